@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.28)
+project(skippr VERSION 0.1.0 LANGUAGES CXX)
+
+option(SKIPPR_TESTS "Build the C++ tests" ON)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/dependencies.cmake)
+include(cmake/modules.cmake)
+
+# Bottom to top: a module may include only those before it.
+foreach(module base io config schema iceberg wal decode connector sources sinks sql engine cli python)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${module}/CMakeLists.txt)
+    add_subdirectory(src/${module})
+  endif()
+endforeach()

@@ -1,0 +1,26 @@
+#include "base/checksum.h"
+
+#include <new>
+
+#include <xxhash.h>
+
+namespace skippr {
+
+Checksum::Checksum() : state_(XXH3_createState()) {
+  if (!state_) throw std::bad_alloc();
+  XXH3_64bits_reset(state_.get());
+}
+
+void Checksum::update(std::string_view bytes) {
+  XXH3_64bits_update(state_.get(), bytes.data(), bytes.size());
+}
+
+std::uint64_t Checksum::digest() const { return XXH3_64bits_digest(state_.get()); }
+
+std::uint64_t Checksum::of(std::string_view bytes) {
+  return XXH3_64bits(bytes.data(), bytes.size());
+}
+
+void Checksum::Free::operator()(XXH3_state_s* state) const { XXH3_freeState(state); }
+
+}  // namespace skippr

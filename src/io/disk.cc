@@ -1,0 +1,144 @@
+#include "io/disk.h"
+
+#include <array>
+#include <cerrno>
+#include <utility>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "io/descriptor.h"
+
+namespace skippr {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path folder_of(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+class LocalFileWriter final : public FileWriter {
+ public:
+  explicit LocalFileWriter(fs::path file)
+      : file_(std::move(file)),
+        fd_(::open(file_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+    if (!fd_) throw_system_error("create", file_.native());
+  }
+
+  void append(std::string_view bytes) override {
+    while (!bytes.empty()) {
+      const ssize_t written = ::write(fd_.get(), bytes.data(), bytes.size());
+      if (written < 0 && errno == EINTR) continue;
+      if (written < 0) throw_system_error("write", file_.native());
+      bytes.remove_prefix(written);
+      size_ += written;
+    }
+    // Only a hint: with writeback under way, the closing fsync has little left to wait for.
+    if (size_ - written_back_ >= kWritebackBytes) {
+      ::sync_file_range(fd_.get(), written_back_, size_ - written_back_, SYNC_FILE_RANGE_WRITE);
+      written_back_ = size_;
+    }
+  }
+
+  void finish() override {
+    if (::fsync(fd_.get()) != 0) throw_system_error("sync", file_.native());
+    fd_ = Descriptor();
+  }
+
+ private:
+  static constexpr off_t kWritebackBytes = 2 << 20;
+
+  fs::path file_;
+  Descriptor fd_;
+  off_t size_ = 0;
+  off_t written_back_ = 0;
+};
+
+class LocalDisk final : public Disk {
+ public:
+  std::unique_ptr<FileWriter> create(const fs::path& file) override {
+    return std::make_unique<LocalFileWriter>(file);
+  }
+
+  void create_folders(const fs::path& folder) override {
+    std::error_code absent;
+    if (fs::is_directory(folder, absent)) return;
+    create_folders(folder_of(folder));
+    if (::mkdir(folder.c_str(), 0777) != 0) {
+      const int code = errno;
+      if (code != EEXIST || !fs::is_directory(folder, absent)) {
+        errno = code;
+        throw_system_error("create the folder", folder.native());
+      }
+    }
+    sync_folder(folder_of(folder));
+  }
+
+  void sync_folder(const fs::path& folder) override {
+    const Descriptor fd(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!fd || ::fsync(fd.get()) != 0) throw_system_error("sync the folder", folder.native());
+  }
+
+  void rename(const fs::path& from, const fs::path& to) override {
+    if (::rename(from.c_str(), to.c_str()) != 0) throw_system_error("replace", to.native());
+  }
+
+  bool link(const fs::path& from, const fs::path& to) override {
+    if (::link(from.c_str(), to.c_str()) == 0) return true;
+    if (errno == EXDEV || errno == EPERM || errno == EOPNOTSUPP || errno == EMLINK) return false;
+    throw_system_error("create", to.native());
+  }
+
+  void remove(const fs::path& file) override {
+    if (::unlink(file.c_str()) != 0 && errno != ENOENT) throw_system_error("remove", file.native());
+  }
+};
+
+}  // namespace
+
+Disk& local_disk() {
+  static LocalDisk disk;
+  return disk;
+}
+
+fs::path temporary_sibling(const fs::path& file) {
+  return folder_of(file) / fmt::format(".{:016x}.tmp", random_bits());
+}
+
+void write_atomically(Disk& disk, const fs::path& file, std::string_view content) {
+  const fs::path temporary = temporary_sibling(file);
+  try {
+    const auto writer = disk.create(temporary);
+    writer->append(content);
+    writer->finish();
+    disk.rename(temporary, file);
+  } catch (const Error&) {
+    std::error_code best_effort;
+    fs::remove(temporary, best_effort);
+    throw;
+  }
+  disk.sync_folder(folder_of(file));
+}
+
+std::optional<std::string> read_file(const fs::path& file) {
+  const Descriptor fd(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!fd && errno == ENOENT) return std::nullopt;
+  if (!fd) throw_system_error("open", file.native());
+  std::string content;
+  std::array<char, 1 << 16> block;  // NOLINT(*-member-init): filled by read()
+  while (true) {
+    const ssize_t count = ::read(fd.get(), block.data(), block.size());
+    if (count == 0) return content;
+    if (count > 0) {
+      content.append(block.data(), count);
+    } else if (errno != EINTR) {
+      throw_system_error("read", file.native());
+    }
+  }
+}
+
+}  // namespace skippr
