@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "iceberg/metadata.h"
+
+namespace skippr::iceberg {
+
+struct TableName {
+  std::string space;  ///< The namespace, its levels joined by dots.
+  std::string name;
+};
+
+/// "space.name", for messages.
+inline std::string to_string(const TableName& table) { return table.space + "." + table.name; }
+
+/// One committed state of a table.
+struct TableVersion {
+  std::string metadata_location;
+  TableMetadata metadata;
+};
+
+/// Knows each table's current version, and replaces it atomically. Most callers want Table.
+/// Implementations are thread-safe.
+class Catalog {
+ public:
+  virtual ~Catalog() = default;
+
+  /// Nothing if there is no such table. Writes nothing.
+  virtual std::optional<TableVersion> load(const TableName& table) = 0;
+
+  /// Makes `next` current if `base` still is. With a null `base`, creates the table if there is
+  /// none, and its namespace if need be.
+  ///
+  /// Throws kConflict if that condition fails, and kOutcomeUnknown if the commit may have taken
+  /// effect. Any other Error means that it has not.
+  virtual TableVersion commit(const TableName& table, const TableVersion* base,
+                              TableMetadata next) = 0;
+};
+
+}  // namespace skippr::iceberg

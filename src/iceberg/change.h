@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "iceberg/data_file.h"
+#include "iceberg/metadata.h"
+#include "iceberg/schema.h"
+
+namespace skippr::iceberg {
+
+/// What one commit does. It makes a snapshot if it has files or summary entries.
+struct Change {
+  /// The new current schema, with its field ids as given. Fields may be dropped, renamed,
+  /// reordered, promoted and made optional. New ones are optional, with ids above last_column_id.
+  std::optional<Schema> schema;
+
+  /// Durable files that the table does not hold yet; only the caller can know that cheaply.
+  std::vector<DataFile> added_files;
+
+  /// Paths of live data files. They stay in the store, for older snapshots.
+  std::vector<std::string> removed_files;
+
+  /// Table properties to set. The others stay.
+  Properties properties;
+
+  /// Entries for the snapshot's summary, beside the standard ones.
+  Properties summary;
+};
+
+}  // namespace skippr::iceberg
