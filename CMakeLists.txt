@@ -1,5 +1,8 @@
-cmake_minimum_required(VERSION 3.28)
-project(skippr VERSION 0.1.0 LANGUAGES CXX)
+cmake_minimum_required(VERSION 3.29)
+
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(skippr VERSION ${version} LANGUAGES CXX)
 
 option(SKIPPR_TESTS "Build the C++ tests" ON)
 
@@ -11,7 +14,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/dependencies.cmake)
+include(cmake/python.cmake)
 include(cmake/modules.cmake)
+include(cmake/layout.cmake)
 
 # Bottom to top: a module may include only those before it.
 foreach(module base io config schema iceberg wal decode connector sources sinks sql engine cli python)
@@ -19,3 +24,5 @@ foreach(module base io config schema iceberg wal decode connector sources sinks 
     add_subdirectory(src/${module})
   endif()
 endforeach()
+
+skippr_lay_out_products()

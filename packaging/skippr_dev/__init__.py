@@ -1,0 +1,1 @@
+"""The code behind `./dev` and the build backend. docs/development.md maps it."""

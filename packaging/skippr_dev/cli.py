@@ -1,0 +1,124 @@
+"""The commands of `./dev`. Each function's docstring is its help."""
+
+import argparse
+import os
+import shutil
+import signal
+import sys
+from collections.abc import Callable
+
+from skippr_dev import cmake
+from skippr_dev.environment import dev_variables, without_cloud
+from skippr_dev.lint import format_files, lint_files
+from skippr_dev.lock import lock
+from skippr_dev.places import ROOT, build_folder, dev_tree
+from skippr_dev.process import DevError, clean_variables, cores, run, say
+from skippr_dev.wheel import make_wheel
+
+
+def _build(targets: list[str]) -> None:
+    """[TARGET...]: build the CMake targets, or everything"""
+    cmake.configure(dev_tree())
+    cmake.build(dev_tree(), targets)
+
+
+def _test(arguments: list[str]) -> None:
+    """[PYTEST_ARG...]: build, then run the C++ tests and the Python tests"""
+    _build([])
+    with without_cloud(dev_variables()) as variables:
+        ctest = ["ctest", "--output-on-failure", "--no-tests=error", "--parallel", str(cores())]
+        run(ctest, variables, cwd=dev_tree())
+        run(["pytest", *arguments], variables, cwd=ROOT)
+
+
+def _lint(paths: list[str]) -> None:
+    """[PATH...]: check formatting, lint rules, types and include direction"""
+    lint_files(paths)
+
+
+def _format(paths: list[str]) -> None:
+    """[PATH...]: format C++ and Python files in place"""
+    format_files(paths)
+
+
+def _demo(arguments: list[str]) -> None:
+    """: load examples/bikehire into a local Iceberg table and query it"""
+    argparse.ArgumentParser(prog="./dev demo").parse_args(arguments)
+    _build(["skipprd"])
+    folder = build_folder() / "demo"
+    if folder.exists():
+        shutil.rmtree(folder)
+    shutil.copytree(ROOT / "examples/bikehire", folder, ignore=shutil.ignore_patterns(".skippr"))
+    variables = clean_variables(dev_tree() / "bin")
+    variables["BIKEHIRE_WAREHOUSE"] = (folder / "warehouse").as_uri()
+    sql = (folder / "query.sql").read_text()
+    say("\n$ skipprd sync --once")
+    run(["skipprd", "sync", "--once"], variables, cwd=folder)
+    say(f'\n$ skipprd query --sql "{sql.strip()}"')
+    run(["skipprd", "query", "--sql", sql], variables, cwd=folder)
+    say(f"\nThe Iceberg warehouse is {folder / 'warehouse'}")
+
+
+def _wheel(arguments: list[str]) -> None:
+    """[--python 3.N]: build a self-contained wheel into dist/"""
+    parser = argparse.ArgumentParser(prog="./dev wheel")
+    parser.add_argument("--python", metavar="3.N", help="default: the version that runs ./dev")
+    print(make_wheel(ROOT / "dist", parser.parse_args(arguments).python))
+
+
+def _bench(arguments: list[str]) -> None:
+    """[--help]: time a load into the lake beside DuckDB's COPY"""
+    _build(["skipprd"])
+    with without_cloud(dev_variables()) as variables:
+        scratch = build_folder() / "bench"
+        run(["python", ROOT / "bench/load.py", "--scratch", scratch, *arguments], variables)
+
+
+def _run(command: list[str]) -> None:
+    """COMMAND...: run a command with the dev build and the pinned tools on PATH"""
+    if not command:
+        raise DevError("name a command, as in `./dev run skipprd --help`")
+    variables = dev_variables()
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    try:
+        os.execvpe(command[0], command, variables)
+    except OSError as error:
+        raise DevError(f"cannot run {command[0]}: {error.strerror}") from error
+
+
+def _lock(names: list[str]) -> None:
+    """[NAME...]: renew the pins in packaging/pins"""
+    lock(names)
+
+
+_COMMANDS: dict[str, Callable[[list[str]], None]] = {
+    command.__name__.lstrip("_"): command
+    for command in (_build, _test, _lint, _format, _demo, _wheel, _bench, _run, _lock)
+}
+
+
+def _usage() -> str:
+    lines = ["usage: ./dev COMMAND", ""]
+    for name, command in _COMMANDS.items():
+        arguments, _, purpose = (command.__doc__ or "").partition(": ")
+        lines.append(f"  {f'{name} {arguments}':24}{purpose}")
+    return "\n".join(lines)
+
+
+def main() -> int:
+    name, *arguments = sys.argv[1:] or [""]
+    if name in ("-h", "--help"):
+        print(_usage())
+        return 0
+    if name not in _COMMANDS:
+        say(_usage())
+        return 2
+    try:
+        _COMMANDS[name](arguments)
+    except (DevError, OSError) as error:
+        say(f"error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 0

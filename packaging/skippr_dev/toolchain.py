@@ -1,0 +1,46 @@
+"""The pinned environments, each installed on first use."""
+
+import platform
+import shutil
+import sys
+from pathlib import Path
+
+from skippr_dev import pins, rattler_runner
+from skippr_dev.cache import digest, provision
+from skippr_dev.process import DevError, clean_variables, run
+
+
+def conda_environment(name: str) -> Path:
+    """The prefix that holds exactly the packages of packaging/pins/NAME.lock."""
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        raise DevError("Skippr builds on Linux x86-64 only")
+    packages = pins.read(f"{name}.lock")
+
+    def install(prefix: Path, lock: int) -> None:
+        if micromamba := shutil.which("micromamba"):
+            options = ["--yes", "--quiet", "--override-channels", "--channel", pins.CHANNEL]
+            # Without this it adds a pip of its own choice to any environment that has Python.
+            variables = clean_variables() | {"MAMBA_ADD_PIP_AS_PYTHON_DEPENDENCY": "false"}
+            create = [micromamba, "create", *options, "--prefix", str(prefix), *packages]
+            run(create, variables, holding=lock)
+        else:
+            rattler_runner.call(["install", str(prefix), *packages], holding=lock)
+
+    return provision(name, digest(*packages), install)
+
+
+def create_venv(folder: Path) -> Path:
+    """Makes a virtual environment of the toolchain's Python and returns its interpreter."""
+    run([conda_environment("build") / "bin/python", "-m", "venv", folder], clean_variables())
+    return folder / "bin/python"
+
+
+def pypi_environment() -> Path:
+    """The virtual environment that holds the packages of packaging/pins/pypi.lock."""
+    packages = pins.read("pypi.lock")
+
+    def install(folder: Path, lock: int) -> None:
+        pip = [str(create_venv(folder)), "-m", "pip", "install", "--quiet", "--no-deps"]
+        run([*pip, *packages], clean_variables(), holding=lock)
+
+    return provision("pypi", digest(conda_environment("build").name, *packages), install)
