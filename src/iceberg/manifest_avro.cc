@@ -1,0 +1,197 @@
+#include "iceberg/manifest_avro.h"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <utility>
+
+#include "iceberg/avro/container.h"
+#include "iceberg/schema_json.h"
+
+namespace skippr::iceberg {
+namespace {
+
+using avro::Array;
+using avro::Record;
+using avro::Value;
+
+// The spec's field ids, as in entry_schema().
+constexpr std::int32_t kStatus = 0;
+constexpr std::int32_t kSnapshotId = 1;
+constexpr std::int32_t kDataFile = 2;
+constexpr std::int32_t kSequenceNumber = 3;
+constexpr std::int32_t kFileSequenceNumber = 4;
+constexpr std::int32_t kFilePath = 100;
+constexpr std::int32_t kFileFormat = 101;
+constexpr std::int32_t kPartition = 102;
+constexpr std::int32_t kRecordCount = 103;
+constexpr std::int32_t kFileSize = 104;
+constexpr std::int32_t kKeyMetadata = 131;
+constexpr std::int32_t kSplitOffsets = 132;
+constexpr std::int32_t kContent = 134;
+constexpr std::int32_t kSortOrderId = 140;
+
+/// A map from field id to a metric, which Avro holds as an array of records.
+template <typename T>
+struct Metric {
+  std::string_view name;
+  std::int32_t id;
+  std::int32_t key_id;
+  std::int32_t value_id;
+  std::map<std::int32_t, T> DataFile::* member;
+
+  std::string schema() const {
+    return fmt::format(
+        R"({{"name":"{0}","field-id":{1},"default":null,"type":["null",{{"type":"array",)"
+        R"("logicalType":"map","items":{{"type":"record","name":"k{2}_v{3}","fields":[)"
+        R"({{"name":"key","field-id":{2},"type":"int"}},)"
+        R"({{"name":"value","field-id":{3},"type":"{4}"}}]}}}}]}},)",
+        name, id, key_id, value_id, std::same_as<T, std::string> ? "bytes" : "long");
+  }
+
+  void write(const DataFile& file, Record& record) const {
+    Array pairs;
+    for (const auto& [field_id, value] : file.*member) {
+      pairs.emplace_back(Record().set(key_id, field_id).set(value_id, value));
+    }
+    if (!pairs.empty()) record.set(id, std::move(pairs));
+  }
+
+  void read(const Record& record, DataFile& file) const {
+    const Value& pairs = record[id];
+    if (pairs.is_null()) return;
+    for (const Value& item : pairs.as<Array>()) {
+      const auto& pair = item.as<Record>();
+      const Value& value = pair[value_id];
+      (file.*member)[pair[key_id].as_int32()] = value.as<T>();
+    }
+  }
+};
+
+void for_each_metric(const auto& visit) {
+  using Count = Metric<std::int64_t>;
+  using Bound = Metric<std::string>;
+  visit(Count{"column_sizes", 108, 117, 118, &DataFile::column_sizes});
+  visit(Count{"value_counts", 109, 119, 120, &DataFile::value_counts});
+  visit(Count{"null_value_counts", 110, 121, 122, &DataFile::null_counts});
+  visit(Count{"nan_value_counts", 137, 138, 139, &DataFile::nan_counts});
+  visit(Bound{"lower_bounds", 125, 126, 127, &DataFile::lower_bounds});
+  visit(Bound{"upper_bounds", 128, 129, 130, &DataFile::upper_bounds});
+}
+
+std::string entry_schema() {
+  std::string schema = R"({"type":"record","name":"manifest_entry","fields":[
+{"name":"status","field-id":0,"type":"int"},
+{"name":"snapshot_id","field-id":1,"default":null,"type":["null","long"]},
+{"name":"sequence_number","field-id":3,"default":null,"type":["null","long"]},
+{"name":"file_sequence_number","field-id":4,"default":null,"type":["null","long"]},
+{"name":"data_file","field-id":2,"type":{"type":"record","name":"r2","fields":[
+{"name":"content","field-id":134,"type":"int"},
+{"name":"file_path","field-id":100,"type":"string"},
+{"name":"file_format","field-id":101,"type":"string"},
+{"name":"partition","field-id":102,"type":{"type":"record","name":"r102","fields":[]}},
+{"name":"record_count","field-id":103,"type":"long"},
+{"name":"file_size_in_bytes","field-id":104,"type":"long"},)";
+  for_each_metric([&](const auto& metric) { schema += metric.schema(); });
+  return schema + R"(
+{"name":"key_metadata","field-id":131,"default":null,"type":["null","bytes"]},
+{"name":"split_offsets","field-id":132,"default":null,
+ "type":["null",{"type":"array","element-id":133,"items":"long"}]},
+{"name":"equality_ids","field-id":135,"default":null,
+ "type":["null",{"type":"array","element-id":136,"items":"int"}]},
+{"name":"sort_order_id","field-id":140,"default":null,"type":["null","int"]}]}}]})";
+}
+
+Record to_record(const DataFile& file) {
+  Record record;
+  record.set(kContent, static_cast<int>(ManifestContent::kData))
+      .set(kFilePath, file.path)
+      .set(kFileFormat, file.format)
+      .set(kPartition, Record())
+      .set(kRecordCount, file.record_count)
+      .set(kFileSize, file.size_bytes)
+      .set(kKeyMetadata, file.key_metadata)
+      .set(kSortOrderId, file.sort_order_id);
+  for_each_metric([&](const auto& metric) { metric.write(file, record); });
+  if (!file.split_offsets.empty()) {
+    record.set(kSplitOffsets, Array(file.split_offsets.begin(), file.split_offsets.end()));
+  }
+  return record;
+}
+
+DataFile read_data_file(const Record& record) {
+  DataFile file{.path = record[kFilePath].as<std::string>(),
+                .record_count = record[kRecordCount].as<std::int64_t>(),
+                .size_bytes = record[kFileSize].as<std::int64_t>(),
+                .format = record[kFileFormat].as<std::string>(),
+                .key_metadata = record[kKeyMetadata].as_optional<std::string>()};
+  for (char& c : file.format) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  for_each_metric([&](const auto& metric) { metric.read(record, file); });
+  if (const Value& offsets = record[kSplitOffsets]; !offsets.is_null()) {
+    for (const Value& offset : offsets.as<Array>()) {
+      file.split_offsets.push_back(offset.as<std::int64_t>());
+    }
+  }
+  if (const Value& order = record[kSortOrderId]; !order.is_null()) {
+    file.sort_order_id = order.as_int32();
+  }
+  return file;
+}
+
+ManifestEntry read_entry(const Record& record, const ManifestFile& manifest) {
+  const std::int32_t status = record[kStatus].as_int32();
+  if (status < 0 || status > std::to_underlying(EntryStatus::kDeleted)) {
+    throw_damaged("a manifest entry has the unknown status {}", status);
+  }
+  ManifestEntry entry{
+      .status = static_cast<EntryStatus>(status),
+      .snapshot_id =
+          record[kSnapshotId].as_optional<std::int64_t>().value_or(manifest.added_snapshot_id),
+      .sequence_number = record[kSequenceNumber].as_optional<std::int64_t>(),
+      .file_sequence_number = record[kFileSequenceNumber].as_optional<std::int64_t>(),
+      .file = read_data_file(record[kDataFile].as<Record>())};
+  // Everything that format version 1 wrote has the sequence number 0.
+  if (entry.status == EntryStatus::kAdded || manifest.sequence_number == 0) {
+    entry.sequence_number = entry.sequence_number.value_or(manifest.sequence_number);
+    entry.file_sequence_number = entry.file_sequence_number.value_or(manifest.sequence_number);
+  }
+  if (entry.is_live() && !entry.sequence_number) {
+    throw_damaged("the entry for {} has no sequence number", entry.file.path);
+  }
+  return entry;
+}
+
+}  // namespace
+
+std::string encode_manifest(std::span<const ManifestEntry> entries, const Schema& schema,
+                            std::int32_t spec_id) {
+  avro::ContainerWriter writer(entry_schema(), {{"schema", encode_schema(schema)},
+                                                {"schema-id", std::to_string(schema.id)},
+                                                {"partition-spec", "[]"},
+                                                {"partition-spec-id", std::to_string(spec_id)},
+                                                {"format-version", "2"},
+                                                {"content", "data"}});
+  for (const ManifestEntry& entry : entries) {
+    Record record;
+    record.set(kStatus, static_cast<int>(entry.status))
+        .set(kSnapshotId, entry.snapshot_id)
+        .set(kSequenceNumber, entry.sequence_number)
+        .set(kFileSequenceNumber, entry.file_sequence_number)
+        .set(kDataFile, to_record(entry.file));
+    writer.append(std::move(record));
+  }
+  return std::move(writer).finish();
+}
+
+std::vector<ManifestEntry> decode_manifest(std::string_view content, const ManifestFile& manifest) {
+  std::vector<ManifestEntry> entries;
+  avro::read_container(
+      content, [&](const Record& record) { entries.push_back(read_entry(record, manifest)); });
+  if (const auto live = std::ranges::count_if(entries, &ManifestEntry::is_live);
+      live < manifest.live_files()) {
+    throw_damaged("the manifest holds {} of its {} files", live, manifest.live_files());
+  }
+  return entries;
+}
+
+}  // namespace skippr::iceberg

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "iceberg/metadata.h"
+
+namespace skippr::iceberg {
+
+/// The content of a metadata file.
+std::string encode_metadata(const TableMetadata& metadata);
+
+/// Reads a metadata file, plain or gzipped. Throws kConfig for a format version other than 2, and
+/// kCorruptState if it is damaged or a current id in it names nothing.
+TableMetadata decode_metadata(std::string_view content);
+
+}  // namespace skippr::iceberg
