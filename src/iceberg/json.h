@@ -30,9 +30,9 @@ Json with_other_keys(Json object, const OtherKeys& other_keys);
 
 /// `value` as a T, with no lossy conversion. `what` names it in the error.
 template <typename T>
-T json_as(Json value, std::string_view what) {
+T json_as(Json&& value, std::string_view what) {
   if constexpr (std::same_as<T, Json>) {
-    return value;
+    return std::move(value);
   } else {
     if constexpr (std::integral<T> && !std::same_as<T, bool>) {
       if (value.is_number_unsigned()) {
