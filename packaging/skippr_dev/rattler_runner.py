@@ -42,7 +42,8 @@ def _installed() -> bool:
 def _fetch(folder: Path, lock: int) -> None:
     if importlib.util.find_spec("pip"):
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
-        run([*pip, "--target", folder, REQUIREMENT], holding=lock)
+        variables = os.environ | {"PIP_ROOT_USER_ACTION": "ignore", "PIP_REQUIRE_VIRTUALENV": "0"}
+        run([*pip, "--target", folder, REQUIREMENT], variables, holding=lock)
     else:  # Debian and Ubuntu ship Python without pip.
         index = os.environ.get("PIP_INDEX_URL", "https://pypi.org/simple")
         unpack_from_index(index, WHEEL, WHEEL_SHA256, folder)

@@ -19,10 +19,8 @@ def conda_environment(name: str) -> Path:
     def install(prefix: Path, lock: int) -> None:
         if micromamba := shutil.which("micromamba"):
             options = ["--yes", "--quiet", "--override-channels", "--channel", pins.CHANNEL]
-            # Without this it adds a pip of its own choice to any environment that has Python.
-            variables = clean_variables() | {"MAMBA_ADD_PIP_AS_PYTHON_DEPENDENCY": "false"}
             create = [micromamba, "create", *options, "--prefix", str(prefix), *packages]
-            run(create, variables, holding=lock)
+            run(create, clean_variables(), holding=lock)
         else:
             rattler_runner.call(["install", str(prefix), *packages], holding=lock)
 

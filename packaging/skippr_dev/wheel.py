@@ -34,8 +34,10 @@ def _interpreter(version: str | None) -> Path:
     """The Python to compile against: a pinned one if possible, as the host's may lack headers."""
     pinned = sorted(lock.stem.removeprefix("python-") for lock in PINS.glob("python-*.lock"))
     if version is None:
+        if sys.implementation.name != "cpython":
+            raise DevError(f"Skippr needs CPython, and this is {sys.implementation.name}")
         version = f"{sys.version_info.major}.{sys.version_info.minor}"
-        if version not in pinned or sys.abiflags or sys.implementation.name != "cpython":
+        if version not in pinned or sys.abiflags:
             return Path(sys.executable)
     if version not in pinned:
         raise DevError(f"Python {version} is not pinned; choose from {', '.join(pinned)}")
