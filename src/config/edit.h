@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "config/connector_spec.h"
+#include "config/layout.h"
+#include "config/value.h"
+
+namespace skippr {
+
+/// Fields to merge into one block. It says nothing of the block's other fields, so it can be
+/// applied again to a file that has changed meanwhile.
+struct Edit {
+  std::string section;  ///< Empty for the root.
+  std::string name;     ///< The pipeline or entry; empty for the section itself.
+  std::string plugin;   ///< For an entry.
+  ConfigValue fields;
+  ConfigValue beside;  ///< Fields beside the plugin's key.
+};
+
+/// The merge rule. Also copies each data sink that `edit` touches into its paired schema sink.
+void apply_edit(ConfigValue& tree, const Edit& edit, std::span<const ConnectorSpec> connectors);
+
+/// Throws if `edit`, just applied, has left a required field unset, named an entry that does not
+/// exist or set a paired schema sink against its data sink.
+void check_edit(const Layout& after, const Edit& edit);
+
+/// The edits that merge all of a config into another.
+std::vector<Edit> as_edits(const Layout& layout);
+
+/// The tree with its relative paths, which start at `from`, rewritten to start at `to`. Both
+/// folders are canonical.
+ConfigValue relocated(const Layout& layout, const std::filesystem::path& from,
+                      const std::filesystem::path& to);
+
+}  // namespace skippr
