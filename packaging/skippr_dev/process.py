@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import shlex
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -66,8 +65,9 @@ def run(
     except OSError as error:
         raise DevError(f"cannot run {command[0]}: {error.strerror}") from error
     if done.returncode != 0:
-        start = shlex.join([Path(command[0]).name, *map(str, command[1:4])])
-        raise DevError(f"{done.stdout or ''}`{start} ...` exited with {done.returncode}")
+        if done.stdout:
+            say(done.stdout.rstrip())
+        raise DevError(f"{Path(command[0]).name} exited with {done.returncode}")
     return done.stdout or ""
 
 

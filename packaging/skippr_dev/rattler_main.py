@@ -1,4 +1,4 @@
-"""The only module that imports py-rattler: `solve SPEC...` or `install PREFIX SPEC...`."""
+"""The only module that imports py-rattler: `solve SPEC...` or `install PREFIX PIN...`."""
 
 import asyncio
 import os
@@ -28,12 +28,16 @@ async def main(action: str, *arguments: str) -> None:
         for record in await solve(list(arguments)):
             print(f"{record.name.normalized}={record.version}={record.build}")
     else:
-        prefix, *specs = arguments
+        prefix, *pins = arguments
+        specs = ["{} =={} {}".format(*pin.split("=")) for pin in pins]
         await rattler.install(await solve(specs), prefix, show_progress=sys.stderr.isatty())
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
-    # rattler's threads outlive the event loop, and must not meet an interpreter shutting down.
+    try:
+        asyncio.run(main(*sys.argv[1:]))
+    except Exception as error:  # rattler's errors have no common base.
+        sys.exit(f"error: cannot get packages from {CHANNEL}: {error}")
+    # Skips the interpreter's shutdown, during which rattler's threads may still call into it.
     sys.stdout.flush()
     os._exit(0)

@@ -36,9 +36,14 @@ def create_venv(folder: Path) -> Path:
 def pypi_environment() -> Path:
     """The virtual environment that holds the packages of packaging/pins/pypi.lock."""
     packages = pins.read("pypi.lock")
+    # The dev build needs the toolchain's libstdc++, and pyarrow would load the system's first.
+    libstdcxx = conda_environment("build") / "lib/libstdc++.so.6"
+    at_start = f"import ctypes; ctypes.CDLL({str(libstdcxx)!a})\n"
 
     def install(folder: Path, lock: int) -> None:
         pip = [str(create_venv(folder)), "-m", "pip", "install", "--quiet", "--no-deps"]
         run([*pip, *packages], clean_variables(), holding=lock)
+        (site_packages,) = folder.glob("lib/*/site-packages")
+        (site_packages / "toolchain.pth").write_text(at_start)
 
-    return provision("pypi", digest(conda_environment("build").name, *packages), install)
+    return provision("pypi", digest(at_start, *packages), install)

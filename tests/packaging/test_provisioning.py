@@ -108,3 +108,10 @@ def test_our_packaging_folders_do_not_hide_the_library(folder):
     script = "import packaging.version; print(packaging.__file__)"
     found = subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True)
     assert "site-packages" in found
+
+
+def test_the_dev_python_uses_the_toolchains_libstdcxx_even_after_pyarrow():
+    script = "import pyarrow; print(open('/proc/self/maps').read())"
+    mapped = subprocess.check_output([sys.executable, "-c", script], text=True)
+    (library,) = set(re.findall(r"/.*/libstdc\+\+\.so", mapped))
+    assert library == f"{conda_environment('build')}/lib/libstdc++.so"

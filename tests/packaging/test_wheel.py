@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
@@ -30,7 +30,7 @@ ANSWER = {"n": 1000, "total": 499500, "last": "Zürich 999"}
 @dataclass
 class Venv:
     folder: Path
-    variables: dict
+    variables: dict = field(repr=False)  # Keeps the environment out of failure reports.
 
     def run(self, program, *arguments, cwd=None, variables=None):
         done = subprocess.run(
