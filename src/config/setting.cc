@@ -122,9 +122,9 @@ class Resolver {
     if (setting.option.type != OptionType::kObjectMap) return;
     for (const ConfigValue& block : setting.value.children) {
       Setting object{
-          .option = {.name = block.key,
-                     .type = OptionType::kObject,
-                     .members = setting.option.members},
+          .option = Option{.name = block.key,
+                           .type = OptionType::kObject,
+                           .members = setting.option.members},
           .place = stage == ValueStage::kWritten ? setting.place.at(block) : setting.place};
       take(object, setting, block, stage);
       setting.members.push_back(std::move(object));
