@@ -11,6 +11,10 @@ Checksum::Checksum() : state_(XXH3_createState()) {
   XXH3_64bits_reset(state_.get());
 }
 
+Checksum::Checksum(const Checksum& other) : Checksum() {
+  XXH3_copyState(state_.get(), other.state_.get());
+}
+
 void Checksum::update(std::string_view bytes) {
   XXH3_64bits_update(state_.get(), bytes.data(), bytes.size());
 }

@@ -12,6 +12,8 @@ namespace skippr {
 class Checksum {
  public:
   Checksum();
+  Checksum(const Checksum& other);
+  Checksum& operator=(const Checksum&) = delete;
 
   void update(std::string_view bytes);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -49,6 +50,15 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     }
   }
   return row.back();
+}
+
+template <typename Real>
+std::string shortest_text(Real value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value < 0 ? "-Infinity" : "Infinity";
+  std::string text = fmt::to_string(value);
+  if (text.find_first_of(".e") == std::string::npos) text += ".0";
+  return text;
 }
 
 }  // namespace
@@ -169,6 +179,9 @@ void append_json_string(std::string& out, std::string_view text) {
   }
   out += '"';
 }
+
+std::string format_real(double value) { return shortest_text(value); }
+std::string format_real(float value) { return shortest_text(value); }
 
 std::string with_commas(std::uint64_t count) { return fmt::to_string(fmt::group_digits(count)); }
 

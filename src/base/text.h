@@ -41,6 +41,10 @@ std::string abbreviate(std::string_view text, std::size_t width);
 /// Appends `text` as a quoted JSON string.
 void append_json_string(std::string& out, std::string_view text);
 
+/// The shortest text that reads back as `value` and not as a whole number: "2.0", "1e+30", "NaN".
+std::string format_real(double value);
+std::string format_real(float value);
+
 /// "1,500,000"
 std::string with_commas(std::uint64_t count);
 

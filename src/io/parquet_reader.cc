@@ -1,0 +1,88 @@
+#include "io/parquet_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <arrow/record_batch.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/exception.h>
+#include <parquet/file_reader.h>
+#include <parquet/metadata.h>
+
+#include "io/arrow_status.h"
+
+namespace skippr {
+namespace {
+
+std::int64_t rows_per_batch(const parquet::FileMetaData& footer) {
+  constexpr std::int64_t kBatchBytes = 2 << 20;
+  std::int64_t row_bytes = 1;
+  for (int index = 0; index < footer.num_row_groups(); ++index) {
+    const auto group = footer.RowGroup(index);
+    if (group->num_rows() > 0) {
+      row_bytes = std::max(row_bytes, group->total_byte_size() / group->num_rows());
+    }
+  }
+  // Encoded sizes hide what dictionaries and nulls expand to, hence the allowance per column.
+  row_bytes += std::int64_t{8} * footer.num_columns();
+  return std::clamp<std::int64_t>(kBatchBytes / row_bytes, 1, 16'384);
+}
+
+}  // namespace
+
+ParquetReader::ParquetReader(std::shared_ptr<arrow::io::RandomAccessFile> file,
+                             const std::string& name, ErrorKind when_damaged)
+    : action_("read " + name), when_damaged_(when_damaged) {
+  parquet::ReaderProperties file_properties;
+  file_properties.enable_buffered_stream();
+  file_properties.set_page_checksum_verification(true);
+  parquet::arrow::FileReaderBuilder builder;
+  check_step(builder.Open(std::move(file), file_properties));
+
+  parquet::ArrowReaderProperties properties(/*use_threads=*/false);
+  properties.set_pre_buffer(false);
+  properties.set_arrow_extensions_enabled(true);
+  // As nanoseconds, INT96 would overflow silently outside the years 1677 to 2262.
+  properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+  properties.set_batch_size(rows_per_batch(*builder.raw_reader()->metadata()));
+  auto built = builder.properties(properties)->Build();
+  check_step(built.status());
+  reader_ = built.MoveValueUnsafe();
+}
+
+ParquetReader::~ParquetReader() = default;
+
+std::shared_ptr<arrow::Schema> ParquetReader::schema() const {
+  std::shared_ptr<arrow::Schema> schema;
+  check_step(reader_->GetSchema(&schema));
+  return schema;
+}
+
+std::shared_ptr<parquet::FileMetaData> ParquetReader::footer() const {
+  return reader_->parquet_reader()->metadata();
+}
+
+std::int64_t ParquetReader::rows() const { return footer()->num_rows(); }
+
+std::shared_ptr<arrow::RecordBatch> ParquetReader::next() {
+  std::shared_ptr<arrow::RecordBatch> batch;
+  try {
+    if (!batches_) {
+      auto opened = reader_->GetRecordBatchReader();
+      check_step(opened.status());
+      batches_ = opened.MoveValueUnsafe();
+    }
+    check_step(batches_->ReadNext(&batch));
+  } catch (const parquet::ParquetException& error) {
+    check_step(arrow::Status::Invalid(error.what()));
+  }
+  return batch;
+}
+
+void ParquetReader::check_step(const arrow::Status& status) const {
+  // Parquet reports damage as an I/O error. Real I/O errors carry a detail, such as errno.
+  const bool damaged = status.IsIOError() && !status.detail();
+  check(damaged ? arrow::Status::Invalid(status.message()) : status, action_, when_damaged_);
+}
+
+}  // namespace skippr
