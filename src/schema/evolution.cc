@@ -1,0 +1,134 @@
+#include "schema/evolution.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "schema/names.h"
+
+namespace skippr {
+namespace {
+
+std::size_t keyed_members(const Field& parent) {
+  return std::ranges::count(parent.children, Role::kValue, &Field::role);
+}
+
+bool merge_field(Field& current, const Field& branch, bool is_root);
+
+bool merge_member(Field& parent, const Field& member, std::size_t index, bool is_root) {
+  // Both sides usually have the member at the same place.
+  const bool aligned = index < parent.children.size() && parent.children[index].name == member.name;
+  if (Field* same = aligned ? &parent.children[index] : parent.child(member.name)) {
+    const bool knows_every_key = std::ranges::all_of(
+        member.keys, [&](const auto& key) { return std::ranges::contains(same->keys, key); });
+    return knows_every_key && same->role == member.role && same->origin == member.origin &&
+           merge_field(*same, member, false);
+  }
+  if (member.role != Role::kValue || (!is_root && is_full(parent))) return false;
+  for (const std::string& key : member.keys) {
+    if (member_with_key(parent, key) != nullptr || member_to_share(parent, key) != nullptr) {
+      return false;
+    }
+  }
+  parent.children.push_back(member);
+  return true;
+}
+
+bool merge_field(Field& current, const Field& branch, bool is_root) {
+  if (branch.type.kind == Kind::kUntyped) return true;
+  if (current.type.kind == Kind::kUntyped) {
+    auto keys = std::move(current.keys);
+    current = branch;
+    current.keys = std::move(keys);
+    return true;
+  }
+  if (current.type != branch.type || current.spelling != branch.spelling) return false;
+  current.beyond_double |= branch.beyond_double;
+  for (std::size_t index = 0; index < branch.children.size(); ++index) {
+    if (!merge_member(current, branch.children[index], index, is_root)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Field& add_member(Field& parent, Field member) {
+  const std::string wanted = member.name;
+  for (int suffix = 2; parent.child(member.name) != nullptr; ++suffix) {
+    member.name = fmt::format("{}_{}", wanted, suffix);
+  }
+  return parent.children.emplace_back(std::move(member));
+}
+
+Field* member_with_key(Field& parent, std::string_view key) {
+  const auto found = std::ranges::find_if(parent.children, [&](const Field& member) {
+    return std::ranges::contains(member.keys, key);
+  });
+  return found == parent.children.end() ? nullptr : &*found;
+}
+
+Field* member_to_share(Field& parent, std::string_view key) {
+  const std::string name = column_name(key);
+  const auto found = std::ranges::find_if(parent.children, [&](const Field& member) {
+    if (member.role != Role::kValue || !member.name.starts_with(name)) return false;
+    return name == (member.keys.empty() ? member.name : column_name(member.keys.front()));
+  });
+  return found == parent.children.end() ? nullptr : &*found;
+}
+
+bool is_full(const Field& parent) {
+  return parent.children.size() >= kMaxStructMembers && keyed_members(parent) >= kMaxStructMembers;
+}
+
+void separate_key(Field& parent, Field& shared, std::string_view key) {
+  Field member{.name = column_name(key), .keys = {std::string(key)}};
+  std::erase(shared.keys, member.keys.front());
+  add_member(parent, std::move(member));
+}
+
+Field& add_sibling(Field& parent, const Field& origin, Type type) {
+  return add_member(parent, {.name = fmt::format("{}_{}", origin.name, kind_name(type.kind)),
+                             .type = type,
+                             .role = Role::kSibling,
+                             .origin = origin.name,
+                             .spelling = origin.spelling});
+}
+
+Field& add_exact(Field& parent, const Field& origin) {
+  return add_member(parent, {.name = origin.name + "_exact",
+                             .type = {Kind::kString},
+                             .role = Role::kExact,
+                             .origin = origin.name});
+}
+
+std::optional<Type> widened(const Field& field, Type incoming) {
+  const Type type = field.type;
+  const bool whole = type.kind == Kind::kInt || type.kind == Kind::kLong;
+  switch (incoming.kind) {
+    case Kind::kLong:
+      if (type.kind == Kind::kInt) return incoming;
+      break;
+    case Kind::kFloat:
+    case Kind::kDouble:
+      if (type.kind == Kind::kFloat || (whole && !field.beyond_double)) return Type{Kind::kDouble};
+      break;
+    case Kind::kDecimal:
+      if (whole && incoming.scale == 0) return kBigInteger;
+      if (type.kind == Kind::kDecimal && type.scale == incoming.scale &&
+          type.precision < incoming.precision) {
+        return incoming;
+      }
+      break;
+    default: break;
+  }
+  return std::nullopt;
+}
+
+std::optional<Schema> merge(const Schema& current, const Schema& branch) {
+  Schema merged = current;
+  if (!merge_field(merged.root, branch.root, true)) return std::nullopt;
+  return merged;
+}
+
+}  // namespace skippr

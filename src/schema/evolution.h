@@ -1,0 +1,38 @@
+#pragma once
+
+// The ways in which a schema may change. Decode chooses among them; nothing here sees a value.
+
+#include <optional>
+#include <string_view>
+
+#include "schema/schema.h"
+
+namespace skippr {
+
+/// Appends `member` to a struct, with `_2`, `_3`... after its name if that is taken.
+Field& add_member(Field& parent, Field member);
+
+/// The member that `key` already leads to, if any.
+Field* member_with_key(Field& parent, std::string_view key);
+
+/// The member that a key not seen before would share: the first whose own key gives the same name.
+Field* member_to_share(Field& parent, std::string_view key);
+
+/// Whether the struct takes no more keys.
+bool is_full(const Field& parent);
+
+/// Gives `key` a member of its own, after it met another key of `shared` in one record.
+void separate_key(Field& parent, Field& shared, std::string_view key);
+
+/// Adds the sibling of `origin` for values of `type`, or its exact column.
+Field& add_sibling(Field& parent, const Field& origin, Type type);
+Field& add_exact(Field& parent, const Field& origin);
+
+/// The one type that holds every value stored in `field` and one of type `incoming`, if any.
+std::optional<Type> widened(const Field& field, Type incoming);
+
+/// `current` plus the additions in `branch`, where both grew from one schema at the same time.
+/// Nothing if records that were decoded under `branch` might decode differently under the result.
+std::optional<Schema> merge(const Schema& current, const Schema& branch);
+
+}  // namespace skippr

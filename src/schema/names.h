@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace skippr {
+
+/// Table names become folder names, so they are limited.
+inline constexpr std::size_t kMaxTableNameBytes = 200;
+
+/// A source key as a column name: `userId`, `User ID` and `user-id` all give `user_id`. Letters and
+/// digits of any script are kept, and so are leading underscores. Never empty.
+std::string column_name(std::string_view key);
+
+/// The same for tables, without leading underscores, which mark Skippr's own tables. Empty if
+/// `text` has no letter or digit.
+std::string table_name(std::string_view text);
+
+/// Whether valid UTF-8 begins with a letter of any script.
+bool starts_with_letter(std::string_view text);
+
+/// A name as a quoted SQL identifier.
+std::string quote_identifier(std::string_view name);
+
+}  // namespace skippr

@@ -1,0 +1,95 @@
+#include "schema/schema_json.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+
+namespace skippr {
+namespace {
+
+using Json = nlohmann::json;
+
+/// In the order of Role.
+constexpr auto kRoleNames =
+    std::to_array<std::string_view>({"value", "sibling", "exact", "metadata"});
+
+[[noreturn]] void throw_damaged(std::string_view reason) {
+  throw Error(ErrorKind::kCorruptState, fmt::format("a stored schema is damaged: {}", reason),
+              "Restore the pipeline's state folder from a backup.");
+}
+
+Json encode(const std::vector<Field>& fields) {
+  Json list = Json::array();
+  for (const Field& field : fields) {
+    Json json{{"id", field.id}, {"name", field.name}, {"type", to_string(field.type)}};
+    if (!field.children.empty()) json["children"] = encode(field.children);
+    if (!field.keys.empty()) json["keys"] = field.keys;
+    if (field.role != Role::kValue) json["role"] = kRoleNames[std::to_underlying(field.role)];
+    if (!field.origin.empty()) json["origin"] = field.origin;
+    if (field.beyond_double) json["beyond_double"] = true;
+    const Spelling& spelling = field.spelling;
+    if (spelling.decimal_separator != 0) {
+      json["decimal_separator"] = std::string(1, spelling.decimal_separator);
+    }
+    if (!spelling.date_format.empty()) json["date_format"] = spelling.date_format;
+    if (spelling.epoch_exponent >= 0) json["epoch_exponent"] = spelling.epoch_exponent;
+    list.push_back(std::move(json));
+  }
+  return list;
+}
+
+std::vector<Field> decode(const Json& list) {
+  std::vector<Field> fields;
+  for (const Json& json : list) {
+    const auto type = parse_type(json.at("type").get<std::string>());
+    const auto* const role = std::ranges::find(kRoleNames, json.value("role", "value"));
+    if (!type || role == kRoleNames.end()) throw_damaged("a field has an unknown type or role");
+    Field field{
+        .id = json.at("id").get<int>(),
+        .name = json.at("name").get<std::string>(),
+        .type = *type,
+        .keys = json.value("keys", std::vector<std::string>()),
+        .role = static_cast<Role>(role - kRoleNames.begin()),
+        .origin = json.value("origin", ""),
+        .spelling = Spelling{.decimal_separator = json.value("decimal_separator", "")[0],
+                             .date_format = json.value("date_format", ""),
+                             .epoch_exponent = json.value("epoch_exponent", -1)},
+        .beyond_double = json.value("beyond_double", false),
+    };
+    if (json.contains("children")) field.children = decode(json.at("children"));
+    if ((type->kind == Kind::kList && field.children.size() != 1) ||
+        (type->kind == Kind::kMap && field.children.size() != 2)) {
+      throw_damaged("a list or a map lacks its parts");
+    }
+    fields.push_back(std::move(field));
+  }
+  return fields;
+}
+
+}  // namespace
+
+std::string schema_to_json(const Schema& schema) {
+  const Json json{{"version", schema.version},
+                  {"last_id", schema.last_id},
+                  {"fields", encode(schema.root.children)}};
+  return json.dump();
+}
+
+Schema schema_from_json(std::string_view text) {
+  try {
+    const Json json = Json::parse(text);
+    Schema schema{.version = json.at("version").get<int>(),
+                  .last_id = json.at("last_id").get<int>()};
+    schema.root.children = decode(json.at("fields"));
+    return schema;
+  } catch (const Json::exception& error) {
+    throw_damaged(error.what());
+  }
+}
+
+}  // namespace skippr
