@@ -1,0 +1,104 @@
+#include "decode/columns/column.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <arrow/array/data.h>
+#include <arrow/type.h>
+
+#include "schema/arrow_schema.h"
+#include "schema/evolution.h"
+
+namespace skippr {
+namespace {
+
+void index_members(Column& parent, bool reindex) {
+  if (reindex) parent.keys = KeyIndex();
+  for (Column& member : parent.children) member.companions.clear();
+  for (std::uint32_t position = 0; position < parent.children.size(); ++position) {
+    Column& member = parent.children[position];
+    const Field& field = *member.field;
+    if (reindex) member.indexed_keys = 0;
+    while (member.indexed_keys < field.keys.size()) {
+      parent.keys.add(field.keys[member.indexed_keys++], position);
+    }
+    if (field.origin.empty()) continue;
+    const auto origin = std::ranges::find(parent.children, field.origin, &Column::name);
+    if (origin != parent.children.end()) origin->companions.push_back(position);
+  }
+}
+
+void discard_rows(Column& column) {
+  column.buffer.truncate(0);
+  for (Column& child : column.children) discard_rows(child);
+}
+
+}  // namespace
+
+void KeyIndex::add(const std::string& key, std::uint32_t member) {
+  positions_.emplace(key, static_cast<std::uint32_t>(slots_.size()));
+  slots_.push_back({key, member});
+}
+
+std::uint32_t KeyIndex::search(std::string_view key, std::uint32_t& previous) {
+  const auto found = positions_.find(key);
+  if (found == positions_.end()) return kUnknown;
+  slots_[previous].successor = found->second;
+  previous = found->second;
+  return slots_[previous].member;
+}
+
+void Column::follow(Field& source, bool reindex) {
+  if (field == nullptr || type != source.type) {
+    name = source.name;
+    type = source.type;
+    buffer = ColumnBuffer(type.kind);
+    children.clear();
+    keys = KeyIndex();
+  }
+  field = &source;
+  const bool was_stored =
+      std::exchange(stored, source.role != Role::kMetadata && source.is_stored());
+  // Until now its `{}` and `[]` read as null. They must whether or not a batch ended in between.
+  if (stored && !was_stored) discard_rows(*this);
+
+  children.resize(source.children.size());
+  for (std::size_t index = 0; index < children.size(); ++index) {
+    children[index].follow(source.children[index], reindex);
+  }
+  if (type.kind == Kind::kStruct) index_members(*this, reindex);
+  full = type.kind == Kind::kStruct && is_full(source);
+}
+
+void Column::truncate(std::int64_t length) {
+  buffer.truncate(length);
+  if (children.empty()) return;
+  // An abandoned row may have reached the children even if it never reached this buffer.
+  const std::int64_t child_length = type.kind == Kind::kStruct ? length : buffer.end_offset();
+  for (Column& child : children) child.truncate(child_length);
+}
+
+std::shared_ptr<arrow::ArrayData> Column::finish(std::int64_t length) {
+  buffer.pad_to(length);
+  const bool repeats = type.kind == Kind::kList || type.kind == Kind::kMap;
+  const std::int64_t child_length = repeats ? buffer.end_offset() : length;
+  arrow::FieldVector fields;
+  arrow::ArrayDataVector parts;
+  for (Column& child : children) {
+    if (!child.stored) {
+      discard_rows(child);
+      continue;
+    }
+    parts.push_back(child.finish(child_length));
+    fields.push_back(arrow::field(child.name, parts.back()->type));
+  }
+  auto data = buffer.finish(arrow_type(type, fields));
+  if (type.kind == Kind::kMap) {
+    parts = {arrow::ArrayData::Make(data->type->field(0)->type(), child_length, {nullptr},
+                                    std::move(parts), /*null_count=*/0)};
+  }
+  data->child_data = std::move(parts);
+  return data;
+}
+
+}  // namespace skippr

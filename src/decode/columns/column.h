@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/string_map.h"
+#include "decode/columns/column_buffer.h"
+#include "schema/schema.h"
+
+namespace skippr {
+
+/// Finds a struct's member by source key. Records tend to repeat their key order, so each key
+/// remembers which came after it last time, and a lookup is usually one comparison.
+class KeyIndex {
+ public:
+  static constexpr std::uint32_t kStart = 0;
+  static constexpr std::uint32_t kUnknown = UINT32_MAX;
+
+  void add(const std::string& key, std::uint32_t member);
+
+  /// The member for `key`, or kUnknown. `previous` is kStart before an object's first key.
+  std::uint32_t find(std::string_view key, std::uint32_t& previous) {
+    const std::uint32_t guess = slots_[previous].successor;
+    if (guess == kStart || slots_[guess].key != key) [[unlikely]] {
+      return search(key, previous);
+    }
+    previous = guess;
+    return slots_[guess].member;
+  }
+
+  bool contains(std::string_view key) const { return positions_.contains(key); }
+
+ private:
+  struct Slot {
+    std::string key;
+    std::uint32_t member = kUnknown;
+    std::uint32_t successor = kStart;
+  };
+
+  std::uint32_t search(std::string_view key, std::uint32_t& previous);
+
+  std::vector<Slot> slots_{1};
+  StringMap<std::uint32_t> positions_;
+};
+
+/// The rows gathered so far for one Field and those below it. A child may be shorter than its
+/// parent; the rows that it lacks are null.
+struct Column {
+  /// Lasts until the schema next changes.
+  Field* field = nullptr;
+  /// As of the last follow(), so that the rows can be finished after the field has changed.
+  std::string name;
+  Type type;
+  bool stored = false;
+
+  ColumnBuffer buffer{Kind::kUntyped};
+  std::vector<Column> children;
+
+  // For a struct.
+  KeyIndex keys;
+  bool full = false;
+
+  // For a struct's member.
+  std::size_t indexed_keys = 0;
+  /// The positions of its siblings and its exact column.
+  std::vector<std::uint32_t> companions;
+
+  /// Mirrors `source` after a change to the schema. Rows are kept wherever the type is the same.
+  /// `reindex` must be set if any key has left its member.
+  void follow(Field& source, bool reindex);
+
+  void truncate(std::int64_t length);
+
+  /// Hands over `length` rows of a stored column, and starts afresh.
+  std::shared_ptr<arrow::ArrayData> finish(std::int64_t length);
+};
+
+}  // namespace skippr

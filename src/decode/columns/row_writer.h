@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "decode/columns/column.h"
+#include "decode/formats/chunk.h"
+#include "decode/values/node.h"
+
+namespace skippr {
+
+/// The first thing in a record that the schema has no place for.
+struct Gap {
+  enum class Reason : std::uint8_t {
+    kNewShape,   ///< A key is unknown, or a value came for a column that has no type.
+    kSharedKey,  ///< A second key of one object leads to `member`.
+    kMisfit,     ///< `leaf_value` does not fit `leaf`, and `member` has no sibling for `value`.
+    kRounded,    ///< A fraction in `value` was rounded, and `member` has no exact column.
+    kOverflow,   ///< `value` has keys that the full struct `member` has no room for.
+  };
+
+  Reason reason = Reason::kNewShape;
+  /// The innermost struct involved, and its object.
+  Field* parent = nullptr;
+  const Node* object = nullptr;
+  Field* member = nullptr;
+  const Node* value = nullptr;
+  /// `member` itself, or an element of it.
+  Field* leaf = nullptr;
+  const Node* leaf_value = nullptr;
+};
+
+/// The type of the sibling that takes `value` when it does not fit `member`.
+Type sibling_type(const Field& member, const Node& value);
+
+/// Writes records into column buffers under a schema that it never changes, except to note
+/// Field::beyond_double. This is the hot loop of a sync.
+class RowWriter {
+ public:
+  /// Adopts `root`, which must stay where it is until the next call. See Column::follow().
+  void follow(Field& root, bool reindex);
+
+  /// Adds `record` as a row, or adds nothing and says why.
+  std::optional<Gap> write(const Node& record);
+
+  /// Hands over the rows so far.
+  Rows finish();
+
+  std::int64_t rows() const { return rows_; }
+
+  /// Times in the written rows whose digits below a microsecond were cut.
+  std::int64_t cut_times() const { return cut_times_; }
+
+  /// Whether any `{}` or `[]` was left to read as null for want of a type.
+  bool dropped_empty_containers() const { return dropped_empty_containers_; }
+
+ private:
+  enum class Outcome : std::uint8_t { kWritten, kRounded, kOverflowed, kMisfit, kGap };
+
+  Outcome write_value(Column& column, const Node& value);
+  Outcome write_other(Column& column, const Node& value);
+  Outcome write_converted(Column& column, const Node& value);
+  Outcome write_object(Column& column, const Node& object);
+  Outcome write_elements(Column& column, const Node& container);
+  bool settle(Outcome outcome, Column& parent, Column& member, const Node& value, std::int64_t row);
+  bool write_overflow(Column& parent, Column& member, const Node& object, std::int64_t row);
+  Outcome misfit(Column& column, const Node& value);
+  bool open_gap(Gap::Reason reason, Column& member, const Node& value);
+
+  Column root_;
+  std::int64_t rows_ = 0;
+  std::int64_t cut_times_ = 0;
+  bool dropped_empty_containers_ = false;
+  Gap gap_;
+  std::string scratch_;
+};
+
+}  // namespace skippr

@@ -1,0 +1,189 @@
+#include "decode/columns/table_decoder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "decode/values/convert.h"
+#include "decode/values/render.h"
+#include "schema/changes.h"
+#include "schema/evolution.h"
+#include "schema/names.h"
+
+namespace skippr {
+namespace {
+
+/// Of the keys in `object` that lead to `member`, the one that was first seen last.
+std::string latest_key(const Field& member, const Node& object) {
+  auto latest = member.keys.begin();
+  for (const Node& value : Children(object)) {
+    const auto key = std::ranges::find(member.keys, value.key);
+    if (key != member.keys.end()) latest = std::max(latest, key);
+  }
+  return *latest;
+}
+
+/// Whether Iceberg can make the change without rewriting the table's files.
+bool is_promotion(Kind from, Kind to) {
+  return from == to || (from == Kind::kInt && to == Kind::kLong) || from == Kind::kFloat;
+}
+
+}  // namespace
+
+TableDecoder::TableDecoder(std::string table, std::shared_ptr<const Schema> base,
+                           const DecodeRules& rules)
+    : table_(std::move(table)),
+      rules_(rules),
+      table_rules_(rules.for_table(table_)),
+      inference_{.spelling = rules.spelling},
+      contract_(table_rules_.contract),
+      schema_(base ? *base : Schema()),
+      result_{.base = std::move(base)} {
+  if (!result_.base) apply_rules(schema_, table_, rules_, /*has_rows=*/false);
+  adopt_schema(/*reindex=*/false);
+}
+
+void TableDecoder::declare(const Node& specimen) {
+  if (contract_ != Contract::kEvolve) return;
+  graft(schema_.root, specimen);
+  adopt_schema(/*reindex=*/false);
+}
+
+std::optional<Failure> TableDecoder::evolve_and_add(const Node& record) {
+  const Node& unique = without_repeated_keys(record, unique_keys_);
+  // Copying a wide schema is slow, and only these rules can turn a record away halfway.
+  const bool may_refuse = contract_ != Contract::kEvolve || !table_rules_.declared.empty() ||
+                          !table_rules_.keys.empty();
+  const Schema before = may_refuse ? schema_ : Schema();
+
+  while (const std::optional<Gap> gap = writer_.write(unique)) {
+    std::optional<Failure> failure = close(*gap);
+    if (!failure) {
+      adopt_schema(/*reindex=*/gap->reason == Gap::Reason::kSharedKey);
+      failure = hold_to_contract(before);
+    }
+    if (failure) {
+      schema_ = before;
+      adopt_schema(/*reindex=*/true);
+      result_.needs_exact_base = true;
+      return failure;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Failure> TableDecoder::close(const Gap& gap) {
+  result_.needs_exact_base |= gap.reason != Gap::Reason::kNewShape;
+  switch (gap.reason) {
+    case Gap::Reason::kNewShape: graft(*gap.parent, *gap.object); break;
+    case Gap::Reason::kSharedKey:
+      separate_key(*gap.parent, *gap.member, latest_key(*gap.member, *gap.object));
+      break;
+    case Gap::Reason::kOverflow: add_sibling(*gap.parent, *gap.member, {Kind::kJson}); break;
+    case Gap::Reason::kRounded:
+      if (gap.member->binding != Binding::kFree) return mismatch(gap);
+      add_exact(*gap.parent, *gap.member);
+      break;
+    case Gap::Reason::kMisfit: return place_misfit(gap);
+  }
+  return std::nullopt;
+}
+
+std::optional<Failure> TableDecoder::place_misfit(const Gap& gap) {
+  if (gap.member->binding != Binding::kFree) return mismatch(gap);
+  Field& leaf = *gap.leaf;
+  std::string scratch;
+  const auto number = as_number(*gap.leaf_value, leaf, scratch);
+  const auto wider = number ? widened(leaf, number->type) : std::nullopt;
+  if (wider && (is_promotion(leaf.type.kind, wider->kind) ||
+                !rules_.too_large_to_rewrite.contains(table_))) {
+    end_batch();
+    leaf.type = *wider;
+    return std::nullopt;
+  }
+  if (gap.member->role == Role::kSibling) {
+    throw Error(ErrorKind::kSource, mismatch(gap).reason, "Its source gave it the wrong type.");
+  }
+  add_sibling(*gap.parent, *gap.member, sibling_type(*gap.member, *gap.value));
+  return std::nullopt;
+}
+
+Failure TableDecoder::mismatch(const Gap& gap) const {
+  const bool declared = gap.member->binding == Binding::kDeclared;
+  return {failure::kTypeMismatch,
+          fmt::format("{} is not exactly a {}, as the {}column {} needs",
+                      abbreviate(to_json(*gap.value), 60), describe_type(*gap.member),
+                      declared ? "declared " : "", gap.member->name)};
+}
+
+std::optional<Failure> TableDecoder::hold_to_contract(const Schema& before) const {
+  if (contract_ == Contract::kEvolve) return std::nullopt;
+  for (const SchemaChange& change : diff(before, schema_, {})) {
+    if (!change.breaks_contract) continue;
+    const std::string reason = fmt::format(
+        "the record would have {} in {}, against on_schema_change", change.description, table_);
+    if (contract_ == Contract::kDeadletter) return Failure{failure::kSchemaChange, reason};
+    throw Error(ErrorKind::kConfig, reason,
+                "Mend the record, declare the column under `columns`, or set on_schema_change to "
+                "evolve or deadletter.");
+  }
+  return std::nullopt;
+}
+
+/// Adds every member and every first type that `value` calls for below `field`.
+void TableDecoder::graft(Field& field, const Node& value) {
+  if (field.type.kind == Kind::kUntyped) {
+    Profile profile(inference_);
+    profile.observe(value);
+    std::vector<std::string> no_guesses;
+    profile.infer(field, {}, no_guesses);
+    return;
+  }
+  if (!is_nested(value.kind()) || value.kind() != field.type.kind) return;
+  std::size_t count = 0;
+  for (const Node& child : Children(value)) {
+    if (value.kind() != Kind::kStruct) {
+      graft(field.children[count++ % field.children.size()], child);
+      continue;
+    }
+    Field* member = member_with_key(field, child.key);
+    if (member == nullptr) {
+      if (&field != &schema_.root && is_full(field)) continue;
+      if (field.children.size() > rules_.limits.max_columns) return;
+      member = member_to_share(field, child.key);
+      if (member == nullptr) member = &add_member(field, {.name = column_name(child.key)});
+      member->keys.emplace_back(child.key);
+    }
+    graft(*member, child);
+  }
+}
+
+void TableDecoder::adopt_schema(bool reindex) {
+  if (schema_.root.leaf_count() > rules_.limits.max_columns) {
+    throw Error(ErrorKind::kConfig,
+                fmt::format("{} would have more than {}, the limit max_columns", table_,
+                            counted(rules_.limits.max_columns, "column")),
+                "Declare the object with ever new keys as json under `columns`, drop it with "
+                "drop_fields, or raise max_columns.");
+  }
+  bind_new_fields(schema_, table_rules_, rules_.transform.flatten);
+  writer_.follow(schema_.root, reindex);
+}
+
+void TableDecoder::end_batch() {
+  if (writer_.rows() > 0) result_.batches.push_back(writer_.finish());
+}
+
+DecodedTable TableDecoder::finish() {
+  end_batch();
+  result_.cut_times = writer_.cut_times();
+  result_.needs_exact_base |= writer_.dropped_empty_containers();
+  const bool unchanged = result_.base && *result_.base == schema_;
+  result_.schema = unchanged ? result_.base : std::make_shared<const Schema>(std::move(schema_));
+  return std::move(result_);
+}
+
+}  // namespace skippr

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "decode/columns/profile.h"
+#include "decode/columns/row_writer.h"
+#include "decode/rules.h"
+
+namespace skippr {
+
+/// One table's share of a chunk.
+struct DecodedTable {
+  /// The schema that decoding began with; null if the table did not exist.
+  std::shared_ptr<const Schema> base;
+  /// The schema that it ended with; the same pointer if nothing changed.
+  std::shared_ptr<const Schema> schema;
+  /// The rows would have come out differently under a schema with more columns, so they stand
+  /// only if `base` is still the table's schema.
+  bool needs_exact_base = false;
+  /// Their columns are those of `schema` by name, but may be fewer or narrower.
+  std::vector<Rows> batches;
+  std::int64_t cut_times = 0;
+};
+
+/// Turns records into rows of one table, one by one, changing its own copy of the schema wherever
+/// a record needs that and the rules allow it.
+class TableDecoder {
+ public:
+  /// `rules` must outlive the decoder. A table with no `base` starts with no columns.
+  TableDecoder(std::string table, std::shared_ptr<const Schema> base, const DecodeRules& rules);
+  TableDecoder(const TableDecoder&) = delete;
+  TableDecoder& operator=(const TableDecoder&) = delete;
+
+  /// Adds a row, or changes nothing and says why not. Throws kConfig if the run must stop: the
+  /// table is too wide, or its contract says to fail.
+  std::optional<Failure> add(const Node& record) {
+    if (!writer_.write(record)) [[likely]] {
+      return std::nullopt;
+    }
+    return evolve_and_add(record);
+  }
+
+  /// Adds the columns that a typed source declares, if the contract allows new ones.
+  void declare(const Node& specimen);
+
+  /// Lets the schema change whatever the contract says, as it may while it is being sampled.
+  void waive_contract() { contract_ = Contract::kEvolve; }
+
+  DecodedTable finish();
+
+ private:
+  std::optional<Failure> evolve_and_add(const Node& record);
+  std::optional<Failure> close(const Gap& gap);
+  std::optional<Failure> place_misfit(const Gap& gap);
+  std::optional<Failure> hold_to_contract(const Schema& before) const;
+  Failure mismatch(const Gap& gap) const;
+  void graft(Field& field, const Node& value);
+  void adopt_schema(bool reindex);
+  void end_batch();
+
+  std::string table_;
+  const DecodeRules& rules_;
+  const TableRules& table_rules_;
+  InferenceRules inference_;
+  Contract contract_;
+  Schema schema_;
+  RowWriter writer_;
+  DecodedTable result_;
+  Tape unique_keys_;
+};
+
+}  // namespace skippr

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "decode/columns/table_decoder.h"
+#include "decode/router.h"
+
+namespace skippr {
+
+struct DecodedChunk {
+  std::map<std::string, DecodedTable> tables;
+  Routing routing;
+};
+
+/// Decodes a chunk of `stream` as if `schemas` were current. It touches nothing shared, so any
+/// number of chunks can be decoded at once. Throws as TableDecoder::add() and parse_chunk() do.
+DecodedChunk decode_chunk(const Chunk& chunk, std::string_view stream, const Schemas& schemas,
+                          const DecodeRules& rules);
+
+/// The schemas after `decoded`, which comes next in source order but may have been decoded under
+/// older ones than `current`. Null if that made a difference, and the chunk must be decoded again.
+/// This is what makes the result the same as if all records were applied one by one.
+std::shared_ptr<const Schemas> reconcile(const std::shared_ptr<const Schemas>& current,
+                                         const DecodedChunk& decoded, const Limits& limits);
+
+/// Throws kConfig if a pipeline may not have `count` tables.
+void check_namespace_count(std::size_t count, const Limits& limits);
+
+}  // namespace skippr

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace skippr {
+
+/// Why a record is a deadletter.
+struct Failure {
+  /// One of the constants below. Users filter on these, so they never change.
+  std::string_view code;
+  std::string reason;
+};
+
+namespace failure {
+inline constexpr std::string_view kInvalidJson = "invalid_json";
+inline constexpr std::string_view kInvalidCsv = "invalid_csv";
+inline constexpr std::string_view kInvalidText = "invalid_text";
+inline constexpr std::string_view kNotAnObject = "not_an_object";
+inline constexpr std::string_view kMissingPath = "missing_path";
+inline constexpr std::string_view kTypeMismatch = "type_mismatch";
+inline constexpr std::string_view kSchemaChange = "schema_change";
+inline constexpr std::string_view kLimitExceeded = "limit_exceeded";
+}  // namespace failure
+
+/// Bounds on what one input may cost. The members are named for their config keys.
+struct Limits {
+  std::size_t max_record_bytes = 64 << 20;
+  int max_nesting = 64;
+  std::size_t max_columns = 10'000;
+  std::size_t max_namespaces = 1000;
+};
+
+Failure nested_too_deeply(const Limits& limits);
+
+/// Throws kSource for a record that starts on `line` and is too large to hold.
+[[noreturn]] void throw_record_too_large(std::int64_t line, const Limits& limits);
+
+}  // namespace skippr

@@ -1,0 +1,76 @@
+#include "decode/formats/chunk.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "decode/formats/arrow_rows.h"
+#include "decode/formats/csv_parser.h"
+#include "decode/formats/json_parser.h"
+
+namespace skippr {
+namespace {
+
+/// Holds a chunk to the record limit, which the splitter enforces only when it finds no boundary.
+class SizeGuard final : public RecordSink {
+ public:
+  SizeGuard(const Chunk& chunk, const Limits& limits, RecordSink& sink)
+      : chunk_(chunk), limits_(limits), sink_(sink) {}
+
+  void accept(const Node& record, std::string_view raw) override {
+    check(raw);
+    sink_.accept(record, raw);
+  }
+  void reject(Failure failure, std::string_view raw) override {
+    check(raw);
+    sink_.reject(std::move(failure), raw);
+  }
+  void declare(const Node& specimen) override { sink_.declare(specimen); }
+
+ private:
+  void check(std::string_view raw) const {
+    if (raw.size() <= limits_.max_record_bytes) return;
+    const std::string_view before(chunk_.text.data(), raw.data());
+    throw_record_too_large(chunk_.first_line + count_lines(before, chunk_.line_end), limits_);
+  }
+
+  const Chunk& chunk_;
+  const Limits& limits_;
+  RecordSink& sink_;
+};
+
+}  // namespace
+
+void Chunk::set_text(std::string bytes) {
+  const std::size_t size = bytes.size();
+  bytes.resize(size + kTextPadding);
+  const auto owned = std::make_shared<const std::string>(std::move(bytes));
+  text = std::string_view(*owned).substr(0, size);
+  storage = owned;
+}
+
+void parse_chunk(const Chunk& chunk, const Limits& limits, RecordSink& sink) {
+  SizeGuard guard(chunk, limits, sink);
+  RecordSink& guarded = chunk.text.size() > limits.max_record_bytes ? guard : sink;
+  if (const auto* json = std::get_if<JsonLayout>(&chunk.content)) {
+    parse_json(chunk.text, *json, limits, guarded);
+  } else if (const auto* rows = std::get_if<Rows>(&chunk.content)) {
+    parse_rows(**rows, limits, sink);
+  } else {
+    parse_csv(chunk.text, *std::get<std::shared_ptr<const CsvLayout>>(chunk.content), guarded);
+  }
+}
+
+std::int64_t count_lines(std::string_view text, char line_end) {
+  // A byte-wide counter over blocks of a fixed size is what compilers turn into vector code.
+  constexpr std::size_t kBlock = 240;
+  std::int64_t lines = 0;
+  for (; text.size() >= kBlock; text.remove_prefix(kBlock)) {
+    std::uint8_t in_block = 0;
+    for (std::size_t index = 0; index < kBlock; ++index)
+      in_block += text[index] == line_end ? 1 : 0;
+    lines += in_block;
+  }
+  return lines + std::ranges::count(text, line_end);
+}
+
+}  // namespace skippr

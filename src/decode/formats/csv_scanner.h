@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace skippr {
+
+struct CsvCell {
+  /// Without its quotes, but with any doubled quotes inside still doubled.
+  std::string_view text;
+  bool quoted = false;
+  bool has_doubled_quotes = false;
+
+  std::string unescaped() const;
+};
+
+struct CsvRow {
+  /// Without its line end.
+  std::string_view raw;
+  std::vector<CsvCell> cells;
+  /// A quote is not closed, or text follows the closing one. Such a row ends with its first line,
+  /// so that it swallows no other.
+  bool malformed = false;
+
+  bool is_blank() const;
+};
+
+/// Cuts CSV text into rows and cells. Lines may end in LF, CRLF or CR.
+class CsvScanner {
+ public:
+  /// `complete` says that nothing follows `text`.
+  CsvScanner(std::string_view text, char delimiter, bool complete)
+      : text_(text), delimiter_(delimiter), complete_(complete) {}
+
+  /// The next row, which lasts until the next call, or null if no whole one is left.
+  const CsvRow* next();
+
+  /// Where the next row begins.
+  std::size_t position() const { return at_; }
+
+ private:
+  /// Adds the cell whose quote is at `quote`. Returns where it ends, unless it is malformed.
+  std::optional<std::size_t> take_quoted(std::size_t quote);
+  std::size_t skip_padding(std::size_t at) const;
+  std::size_t cell_end(std::size_t at) const;
+
+  std::string_view text_;
+  char delimiter_;
+  bool complete_;
+  std::size_t at_ = 0;
+  CsvRow row_;
+};
+
+/// The length of the longest prefix of `text` that is whole rows, or 0.
+std::size_t last_csv_boundary(std::string_view text, char delimiter);
+
+}  // namespace skippr

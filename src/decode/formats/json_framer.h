@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "decode/formats/chunk.h"
+
+namespace skippr {
+
+/// Finds where JSON records begin and end without parsing them: lines, concatenated or indented
+/// documents, and the elements of top-level arrays. A record whose brackets or quotes do not
+/// balance ends with its line and the lines indented under it, so it costs no other record.
+///
+/// The splitter and the parser both frame with this class, which is why the records of a file do
+/// not depend on where it was cut.
+class JsonFramer {
+ public:
+  /// `complete` says that nothing follows `text`. The text must begin between records.
+  JsonFramer(std::string_view text, JsonLayout layout, int max_nesting, bool complete)
+      : text_(text), layout_(layout), max_nesting_(max_nesting), complete_(complete) {}
+
+  /// Moves past what separates records. False if none is left.
+  bool seek();
+
+  /// The rest of the current line if it has the look of one object. If it parses as one, skip() it:
+  /// take() would give the same, more slowly.
+  std::string_view guess_line() const;
+  void skip(std::string_view record) { at_ += record.size(); }
+
+  /// Moves past the current record and returns it, or nothing if the text ends too soon to tell.
+  std::optional<std::string_view> take();
+
+  /// Whether the record just taken did not balance.
+  bool was_broken() const { return was_broken_; }
+
+  /// Whether `record`, just taken, had its line to itself.
+  bool filled_its_line(std::string_view record) const;
+
+  std::size_t position() const { return at_; }
+  JsonLayout layout() const { return layout_; }
+
+ private:
+  struct Scan;
+
+  Scan scan_value() const;
+  Scan scan_container() const;
+  Scan check_follower(std::size_t end) const;
+  Scan end_of_broken_record() const;
+  Scan ran_out() const;
+  bool opens_next_record(std::size_t line_break) const;
+  std::size_t indent_before(std::size_t position) const;
+
+  std::string_view text_;
+  JsonLayout layout_;
+  int max_nesting_;
+  bool complete_;
+  std::size_t at_ = 0;
+  bool was_broken_ = false;
+};
+
+/// The length of the longest prefix of `text` that is whole records, or 0. Updates `layout` to the
+/// state there.
+std::size_t last_json_boundary(std::string_view text, JsonLayout& layout, int max_nesting);
+
+/// Whether the records of a file that starts with `head` stand in top-level arrays.
+bool holds_json_arrays(std::string_view head);
+
+}  // namespace skippr

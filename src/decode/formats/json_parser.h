@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "decode/formats/chunk.h"
+
+namespace skippr {
+
+/// Hands `sink` every record in `text`, which must be followed by kTextPadding readable bytes.
+void parse_json(std::string_view text, JsonLayout layout, const Limits& limits, RecordSink& sink);
+
+/// Whether `text` is one valid JSON value.
+bool is_json(std::string_view text);
+
+}  // namespace skippr

@@ -1,0 +1,63 @@
+#include "decode/input/byte_stream.h"
+
+#include <utility>
+
+#include <arrow/io/interfaces.h>
+
+#include "io/arrow_status.h"
+
+namespace skippr {
+namespace {
+
+class FileStream final : public ByteStream {
+ public:
+  FileStream(std::shared_ptr<arrow::io::RandomAccessFile> file, std::int64_t& position)
+      : file_(std::move(file)), position_(position) {
+    position_ = 0;
+  }
+
+ private:
+  std::size_t produce(char* out, std::size_t size) override {
+    const std::int64_t count = check(
+        file_->ReadAt(position_, static_cast<std::int64_t>(size), /*allow_short_read=*/true, out),
+        "read");
+    position_ += count;
+    return count;
+  }
+
+  std::shared_ptr<arrow::io::RandomAccessFile> file_;
+  std::int64_t& position_;
+};
+
+}  // namespace
+
+std::size_t ByteStream::produce_fully(char* out, std::size_t size) {
+  std::size_t filled = 0;
+  while (filled < size && !ended_) {
+    const std::size_t count = produce(out + filled, size - filled);
+    ended_ = count == 0;
+    filled += count;
+  }
+  return filled;
+}
+
+std::size_t ByteStream::read(char* out, std::size_t size) {
+  const std::size_t replayed = peeked_.copy(out, size);
+  skip(replayed);
+  return replayed + produce_fully(out + replayed, size - replayed);
+}
+
+std::string_view ByteStream::peek(std::size_t size) {
+  if (const std::size_t have = peeked_.size(); have < size && !ended_) {
+    peeked_.resize(size);
+    peeked_.resize(have + produce_fully(peeked_.data() + have, size - have));
+  }
+  return std::string_view(peeked_).substr(0, size);
+}
+
+std::unique_ptr<ByteStream> stream_file(std::shared_ptr<arrow::io::RandomAccessFile> file,
+                                        std::int64_t& position) {
+  return std::make_unique<FileStream>(std::move(file), position);
+}
+
+}  // namespace skippr

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include <arrow/io/type_fwd.h>
+
+#include "decode/formats/chunk.h"
+#include "decode/formats/csv_sniffer.h"
+#include "decode/input/format.h"
+
+namespace skippr {
+
+struct ReadOptions {
+  std::optional<Format> format;
+  /// An iconv name, or empty to detect it.
+  std::string encoding;
+  CsvOptions csv;
+};
+
+/// How much of a file has been consumed. For text it counts bytes after decompression and
+/// transcoding, so a file that gains a gzip member has grown like any other.
+struct ReadPosition {
+  std::int64_t bytes = 0;
+  /// Of those bytes.
+  std::uint64_t checksum = 0;
+  /// How many of them, at the end, are a record that the file's writer had not finished.
+  std::int64_t unfinished = 0;
+  /// They end inside a top-level JSON array.
+  bool in_array = false;
+};
+
+/// Cuts one file into chunks. Faults in the content throw kSource.
+class FileReader {
+ public:
+  virtual ~FileReader() = default;
+
+  /// Skips what an earlier reader consumed; call it before next(). False if the file no longer
+  /// starts that way, in which case this reader is spent.
+  virtual bool resume(const ReadPosition& position, const std::stop_token& stop) = 0;
+
+  /// The next records, about `bytes` of them, or nothing at the end.
+  virtual std::optional<Chunk> next(std::size_t bytes) = 0;
+
+  /// The position after the chunks so far. If is_atomic(), it means something only at the end.
+  virtual ReadPosition position() const = 0;
+
+  /// Whether the chunks count only once the last has been read, since damage may show that late.
+  virtual bool is_atomic() const = 0;
+
+  /// How far into the stored file the reader is, for a progress bar.
+  virtual std::int64_t file_bytes_read() const = 0;
+
+  /// What the reader has guessed or noticed since the last call.
+  virtual std::vector<std::string> take_warnings() { return {}; }
+};
+
+/// Detects the compression, encoding and format of `file`. `options` must outlive the reader.
+std::unique_ptr<FileReader> open_file_reader(std::shared_ptr<arrow::io::RandomAccessFile> file,
+                                             const std::string& name, const ReadOptions& options,
+                                             const Limits& limits);
+
+}  // namespace skippr

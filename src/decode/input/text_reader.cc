@@ -1,0 +1,242 @@
+#include "decode/input/text_reader.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
+
+#include "base/checksum.h"
+#include "base/stop.h"
+#include "decode/formats/csv_scanner.h"
+#include "decode/formats/json_framer.h"
+#include "decode/input/compression.h"
+#include "decode/input/encoding.h"
+#include "io/arrow_status.h"
+
+namespace skippr {
+namespace {
+
+/// What detection looks at. It does not follow the chunk size, so neither do its results.
+constexpr std::size_t kHeadBytes = 256 << 10;
+constexpr std::size_t kSkipBytes = 4 << 20;
+
+class TextReader final : public FileReader {
+ public:
+  TextReader(std::shared_ptr<arrow::io::RandomAccessFile> file, const std::string& name,
+             const ReadOptions& options, const Limits& limits)
+      : file_(std::move(file)), options_(options), limits_(limits) {
+    stream_ = open_stream(file_bytes_read_);
+    // A small file gets a small buffer: there may be many thousands of them.
+    const auto size = static_cast<std::size_t>(check(file_->GetSize(), "read"));
+    fill(std::min(size + 1, kHeadBytes));
+    const std::string_view head = fill(kHeadBytes);
+    const bool complete = head.size() < kHeadBytes;
+    if (!head.contains('\n') && head.contains('\r')) line_end_ = '\r';
+    const Format format =
+        options.format ? *options.format : detect_text_format(head, complete, name);
+    if (format == Format::kCsv) {
+      read_csv_head();
+    } else {
+      json_.arrays = holds_json_arrays(head);
+    }
+  }
+
+  bool resume(const ReadPosition& position, const std::stop_token& stop) override {
+    const std::int64_t settled = position.bytes - position.unfinished;
+    bool at_line_end = true;
+    while (consumed_ < settled) {
+      throw_if_stopped(stop);
+      const std::string_view skipped = fill(std::min<std::size_t>(kSkipBytes, settled - consumed_));
+      if (skipped.empty()) return false;
+      at_line_end = is_line_end(skipped.back());
+      consume(skipped.size());
+    }
+    const std::string_view rest = fill(position.unfinished + 1);
+    Checksum whole = checksum_;
+    whole.update(rest.substr(0, position.unfinished));
+    if (whole.digest() != position.checksum) return false;
+
+    json_.in_array = position.in_array;
+    if (std::ssize(rest) == position.unfinished) {
+      unfinished_ = position.unfinished;
+      consume(rest.size());
+      return true;
+    }
+    // A CSV row that had no line end may have gone on since.
+    return !csv_ || at_line_end || is_line_end(rest.front());
+  }
+
+  std::optional<Chunk> next(std::size_t bytes) override {
+    if (consumed_ < data_offset_) consume(data_offset_ - consumed_);
+    Chunk chunk{.offset = consumed_, .first_line = lines_ + 1, .line_end = line_end_};
+    if (csv_) {
+      chunk.content = csv_;
+    } else {
+      chunk.content = json_;
+    }
+    chunk.text = cut(bytes);
+    if (chunk.text.empty()) return std::nullopt;
+    chunk.storage = buffer_;
+    consume(chunk.text.size());
+    if (csv_ && is_windows_1252(chunk.text)) chunk.set_text(from_windows_1252(chunk.text));
+    return chunk;
+  }
+
+  ReadPosition position() const override {
+    return {consumed_, checksum_.digest(), unfinished_, json_.in_array};
+  }
+  bool is_atomic() const override { return compressed_; }
+  std::int64_t file_bytes_read() const override { return file_bytes_read_; }
+  std::vector<std::string> take_warnings() override { return std::exchange(warnings_, {}); }
+
+ private:
+  static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+
+  std::unique_ptr<ByteStream> open_stream(std::int64_t& position) {
+    auto stream = stream_file(file_, position);
+    compressed_ = is_compressed(stream->peek(kCompressionMagicBytes));
+    if (compressed_) stream = decompress(std::move(stream));
+    return to_utf8(std::move(stream), options_.encoding, encoding_settled_);
+  }
+
+  /// The next `size` bytes, or fewer at the end. Chunks share the buffer, so it is never written
+  /// twice: what is left of it moves to a new one.
+  std::string_view fill(std::size_t size) {
+    if (unread_.size() < size && !ended_) {
+      std::shared_ptr buffer =
+          check(arrow::AllocateBuffer(static_cast<std::int64_t>(size + kTextPadding)), "allocate");
+      auto* bytes = buffer->mutable_data_as<char>();
+      std::size_t filled = unread_.copy(bytes, size);
+      filled += stream_->read(bytes + filled, size - filled);
+      std::memset(bytes + filled, 0, kTextPadding);
+      ended_ = filled < size;
+      unread_ = {bytes, filled};
+      buffer_ = std::move(buffer);
+    }
+    return unread_.substr(0, size);
+  }
+
+  void consume(std::size_t size) {
+    const std::string_view bytes = unread_.substr(0, size);
+    checksum_.update(bytes);
+    lines_ += count_lines(bytes, line_end_);
+    consumed_ += std::ssize(bytes);
+    unread_.remove_prefix(size);
+  }
+
+  /// The next size to try for a record that does not end within `size` bytes.
+  std::size_t grow(std::size_t size) const {
+    const std::size_t ceiling = limits_.max_record_bytes + kHeadBytes;
+    if (size >= ceiling) throw_record_too_large(lines_ + 1, limits_);
+    return std::min(size * 2, ceiling);
+  }
+
+  /// The next whole records: about `size` bytes, or as many more as the first one takes.
+  std::string_view cut(std::size_t size) {
+    for (;; size = grow(size)) {
+      const std::string_view text = fill(size);
+      if (text.size() < size) {
+        if (!csv_ && !text.empty()) note_json_end(text);
+        return text;
+      }
+      const std::size_t boundary = csv_ ? last_csv_boundary(text, csv_->delimiter)
+                                        : last_json_boundary(text, json_, limits_.max_nesting);
+      if (boundary > 0) return text.substr(0, boundary);
+    }
+  }
+
+  /// Finds out whether the file's last `text` breaks off inside a record or an array.
+  void note_json_end(std::string_view text) {
+    if (!json_.arrays && is_line_end(text.back())) return;
+    const std::size_t boundary = last_json_boundary(text, json_, limits_.max_nesting);
+    JsonFramer framer(text.substr(boundary), json_, limits_.max_nesting, /*complete=*/true);
+    while (framer.seek()) {
+      const std::string_view record = framer.take().value_or("");
+      const bool breaks_off = record.end() == text.end() && framer.was_broken();
+      unfinished_ = breaks_off ? std::ssize(record) : 0;
+    }
+    json_ = framer.layout();
+    if (json_.in_array)
+      warnings_.emplace_back("the file ends inside its array; it may be cut short");
+  }
+
+  void read_csv_head() {
+    std::optional<CsvHead> head;
+    for (std::size_t size = kHeadBytes;; size = grow(size)) {
+      const std::string_view text = fill(size);
+      head = sniff_csv(text, text.size() < size, options_.csv);
+      if (head) break;
+    }
+    for (CsvLayout::Column& column : head->layout.columns) {
+      if (is_windows_1252(column.key)) column.key = from_windows_1252(column.key);
+      if (!is_utf8(column.key)) {
+        throw Error(ErrorKind::kSource, "the header is not valid UTF-8",
+                    "Set the source's `encoding`, or save the file as UTF-8.");
+      }
+    }
+    data_offset_ = static_cast<std::int64_t>(head->data_offset);
+    csv_ = std::make_shared<const CsvLayout>(std::move(head->layout));
+    warnings_.insert(warnings_.end(), head->warnings.begin(), head->warnings.end());
+  }
+
+  /// Whether `text`, a part of this CSV file, needs converting. The first part that is not ASCII
+  /// settles it for the file.
+  bool is_windows_1252(std::string_view text) {
+    if (!windows_1252_ && !encoding_settled_ && !is_ascii(text)) {
+      windows_1252_ = !has_multibyte_utf8(text) && !file_has_multibyte_utf8();
+      encoding_settled_ = true;
+      if (windows_1252_) {
+        warnings_.emplace_back(
+            "the file is not UTF-8 and was read as Windows-1252; set `encoding` to confirm that or "
+            "to choose another");
+      }
+    }
+    return windows_1252_;
+  }
+
+  bool file_has_multibyte_utf8() {
+    constexpr std::size_t kOverlap = 3;  // A character may straddle two blocks.
+    std::int64_t position = 0;
+    for (const auto stream = open_stream(position);; stream->skip(kHeadBytes - kOverlap)) {
+      const std::string_view block = stream->peek(kHeadBytes);
+      if (has_multibyte_utf8(block)) return true;
+      if (block.size() < kHeadBytes) return false;
+    }
+  }
+
+  std::shared_ptr<arrow::io::RandomAccessFile> file_;
+  const ReadOptions& options_;
+  Limits limits_;
+  std::int64_t file_bytes_read_ = 0;
+  std::unique_ptr<ByteStream> stream_;
+  bool compressed_ = false;
+  bool encoding_settled_ = false;
+  bool windows_1252_ = false;
+  char line_end_ = '\n';
+
+  /// Null for JSON.
+  std::shared_ptr<const CsvLayout> csv_;
+  std::int64_t data_offset_ = 0;
+  JsonLayout json_;
+
+  std::shared_ptr<arrow::Buffer> buffer_;
+  std::string_view unread_;
+  bool ended_ = false;
+  Checksum checksum_;
+  std::int64_t consumed_ = 0;
+  std::int64_t unfinished_ = 0;
+  std::int64_t lines_ = 0;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace
+
+std::unique_ptr<FileReader> open_text_reader(std::shared_ptr<arrow::io::RandomAccessFile> file,
+                                             const std::string& name, const ReadOptions& options,
+                                             const Limits& limits) {
+  return std::make_unique<TextReader>(std::move(file), name, options, limits);
+}
+
+}  // namespace skippr

@@ -1,0 +1,164 @@
+#include "decode/router.h"
+
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/error.h"
+#include "decode/transformer.h"
+#include "decode/values/render.h"
+#include "schema/names.h"
+
+namespace skippr {
+namespace {
+
+class Router final : public RecordSink {
+ public:
+  Router(const Chunk& chunk, std::string_view stream, const DecodeRules& rules, TableSink& sink)
+      : chunk_(chunk),
+        stream_(stream),
+        rules_(rules.transform),
+        sink_(sink),
+        transformer_(rules.transform),
+        unwraps_(!rules_.record_path.empty() && !chunk.unwrapped),
+        line_(chunk.first_line) {}
+
+  void accept(const Node& record, std::string_view raw) override {
+    routing_.any_parsed = true;
+    if (unwraps_) {
+      unwrap(record, raw);
+    } else {
+      deliver(record, raw, std::nullopt);
+    }
+    ++rows_seen_;
+  }
+
+  void reject(Failure failure, std::string_view raw) override {
+    ++routing_.read;
+    set_aside({std::string(stream_), std::string(raw), std::move(failure)}, raw);
+    ++rows_seen_;
+  }
+
+  void declare(const Node& specimen) override {
+    const Node* record = unwraps_ ? transformer_.find(specimen, rules_.record_path) : &specimen;
+    if (record != nullptr && record->kind() == Kind::kList) ++record;
+    if (record == nullptr || record->kind() != Kind::kStruct) return;
+    specimen_.copy(*record, {});
+    has_specimen_ = true;
+    if (rules_.namespace_fields.empty()) declare_to(stream_);
+  }
+
+  Routing finish() { return std::move(routing_); }
+
+ private:
+  void unwrap(const Node& envelope, std::string_view raw) {
+    const Node* inner = transformer_.find(envelope, rules_.record_path);
+    if (inner == nullptr) {
+      ++routing_.read;
+      const Failure failure{failure::kMissingPath,
+                            fmt::format("the record has no {}, which record_field_path names",
+                                        fmt::join(rules_.record_path, "."))};
+      set_aside({std::string(stream_), raw.empty() ? to_json(envelope) : std::string(raw), failure},
+                raw);
+    } else if (inner->is_null() || (inner->kind() == Kind::kList && inner->size == 1)) {
+      ++routing_.read;
+      ++routing_.filtered;
+    } else if (inner->kind() != Kind::kList) {
+      deliver(*inner, raw, 0);
+    } else {
+      std::int64_t element = 0;
+      for (const Node& record : Children(*inner)) deliver(record, raw, element++);
+    }
+  }
+
+  void deliver(const Node& record, std::string_view raw, std::optional<std::int64_t> element) {
+    ++routing_.read;
+    std::string_view table = stream_;
+    std::optional<Failure> failure;
+    try {
+      failure = add(record, raw, table);
+    } catch (const Error& error) {
+      throw error.at(fmt::format("{} {}", is_typed() ? "row" : "line", line_of(raw)));
+    }
+    if (!failure) return;
+    set_aside({.table = std::string(table),
+               .record = element || raw.empty() ? to_json(record) : std::string(raw),
+               .failure = std::move(*failure),
+               .element = element},
+              raw);
+  }
+
+  std::optional<Failure> add(const Node& record, std::string_view raw, std::string_view& table) {
+    if (record.kind() != Kind::kStruct) {
+      return Failure{failure::kNotAnObject, "a value under record_field_path is not an object"};
+    }
+    const Node* reshaped = &transformer_.reshape(record);
+    if (!rules_.namespace_fields.empty()) {
+      const std::string& named = transformer_.table_of(record, *reshaped);
+      if (named.size() > kMaxTableNameBytes) {
+        return Failure{failure::kLimitExceeded,
+                       fmt::format("namespace_fields give a table name longer than {} bytes",
+                                   kMaxTableNameBytes)};
+      }
+      if (!named.empty()) table = named;
+      if (has_specimen_ && declare_to(table)) reshaped = &transformer_.reshape(record);
+    }
+    return sink_.add(table, *reshaped, raw);
+  }
+
+  /// False if the table has had the specimen already.
+  bool declare_to(std::string_view table) {
+    if (!declared_.emplace(table).second) return false;
+    sink_.declare(table, transformer_.reshape(specimen_.root()));
+    return true;
+  }
+
+  bool is_typed() const { return std::holds_alternative<Rows>(chunk_.content); }
+
+  /// Counts on from the last call, so a chunk's lines are counted once at most.
+  std::int64_t line_of(std::string_view raw) {
+    if (is_typed()) return chunk_.first_line + rows_seen_;
+    const std::size_t start = raw.data() - chunk_.text.data();
+    line_ += count_lines(chunk_.text.substr(counted_, start - counted_), chunk_.line_end);
+    counted_ = start;
+    return line_;
+  }
+
+  void set_aside(Deadletter deadletter, std::string_view raw) {
+    deadletter.line = line_of(raw);
+    // Only JSON has several records on a line, and only its chunks are never transcoded.
+    deadletter.position = std::holds_alternative<JsonLayout>(chunk_.content)
+                              ? chunk_.offset + static_cast<std::int64_t>(counted_)
+                              : deadletter.line;
+    routing_.deadletters.push_back(std::move(deadletter));
+  }
+
+  const Chunk& chunk_;
+  std::string_view stream_;
+  const TransformRules& rules_;
+  TableSink& sink_;
+  Transformer transformer_;
+  bool unwraps_;
+  Routing routing_;
+
+  Tape specimen_;
+  bool has_specimen_ = false;
+  std::set<std::string> declared_;
+
+  std::int64_t rows_seen_ = 0;
+  std::int64_t line_;
+  std::size_t counted_ = 0;
+};
+
+}  // namespace
+
+Routing route(const Chunk& chunk, std::string_view stream, const DecodeRules& rules,
+              TableSink& sink) {
+  Router router(chunk, stream, rules, sink);
+  parse_chunk(chunk, rules.limits, router);
+  return router.finish();
+}
+
+}  // namespace skippr

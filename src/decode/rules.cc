@@ -1,0 +1,138 @@
+#include "decode/rules.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "schema/evolution.h"
+#include "schema/names.h"
+
+namespace skippr {
+namespace {
+
+std::string flat_name(const Path& path) { return fmt::to_string(fmt::join(path, "_")); }
+
+Field* find_field(Field& root, const Path& path, bool flattened) {
+  Field* field = &root;
+  for (const std::string& name : path) {
+    while (field != nullptr && field->type.kind == Kind::kList) field = field->children.data();
+    if (field != nullptr) field = field->child(name);
+  }
+  if (field != nullptr || path.size() == 1) return field;
+  // The dots may be part of one key, as in a CSV header.
+  Field* flat = root.child(flat_name(path));
+  const auto is_dotted = [](const std::string& key) { return key.contains('.'); };
+  return flat != nullptr && (flattened || std::ranges::any_of(flat->keys, is_dotted)) ? flat
+                                                                                      : nullptr;
+}
+
+void declare(Field& field, const DeclaredColumn& column) {
+  field.type = column.type;
+  field.children.clear();
+  field.spelling.epoch_exponent = column.epoch_exponent;
+  field.binding = Binding::kDeclared;
+}
+
+void apply_spelling(Field& field, const Spelling& given) {
+  if (given.decimal_separator != 0) field.spelling.decimal_separator = given.decimal_separator;
+  if (!given.date_format.empty()) field.spelling.date_format = given.date_format;
+  field.spelling.epoch_exponent = -1;
+  for (Field& child : field.children) apply_spelling(child, given);
+}
+
+void add_metadata_columns(Field& root, bool has_rows) {
+  constexpr std::array kColumns = {std::pair{metadata_column::kLoadedAt, Kind::kTimestampTz},
+                                   std::pair{metadata_column::kCommit, Kind::kLong},
+                                   std::pair{metadata_column::kSourceUri, Kind::kString}};
+  for (const auto& [name, kind] : kColumns) {
+    Field* holder = root.child(name);
+    if (holder != nullptr && holder->role == Role::kMetadata) continue;
+    if (holder != nullptr && has_rows) {
+      throw Error(
+          ErrorKind::kConfig,
+          fmt::format("metadata_columns would add {}, but the source has a column of that name",
+                      name),
+          "Turn metadata_columns off for this pipeline.");
+    }
+    Field metadata{.name = std::string(name), .type = {kind}, .role = Role::kMetadata};
+    if (holder == nullptr) {
+      root.children.push_back(std::move(metadata));
+    } else {
+      add_member(root, std::exchange(*holder, std::move(metadata)));
+    }
+  }
+}
+
+}  // namespace
+
+Path parse_path(std::string_view dotted) {
+  Path path = split(dotted, '.');
+  for (std::string& step : path) step = column_name(trim(step));
+  return path;
+}
+
+std::optional<DeclaredColumn> parse_declared_column(std::string_view dotted,
+                                                    std::string_view type) {
+  constexpr std::array kEpochs = {std::pair{"epoch_s", 6}, std::pair{"epoch_ms", 3},
+                                  std::pair{"epoch_us", 0}};
+  for (const auto& [name, exponent] : kEpochs) {
+    if (equals_ignoring_case(type, name)) {
+      return DeclaredColumn{parse_path(dotted), {Kind::kTimestampTz}, exponent};
+    }
+  }
+  const auto parsed = parse_type(type);
+  constexpr std::array kDeclarable = {Kind::kString,    Kind::kLong,        Kind::kDouble,
+                                      Kind::kBoolean,   Kind::kDecimal,     Kind::kDate,
+                                      Kind::kTimestamp, Kind::kTimestampTz, Kind::kJson};
+  if (!parsed || !std::ranges::contains(kDeclarable, parsed->kind)) return std::nullopt;
+  return DeclaredColumn{parse_path(dotted), *parsed};
+}
+
+const TableRules& DecodeRules::for_table(std::string_view table) const {
+  const auto own = tables.find(table);
+  return own == tables.end() ? every_table : own->second;
+}
+
+void apply_rules(Schema& schema, std::string_view table, const DecodeRules& rules, bool has_rows) {
+  const TableRules& table_rules = rules.for_table(table);
+  const bool flattened = rules.transform.flatten;
+  for (const DeclaredColumn& column : table_rules.declared) {
+    const Field* field = find_field(schema.root, column.path, flattened);
+    if (field == nullptr && column.always && (column.path.size() == 1 || flattened)) {
+      schema.root.children.push_back({.name = flat_name(column.path)});
+    }
+    if (field == nullptr || !has_rows || !field->is_stored() || field->type == column.type)
+      continue;
+    const std::string path = fmt::to_string(fmt::join(column.path, "."));
+    throw Error(ErrorKind::kConfig,
+                fmt::format("`columns` declares {} as {}, but in {} it already holds data as {}",
+                            path, to_string(column.type), table, describe_type(*field)),
+                fmt::format("Remove the declaration, or convert the column first: "
+                            "ALTER TABLE {}.{} ALTER COLUMN {} TYPE {}",
+                            rules.pipeline, table, path, sql_name(column.type)));
+  }
+  if (rules.metadata_columns) add_metadata_columns(schema.root, has_rows);
+  apply_spelling(schema.root, rules.spelling);
+  for (const DeclaredColumn& column : table_rules.declared) {
+    if (Field* field = find_field(schema.root, column.path, flattened)) declare(*field, column);
+  }
+  bind_new_fields(schema, table_rules, flattened);
+}
+
+void bind_new_fields(Schema& schema, const TableRules& rules, bool flattened) {
+  for (const DeclaredColumn& column : rules.declared) {
+    Field* field = find_field(schema.root, column.path, flattened);
+    if (field != nullptr && field->binding != Binding::kDeclared) declare(*field, column);
+  }
+  for (const Path& path : rules.keys) {
+    Field* field = find_field(schema.root, path, flattened);
+    if (field != nullptr && field->binding == Binding::kFree) field->binding = Binding::kKey;
+  }
+}
+
+}  // namespace skippr

@@ -1,0 +1,93 @@
+#pragma once
+
+// What the config says about decoding, in the form that decode needs.
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "decode/failure.h"
+#include "schema/schema.h"
+
+namespace skippr {
+
+/// Column names from the table down. Lists are passed through without a step.
+using Path = std::vector<std::string>;
+
+/// "Station.zipCode" gives {"station", "zip_code"}.
+Path parse_path(std::string_view dotted);
+
+/// What to do with a record that needs a new column, a wider one or a sibling.
+enum class Contract : std::uint8_t { kEvolve, kDeadletter, kFail };
+
+struct DeclaredColumn {
+  Path path;
+  Type type;
+  /// As in Spelling.
+  int epoch_exponent = -1;
+  /// The table gets it even if no record has it.
+  bool always = false;
+};
+
+/// Reads a type as `columns` gives it, `epoch_ms` and its kin included.
+std::optional<DeclaredColumn> parse_declared_column(std::string_view dotted, std::string_view type);
+
+struct TableRules {
+  std::vector<DeclaredColumn> declared;
+  /// Key, version and partition columns.
+  std::vector<Path> keys;
+  Contract contract = Contract::kEvolve;
+};
+
+struct InjectedField {
+  std::string key;
+  std::string value;
+  /// The value is a number or a boolean as JSON spells it, not text.
+  bool is_literal = false;
+};
+
+struct TransformRules {
+  Path record_path;
+  std::vector<Path> dropped;
+  std::vector<InjectedField> injected;
+  std::vector<Path> namespace_fields;
+  bool flatten = false;
+};
+
+/// The columns that `metadata_columns` adds.
+namespace metadata_column {
+inline constexpr std::string_view kLoadedAt = "_loaded_at";
+inline constexpr std::string_view kCommit = "_commit";
+inline constexpr std::string_view kSourceUri = "_source_uri";
+}  // namespace metadata_column
+
+struct DecodeRules {
+  /// Qualifies table names in the SQL that errors suggest.
+  std::string pipeline;
+  Limits limits;
+  TransformRules transform;
+  /// What the source's options say of numbers and dates.
+  Spelling spelling;
+  bool metadata_columns = false;
+  TableRules every_table;
+  /// These replace `every_table`.
+  std::map<std::string, TableRules, std::less<>> tables;
+  /// Tables that the sink could not rewrite to follow a long that becomes a double.
+  std::set<std::string, std::less<>> too_large_to_rewrite;
+
+  const TableRules& for_table(std::string_view table) const;
+};
+
+/// Applies the config to a table's schema before any record is decoded under it. Throws kConfig if
+/// a column that `has_rows` is declared with another type.
+void apply_rules(Schema& schema, std::string_view table, const DecodeRules& rules, bool has_rows);
+
+/// Binds the fields that `rules` name and that have appeared since apply_rules().
+void bind_new_fields(Schema& schema, const TableRules& rules, bool flattened);
+
+}  // namespace skippr

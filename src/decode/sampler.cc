@@ -1,0 +1,154 @@
+#include "decode/sampler.h"
+
+#include <utility>
+
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+
+#include "decode/decoder.h"
+#include "io/arrow_text.h"
+
+namespace skippr {
+namespace {
+
+/// Says when the sample ends, by the records alone, so that chunk sizes have no part in it.
+class Quota {
+ public:
+  bool is_spent() const { return records_ >= Sampler::kMaxRecords || bytes_ >= Sampler::kMaxBytes; }
+
+  bool admit(std::string_view raw) {
+    if (is_spent()) return false;
+    ++records_;
+    // The records of one envelope share its text, and count as sampled however large it is.
+    if (raw.data() != envelope_.data()) bytes_ += std::exchange(envelope_, raw).size();
+    return true;
+  }
+
+ private:
+  std::int64_t records_ = 0;
+  std::size_t bytes_ = 0;
+  std::string_view envelope_;
+};
+
+class Rehearsal final : public TableSink {
+ public:
+  Rehearsal(const std::map<std::string, SampledTable>& tables, const DecodeRules& rules) {
+    for (const auto& [name, table] : tables) {
+      decoders.try_emplace(name, name, std::make_shared<const Schema>(table.schema), rules)
+          .first->second.waive_contract();
+    }
+  }
+
+  std::optional<Failure> add(std::string_view table, const Node& record,
+                             std::string_view raw) override {
+    const auto decoder = decoders.find(table);
+    if (quota_.admit(raw) && decoder != decoders.end()) decoder->second.add(record);
+    return std::nullopt;
+  }
+
+  void declare(std::string_view table, const Node& specimen) override {
+    const auto decoder = decoders.find(table);
+    if (decoder != decoders.end()) decoder->second.declare(specimen);
+  }
+
+  std::map<std::string, TableDecoder, std::less<>> decoders;
+
+ private:
+  Quota quota_;
+};
+
+void find_examples(const arrow::Array& array, const std::string& path, Examples& examples) {
+  if (array.type_id() == arrow::Type::STRUCT) {
+    for (int index = 0; index < array.num_fields(); ++index) {
+      find_examples(*static_cast<const arrow::StructArray&>(array).field(index),
+                    join_path(path, array.type()->field(index)->name()), examples);
+    }
+  } else if (array.type_id() == arrow::Type::MAP) {
+    find_examples(*static_cast<const arrow::MapArray&>(array).items(), path, examples);
+  } else if (array.type_id() == arrow::Type::LIST) {
+    find_examples(*static_cast<const arrow::ListArray&>(array).values(), path, examples);
+  } else {
+    for (std::int64_t row = 0; row < array.length() && !examples.contains(path); ++row) {
+      std::string text = array.IsValid(row) ? value_text(array, row) : "";
+      if (!text.empty()) examples.emplace(path, std::move(text));
+    }
+  }
+}
+
+}  // namespace
+
+class Sampler::Observer final : public TableSink {
+ public:
+  explicit Observer(const DecodeRules& rules)
+      : limits_(rules.limits),
+        inference_{rules.spelling, /*guess_spellings=*/true, rules.limits.max_columns} {}
+
+  std::optional<Failure> add(std::string_view table, const Node& record,
+                             std::string_view raw) override {
+    if (quota.admit(raw)) observe(table, record);
+    return std::nullopt;
+  }
+
+  void declare(std::string_view table, const Node& specimen) override {
+    if (!quota.is_spent()) observe(table, specimen);
+  }
+
+  Quota quota;
+  std::map<std::string, Profile, std::less<>> profiles;
+
+ private:
+  void observe(std::string_view table, const Node& record) {
+    auto profile = profiles.find(table);
+    if (profile == profiles.end()) {
+      check_namespace_count(profiles.size() + 1, limits_);
+      profile = profiles.try_emplace(std::string(table), inference_, /*is_table=*/true).first;
+    }
+    profile->second.observe(without_repeated_keys(record, tape_));
+  }
+
+  Limits limits_;
+  InferenceRules inference_;
+  Tape tape_;
+};
+
+Sampler::Sampler(std::string stream, const DecodeRules& rules)
+    : stream_(std::move(stream)), rules_(rules), observer_(std::make_unique<Observer>(rules)) {}
+
+Sampler::~Sampler() = default;
+
+bool Sampler::is_full() const { return observer_->quota.is_spent(); }
+
+void Sampler::add(Chunk chunk) {
+  // A chunk with nothing to teach is not kept, so a heap of garbage takes no memory.
+  const bool typed = std::holds_alternative<Rows>(chunk.content);
+  if (route(chunk, stream_, rules_, *observer_).any_parsed || typed) {
+    chunks_.push_back(std::move(chunk));
+  }
+}
+
+std::map<std::string, SampledTable> Sampler::infer() const {
+  std::map<std::string, SampledTable> tables;
+  for (const auto& [name, profile] : observer_->profiles) {
+    SampledTable& table = tables[name];
+    profile.infer(table.schema.root, {}, table.warnings);
+    apply_rules(table.schema, name, rules_, /*has_rows=*/false);
+  }
+  return tables;
+}
+
+void Sampler::rehearse(std::map<std::string, SampledTable>& tables) const {
+  Rehearsal rehearsal(tables, rules_);
+  for (const Chunk& chunk : chunks_) route(chunk, stream_, rules_, rehearsal);
+  for (auto& [name, decoder] : rehearsal.decoders) {
+    const DecodedTable decoded = decoder.finish();
+    SampledTable& table = tables[name];
+    table.schema = *decoded.schema;
+    for (const Rows& batch : decoded.batches) {
+      for (int index = 0; index < batch->num_columns(); ++index) {
+        find_examples(*batch->column(index), batch->column_name(index), table.examples);
+      }
+    }
+  }
+}
+
+}  // namespace skippr

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/string_map.h"
+#include "decode/rules.h"
+#include "decode/values/node.h"
+
+namespace skippr {
+
+/// Applies a pipeline's `transform` to records. Paths match keys by their column names.
+class Transformer {
+ public:
+  /// `rules` must outlive the transformer.
+  explicit Transformer(const TransformRules& rules)
+      : rules_(rules),
+        reshapes_(rules.flatten || !rules.dropped.empty() || !rules.injected.empty()) {}
+
+  /// The value at `path` below `object`, or null.
+  const Node* find(const Node& object, std::span<const std::string> path);
+
+  /// `record` with its fields dropped, injected and flattened. It lasts until the next call.
+  const Node& reshape(const Node& record) { return reshapes_ ? rebuild(record) : record; }
+
+  /// The table that the record's namespace fields name, or "" if they name none. It lasts until
+  /// the next call. The fields are sought before reshaping, then after.
+  const std::string& table_of(const Node& record, const Node& reshaped);
+
+ private:
+  using Paths = std::vector<std::span<const std::string>>;
+
+  const Node& rebuild(const Node& record);
+  void copy_members(const Node& object, const Paths& dropped, const std::string* prefix);
+  void copy_value(const Node& value, std::string_view key, const Paths& dropped);
+  bool is_replaced(std::string_view key);
+  std::optional<Paths> descend(std::string_view key, const Paths& paths);
+  std::size_t steps_matched(std::string_view key, std::span<const std::string> path);
+  const std::string& name_of(std::string_view key);
+
+  const TransformRules& rules_;
+  bool reshapes_;
+  Tape tape_;
+  StringMap<std::string> column_names_;
+  StringMap<std::string> table_names_;
+  std::string namespace_text_;
+};
+
+}  // namespace skippr

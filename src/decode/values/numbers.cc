@@ -1,0 +1,203 @@
+#include "decode/values/numbers.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include <fast_float/fast_float.h>
+
+namespace skippr {
+namespace {
+
+/// Any decimal number of this many digits survives a trip through a normal double.
+constexpr int kSafeDigits = 15;
+
+constexpr std::array<double, kSafeDigits + 1> kPowersOfTen = {
+    1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+
+/// Consumes digits into `value`, which wraps if there are more than 19.
+const char* take_digits(const char* at, const char* end, std::uint64_t& value) {
+  for (; at != end && is_digit(*at); ++at) value = (value * 10) + (*at - '0');
+  return at;
+}
+
+/// The digits of a number's mantissa, without the zeros at either end.
+std::string_view significant_digits(std::string_view number) {
+  number = number.substr(0, number.find_first_of("eE"));
+  const std::size_t first = number.find_first_of("123456789");
+  if (first == std::string_view::npos) return {};
+  return number.substr(first, number.find_last_of("123456789") - first + 1);
+}
+
+bool prints_back(double value, std::string_view text) {
+  std::string_view digits = significant_digits(text);
+  if (digits.empty() || (digits.size() <= kSafeDigits && std::isnormal(value))) return true;
+  if (value == 0 || std::isinf(value)) return false;
+  std::array<char, 32> buffer{};
+  const char* end =
+      std::to_chars(buffer.begin(), buffer.end(), value, std::chars_format::scientific).ptr;
+  std::string_view printed = significant_digits({buffer.data(), end});
+  for (; !digits.empty() && !printed.empty(); digits.remove_prefix(1), printed.remove_prefix(1)) {
+    if (digits.front() == '.') digits.remove_prefix(1);
+    if (printed.front() == '.') printed.remove_prefix(1);
+    if (digits.front() != printed.front()) return false;
+  }
+  return digits.empty() && printed.empty();
+}
+
+void set_whole(Node& node, bool negative, std::uint64_t magnitude, std::ptrdiff_t digits) {
+  const std::uint64_t limit = (std::uint64_t{1} << 63) - (negative ? 0 : 1);
+  if (digits <= 19 && magnitude <= limit) {
+    node.type = {Kind::kLong};
+    node.integer = static_cast<std::int64_t>(negative ? 0 - magnitude : magnitude);
+  } else {
+    node.type = digits <= kMaxDecimalPrecision ? kBigInteger : Type{Kind::kString};
+  }
+}
+
+[[gnu::noinline]] bool read_long_fraction(std::string_view text, Node& node) {
+  const fast_float::parse_options options(fast_float::chars_format::json);
+  const auto [end, error] =
+      fast_float::from_chars_advanced(text.begin(), text.end(), node.real, options);
+  if (end != text.end() || error == std::errc::invalid_argument) return false;
+  // fast_float lets an exponent with no digits pass.
+  if (!is_digit(text.back())) return false;
+  node.lossy = !prints_back(node.real, text);
+  return true;
+}
+
+[[gnu::noinline]] bool read_non_finite(std::string_view text, Node& node) {
+  using Limits = std::numeric_limits<double>;
+  if (text != "NaN" && text != "Infinity" && text != "-Infinity") return false;
+  node.type = {Kind::kDouble};
+  node.real = text == "NaN" ? Limits::quiet_NaN() : Limits::infinity();
+  if (text.front() == '-') node.real = -node.real;
+  return true;
+}
+
+/// The length of the thousands separator that `text` starts with, or 0.
+std::size_t group_mark_length(std::string_view text, char decimal_separator) {
+  using std::string_view_literals::operator""sv;
+  if (decimal_separator == 0) return 0;
+  for (const auto mark :
+       {decimal_separator == '.' ? ","sv : "."sv, " "sv, "'"sv, "\u00a0"sv, "\u202f"sv, "’"sv}) {
+    if (text.starts_with(mark)) return mark.size();
+  }
+  return 0;
+}
+
+std::string_view take_run(std::string_view& text) {
+  const auto length = std::ranges::find_if_not(text, is_digit) - text.begin();
+  const std::string_view run = text.substr(0, length);
+  text.remove_prefix(length);
+  return run;
+}
+
+/// Four groups of at most 255 with dots between them are far more likely an address.
+bool is_ip_address(std::string_view text) {
+  for (int group = 0; group < 4; ++group) {
+    if (group > 0 && !text.starts_with('.')) return false;
+    if (group > 0) text.remove_prefix(1);
+    const std::string_view run = take_run(text);
+    if (run.empty() || (run.size() == 3 && run > "255")) return false;
+  }
+  return text.empty();
+}
+
+}  // namespace
+
+bool read_number(std::string_view text, Node& node) {
+  node.text = text;
+  node.form = Form::kLiteral;
+  const char* const end = text.end();
+  const bool negative = text.starts_with('-');
+  const char* const first = text.begin() + (negative ? 1 : 0);
+  std::uint64_t mantissa = 0;
+  const char* const point = take_digits(first, end, mantissa);
+  if (point == first) return read_non_finite(text, node);
+  if (*first == '0' && point - first > 1) return false;
+  if (point == end) {
+    set_whole(node, negative, mantissa, point - first);
+    return true;
+  }
+  node.type = {Kind::kDouble};
+  const bool short_fraction = *point == '.' && end - first <= kSafeDigits + 1 && point + 1 != end;
+  if (!short_fraction || take_digits(point + 1, end, mantissa) != end) {
+    return read_long_fraction(text, node);
+  }
+  // Both operands are exact, so the one division rounds correctly.
+  const double value = static_cast<double>(mantissa) / kPowersOfTen[end - point - 1];
+  node.real = negative ? -value : value;
+  return true;
+}
+
+std::optional<Scaled> read_scaled(std::string_view text, int precision, int scale) {
+  const bool negative = text.starts_with('-');
+  if (negative) text.remove_prefix(1);
+  const std::string_view whole = take_run(text);
+  if (whole.empty()) return std::nullopt;
+  std::string_view fraction;
+  if (text.starts_with('.')) {
+    text.remove_prefix(1);
+    fraction = take_run(text);
+  }
+  std::int32_t exponent = 0;
+  if (!text.empty()) {
+    text.remove_prefix(text[1] == '+' ? 2 : 1);
+    if (std::from_chars(text.begin(), text.end(), exponent).ec != std::errc()) return std::nullopt;
+  }
+
+  // How many digits, from the first, stand before the point once the number is scaled.
+  std::int64_t wanted = std::ssize(whole) + exponent + scale;
+  Scaled result;
+  int used = 0;
+  for (const std::string_view digits : {whole, fraction}) {
+    for (const char digit : digits) {
+      if (wanted <= 0) {
+        result.cut |= digit != '0';
+        continue;
+      }
+      if ((used > 0 || digit != '0') && ++used > precision) return std::nullopt;
+      result.value = (result.value * 10) + (digit - '0');
+      --wanted;
+    }
+  }
+  for (; wanted > 0 && result.value != 0; --wanted) {
+    if (++used > precision) return std::nullopt;
+    result.value *= 10;
+  }
+  if (negative) result.value = -result.value;
+  return result;
+}
+
+bool respell_number(std::string_view text, char decimal_separator, bool padded, std::string& out) {
+  if (is_ip_address(text)) return false;
+  out.clear();
+  if (text.starts_with('-')) out += '-';
+  if (text.starts_with('-') || (padded && text.starts_with('+'))) text.remove_prefix(1);
+
+  std::string_view lead = take_run(text);
+  while (padded && lead.size() > 1 && lead.front() == '0') lead.remove_prefix(1);
+  out += lead;
+  const std::string_view mark = text.substr(0, group_mark_length(text, decimal_separator));
+  if (!mark.empty() && (lead.empty() || lead.size() > 3 || lead.front() == '0')) return false;
+  while (!mark.empty() && text.starts_with(mark)) {
+    text.remove_prefix(mark.size());
+    const std::string_view group = take_run(text);
+    if (group.size() != 3) return false;
+    out += group;
+  }
+
+  if (text.starts_with(decimal_separator == 0 ? '.' : decimal_separator)) {
+    out += lead.empty() ? "0." : ".";
+    text.remove_prefix(1);
+  } else if (text.starts_with('.')) {
+    return false;
+  }
+  out += text;  // The fraction and the exponent are read_number()'s to judge.
+  return true;
+}
+
+}  // namespace skippr
