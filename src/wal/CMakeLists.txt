@@ -1,0 +1,1 @@
+skippr_module(wal skippr_schema)

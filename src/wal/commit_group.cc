@@ -1,0 +1,123 @@
+#include "wal/commit_group.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <fmt/format.h>
+
+#include "base/random.h"
+#include "base/time.h"
+#include "io/arrow_status.h"
+#include "io/parquet_writer.h"
+#include "io/projection.h"
+#include "schema/arrow_schema.h"
+
+namespace skippr {
+namespace {
+
+/// A good size for a lake file, since the lake may adopt the segment as it is.
+constexpr std::int64_t kSegmentBytes = 256 << 20;
+constexpr std::size_t kMaxOpenSegments = 64;
+
+/// Parquet's writer pays by the batch and column, so smaller batches are joined first.
+constexpr std::int64_t kMinBatchRows = 2048;
+
+}  // namespace
+
+CommitGroup::CommitGroup(Wal& wal, ThreadPool* pool, std::int64_t memory_budget)
+    : wal_(wal),
+      pool_(pool),
+      memory_budget_(memory_budget),
+      commit_{.number = wal.state().last_commit + 1} {}
+
+CommitGroup::~CommitGroup() {
+  open_.clear();
+  std::error_code left_to_recovery;
+  for (const auto& file : files_) std::filesystem::remove(file, left_to_recovery);
+}
+
+const Schema& CommitGroup::stage_schema(const std::string& table, const Schema& draft) {
+  const auto [staged, is_first] = schemas_.try_emplace(table);
+  if (const auto stored = wal_.state().tables.find(table);
+      is_first && stored != wal_.state().tables.end()) {
+    staged->second = stored->second.schema;
+  }
+  Schema next = next_version(staged->second, draft);
+  if (next.version != staged->second.version) commit_.schemas.emplace_back(table, next);
+  return staged->second = std::move(next);
+}
+
+CommitGroup::OpenSegments::iterator CommitGroup::segment_for(const std::string& table,
+                                                             const Schema& schema) {
+  const auto columns = arrow_schema(schema);
+  if (const auto open = open_.find(table); open != open_.end()) {
+    if (open->second.schema->Equals(*columns) && open->second.writer->bytes() < kSegmentBytes) {
+      return open;
+    }
+    finish(open);
+  }
+  // The random part keeps a name from ever meaning two files, in the WAL or in a sink.
+  const Segment segment{.file = fmt::format("{:010}-{:06}-{:016x}.parquet", commit_.number,
+                                            files_.size(), random_bits()),
+                        .table = table,
+                        .commit = commit_.number,
+                        .schema_version = schema.version};
+  files_.push_back(wal_.folder().path_of(segment));
+  auto writer = std::make_unique<ParquetWriter>(wal_.disk().create(files_.back()), columns, pool_);
+  return open_.try_emplace(table, segment, columns, std::move(writer)).first;
+}
+
+void CommitGroup::write(const std::string& table, const Schema& draft,
+                        std::span<const std::shared_ptr<arrow::RecordBatch>> batches) {
+  const Schema& schema = stage_schema(table, draft);
+  if (batches.empty()) return;
+  const OpenSegment& open = segment_for(table, schema)->second;
+  arrow::RecordBatchVector run;
+  std::int64_t run_rows = 0;
+  for (const auto& batch : batches) {
+    run.push_back(project(*batch, open.schema, {FieldMatch::By::kName}));
+    run_rows += batch->num_rows();
+    if (run_rows < kMinBatchRows && &batch != &batches.back()) continue;
+    open.writer->write(
+        *(run.size() == 1 ? run[0] : check(arrow::ConcatenateRecordBatches(run), "join rows")));
+    run.clear();
+    run_rows = 0;
+  }
+  stay_within_budget();
+}
+
+void CommitGroup::stay_within_budget() {
+  const auto buffered = [](const auto& entry) { return entry.second.writer->buffered_bytes(); };
+  // One writer alone bounds itself.
+  while (open_.size() > 1) {
+    std::int64_t total = 0;
+    for (const auto& entry : open_) total += buffered(entry);
+    if (total <= memory_budget_ && open_.size() <= kMaxOpenSegments) return;
+    finish(std::ranges::max_element(open_, {}, buffered));
+  }
+}
+
+void CommitGroup::finish(OpenSegments::iterator open) {
+  const WrittenParquet written = open->second.writer->finish();
+  Segment& segment = commit_.segments.emplace_back(std::move(open->second.segment));
+  segment.rows = written.rows;
+  segment.bytes = written.bytes;
+  segment.checksum = written.checksum;
+  open_.erase(open);
+}
+
+void CommitGroup::close(Commit progress) {
+  while (!open_.empty()) finish(open_.begin());
+  if (!files_.empty()) wal_.disk().sync_folder(wal_.folder().segments());
+  commit_.committed_at_ms = now_millis();
+  commit_.positions = std::move(progress.positions);
+  commit_.replayed = std::move(progress.replayed);
+  commit_.counts = progress.counts;
+  // Even a failure below may have committed. Only recovery can tell whether the files are litter.
+  files_.clear();
+  wal_.append(commit_);
+}
+
+}  // namespace skippr

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <arrow/type_fwd.h>
+
+#include "wal/wal.h"
+
+namespace skippr {
+
+class ParquetWriter;
+class ThreadPool;
+
+/// Rows that take effect together or not at all, however many there are: they go to segment files
+/// as they come, and close() names the files in one journal transaction. A group that is dropped
+/// removes its files, and recovery removes those of one that a crash left open.
+///
+/// A Wal has one open group at a time, used by one thread at a time.
+class CommitGroup {
+ public:
+  /// Unwritten row groups are held to about `memory_budget` bytes. `wal` and `pool` must outlive
+  /// the group.
+  CommitGroup(Wal& wal, ThreadPool* pool, std::int64_t memory_budget);
+  CommitGroup(const CommitGroup&) = delete;
+  CommitGroup& operator=(const CommitGroup&) = delete;
+  ~CommitGroup();
+
+  std::int64_t number() const { return commit_.number; }
+
+  /// Makes `draft` the table's schema and adds `batches`, whose columns match it by name.
+  void write(const std::string& table, const Schema& draft,
+             std::span<const std::shared_ptr<arrow::RecordBatch>> batches);
+
+  /// Commits the rows with the source positions, replay marks and counts in `progress`. On return
+  /// all of it is durable.
+  void close(Commit progress);
+
+ private:
+  struct OpenSegment {
+    Segment segment;
+    std::shared_ptr<arrow::Schema> schema;
+    std::unique_ptr<ParquetWriter> writer;
+  };
+  using OpenSegments = std::map<std::string, OpenSegment>;
+
+  const Schema& stage_schema(const std::string& table, const Schema& draft);
+  OpenSegments::iterator segment_for(const std::string& table, const Schema& schema);
+  void finish(OpenSegments::iterator open);
+  void stay_within_budget();
+
+  Wal& wal_;
+  ThreadPool* pool_;
+  std::int64_t memory_budget_;
+  Commit commit_;
+  std::map<std::string, Schema> schemas_;
+  OpenSegments open_;
+  /// To remove unless the commit may have happened.
+  std::vector<std::filesystem::path> files_;
+};
+
+}  // namespace skippr

@@ -1,0 +1,22 @@
+#pragma once
+
+// Deadletters are rows of a table of their own, so they commit and are delivered like any others.
+
+#include <string>
+#include <string_view>
+
+#include "schema/schema.h"
+
+namespace skippr {
+
+/// "_dl_<pipeline>". No namespace starts with an underscore.
+std::string deadletter_table(std::string_view pipeline);
+bool is_deadletter_table(std::string_view table);
+
+/// The documented columns, then `replay_context`: what it takes to decode `record` again.
+Schema deadletter_schema();
+
+/// The schema that sinks and SQL see.
+Schema without_replay_context(Schema schema);
+
+}  // namespace skippr

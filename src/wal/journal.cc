@@ -1,0 +1,17 @@
+#include "wal/journal.h"
+
+#include <algorithm>
+
+namespace skippr {
+
+std::span<const Segment> TableState::segments_after(std::int64_t commit) const {
+  return {std::ranges::upper_bound(segments, commit, {}, &Segment::commit), segments.end()};
+}
+
+std::int64_t count_rows(std::span<const Segment> segments) {
+  std::int64_t rows = 0;
+  for (const Segment& segment : segments) rows += segment.rows;
+  return rows;
+}
+
+}  // namespace skippr

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/string_map.h"
+#include "schema/schema.h"
+
+namespace skippr {
+
+/// The version of docs/format.md that this build writes.
+inline constexpr int kFormatVersion = 1;
+
+/// A finished Parquet file in the WAL, with rows of one table from one commit.
+struct Segment {
+  /// Its name in the segments folder. Names sort in the order of their rows.
+  std::string file;
+  std::string table;
+  std::int64_t commit = 0;
+  std::int64_t committed_at_ms = 0;
+  int schema_version = 0;
+  std::int64_t rows = 0;
+  std::int64_t bytes = 0;
+  std::uint64_t checksum = 0;
+  /// For deadletters: '1' at each row that a replay has loaded. Empty if there is none.
+  std::string replayed;
+};
+
+/// How far one input has been read. Only the engine knows what the text means.
+struct SourcePosition {
+  /// The input is fully read for as long as it shows this version. Empty matches none.
+  std::string version;
+  std::string cursor;
+
+  bool operator==(const SourcePosition&) const = default;
+};
+
+using SourcePositions = StringMap<SourcePosition>;
+
+/// read = committed + deadlettered + filtered
+struct RecordCounts {
+  std::int64_t read = 0;
+  std::int64_t committed = 0;
+  std::int64_t deadlettered = 0;
+  std::int64_t filtered = 0;
+
+  RecordCounts& operator+=(const RecordCounts& other) {
+    read += other.read;
+    committed += other.committed;
+    deadlettered += other.deadlettered;
+    filtered += other.filtered;
+    return *this;
+  }
+};
+
+/// All that becomes durable at once.
+struct Commit {
+  std::int64_t number = 0;
+  std::int64_t committed_at_ms = 0;
+  std::vector<Segment> segments;
+  /// New schema versions by table, oldest first.
+  std::vector<std::pair<std::string, Schema>> schemas;
+  SourcePositions positions;
+  /// The new Segment::replayed, by file.
+  std::map<std::string, std::string> replayed;
+  RecordCounts counts;
+};
+
+struct TableState {
+  Schema schema;
+  /// Ever committed, reclaimed segments included.
+  std::int64_t rows = 0;
+  std::int64_t bytes = 0;
+  /// The last commit that the sink is known to have. The sink's own marker may be further on.
+  std::int64_t delivered_through = 0;
+  /// The last commit of which a segment is gone.
+  std::int64_t reclaimed_through = 0;
+  /// Those still in the WAL, in order.
+  std::vector<Segment> segments;
+
+  /// The end of `segments` that comes after `commit`.
+  std::span<const Segment> segments_after(std::int64_t commit) const;
+};
+
+/// The journal at one moment.
+struct WalState {
+  /// Tells this WAL from any earlier or later one of the same pipeline.
+  std::string id;
+  std::int64_t last_commit = 0;
+  std::map<std::string, TableState, std::less<>> tables;
+};
+
+/// The ordered list of a pipeline's commits. Each write is one durable transaction, and throws
+/// kConflict unless this object was the last to call take_over(). For one thread at a time.
+class Journal {
+ public:
+  virtual ~Journal() = default;
+
+  virtual WalState state() = 0;
+  virtual SourcePositions positions() = 0;
+
+  /// Makes this the only writer, whatever an earlier one may still believe.
+  virtual void take_over() = 0;
+
+  /// `commit.number` must follow the last.
+  virtual void append(const Commit& commit) = 0;
+
+  virtual void mark_delivered(const std::string& table, std::int64_t commit) = 0;
+
+  /// Unlists segments, whose files may then be removed.
+  virtual void forget(std::span<const Segment> segments) = 0;
+};
+
+std::int64_t count_rows(std::span<const Segment> segments);
+
+}  // namespace skippr

@@ -1,0 +1,45 @@
+#pragma once
+
+// Locks between processes, and between Sessions of one process. They belong to an open file, so
+// the kernel drops them however their holder ends.
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "io/descriptor.h"
+
+namespace skippr {
+
+/// The right to write a pipeline's state.
+class Lease {
+ public:
+  /// Waits briefly for another holder to finish, then throws kConflict and names it.
+  Lease(const std::filesystem::path& file, const std::stop_token& stop);
+
+  /// Who holds the lease, if anyone does. Takes and creates nothing.
+  static std::optional<std::string> holder(const std::filesystem::path& file);
+
+ private:
+  Descriptor fd_;
+};
+
+/// Keeps segments from being reclaimed while a query may read them. It begins by covering every
+/// commit, and never makes anyone wait.
+class Pin {
+ public:
+  explicit Pin(const std::filesystem::path& file);
+
+  /// Lets go of the commits up to and including `commit`.
+  void release_through(std::int64_t commit);
+
+  /// Whether anyone pins `commit`.
+  static bool is_held(const std::filesystem::path& file, std::int64_t commit);
+
+ private:
+  Descriptor fd_;
+};
+
+}  // namespace skippr

@@ -1,0 +1,189 @@
+#include "wal/sqlite_journal.h"
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "io/sqlite.h"
+#include "schema/schema_json.h"
+
+namespace skippr {
+namespace {
+
+using Mode = sqlite::Transaction::Mode;
+
+constexpr const char* kTables = R"sql(
+  CREATE TABLE wal (id TEXT NOT NULL, writer TEXT NOT NULL);
+  CREATE TABLE commits (
+    number INTEGER PRIMARY KEY, committed_at_ms INTEGER NOT NULL, read INTEGER NOT NULL,
+    committed INTEGER NOT NULL, deadlettered INTEGER NOT NULL, filtered INTEGER NOT NULL);
+  CREATE TABLE tables (
+    name TEXT PRIMARY KEY, schema_version INTEGER NOT NULL,
+    rows INTEGER NOT NULL DEFAULT 0, bytes INTEGER NOT NULL DEFAULT 0,
+    delivered_through INTEGER NOT NULL DEFAULT 0, reclaimed_through INTEGER NOT NULL DEFAULT 0);
+  CREATE TABLE schemas (
+    table_name TEXT NOT NULL, version INTEGER NOT NULL, json TEXT NOT NULL,
+    PRIMARY KEY (table_name, version));
+  CREATE TABLE segments (
+    file TEXT PRIMARY KEY, table_name TEXT NOT NULL, commit_number INTEGER NOT NULL,
+    schema_version INTEGER NOT NULL, rows INTEGER NOT NULL, bytes INTEGER NOT NULL,
+    checksum INTEGER NOT NULL, replayed TEXT NOT NULL DEFAULT '') WITHOUT ROWID;
+  CREATE TABLE positions (
+    key TEXT PRIMARY KEY, version TEXT NOT NULL, cursor TEXT NOT NULL) WITHOUT ROWID;
+)sql";
+
+class SqliteJournal final : public Journal {
+ public:
+  explicit SqliteJournal(const std::filesystem::path& file)
+      : file_(file), database_(file, sqlite::Open::kExisting) {
+    const std::int64_t version = single("PRAGMA user_version").integer(0);
+    if (version > kFormatVersion) {
+      throw Error(ErrorKind::kConfig,
+                  fmt::format("{} has format version {}, and this Skippr reads up to {}", file_,
+                              version, kFormatVersion),
+                  "Upgrade Skippr.");
+    }
+    if (version < 1) throw_damaged("it is not a Skippr journal");
+  }
+
+  WalState state() override {
+    const sqlite::Transaction snapshot(database_, Mode::kRead);
+    WalState state{.id = single("SELECT id FROM wal").text(0), .last_commit = last_commit()};
+    for (auto row = database_.query(
+             "SELECT name, json, rows, bytes, delivered_through, reclaimed_through FROM tables "
+             "LEFT JOIN schemas ON table_name = name AND version = schema_version");
+         row.next();) {
+      state.tables[row.text(0)] = {schema_from_json(row.text(1)), row.integer(2), row.integer(3),
+                                   row.integer(4), row.integer(5)};
+    }
+    for (auto row = database_.query(
+             "SELECT file, table_name, commit_number, committed_at_ms, schema_version, rows, bytes,"
+             " checksum, replayed FROM segments LEFT JOIN commits ON number = commit_number "
+             "ORDER BY file");
+         row.next();) {
+      state.tables[row.text(1)].segments.push_back(
+          {row.text(0), row.text(1), row.integer(2), row.integer(3),
+           static_cast<int>(row.integer(4)), row.integer(5), row.integer(6),
+           static_cast<std::uint64_t>(row.integer(7)), row.text(8)});
+    }
+    return state;
+  }
+
+  SourcePositions positions() override {
+    SourcePositions positions;
+    for (auto row = database_.query("SELECT key, version, cursor FROM positions"); row.next();) {
+      positions.emplace(row.text(0), SourcePosition{row.text(1), row.text(2)});
+    }
+    return positions;
+  }
+
+  void take_over() override { database_.execute("UPDATE wal SET writer = ?", writer_); }
+
+  void append(const Commit& commit) override {
+    write([&] {
+      if (commit.number != last_commit() + 1) throw_superseded();
+      const RecordCounts& counts = commit.counts;
+      database_.execute("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)", commit.number,
+                        commit.committed_at_ms, counts.read, counts.committed, counts.deadlettered,
+                        counts.filtered);
+      for (const auto& [table, schema] : commit.schemas) insert_schema(table, schema);
+      for (const Segment& segment : commit.segments) insert_segment(segment);
+      for (const auto& [file, replayed] : commit.replayed) {
+        database_.execute("UPDATE segments SET replayed = ? WHERE file = ?", replayed, file);
+      }
+      auto upsert = database_.prepare("INSERT OR REPLACE INTO positions VALUES (?, ?, ?)");
+      for (const auto& [key, position] : commit.positions) {
+        upsert.bind(key, position.version, position.cursor).next();
+      }
+    });
+  }
+
+  void mark_delivered(const std::string& table, std::int64_t commit) override {
+    write([&] {
+      database_.execute("UPDATE tables SET delivered_through = ? WHERE name = ?", commit, table);
+    });
+  }
+
+  void forget(std::span<const Segment> segments) override {
+    write([&] {
+      for (const Segment& segment : segments) {
+        database_.execute("DELETE FROM segments WHERE file = ?", segment.file);
+        database_.execute(
+            "UPDATE tables SET reclaimed_through = max(reclaimed_through, ?) WHERE name = ?",
+            segment.commit, segment.table);
+      }
+    });
+  }
+
+ private:
+  template <typename Statements>
+  void write(Statements statements) {
+    sqlite::Transaction transaction(database_, Mode::kWrite);
+    if (single("SELECT writer FROM wal").text(0) != writer_) throw_superseded();
+    statements();
+    transaction.commit();
+  }
+
+  void insert_schema(const std::string& table, const Schema& schema) {
+    database_.execute("INSERT INTO schemas VALUES (?, ?, ?)", table, schema.version,
+                      schema_to_json(schema));
+    database_.execute(
+        "INSERT INTO tables (name, schema_version) VALUES (?1, ?2) "
+        "ON CONFLICT DO UPDATE SET schema_version = ?2",
+        table, schema.version);
+  }
+
+  void insert_segment(const Segment& segment) {
+    database_.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, '')", segment.file,
+                      segment.table, segment.commit, segment.schema_version, segment.rows,
+                      segment.bytes, segment.checksum);
+    database_.execute("UPDATE tables SET rows = rows + ?, bytes = bytes + ? WHERE name = ?",
+                      segment.rows, segment.bytes, segment.table);
+  }
+
+  std::int64_t last_commit() { return single("SELECT max(number) FROM commits").integer(0); }
+
+  sqlite::Statement single(std::string_view sql) {
+    sqlite::Statement row = database_.query(sql);
+    if (!row.next()) throw_damaged("it has lost its identity");
+    return row;
+  }
+
+  [[noreturn]] void throw_superseded() const {
+    throw Error(ErrorKind::kConflict, fmt::format("another process has taken over {}", file_),
+                "Run one sync of a pipeline at a time. Nothing was lost.");
+  }
+
+  [[noreturn]] void throw_damaged(std::string_view reason) const {
+    throw Error(ErrorKind::kCorruptState, fmt::format("{} is damaged: {}", file_, reason),
+                "Restore the pipeline's state folder from a backup.");
+  }
+
+  std::string file_;
+  sqlite::Database database_;
+  std::string writer_ = random_uuid();
+};
+
+}  // namespace
+
+void create_sqlite_journal(const std::filesystem::path& file, Disk& disk) {
+  const std::filesystem::path temporary = temporary_sibling(file);
+  {
+    sqlite::Database database(temporary, sqlite::Open::kCreate);
+    sqlite::Transaction transaction(database, Mode::kWrite);
+    database.execute_script(kTables);
+    database.execute("INSERT INTO wal VALUES (?, '')", random_uuid());
+    database.execute(fmt::format("PRAGMA user_version = {}", kFormatVersion));
+    transaction.commit();
+    // In this mode readers never hold up the writer.
+    database.execute_script("PRAGMA journal_mode = WAL");
+  }
+  disk.rename(temporary, file);
+  disk.sync_folder(file.parent_path());
+}
+
+std::unique_ptr<Journal> open_sqlite_journal(const std::filesystem::path& file) {
+  return std::make_unique<SqliteJournal>(file);
+}
+
+}  // namespace skippr

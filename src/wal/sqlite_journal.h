@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "io/disk.h"
+#include "wal/journal.h"
+
+namespace skippr {
+
+/// Creates an empty journal with a new WAL id. The file appears whole or not at all.
+void create_sqlite_journal(const std::filesystem::path& file, Disk& disk);
+
+/// Throws kConfig if a later release wrote the journal.
+std::unique_ptr<Journal> open_sqlite_journal(const std::filesystem::path& file);
+
+}  // namespace skippr

@@ -1,0 +1,69 @@
+#include "wal/wal.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "wal/sqlite_journal.h"
+
+namespace skippr {
+namespace {
+
+namespace fs = std::filesystem;
+
+Lease take_lease(const WalFolder& folder, Disk& disk, const std::stop_token& stop) {
+  disk.create_folders(folder.segments());
+  return {folder.lease_file(), stop};
+}
+
+}  // namespace
+
+Wal::Wal(WalFolder folder, Disk& disk, const std::stop_token& stop)
+    : folder_(std::move(folder)),
+      disk_(disk),
+      lease_(take_lease(folder_, disk, stop)),
+      journal_(folder_.open_journal()) {
+  if (!journal_) {
+    create_sqlite_journal(folder_.journal_file(), disk_);
+    journal_ = folder_.open_journal();
+  }
+  journal_->take_over();
+  state_ = journal_->state();
+  remove_uncommitted_files();
+}
+
+void Wal::remove_uncommitted_files() {
+  std::set<std::string> committed;
+  for (const auto& [name, table] : state_.tables) {
+    for (const Segment& segment : table.segments) committed.insert(segment.file);
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_.segments())) {
+    const fs::path& path = entry.path();
+    if (path.extension() == ".parquet" && !committed.contains(path.filename())) disk_.remove(path);
+  }
+}
+
+void Wal::append(const Commit& commit) {
+  journal_->append(commit);
+  state_ = journal_->state();
+}
+
+void Wal::mark_delivered(const std::string& table, std::int64_t commit) {
+  journal_->mark_delivered(table, commit);
+  state_.tables[table].delivered_through = commit;
+}
+
+void Wal::reclaim(std::span<const Segment> segments) {
+  // A query that takes its pin after this test finds these rows in the sink.
+  std::vector<Segment> unpinned(segments.begin(), segments.end());
+  std::erase_if(unpinned, [&](const Segment& segment) {
+    return Pin::is_held(folder_.pins_file(), segment.commit);
+  });
+  if (unpinned.empty()) return;
+  journal_->forget(unpinned);
+  state_ = journal_->state();
+  for (const Segment& segment : unpinned) disk_.remove(folder_.path_of(segment));
+}
+
+}  // namespace skippr

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <string>
+
+#include "io/disk.h"
+#include "wal/journal.h"
+#include "wal/locks.h"
+#include "wal/wal_folder.h"
+
+namespace skippr {
+
+/// A pipeline's WAL, open for writing. Rows are added through a CommitGroup.
+class Wal {
+ public:
+  /// Takes the lease, creates the WAL if there is none, and removes whatever a crash left
+  /// uncommitted. `disk` must outlive it.
+  Wal(WalFolder folder, Disk& disk, const std::stop_token& stop);
+
+  const WalFolder& folder() const { return folder_; }
+  Disk& disk() const { return disk_; }
+
+  /// As of the last write, which also ends the life of any reference into it.
+  const WalState& state() const { return state_; }
+
+  SourcePositions positions() { return journal_->positions(); }
+
+  /// The commit point. The segments must be durable, names included.
+  void append(const Commit& commit);
+
+  void mark_delivered(const std::string& table, std::int64_t commit);
+
+  /// Removes those of `segments` that no query has pinned. The rest wait for a later call.
+  void reclaim(std::span<const Segment> segments);
+
+ private:
+  void remove_uncommitted_files();
+
+  WalFolder folder_;
+  Disk& disk_;
+  Lease lease_;
+  std::unique_ptr<Journal> journal_;
+  WalState state_;
+};
+
+}  // namespace skippr
