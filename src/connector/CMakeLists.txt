@@ -1,0 +1,1 @@
+skippr_module(connector skippr_config skippr_decode skippr_wal)

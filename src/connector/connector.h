@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/log.h"
+#include "config/connector_spec.h"
+#include "config/options.h"
+#include "io/disk.h"
+
+namespace skippr {
+
+class Sink;
+class Source;
+
+/// What a connector may know of the pipeline that it serves.
+struct ConnectorContext {
+  std::string pipeline;
+  /// The folder of the config file.
+  std::filesystem::path project_folder;
+  /// Skippr's own config, state and output, which no source may read.
+  std::vector<std::filesystem::path> own_paths;
+  /// Outlives the connector.
+  Disk* disk = &local_disk();
+  Logger log;
+};
+
+/// A connector's one declaration, and the function that makes one from options that match it.
+/// Making a connector checks its options but touches nothing; I/O waits for the first use.
+struct Connector {
+  ConnectorSpec spec;
+  std::unique_ptr<Source> (*make_source)(const Options&, const ConnectorContext&) = nullptr;
+  std::unique_ptr<Sink> (*make_sink)(const Options&, const ConnectorContext&) = nullptr;
+};
+
+}  // namespace skippr

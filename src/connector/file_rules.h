@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/options.h"
+#include "decode/input/file_reader.h"
+#include "schema/schema.h"
+
+namespace skippr {
+
+/// `own`, followed by the options that every source of files has.
+std::vector<Option> with_file_options(std::vector<Option> own);
+
+/// What those options say: which files to read, how, and into which table. Paths are relative to
+/// the source's folder or prefix, with `/` between their parts.
+struct FileRules {
+  FileRules(const Options& options, std::string_view pipeline);
+
+  /// Whether anything at or below `path` is skipped: litter, dot files, and `exclude`.
+  bool skips(std::string_view path) const;
+
+  /// Whether the file is to be read.
+  bool admits(std::string_view path) const;
+
+  std::string stream_of(std::string_view path) const;
+
+  ReadOptions read;
+  Spelling spelling;
+  bool fail_on_change = false;
+  /// The one table of `namespace`, or empty.
+  std::string single_stream;
+
+ private:
+  std::string default_stream_;
+  bool stream_from_file_ = false;
+  std::vector<std::string> globs_;
+  std::vector<std::string> excludes_;
+};
+
+/// Whether all of `path` matches a shell pattern in which `**` stands for any number of folders.
+bool glob_matches(std::string_view pattern, std::string_view path);
+
+}  // namespace skippr

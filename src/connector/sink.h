@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "wal/wal_folder.h"
+
+namespace skippr {
+
+class ThreadPool;
+
+/// How far a table of a sink has got. It is stored in the transaction that adds the rows.
+struct Marker {
+  std::string wal_id;
+  std::int64_t commit = 0;
+};
+
+/// The commit after which `table` goes on in the WAL, for a sink that has `marker`. Throws
+/// kCorruptState if the two do not meet, so that rows would be missing or doubled. `where` names
+/// the sink's table.
+std::int64_t resume_point(const std::optional<Marker>& marker, const WalState& wal,
+                          const TableState& table, const std::string& where);
+
+/// A request to bring one table of a sink up to a commit.
+struct Delivery {
+  std::string name;
+  /// The columns to deliver. Segments are projected onto them by field id.
+  const Schema& schema;
+  std::int64_t through = 0;
+  const TableState& table;
+  const WalState& wal;
+  const WalFolder& folder;
+  ThreadPool* pool = nullptr;
+  std::stop_token stop;
+
+  /// The segments after `commit`, up to `through`, each checked against its checksum.
+  std::span<const Segment> verified_segments_after(std::int64_t commit) const;
+};
+
+/// One snapshot of a table that SQL can read in the sink.
+struct Landed {
+  std::string where;
+  std::optional<Marker> marker;
+  /// Parquet files, oldest first.
+  std::vector<std::string> files;
+  /// The files' field id for each of the WAL's. A field that is not listed is not in them.
+  std::map<int, int> field_ids;
+};
+
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  /// On return the rows are durable in the sink. Repeating a delivery, whatever became of the last
+  /// try, adds no row twice: a sink goes by its own marker, or else derives its file names from the
+  /// segments'.
+  virtual void deliver(const Delivery& delivery) = 0;
+
+  /// The table as it is now, or nothing if SQL cannot read this kind of sink. Writes nothing.
+  virtual std::optional<Landed> landed(const std::string& /*table*/) { return std::nullopt; }
+
+  /// Whether a long column can become a double or a decimal only by rewriting its table.
+  virtual bool rewrites_to_widen() const { return false; }
+
+  /// The local files and folders that it writes to.
+  virtual std::vector<std::filesystem::path> local_paths() const { return {}; }
+};
+
+}  // namespace skippr

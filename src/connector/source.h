@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include <arrow/io/type_fwd.h>
+
+#include "connector/file_rules.h"
+
+namespace skippr {
+
+struct SourceFile {
+  /// Names the file in the ledger for good. An input that cannot be read again has none, and is
+  /// committed whole or not at all.
+  std::string key;
+  /// Names it for people, and is what open() goes by.
+  std::string uri;
+  /// The table that its records go to, unless `namespace_fields` say otherwise.
+  std::string stream;
+  std::int64_t size = 0;
+  /// Differs whenever the content may differ. Empty if the source cannot promise that yet.
+  std::string version;
+};
+
+/// Yields the bytes of files; the engine decodes them and remembers what it has read.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual const FileRules& rules() const = 0;
+
+  /// Every file that the rules admit, in path order. It consumes nothing that could be read again.
+  virtual std::vector<SourceFile> list(const std::stop_token& stop) = 0;
+
+  virtual std::shared_ptr<arrow::io::RandomAccessFile> open(const SourceFile& file) = 0;
+};
+
+}  // namespace skippr

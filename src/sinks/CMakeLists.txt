@@ -1,0 +1,1 @@
+skippr_module(sinks skippr_connector skippr_iceberg)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "iceberg/schema.h"
+#include "schema/schema.h"
+
+namespace skippr {
+
+/// A table's field id for each of the WAL's. The two differ wherever a catalog or another engine
+/// gave out ids, or a column was rewritten.
+using FieldIds = std::map<int, int>;
+
+/// "1:1,2:2,3:7"
+std::string format_field_ids(const FieldIds& ids);
+
+/// Throws kCorruptState unless `text` came from format_field_ids().
+FieldIds parse_field_ids(std::string_view text);
+
+/// What a table's schema must become to take the WAL's columns.
+struct Alignment {
+  iceberg::Schema schema;
+  FieldIds field_ids;
+  /// The old id of each field that changes type in a way that Iceberg has no promotion for, by its
+  /// new id. If there is any, every data file must be rewritten.
+  std::map<int, int> replaced;
+};
+
+/// Keeps the table's own names and any columns of its own. A column that is not in `known` joins
+/// the table's column of that name, or else is added, under the WAL's id if that is still free.
+/// Throws kConfig if such a column has a type that cannot hold ours.
+Alignment align(const Schema& wal, const iceberg::Schema& table, int last_column_id,
+                const FieldIds& known);
+
+}  // namespace skippr

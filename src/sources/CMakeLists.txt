@@ -1,0 +1,1 @@
+skippr_module(sources skippr_connector)

@@ -1,0 +1,158 @@
+#include "sources/file/file_source.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include "base/stop.h"
+#include "base/time.h"
+#include "connector/source.h"
+#include "io/object_store.h"
+
+namespace skippr {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Identifies a file whatever links lead to it.
+using Identity = std::pair<dev_t, ino_t>;
+
+/// Nothing if there is no such file.
+std::optional<struct stat> inspect(const fs::path& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) == 0) return status;
+  if (errno != ENOENT && errno != ENOTDIR) throw_system_error("read", path.native());
+  return std::nullopt;
+}
+
+std::string version_of(const struct stat& status) {
+  // File systems tick coarsely, so a file changed just now could change again unseen.
+  constexpr std::int64_t kCoarsestTickSeconds = 2;
+  if ((now_millis() / 1000) - status.st_ctim.tv_sec <= kCoarsestTickSeconds) return {};
+  return fmt::format("{} {}.{:09} {}.{:09}", status.st_size, status.st_mtim.tv_sec,
+                     status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+class FileSource final : public Source {
+ public:
+  FileSource(const Options& options, ConnectorContext context)
+      : options_(options), context_(std::move(context)), rules_(options, context_.pipeline) {}
+
+  const FileRules& rules() const override { return rules_; }
+
+  std::vector<SourceFile> list(const std::stop_token& stop) override {
+    Walk walk{.root = options_.path("path").lexically_normal(), .stop = stop};
+    split_off_pattern(walk);
+    const auto status = inspect(walk.root);
+    if (!status) {
+      options_.reject("path", fmt::format("{} does not exist", walk.root.string()),
+                      "A relative path starts at the folder of the config file.");
+    }
+    if (S_ISREG(status->st_mode)) {
+      add_file(walk, walk.root, walk.root.filename(), *status);
+    } else if (S_ISDIR(status->st_mode)) {
+      for (const fs::path& path : context_.own_paths) {
+        if (const auto own = inspect(path)) walk.avoided.emplace(own->st_dev, own->st_ino);
+      }
+      visit_folder(walk, "", *status);
+    } else {
+      options_.reject("path", "this is neither a file nor a folder",
+                      "To read from a pipe, use the Stdin source.");
+    }
+    std::ranges::sort(walk.files, {}, &SourceFile::uri);
+    return std::move(walk.files);
+  }
+
+  std::shared_ptr<arrow::io::RandomAccessFile> open(const SourceFile& file) override {
+    return open_local_file(local_path(file.uri));
+  }
+
+ private:
+  struct Walk {
+    fs::path root;
+    /// What files below the root must match, if the path was a glob.
+    std::string pattern;
+    /// Our own files, and the folders above the one being read, which a link could lead back to.
+    std::set<Identity> avoided;
+    std::vector<SourceFile> files;
+    std::stop_token stop;
+  };
+
+  /// A part that exists is taken literally, whatever characters it has.
+  static void split_off_pattern(Walk& walk) {
+    fs::path literal;
+    fs::path pattern;
+    for (const fs::path& part : walk.root) {
+      const bool is_glob = part.native().find_first_of("*?[") != std::string::npos;
+      if (part.empty()) continue;
+      (!pattern.empty() || (is_glob && !inspect(literal / part)) ? pattern : literal) /= part;
+    }
+    walk.root = literal;
+    if (!pattern.empty()) walk.pattern = pattern / "**";  // A folder that matches is read whole.
+  }
+
+  void visit_folder(Walk& walk, const std::string& prefix, const struct stat& status) {
+    const auto [self, is_new] = walk.avoided.emplace(status.st_dev, status.st_ino);
+    std::error_code error;
+    for (fs::directory_iterator entry(walk.root / prefix, error), end; !error && entry != end;
+         entry.increment(error)) {
+      throw_if_stopped(walk.stop);
+      const std::string relative = prefix + entry->path().filename().string();
+      const auto child = rules_.skips(relative) ? std::nullopt : inspect(entry->path());
+      if (!child || walk.avoided.contains({child->st_dev, child->st_ino})) continue;
+      if (S_ISDIR(child->st_mode)) {
+        visit_folder(walk, relative + '/', *child);
+      } else if (S_ISREG(child->st_mode) && rules_.admits(relative) &&
+                 (walk.pattern.empty() || glob_matches(walk.pattern, relative))) {
+        add_file(walk, entry->path(), relative, *child);
+      }
+    }
+    if (error) {
+      errno = error.value();
+      throw_system_error("list", (walk.root / prefix).native());
+    }
+    if (is_new) walk.avoided.erase(self);
+  }
+
+  void add_file(Walk& walk, const fs::path& path, const std::string& relative,
+                const struct stat& status) const {
+    if (status.st_size == 0) return;
+    // Files inside the project keep their keys when the project is moved.
+    const std::string project = (context_.project_folder / "").lexically_normal();
+    const std::string& absolute = path.native();
+    walk.files.push_back(
+        {.key = absolute.substr(absolute.starts_with(project) ? project.size() : 0),
+         .uri = file_uri(path),
+         .stream = rules_.stream_of(relative),
+         .size = status.st_size,
+         .version = version_of(status)});
+  }
+
+  Options options_;
+  ConnectorContext context_;
+  FileRules rules_;
+};
+
+std::unique_ptr<Source> make(const Options& options, const ConnectorContext& context) {
+  return std::make_unique<FileSource>(options, context);
+}
+
+}  // namespace
+
+Connector file_source() {
+  return {.spec = {.plugin = "File",
+                   .role = ConnectorRole::kDataSource,
+                   .help = "JSON, CSV and Parquet files on a local disk, compressed or not.",
+                   .options = with_file_options({{.name = "path",
+                                                  .type = OptionType::kPath,
+                                                  .help = "A file, a folder or a glob.",
+                                                  .required = true,
+                                                  .env = "DATA_SOURCE_PATH"}})},
+          .make_source = make};
+}
+
+}  // namespace skippr
