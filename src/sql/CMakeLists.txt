@@ -1,0 +1,1 @@
+skippr_module(sql skippr_connector ${CMAKE_DL_LIBS})

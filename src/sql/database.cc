@@ -1,0 +1,139 @@
+#include "sql/database.h"
+
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <utility>
+
+#include <arrow-adbc/adbc.h>
+#include <arrow/c/bridge.h>
+#include <arrow/record_batch.h>
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include "base/random.h"
+#include "base/stop.h"
+#include "base/text.h"
+
+namespace skippr::sql {
+namespace {
+
+/// DuckDB's functions, by way of ADBC. The library stays loaded, since results point into it.
+AdbcDriver load_driver() {
+  void* library = ::dlopen(SKIPPR_DUCKDB_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? ::dlsym(library, "duckdb_adbc_init") : nullptr;
+  AdbcDriver driver{};
+  if (entry == nullptr || reinterpret_cast<AdbcDriverInitFunc>(entry)(ADBC_VERSION_1_1_0, &driver,
+                                                                      nullptr) != ADBC_STATUS_OK) {
+    const char* reason = ::dlerror();
+    throw Error(ErrorKind::kConfig,
+                fmt::format("cannot load DuckDB: {}", reason != nullptr ? reason : "wrong version"),
+                "Install Skippr again.");
+  }
+  return driver;
+}
+
+}  // namespace
+
+struct Database::Connection {
+  explicit Connection(std::stop_token token) : stop(std::move(token)) {}
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+
+  ~Connection() {
+    interrupter.reset();
+    end_result();
+    if (connection.private_data != nullptr) driver.ConnectionRelease(&connection, nullptr);
+    if (database.private_data != nullptr) driver.DatabaseRelease(&database, nullptr);
+  }
+
+  void end_result() {
+    result.reset();
+    if (statement.private_data != nullptr) driver.StatementRelease(&statement, nullptr);
+    statement = {};
+  }
+
+  template <typename Function, typename... Arguments>
+  void call(Function function, Arguments... arguments) {
+    AdbcError error{};
+    const bool failed = function(arguments..., &error) != ADBC_STATUS_OK;
+    const std::string message = error.message != nullptr ? error.message : "DuckDB failed";
+    if (error.release != nullptr) error.release(&error);
+    if (failed) fail(message);
+  }
+
+  [[noreturn]] void fail(std::string_view message) const {
+    throw_if_stopped(stop);
+    const bool transient = message.starts_with("IO Error") || message.starts_with("Out of Memory");
+    throw Error(transient ? ErrorKind::kRetryable : ErrorKind::kConfig, std::string(trim(message)));
+  }
+
+  void set_option(const char* key, const std::string& value) {
+    call(driver.DatabaseSetOption, &database, key, value.c_str());
+  }
+
+  AdbcDriver driver = load_driver();
+  AdbcDatabase database{};
+  AdbcConnection connection{};
+  AdbcStatement statement{};
+  std::shared_ptr<arrow::RecordBatchReader> result;
+  std::stop_token stop;
+  std::optional<std::stop_callback<std::function<void()>>> interrupter;
+};
+
+Database::Database(const DatabaseOptions& options, std::stop_token stop)
+    : connection_(std::make_unique<Connection>(std::move(stop))) {
+  Connection& c = *connection_;
+  c.call(c.driver.DatabaseNew, &c.database);
+  c.set_option("autoinstall_known_extensions", "false");
+  c.set_option("autoload_known_extensions", "false");
+  // DuckDB makes this folder only if a query must spill, and removes it.
+  const auto spill = std::filesystem::temp_directory_path() / ("skippr-sql-" + random_uuid());
+  c.set_option("temp_directory", spill);
+  c.set_option("custom_extension_repository", spill / "no-extensions");
+  if (options.threads > 0) c.set_option("threads", std::to_string(options.threads));
+  if (options.memory_limit > 0)
+    c.set_option("memory_limit", fmt::format("{}B", options.memory_limit));
+  c.call(c.driver.DatabaseInit, &c.database);
+  c.call(c.driver.ConnectionNew, &c.connection);
+  c.call(c.driver.ConnectionInit, &c.connection, &c.database);
+  c.interrupter.emplace(c.stop, [&c] { c.driver.ConnectionCancel(&c.connection, nullptr); });
+  execute("SET TimeZone = 'UTC'");
+  execute("SET Calendar = 'gregorian'");
+}
+
+Database::~Database() = default;
+
+void Database::execute(const std::string& sql) {
+  Connection& c = *connection_;
+  throw_if_stopped(c.stop);
+  if (sql.contains('\0')) c.fail("the SQL contains a NUL character");
+  c.end_result();
+  c.call(c.driver.StatementNew, &c.connection, &c.statement);
+  c.call(c.driver.StatementSetSqlQuery, &c.statement, sql.c_str());
+  ArrowArrayStream stream{};
+  c.call(c.driver.StatementExecuteQuery, &c.statement, &stream, nullptr);
+  if (stream.release == nullptr) c.fail("there is no statement in the SQL");
+  auto result = arrow::ImportRecordBatchReader(&stream);
+  if (!result.ok()) c.fail(result.status().message());
+  c.result = result.MoveValueUnsafe();
+}
+
+std::shared_ptr<arrow::Schema> Database::schema() const { return connection_->result->schema(); }
+
+std::shared_ptr<arrow::RecordBatch> Database::next() {
+  std::shared_ptr<arrow::RecordBatch> batch;
+  const arrow::Status status = connection_->result->ReadNext(&batch);
+  if (!status.ok()) connection_->fail(status.message());
+  // An interrupted result may look as if it had ended.
+  throw_if_stopped(connection_->stop);
+  return batch;
+}
+
+std::string quote_literal(std::string_view text) {
+  std::string quoted = "'";
+  for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
+  return quoted + '\'';
+}
+
+}  // namespace skippr::sql

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "sql/database.h"
+#include "sql/snapshot.h"
+
+namespace skippr::sql {
+
+/// The rows of one query, streamed. It keeps its snapshots readable until it is destroyed.
+class Result {
+ public:
+  /// Runs `sql` with each table as `<pipeline>.<table>`. A pipeline's only namespace also goes by
+  /// the pipeline's name, and the tables of a lone pipeline need no prefix.
+  Result(std::vector<Snapshot> snapshots, const std::string& sql, const DatabaseOptions& options,
+         std::stop_token stop);
+
+  std::shared_ptr<arrow::Schema> schema() const { return database_.schema(); }
+
+  /// Null at the end.
+  std::shared_ptr<arrow::RecordBatch> next() { return database_.next(); }
+
+ private:
+  void create_views(const Snapshot& snapshot);
+
+  std::vector<Snapshot> snapshots_;
+  Database database_;
+};
+
+/// Whether `name` may be an identifier in `sql`. It errs towards yes.
+bool mentions(std::string_view sql, std::string_view name);
+
+}  // namespace skippr::sql

@@ -1,0 +1,82 @@
+#include "sql/snapshot.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/text.h"
+#include "wal/deadletter_table.h"
+
+namespace skippr::sql {
+namespace {
+
+FileSet files_of(std::span<const Segment> segments, const WalFolder& folder) {
+  FileSet files;
+  for (const Segment& segment : segments) {
+    files.paths.push_back(folder.path_of(segment));
+    // Hashing every segment would double the cost of a query, so only a suspect one is.
+    std::error_code missing;
+    if (std::cmp_not_equal(std::filesystem::file_size(files.paths.back(), missing),
+                           segment.bytes)) {
+      folder.verify(segment);
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+Snapshot take_snapshot(std::string pipeline, const WalFolder& folder, Sink* sink,
+                       const TableChoice& choose, const Logger& log) {
+  Snapshot snapshot{std::move(pipeline)};
+  const auto journal = folder.open_journal();
+  std::vector<std::string> names;
+  std::vector<std::string> namespaces;
+  if (journal) {
+    snapshot.pin.emplace(folder.pins_file());
+    for (const auto& [name, table] : journal->state().tables) names.push_back(name);
+  }
+  std::ranges::remove_copy_if(names, std::back_inserter(namespaces), is_deadletter_table);
+  if (namespaces.size() == 1) snapshot.only_namespace = namespaces.front();
+
+  // The order is what makes this right. With the pin taken first, nothing after a marker read now
+  // can be reclaimed; and a journal read last knows every commit and column that the sink has.
+  std::map<std::string, std::optional<Landed>> landed;
+  for (const std::string& name : choose(std::move(names))) {
+    landed[name] =
+        sink != nullptr && !is_deadletter_table(name) ? sink->landed(name) : std::nullopt;
+  }
+  if (landed.empty()) return snapshot;
+  const WalState wal = journal->state();
+
+  std::int64_t needed_after = wal.last_commit;
+  for (auto& [name, in_sink] : landed) {
+    const TableState& table = wal.tables.at(name);
+    TableView& view = snapshot.tables.emplace_back(name, table.schema);
+    std::int64_t after = 0;
+    if (is_deadletter_table(name)) {
+      view.schema = without_replay_context(table.schema);
+    } else if (in_sink) {
+      after = resume_point(in_sink->marker, wal, table, in_sink->where);
+      view.files.push_back({std::move(in_sink->files), std::move(in_sink->field_ids)});
+    } else {
+      if (sink != nullptr) after = table.delivered_through;
+      if (const auto gone = table.rows - count_rows(table.segments_after(after)); gone > 0) {
+        log.warn("SQL does not show the {} of {}.{} already delivered to {}", counted(gone, "row"),
+                 snapshot.pipeline, name,
+                 sink != nullptr ? "the sink, which is not Iceberg" : "an earlier sink");
+      }
+    }
+    const auto segments = table.segments_after(after);
+    if (!segments.empty()) needed_after = std::min(needed_after, segments.front().commit - 1);
+    view.files.push_back(files_of(segments, folder));
+  }
+  if (needed_after == wal.last_commit) {
+    snapshot.pin.reset();
+  } else {
+    snapshot.pin->release_through(needed_after);
+  }
+  return snapshot;
+}
+
+}  // namespace skippr::sql

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/log.h"
+#include "connector/sink.h"
+#include "sql/views.h"
+#include "wal/locks.h"
+
+namespace skippr::sql {
+
+/// Some of a pipeline's tables at one moment, whatever another process is delivering or reclaiming.
+struct Snapshot {
+  std::string pipeline;
+  std::vector<TableView> tables;
+  /// The pipeline's one namespace, if it has no other.
+  std::optional<std::string> only_namespace;
+  /// Keeps the WAL's files in place.
+  std::optional<Pin> pin;
+};
+
+/// Narrows the names of all tables to those that are wanted.
+using TableChoice = std::function<std::vector<std::string>(std::vector<std::string>)>;
+
+/// Each table is its rows in the sink, if SQL can read that, and the WAL's after the sink's marker.
+/// `sink` may be null. Says in `log` which rows it cannot show.
+Snapshot take_snapshot(std::string pipeline, const WalFolder& folder, Sink* sink,
+                       const TableChoice& choose, const Logger& log);
+
+}  // namespace skippr::sql
