@@ -124,6 +124,7 @@ Config::Config(std::vector<ConnectorSpec> connectors, Environment environment)
                                            .environment = std::move(environment),
                                            .folder = real_path(".")})) {}
 
+Config::Config(const Config& other) : state_(std::make_unique<State>(*other.state_)) {}
 Config::Config(Config&&) noexcept = default;
 Config& Config::operator=(Config&&) noexcept = default;
 Config::~Config() = default;

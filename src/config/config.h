@@ -40,6 +40,8 @@ class Config {
       const std::optional<std::filesystem::path>& flag, const Environment& environment,
       const std::filesystem::path& start = ".");
 
+  /// A copy shares nothing with its original.
+  Config(const Config& other);
   Config(Config&&) noexcept;
   Config& operator=(Config&&) noexcept;
   ~Config();

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <memory>
+#include <optional>
+
+#include "decode/decoder.h"
+#include "engine/pending.h"
+#include "engine/pipeline.h"
+#include "engine/report.h"
+
+namespace skippr {
+
+class ThreadPool;
+
+/// Takes decoded chunks in source order, and turns them into commits.
+///
+/// What it is given stays tentative until settle(), and discard() undoes it, schema changes
+/// included. That is how a file that proves damaged at its last byte contributes nothing. While
+/// tentative rows fit in memory they are simply held; once they do not, everything before them is
+/// committed and they get a CommitGroup to themselves, which can be dropped.
+class Committer {
+ public:
+  /// `after_commit` runs while no group is open. All references must outlive the committer.
+  Committer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, Schemas schemas,
+            const RunHooks& hooks, std::function<void()> after_commit);
+  Committer(const Committer&) = delete;
+  Committer& operator=(const Committer&) = delete;
+  /// Drops whatever was not committed.
+  ~Committer();
+
+  /// The schemas after all that was added.
+  const std::shared_ptr<const Schemas>& schemas() const { return tentative_schemas_; }
+
+  /// Adds a chunk of `file`, unless reconcile() finds that it must be decoded again under
+  /// schemas(). It never does for a chunk that was.
+  bool add(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk);
+
+  /// Keeps what is tentative, to be committed with the source positions and replay marks in
+  /// `progress`. Commits if one is due.
+  void settle(Commit progress);
+
+  void discard();
+
+  /// Commits all that is settled.
+  void commit();
+
+  /// Of all commits so far.
+  const Tally& committed() const { return committed_; }
+
+ private:
+  struct Stretch {
+    PendingRows rows;
+    Tally tally;
+    std::int64_t source_bytes = 0;
+  };
+
+  void add_deadletters(const std::vector<Deadletter>& deadletters, const SourceFile& file,
+                       const Chunk& chunk);
+  void stay_within_memory();
+  void spill(PendingRows& rows);
+  void finish_spill();
+  void report_changes(const std::map<std::string, Schema>& before) const;
+
+  const Pipeline& pipeline_;
+  Wal& wal_;
+  ThreadPool& pool_;
+  const RunHooks& hooks_;
+  std::function<void()> after_commit_;
+
+  Stretch tentative_;
+  std::shared_ptr<const Schemas> tentative_schemas_;
+  Stretch settled_;
+  std::shared_ptr<const Schemas> settled_schemas_;
+  Commit progress_;
+  Tally committed_;
+  std::chrono::steady_clock::time_point last_commit_ = std::chrono::steady_clock::now();
+
+  std::unique_ptr<CommitGroup> group_;
+  std::int64_t group_began_ = 0;
+  /// The group holds tentative rows, and no others.
+  bool group_is_tentative_ = false;
+  /// Encodes into the group, on a thread of its own so that reading goes on meanwhile.
+  std::future<void> spilling_;
+};
+
+}  // namespace skippr

@@ -1,0 +1,96 @@
+#include "engine/decode_rules.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "schema/names.h"
+
+namespace skippr {
+namespace {
+
+std::vector<Path> paths(const Options& options, std::string_view key) {
+  std::vector<Path> result;
+  for (const std::string& dotted : options.list(key)) result.push_back(parse_path(dotted));
+  return result;
+}
+
+InjectedField injected_field(const std::string& key, const ConfigScalar& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) return {key, *text};
+  if (const auto* real = std::get_if<double>(&value)) return {key, format_real(*real), true};
+  if (const auto* flag = std::get_if<bool>(&value)) return {key, fmt::to_string(*flag), true};
+  return {key, fmt::to_string(std::get<std::int64_t>(value)), true};
+}
+
+TransformRules transform_rules(const Options& transform) {
+  TransformRules rules{.dropped = paths(transform, "drop_fields"),
+                       .namespace_fields = paths(transform, "namespace_fields"),
+                       .flatten = transform.boolean("flatten_events")};
+  if (const auto path = transform.optional_text("record_field_path"); path && !path->empty()) {
+    rules.record_path = parse_path(*path);
+  }
+  for (const auto& [key, value] : transform.scalar_map("inject_fields")) {
+    rules.injected.push_back(injected_field(key, value));
+  }
+  return rules;
+}
+
+/// Puts what one block sets over `rules`. `always` is as in DeclaredColumn.
+TableRules overlay(TableRules rules, const Options& block, bool always) {
+  if (block.optional_text("write_policy").value_or("append") != "append") {
+    block.reject("write_policy", "this release only appends", "Set it to append, or leave it out.");
+  }
+  for (const auto& [name, type] : block.text_map("columns")) {
+    auto column = parse_declared_column(name, type);
+    if (!column) {
+      block.reject(
+          "columns." + name, fmt::format("'{}' is not a column type", type),
+          "Choose from: string, long, double, boolean, decimal(p,s) with p up to 38, date, "
+          "timestamp, timestamptz, json, epoch_s, epoch_ms, epoch_us. Inside {braces}, put "
+          "decimal(p,s) in quotes.");
+    }
+    column->always = always;
+    std::erase_if(rules.declared,
+                  [&](const DeclaredColumn& old) { return old.path == column->path; });
+    rules.declared.push_back(std::move(*column));
+  }
+  std::ranges::move(paths(block, "primary_key"), std::back_inserter(rules.keys));
+  if (const auto version = block.optional_text("version_field"))
+    rules.keys.push_back(parse_path(*version));
+  if (const auto contract = block.optional_text("on_schema_change")) {
+    rules.contract = *contract == "evolve" ? Contract::kEvolve
+                     : *contract == "fail" ? Contract::kFail
+                                           : Contract::kDeadletter;
+  }
+  return rules;
+}
+
+}  // namespace
+
+DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules& source) {
+  const Options& options = pipeline.options;
+  const Options transform = options.object("transform");
+  DecodeRules rules{
+      .pipeline = pipeline.name,
+      .limits =
+          Limits{.max_record_bytes = options.bytes("max_record_bytes"),
+                 .max_nesting = static_cast<int>(options.integer("max_nesting")),
+                 .max_columns = static_cast<std::size_t>(options.integer("max_columns")),
+                 .max_namespaces = static_cast<std::size_t>(options.integer("max_namespaces"))},
+      .transform = transform_rules(transform),
+      .spelling = source.spelling,
+      .metadata_columns = options.boolean("metadata_columns")};
+
+  // With several tables, a column that the pipeline declares may be meant for only one of them.
+  const bool one_table = !source.single_stream.empty() && rules.transform.namespace_fields.empty();
+  rules.every_table =
+      overlay({.keys = paths(transform, "batch_partition_fields")}, options, one_table);
+  for (const auto& [name, block] : options.object_map("namespaces")) {
+    rules.tables[table_name(name)] = overlay(rules.every_table, block, true);
+  }
+  return rules;
+}
+
+}  // namespace skippr

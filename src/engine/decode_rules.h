@@ -1,0 +1,12 @@
+#pragma once
+
+#include "config/resolved.h"
+#include "connector/file_rules.h"
+#include "decode/rules.h"
+
+namespace skippr {
+
+/// What the pipeline's config says about decoding. Throws kConfig at the key that is at fault.
+DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules& source);
+
+}  // namespace skippr

@@ -1,0 +1,103 @@
+#include "engine/deliverer.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "wal/deadletter_table.h"
+
+namespace skippr {
+namespace {
+
+/// A long backlog goes in steps of about this size, so that an interruption costs one at most.
+constexpr std::int64_t kDeliveryBytes = std::int64_t{4} << 30;
+
+std::int64_t last_commit_of_step(std::span<const Segment> backlog) {
+  std::int64_t bytes = 0;
+  for (const Segment& segment : backlog) {
+    bytes += segment.bytes;
+    if (bytes >= kDeliveryBytes) return segment.commit;
+  }
+  return backlog.back().commit;
+}
+
+/// Deadletters stay after delivery, for a replay to read.
+bool is_still_wanted(const Segment& segment) {
+  return is_deadletter_table(segment.table) &&
+         std::ranges::count(segment.replayed, '1') < segment.rows;
+}
+
+}  // namespace
+
+Deliverer::Deliverer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, std::stop_token stop)
+    : pipeline_(pipeline), wal_(wal), pool_(pool), stop_(std::move(stop)) {}
+
+Sink* Deliverer::sink_for(const std::string& table) const {
+  return (is_deadletter_table(table) ? pipeline_.deadletter_sink : pipeline_.sink).get();
+}
+
+void Deliverer::deliver() {
+  // Marking a table as delivered leaves the state's tables where they are.
+  for (const auto& [name, table] : wal_.state().tables) {
+    Sink* sink = sink_for(name);
+    if (sink == nullptr || failures_.contains(name)) continue;
+    try {
+      deliver_table(name, *sink);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kInterrupted) throw;
+      failures_.emplace(name, error);
+    }
+  }
+  reclaim();
+}
+
+void Deliverer::deliver_table(const std::string& name, Sink& sink) {
+  const TableState& table = wal_.state().tables.at(name);
+  // No sink can hold rows that have no column yet.
+  if (!table.schema.root.is_stored()) return;
+  const bool deadletters = is_deadletter_table(name);
+  const Schema schema = deadletters ? without_replay_context(table.schema) : table.schema;
+  for (auto backlog = table.segments_after(table.delivered_through); !backlog.empty();) {
+    const std::int64_t through = last_commit_of_step(backlog);
+    sink.deliver({name, schema, through, table, wal_.state(), wal_.folder(), &pool_, stop_});
+    wal_.mark_delivered(name, through);
+    const std::int64_t rows = count_rows(backlog) - count_rows(table.segments_after(through));
+    pipeline_.runtime.log.info("{}: delivered {}", name, counted(rows, "row"));
+    if (!deadletters) delivered_rows_ += rows;
+    backlog = table.segments_after(through);
+  }
+}
+
+void Deliverer::reclaim() {
+  std::vector<Segment> done;
+  for (const auto& [name, table] : wal_.state().tables) {
+    if (sink_for(name) == nullptr) continue;
+    std::ranges::copy_if(table.segments, std::back_inserter(done), [&](const Segment& segment) {
+      return segment.commit <= table.delivered_through && !is_still_wanted(segment);
+    });
+  }
+  wal_.reclaim(done);
+}
+
+void Deliverer::finish(SyncReport& report) {
+  failures_.clear();
+  deliver();
+  report.delivered = delivered_rows_;
+  for (const auto& [name, table] : wal_.state().tables) {
+    const std::int64_t waiting = count_rows(table.segments_after(table.delivered_through));
+    if (sink_for(name) == nullptr || waiting == 0) continue;
+    if (!is_deadletter_table(name)) report.pending += waiting;
+    if (const auto failure = failures_.find(name); failure != failures_.end()) {
+      report.failures.push_back(failure->second.at(
+          fmt::format("cannot deliver {} of {}, kept in the WAL", counted(waiting, "row"), name)));
+    } else {
+      pipeline_.runtime.log.warn("{} has no column with a value yet, so the WAL keeps its {}", name,
+                                 counted(waiting, "row"));
+    }
+  }
+}
+
+}  // namespace skippr

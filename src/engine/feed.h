@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "connector/source.h"
+#include "decode/input/file_reader.h"
+#include "wal/journal.h"
+
+namespace skippr {
+
+/// One step through a file. Every file ends with a piece that has no chunk.
+struct Piece {
+  const SourceFile* file = nullptr;
+  std::optional<Chunk> chunk;
+  /// Set on the last piece of a file that could not be read.
+  std::optional<Error> error;
+  /// What the ledger may say once this piece is committed, if a later run could go on from there.
+  std::optional<SourcePosition> position;
+  /// An earlier run consumed the start of the file.
+  bool resumed = false;
+  /// How much of the stored file has been read.
+  std::int64_t file_bytes = 0;
+  std::vector<std::string> warnings;
+};
+
+/// Those of `files` that the ledger does not know to be fully read.
+std::vector<SourceFile> unread_files(std::vector<SourceFile> files, const SourcePositions& ledger);
+
+/// Reads files in turn, each from where the ledger says, and cuts them into chunks.
+class Feed {
+ public:
+  /// All the arguments must outlive the feed.
+  Feed(Source& source, std::span<const SourceFile> files, const SourcePositions& ledger,
+       const Limits& limits, std::stop_token stop);
+
+  /// Nothing once all files have ended. A fault in one file ends only that file.
+  std::optional<Piece> next(std::size_t chunk_bytes);
+
+  /// Moves on to the next file if `file` is still being read.
+  void abandon(const SourceFile* file);
+
+ private:
+  void open(Piece& piece);
+  void read(Piece& piece, std::size_t chunk_bytes);
+
+  Source& source_;
+  std::span<const SourceFile> files_;
+  const SourcePositions& ledger_;
+  const Limits& limits_;
+  std::stop_token stop_;
+  /// Of the first of `files_`, once it is open.
+  std::unique_ptr<FileReader> reader_;
+  bool resumed_ = false;
+};
+
+/// A file's URI as people know it: a local one as its path.
+std::string display_name(const SourceFile& file);
+
+}  // namespace skippr

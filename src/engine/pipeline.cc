@@ -1,0 +1,91 @@
+#include "engine/pipeline.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/decode_rules.h"
+#include "engine/registry.h"
+
+namespace skippr {
+namespace {
+
+ConnectorContext context_for(const ResolvedPipeline& pipeline, const Runtime& runtime) {
+  return {.pipeline = pipeline.name,
+          .project_folder = pipeline.folder,
+          .disk = runtime.disk,
+          .log = runtime.log};
+}
+
+std::unique_ptr<Source> make_source(const Pipeline& pipeline, const Config& config) {
+  const ResolvedPipeline& resolved = pipeline.resolved;
+  ConnectorContext context = context_for(resolved, pipeline.runtime);
+  context.own_paths = {resolved.options.path("data_dir"), pipeline.folder.root().parent_path()};
+  if (config.file()) context.own_paths.push_back(*config.file());
+  for (const Sink* sink : {pipeline.sink.get(), pipeline.deadletter_sink.get()}) {
+    if (sink != nullptr)
+      std::ranges::move(sink->local_paths(), std::back_inserter(context.own_paths));
+  }
+  const ResolvedConnector& source = *resolved.data_source;
+  return find_connector(source.spec).make_source(source.options, context);
+}
+
+LoadSettings load_settings(const ResolvedPipeline& pipeline) {
+  const Options& options = pipeline.options;
+  const Options& source = pipeline.data_source->options;
+  const auto source_decides = [&](const char* own_key, const char* source_key) {
+    return !options.is_set(own_key) && source.has(source_key);
+  };
+  LoadSettings settings{
+      .threads =
+          pipeline.skippr.has("threads") ? static_cast<int>(pipeline.skippr.integer("threads")) : 0,
+      .memory_limit = static_cast<std::int64_t>(pipeline.skippr.bytes("memory_limit")),
+      .chunk_bytes = options.bytes("chunk_bytes"),
+      .commit_bytes =
+          static_cast<std::int64_t>(source_decides("buffer_threshold_bytes", "batch_size_bytes")
+                                        ? source.bytes("batch_size_bytes")
+                                        : options.bytes("buffer_threshold_bytes")),
+      .commit_interval =
+          std::chrono::seconds(source_decides("buffer_threshold_seconds", "batch_size_seconds")
+                                   ? source.integer("batch_size_seconds")
+                                   : options.integer("buffer_threshold_seconds")),
+      .max_rewrite_bytes = static_cast<std::int64_t>(options.bytes("max_rewrite_bytes"))};
+  if (options.has("max_deadletters")) settings.max_deadletters = options.integer("max_deadletters");
+  return settings;
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runtime pipeline_runtime)
+    : name(pipeline_name),
+      runtime(std::move(pipeline_runtime)),
+      resolved(config.resolve(name)),
+      folder(state_folder(resolved)),
+      sink(make_sink(resolved.data_sink, resolved, runtime)),
+      deadletter_sink(make_sink(resolved.deadletter_sink, resolved, runtime)),
+      source(make_source(*this, config)),
+      settings(load_settings(resolved)),
+      rules(decode_rules(resolved, source->rules())) {}
+
+WalFolder state_folder(const ResolvedPipeline& pipeline) {
+  const Options& skippr = pipeline.skippr;
+  if (skippr.text("skipprd_el_storage_mode") != "local") {
+    skippr.reject("skipprd_el_storage_mode", "this release keeps state only on a local disk",
+                  "Set it to local.");
+  }
+  if (skippr.object("store").text("type") == "dynamodb") {
+    skippr.reject("store.type", "this release keeps the journal only in SQLite",
+                  "Set it to sqlite.");
+  }
+  std::filesystem::path root = pipeline.options.path("data_dir");
+  if (const auto tenant = skippr.optional_text("tenant")) root /= *tenant;
+  return WalFolder((root / skippr.text("workspace") / pipeline.name).lexically_normal());
+}
+
+std::unique_ptr<Sink> make_sink(const std::optional<ResolvedConnector>& connector,
+                                const ResolvedPipeline& pipeline, const Runtime& runtime) {
+  if (!connector) return nullptr;
+  return find_connector(connector->spec)
+      .make_sink(connector->options, context_for(pipeline, runtime));
+}
+
+}  // namespace skippr

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/log.h"
+#include "config/config.h"
+#include "connector/connector.h"
+#include "connector/sink.h"
+#include "connector/source.h"
+#include "decode/rules.h"
+#include "wal/wal_folder.h"
+
+namespace skippr {
+
+/// What a pipeline runs on, as opposed to what its config says.
+struct Runtime {
+  Logger log;
+  /// Outlives whatever is given it.
+  Disk* disk = &local_disk();
+};
+
+struct LoadSettings {
+  /// 0 is one for each core.
+  int threads = 0;
+  std::int64_t memory_limit = 0;
+  std::size_t chunk_bytes = 0;
+  /// A commit is due after this much source data or time.
+  std::int64_t commit_bytes = 0;
+  std::chrono::seconds commit_interval{};
+  std::int64_t max_rewrite_bytes = 0;
+  std::optional<std::int64_t> max_deadletters;
+};
+
+/// A pipeline with its config checked and its connectors made, ready to run. Making one touches
+/// nothing outside the process; a fault in the config throws kConfig.
+struct Pipeline {
+  Pipeline(const Config& config, const std::string& pipeline_name, Runtime pipeline_runtime);
+
+  std::string name;
+  Runtime runtime;
+  ResolvedPipeline resolved;
+  WalFolder folder;
+  /// Either may be null.
+  std::unique_ptr<Sink> sink;
+  std::unique_ptr<Sink> deadletter_sink;
+  std::unique_ptr<Source> source;
+  LoadSettings settings;
+  DecodeRules rules;
+};
+
+/// `{data_dir}/[{tenant}/]{workspace}/{pipeline}`
+WalFolder state_folder(const ResolvedPipeline& pipeline);
+
+/// Null if there is no such `connector`.
+std::unique_ptr<Sink> make_sink(const std::optional<ResolvedConnector>& connector,
+                                const ResolvedPipeline& pipeline, const Runtime& runtime);
+
+}  // namespace skippr

@@ -1,0 +1,36 @@
+#include "engine/registry.h"
+
+#include <stdexcept>
+
+#include "sinks/file/file_sink.h"
+#include "sinks/lake/skippr_lake.h"
+#include "sources/file/file_source.h"
+#include "sources/stdin/stdin_source.h"
+
+namespace skippr {
+namespace {
+
+std::vector<Connector> built_in() {
+  return {
+      file_source(),      stdin_source(),
+      skippr_lake_sink(), Connector{paired_schema_sink(skippr_lake_sink().spec)},
+      file_sink(),
+  };
+}
+
+}  // namespace
+
+std::vector<ConnectorSpec> connector_specs() {
+  std::vector<ConnectorSpec> specs;
+  for (Connector& connector : built_in()) specs.push_back(std::move(connector.spec));
+  return specs;
+}
+
+Connector find_connector(const ConnectorSpec& spec) {
+  for (Connector& connector : built_in()) {
+    if (connector.spec.plugin == spec.plugin && connector.spec.role == spec.role) return connector;
+  }
+  throw std::logic_error("no connector declares " + spec.plugin);
+}
+
+}  // namespace skippr

@@ -1,0 +1,58 @@
+#pragma once
+
+// What a run tells its caller, while it goes and when it ends.
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "schema/changes.h"
+#include "schema/tree.h"
+#include "wal/journal.h"
+
+namespace skippr {
+
+struct Progress {
+  /// Of the files that this run has to read, as they are stored.
+  std::int64_t bytes_done = 0;
+  std::int64_t bytes_total = 0;
+  std::int64_t records = 0;
+};
+
+/// The callbacks are optional, and are called on the thread that started the run.
+struct RunHooks {
+  /// Makes the run throw kInterrupted promptly. Whatever it had not committed is read next time.
+  std::stop_token stop;
+  std::function<void(const Progress&)> on_progress;
+  /// Called once the changes are durable.
+  std::function<void(const std::string& table, const std::vector<SchemaChange>&)> on_schema_change;
+};
+
+struct SyncReport {
+  RecordCounts counts;
+  /// Rows committed by this run.
+  std::map<std::string, std::int64_t> namespaces;
+  /// Rows that reached the sink in this run, and those that still wait for it.
+  std::int64_t delivered = 0;
+  std::int64_t pending = 0;
+  std::int64_t files = 0;
+  std::int64_t bytes = 0;
+  std::int64_t elapsed_ms = 0;
+  /// What failed the run without stopping it: a damaged file, a sink that is down.
+  std::vector<Error> failures;
+
+  /// Throws the failures, if there are any, as one Error.
+  void throw_if_failed() const;
+};
+
+struct DiscoveredTable {
+  std::string name;
+  Schema schema;
+  Examples examples;
+};
+
+}  // namespace skippr

@@ -1,0 +1,164 @@
+#include "engine/session.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "engine/run.h"
+#include "schema/names.h"
+#include "wal/deadletter_table.h"
+
+namespace skippr {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// Turns what the standard library throws when the machine fails us into Error.
+template <typename Action>
+auto guarded(Action action) {
+  try {
+    return action();
+  } catch (const std::system_error& error) {
+    throw Error(ErrorKind::kRetryable, error.what());
+  } catch (const std::bad_alloc&) {
+    throw Error(ErrorKind::kRetryable, "out of memory",
+                "Lower `memory_limit` or `threads` under `skippr`.");
+  }
+}
+
+/// A pipeline as far as reading needs it. Its source may be gone, or lack its secrets.
+struct Readable {
+  Readable(const Config& config, const std::string& name)
+      : resolved(config.resolve(name, {ConnectorRole::kDataSink})) {}
+
+  sql::Snapshot snapshot(const sql::TableChoice& choose, const Runtime& runtime) const {
+    const auto sink = make_sink(resolved.data_sink, resolved, runtime);
+    return sql::take_snapshot(resolved.name, state_folder(resolved), sink.get(), choose,
+                              runtime.log);
+  }
+
+  sql::DatabaseOptions database_options() const {
+    const Options& skippr = resolved.skippr;
+    // The default limit is for loading, and would starve a join.
+    return {.threads = skippr.has("threads") ? static_cast<int>(skippr.integer("threads")) : 0,
+            .memory_limit = skippr.is_set("memory_limit") ? skippr.bytes("memory_limit") : 0};
+  }
+
+  ResolvedPipeline resolved;
+};
+
+/// Opening a table reads its metadata, so a query opens those it names. One that names none may be
+/// listing them, or have misspelt one.
+sql::TableChoice mentioned_in(const std::string& sql) {
+  return [&sql](const Names& all) {
+    const bool has_one_namespace = std::ranges::count(all, false, is_deadletter_table) == 1;
+    Names named;
+    std::ranges::copy_if(all, std::back_inserter(named), [&](const std::string& name) {
+      return sql::mentions(sql, name) || (has_one_namespace && !is_deadletter_table(name));
+    });
+    return named.empty() ? all : named;
+  };
+}
+
+std::unique_ptr<sql::Result> run_query(sql::Snapshot snapshot, const std::string& sql,
+                                       const Readable& pipeline, const std::stop_token& stop) {
+  std::vector<sql::Snapshot> snapshots;
+  snapshots.push_back(std::move(snapshot));
+  return std::make_unique<sql::Result>(std::move(snapshots), sql, pipeline.database_options(),
+                                       stop);
+}
+
+}  // namespace
+
+Session::Session(Config config, std::string pipeline, Runtime runtime)
+    : config_(std::move(config)), pipeline_(std::move(pipeline)), runtime_(std::move(runtime)) {
+  config_.require_pipeline(pipeline_);
+}
+
+std::vector<DiscoveredTable> Session::discover(const RunHooks& hooks) const {
+  Pipeline pipeline(config_, pipeline_, runtime_);
+  return guarded([&] { return skippr::discover(pipeline, hooks); });
+}
+
+SyncReport Session::sync_once(const RunHooks& hooks) const {
+  Pipeline pipeline(config_, pipeline_, runtime_);
+  return guarded([&] { return skippr::sync_once(pipeline, hooks); });
+}
+
+SyncReport Session::replay(const RunHooks& hooks) const {
+  Pipeline pipeline(config_, pipeline_, runtime_);
+  return guarded([&] { return skippr::replay(pipeline, hooks); });
+}
+
+std::map<std::string, Schema> Session::schemas() const {
+  return guarded([&] {
+    std::map<std::string, Schema> schemas;
+    const auto journal = state_folder(config_.resolve(pipeline_, {})).open_journal();
+    for (auto& [name, table] : (journal ? journal->state() : WalState()).tables) {
+      if (!is_deadletter_table(name)) schemas[name] = std::move(table.schema);
+    }
+    return schemas;
+  });
+}
+
+std::unique_ptr<sql::Result> Session::query(const std::string& sql,
+                                            const std::stop_token& stop) const {
+  return guarded([&] {
+    const Readable pipeline(config_, pipeline_);
+    return run_query(pipeline.snapshot(mentioned_in(sql), runtime_), sql, pipeline, stop);
+  });
+}
+
+std::unique_ptr<sql::Result> Session::df(const std::optional<std::string>& name,
+                                         const std::stop_token& stop) const {
+  const auto choose = [&](Names all) {
+    if (name && std::ranges::contains(all, *name)) return Names{*name};
+    std::erase_if(all, is_deadletter_table);
+    if (!name) return all;
+    if (std::ranges::contains(all, table_name(*name))) return Names{table_name(*name)};
+    throw Error(ErrorKind::kConfig,
+                fmt::format("the pipeline {} has no namespace '{}'", pipeline_, *name),
+                suggest(*name, all));
+  };
+  return guarded([&] {
+    const Readable pipeline(config_, pipeline_);
+    sql::Snapshot snapshot = pipeline.snapshot(choose, runtime_);
+    std::string sql = "SELECT NULL::VARCHAR AS _namespace WHERE false";
+    if (snapshot.tables.size() == 1) {
+      sql = fmt::format("FROM memory.{}.{}", quote_identifier(pipeline_),
+                        quote_identifier(snapshot.tables[0].name));
+    } else if (!snapshot.tables.empty()) {
+      sql = sql::select_united(pipeline_, snapshot.tables);
+    }
+    return run_query(std::move(snapshot), sql, pipeline, stop);
+  });
+}
+
+std::unique_ptr<sql::Result> Session::query_across(const Config& config, const std::string& sql,
+                                                   const Runtime& runtime,
+                                                   const std::stop_token& stop) {
+  return guarded([&] {
+    const Names all = config.pipeline_names();
+    Names named;
+    std::ranges::copy_if(all, std::back_inserter(named),
+                         [&](const std::string& name) { return sql::mentions(sql, name); });
+    std::vector<sql::Snapshot> snapshots;
+    sql::DatabaseOptions options;
+    for (const std::string& name : named.empty() ? all : named) {
+      try {
+        const Readable pipeline(config, name);
+        options = pipeline.database_options();
+        snapshots.push_back(pipeline.snapshot(mentioned_in(sql), runtime));
+      } catch (const Error& error) {
+        if (!named.empty() || all.size() == 1) throw;
+        runtime.log.warn("cannot open {}: {}", name, error.message());
+      }
+    }
+    return std::make_unique<sql::Result>(std::move(snapshots), sql, options, stop);
+  });
+}
+
+}  // namespace skippr

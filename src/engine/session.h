@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "config/config.h"
+#include "engine/pipeline.h"
+#include "engine/report.h"
+#include "sql/result.h"
+
+namespace skippr {
+
+/// One pipeline of a config: all that the CLI and the Python module can do with it.
+///
+/// A Session keeps a copy of the config and no other state, so its members may be called from
+/// several threads at once; the lease lets one of them write at a time. They throw only Error.
+class Session {
+ public:
+  /// Throws kConfig if there is no such pipeline. Other faults wait for the call that they affect.
+  Session(Config config, std::string pipeline, Runtime runtime = {});
+
+  const std::string& pipeline() const { return pipeline_; }
+
+  // See engine/run.h.
+  std::vector<DiscoveredTable> discover(const RunHooks& hooks = {}) const;
+  SyncReport sync_once(const RunHooks& hooks = {}) const;
+  SyncReport replay(const RunHooks& hooks = {}) const;
+
+  /// The stored schema of each namespace.
+  std::map<std::string, Schema> schemas() const;
+
+  /// Runs SQL over this pipeline's tables. `stop` serves for as long as the result lives.
+  std::unique_ptr<sql::Result> query(const std::string& sql,
+                                     const std::stop_token& stop = {}) const;
+
+  /// All rows of one namespace, or of them all, united by column name.
+  std::unique_ptr<sql::Result> df(const std::optional<std::string>& name,
+                                  const std::stop_token& stop = {}) const;
+
+  /// Runs SQL over whichever pipelines of `config` it names, or over all if it names none.
+  static std::unique_ptr<sql::Result> query_across(const Config& config, const std::string& sql,
+                                                   const Runtime& runtime,
+                                                   const std::stop_token& stop);
+
+ private:
+  Config config_;
+  std::string pipeline_;
+  Runtime runtime_;
+};
+
+}  // namespace skippr

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "decode/sampler.h"
+#include "engine/pipeline.h"
+
+namespace skippr {
+
+/// The stored schemas with the config applied. Throws kConfig where it contradicts their data.
+Schemas stored_schemas(const WalState& wal, const DecodeRules& rules);
+
+/// Whether the table's stored schema stands. One that only `discover` has written is inferred
+/// anew, so that changed options take effect, unless a contract holds the table to it.
+bool keeps_schema(const WalState& wal, const std::string& table, const DecodeRules& rules);
+
+/// Samples each stream of `files` that may feed a table without a schema, and returns a schema for
+/// each such table. With `preview` it samples every stream, finds examples, and also returns the
+/// other tables as the sample would leave them.
+std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline, const WalState& wal,
+                                                   std::span<const SourceFile> files,
+                                                   const SourcePositions& ledger, bool preview,
+                                                   const std::stop_token& stop);
+
+}  // namespace skippr
