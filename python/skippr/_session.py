@@ -1,0 +1,94 @@
+"""Running and querying one pipeline."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, TypedDict
+
+from skippr import _native
+from skippr._config import PipelineRef
+from skippr._errors import ConfigError
+
+if TYPE_CHECKING:
+    import pyarrow
+
+_ROWS_PER_FETCH = 16_384
+
+
+class SyncCounts(TypedDict):
+    """What one run did, where `read` is `total_rows + deadlettered + filtered`."""
+
+    read: int
+    total_rows: int
+    deadlettered: int
+    filtered: int
+    delivered: int
+    pending: int
+    namespaces_synced: int
+    elapsed_ms: int
+
+
+class Session:
+    """One pipeline, under its config as it is when the session is made.
+
+    Calls release the GIL and honour Ctrl-C. Messages go to the logger `skippr`.
+    """
+
+    def __init__(self, pipeline: PipelineRef) -> None:
+        if not isinstance(pipeline, PipelineRef):
+            raise TypeError(
+                f"Session takes a pipeline ref, not {type(pipeline).__name__}; "
+                "get one from Config.get_pipeline(name)"
+            )
+        self._name = pipeline.name
+        self._native = _native.Session(pipeline.config._native, pipeline.name)
+
+    def __repr__(self) -> str:
+        return f"<skippr.Session of {self._name!r}>"
+
+    def discover(self) -> dict[str, dict[str, str]]:
+        """Infer the schema without consuming anything, and return each table's column types."""
+        return self._native.discover()
+
+    def sync(self, once: bool = False) -> SyncCounts:
+        """Load what is new in the source and deliver it to the sink.
+
+        A file that cannot be read raises `SourceError` after the others have loaded.
+        """
+        if not once:
+            raise ConfigError("this release has no continuous sync", "Call sync(once=True).")
+        return self._native.sync_once()
+
+    def replay(self) -> SyncCounts:
+        """Feed the kept deadletters through the pipeline. Each is loaded at most once."""
+        return self._native.replay()
+
+    def df(self, namespace: str | None = None) -> pyarrow.Table:
+        """Return the rows of one table, landed and in flight.
+
+        Without `namespace`, several tables are united by column name and gain `_namespace`.
+        """
+        return _fetch(self._native.df(namespace), sys.maxsize).read_all()
+
+    def query(self, sql: str) -> pyarrow.Table:
+        """Run SQL, in DuckDB's dialect, over the tables `<pipeline>.<namespace>`."""
+        return _fetch(self._native.query(sql), sys.maxsize).read_all()
+
+    def reader(self, sql: str) -> pyarrow.RecordBatchReader:
+        """Like `query`, but stream the result, which may be larger than memory."""
+        cursor = self._native.query(sql)
+
+        def batches() -> Iterator[pyarrow.RecordBatch]:
+            while fetched := list(_fetch(cursor, _ROWS_PER_FETCH)):
+                yield from fetched
+
+        empty = _fetch(cursor, 0)
+        return type(empty).from_batches(empty.schema, batches())
+
+
+def _fetch(cursor: _native.Cursor, rows: int) -> pyarrow.RecordBatchReader:
+    # Imported late: it takes longer than a sync with nothing new.
+    import pyarrow
+
+    return pyarrow.RecordBatchReader.from_stream(cursor.fetch(rows))

@@ -1,0 +1,189 @@
+// The command line's grammar. What each command does is in the *_commands files.
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include <CLI/CLI.hpp>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/read_commands.h"
+#include "cli/run_commands.h"
+
+namespace skippr::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadCommandLine = 2;
+
+/// Adds a flag that takes one of the names in `choices`, and stores the value of that name.
+template <typename Value, typename Target>
+CLI::Option* add_choice(CLI::App& app, const std::string& flag, Target& target,
+                        const std::map<std::string, Value>& choices, const std::string& help) {
+  const auto store = [&target, choices](const std::string& name) { target = choices.at(name); };
+  return app.add_option_function<std::string>(flag, store, help)
+      ->transform(CLI::IsMember(choices, CLI::ignore_case));
+}
+
+class CommandLine {
+ public:
+  explicit CommandLine(Invocation& invocation) : invocation_(invocation) {
+    app_.require_subcommand(1)->fallthrough();
+    app_.set_version_flag("--version", fmt::format("skipprd {}", version()));
+    add_global_flags();
+    add_run_commands();
+    add_read_commands();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      invocation_.console.print(explain(error));
+      return kBadCommandLine;
+    }
+    return action_() ? 0 : kFailure;
+  }
+
+ private:
+  void add_global_flags() {
+    app_.add_option("--config", invocation_.config_file,
+                    "The config file, instead of the nearest skippr.yml")
+        ->type_name("FILE");
+    add_choice<LogLevel>(app_, "--log", invocation_.log_level,
+                         {{"debug", LogLevel::kDebug},
+                          {"info", LogLevel::kInfo},
+                          {"warn", LogLevel::kWarning},
+                          {"warning", LogLevel::kWarning},
+                          {"error", LogLevel::kError}},
+                         "Say more, or less, on standard error")
+        ->expected(0, 1)
+        ->default_str("info");
+    add_override("--workspace", "workspace");
+    add_override("--tenant", "tenant");
+    add_override("--storage-mode", "skipprd_el_storage_mode");
+    add_override("--skippr-s3-bucket", "skippr_s3_bucket");
+    add_override("--store-type", "store.type");
+    add_override("--store-name", "store.name");
+  }
+
+  void add_override(const std::string& flag, const std::string& key) {
+    const auto store = [this, key](const std::string& text) {
+      ConfigValue* value = &invocation_.overrides;
+      for (const std::string& step : split(key, '.')) value = &value->member(step);
+      value->kind = ConfigValue::Kind::kText;
+      value->text = text;
+    };
+    app_.add_option_function<std::string>(flag, store, "Takes the place of skippr." + key);
+  }
+
+  CLI::App& add_command(const std::string& name, const std::string& help,
+                        std::function<bool()> action) {
+    CLI::App& command = *app_.add_subcommand(name, help);
+    command.add_option("-p,--pipeline", invocation_.pipeline, "The pipeline to use")
+        ->type_name("NAME");
+    command.callback([this, chosen = std::move(action)] { action_ = chosen; });
+    return command;
+  }
+
+  CLI::App& add_run_command(const std::string& name, const std::string& help,
+                            std::function<bool()> action) {
+    CLI::App& command = add_command(name, help, std::move(action));
+    add_choice<OutputMode>(
+        command, "--output", output_,
+        {{"progress", OutputMode::kProgress},
+         {"text", OutputMode::kText},
+         {"json", OutputMode::kJson}},
+        "A bar on a terminal (the default), plain lines, or JSON events on standard output");
+    return command;
+  }
+
+  void add_run_commands() {
+    add_run_command("discover", "Infer and show the schema, without consuming anything",
+                    [this] { return run_discover(invocation_, output_); });
+    add_run_command("sync", "Load what is new, and deliver it to the sink", [this] {
+      return run_sync(invocation_, output_, once_);
+    }).add_flag("--once", once_, "Stop when the source has nothing more");
+    add_run_command("replay", "Feed the kept deadletters through the pipeline again",
+                    [this] { return run_replay(invocation_, output_); });
+  }
+
+  void add_format_flags(CLI::App& command) {
+    CLI::Option* format = add_choice<ResultFormat>(command, "--format", format_,
+                                                   {{"table", ResultFormat::kTable},
+                                                    {"jsonl", ResultFormat::kJsonLines},
+                                                    {"csv", ResultFormat::kCsv},
+                                                    {"parquet", ResultFormat::kParquet},
+                                                    {"arrow", ResultFormat::kArrow}},
+                                                   "How to write the rows");
+    command
+        .add_flag_callback(
+            "--plain", [this] { format_ = ResultFormat::kPlain; },
+            "Write one JSON object with `header` and `rows` of strings")
+        ->excludes(format);
+  }
+
+  void add_read_commands() {
+    CLI::App& df = add_command("df", "Show a pipeline's rows, landed and in flight", [this] {
+      const bool on_terminal = ::isatty(STDOUT_FILENO) != 0;
+      show_df(invocation_, namespace_,
+              format_.value_or(on_terminal ? ResultFormat::kTable : ResultFormat::kPlain));
+      return true;
+    });
+    df.add_option("--namespace", namespace_, "Only this table")->type_name("NAME");
+    add_format_flags(df);
+
+    CLI::App& query = add_command("query", "Run SQL over landed and in-flight rows", [this] {
+      return run_query(invocation_, sql_, format_.value_or(ResultFormat::kTable));
+    });
+    query.add_option("-s,--sql", sql_, "The statement; without it, a prompt")->type_name("SQL");
+    add_format_flags(query);
+
+    add_command("schema", "Show the stored schema", [this] {
+      show_schema(invocation_);
+      return true;
+    });
+  }
+
+  Error explain(const CLI::ParseError& error) const {
+    const auto unknown = app_.remaining();
+    if (!app_.get_subcommands().empty() || unknown.empty() || unknown.front().starts_with('-')) {
+      return {ErrorKind::kConfig, error.what(), "See `skipprd --help`."};
+    }
+    std::vector<std::string> names;
+    for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
+    return {ErrorKind::kConfig, fmt::format("there is no command '{}'", unknown.front()),
+            suggest(unknown.front(), names)};
+  }
+
+  Invocation& invocation_;
+  CLI::App app_{"Loads data into a lake exactly once, and answers SQL over it.", "skipprd"};
+  std::function<bool()> action_;
+  OutputMode output_ = OutputMode::kProgress;
+  bool once_ = false;
+  std::optional<std::string> namespace_;
+  std::optional<std::string> sql_;
+  std::optional<ResultFormat> format_;
+};
+
+}  // namespace
+}  // namespace skippr::cli
+
+int main(int argc, char** argv) {
+  skippr::cli::Invocation invocation;
+  try {
+    return skippr::cli::CommandLine(invocation).run(argc, argv);
+  } catch (const skippr::Error& error) {
+    invocation.console.print(error);
+    if (error.kind() == skippr::ErrorKind::kInterrupted)
+      return 128 + invocation.interrupts.signal();
+  } catch (const std::exception& error) {
+    invocation.console.print(fmt::format("error: a bug in Skippr: {}", error.what()));
+  }
+  return skippr::cli::kFailure;
+}

@@ -1,0 +1,3 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+nanobind_add_module(_native NOMINSIZE ${sources})
+target_link_libraries(_native PRIVATE skippr)

@@ -1,0 +1,153 @@
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include <arrow/c/abi.h>
+#include <arrow/c/bridge.h>
+#include <arrow/record_batch.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/unique_ptr.h>
+
+#include "engine/session.h"
+#include "io/arrow_status.h"
+#include "python/bindings.h"
+#include "python/engine_call.h"
+
+namespace skippr::python {
+namespace {
+
+namespace nb = nanobind;
+
+/// Batches that any Arrow library can take through the C stream interface.
+struct Batches {
+  std::shared_ptr<arrow::Schema> schema;
+  arrow::RecordBatchVector batches;
+
+  nb::capsule to_stream(nb::handle /*requested_schema*/) const {
+    constexpr std::string_view kAction = "hand rows to Python";
+    auto stream = std::make_unique<ArrowArrayStream>();
+    check(arrow::ExportRecordBatchReader(
+              check(arrow::RecordBatchReader::Make(batches, schema), kAction), stream.get()),
+          kAction);
+    return {
+        stream.release(), "arrow_array_stream", [](void* pointer) noexcept {
+          const std::unique_ptr<ArrowArrayStream> owned(static_cast<ArrowArrayStream*>(pointer));
+          if (owned->release != nullptr) owned->release(owned.get());
+        }};
+  }
+};
+
+/// A running query.
+class Cursor {
+ public:
+  template <typename Start>
+  Cursor(std::shared_ptr<LogRelay> log, Start start)
+      : log_(std::move(log)),
+        result_(call_engine(*log_, stop_, [&] { return start(stop_.get_token()); })),
+        schema_(result_->schema()) {}
+
+  /// The next batches, with at least `rows` rows unless the result ends first.
+  Batches fetch(std::int64_t rows) {
+    return call_engine(*log_, stop_, [&] {
+      const std::scoped_lock lock(mutex_);
+      Batches fetched{schema_};
+      while (rows > 0 && result_) {
+        if (auto batch = result_->next()) {
+          rows -= batch->num_rows();
+          fetched.batches.push_back(std::move(batch));
+        } else {
+          result_.reset();  // Lets go of the WAL's files without waiting for the collector.
+        }
+      }
+      return fetched;
+    });
+  }
+
+ private:
+  std::shared_ptr<LogRelay> log_;
+  std::stop_source stop_;
+  std::mutex mutex_;
+  std::unique_ptr<sql::Result> result_;
+  std::shared_ptr<arrow::Schema> schema_;
+};
+
+nb::dict to_dict(const SyncReport& report) {
+  report.throw_if_failed();
+  nb::dict counts;
+  counts["read"] = report.counts.read;
+  counts["total_rows"] = report.counts.committed;
+  counts["deadlettered"] = report.counts.deadlettered;
+  counts["filtered"] = report.counts.filtered;
+  counts["delivered"] = report.delivered;
+  counts["pending"] = report.pending;
+  counts["namespaces_synced"] = report.namespaces.size();
+  counts["elapsed_ms"] = report.elapsed_ms;
+  return counts;
+}
+
+class BoundSession {
+ public:
+  BoundSession(const Config& config, std::string pipeline)
+      : session_(config, std::move(pipeline), {.log = log_->logger()}) {}
+
+  nb::dict discover() const {
+    nb::dict tables;
+    for (const DiscoveredTable& table : run(&Session::discover)) {
+      const nb::dict columns;
+      for (const Field& field : table.schema.root.children)
+        columns[field.name.c_str()] = describe_type(field);
+      tables[table.name.c_str()] = columns;
+    }
+    return tables;
+  }
+
+  nb::dict sync_once() const { return to_dict(run(&Session::sync_once)); }
+  nb::dict replay() const { return to_dict(run(&Session::replay)); }
+
+  std::unique_ptr<Cursor> query(const std::string& sql) const {
+    return std::make_unique<Cursor>(
+        log_, [&](const std::stop_token& stop) { return session_.query(sql, stop); });
+  }
+
+  std::unique_ptr<Cursor> df(const std::optional<std::string>& name) const {
+    return std::make_unique<Cursor>(
+        log_, [&](const std::stop_token& stop) { return session_.df(name, stop); });
+  }
+
+ private:
+  template <typename Outcome>
+  Outcome run(Outcome (Session::*action)(const RunHooks&) const) const {
+    std::stop_source stop;
+    const auto log_changes = [&](const std::string& table,
+                                 const std::vector<SchemaChange>& changes) {
+      for (const SchemaChange& change : changes) {
+        if (change.advice.empty())
+          log_->logger().info("{}.{}: {}", session_.pipeline(), table, change.description);
+      }
+    };
+    return call_engine(*log_, stop, [&] {
+      return (session_.*action)({.stop = stop.get_token(), .on_schema_change = log_changes});
+    });
+  }
+
+  std::shared_ptr<LogRelay> log_ = std::make_shared<LogRelay>();
+  Session session_;
+};
+
+}  // namespace
+
+void bind_session(nb::module_& module) {
+  nb::class_<Batches>(module, "Batches")
+      .def("__arrow_c_stream__", &Batches::to_stream, nb::arg("requested_schema") = nb::none());
+  nb::class_<Cursor>(module, "Cursor").def("fetch", &Cursor::fetch);
+  nb::class_<BoundSession>(module, "Session")
+      .def(nb::init<const Config&, std::string>())
+      .def("discover", &BoundSession::discover)
+      .def("sync_once", &BoundSession::sync_once)
+      .def("replay", &BoundSession::replay)
+      .def("query", &BoundSession::query)
+      .def("df", &BoundSession::df, nb::arg("name").none());
+}
+
+}  // namespace skippr::python
