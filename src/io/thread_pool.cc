@@ -1,5 +1,7 @@
 #include "io/thread_pool.h"
 
+#include <tuple>
+
 #include <arrow/util/thread_pool.h>
 #include <sched.h>
 
@@ -19,7 +21,7 @@ ThreadPool::ThreadPool(int threads)
     : pool_(check(arrow::internal::ThreadPool::Make(threads > 0 ? threads : usable_cores()),
                   "start threads", ErrorKind::kRetryable)) {}
 
-ThreadPool::~ThreadPool() { pool_->Shutdown(/*wait=*/false).Warn(); }
+ThreadPool::~ThreadPool() { std::ignore = pool_->Shutdown(/*wait=*/false); }
 
 int ThreadPool::size() const { return pool_->GetCapacity(); }
 
