@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -24,7 +25,7 @@ class KeyIndex {
   /// The member for `key`, or kUnknown. `previous` is kStart before an object's first key.
   std::uint32_t find(std::string_view key, std::uint32_t& previous) {
     const std::uint32_t guess = slots_[previous].successor;
-    if (guess == kStart || slots_[guess].key != key) [[unlikely]] {
+    if (guess == kStart || !same_key(slots_[guess].key, key)) [[unlikely]] {
       return search(key, previous);
     }
     previous = guess;
@@ -39,6 +40,23 @@ class KeyIndex {
     std::uint32_t member = kUnknown;
     std::uint32_t successor = kStart;
   };
+
+  /// Two overlapping words cover any length between one word and two.
+  template <std::size_t kWord>
+  static bool same_ends(const char* a, const char* b, std::size_t size) {
+    return std::memcmp(a, b, kWord) == 0 &&
+           std::memcmp(a + size - kWord, b + size - kWord, kWord) == 0;
+  }
+
+  /// Most keys are so short that a call to memcmp would cost more than comparing them.
+  static bool same_key(std::string_view a, std::string_view b) {
+    const std::size_t size = a.size();
+    if (size != b.size()) return false;
+    if (size > 16 || size < 2) return a == b;
+    if (size >= 8) return same_ends<8>(a.data(), b.data(), size);
+    if (size >= 4) return same_ends<4>(a.data(), b.data(), size);
+    return same_ends<2>(a.data(), b.data(), size);
+  }
 
   std::uint32_t search(std::string_view key, std::uint32_t& previous);
 

@@ -22,7 +22,7 @@ Column* find_companion(Column& parent, const Column& member, Role role, Type typ
   return nullptr;
 }
 
-void append_long(Column& column, std::int64_t value) {
+[[gnu::always_inline]] inline void append_long(Column& column, std::int64_t value) {
   constexpr std::int64_t kAlwaysExact = std::int64_t{1} << 53;
   if ((value > kAlwaysExact || value < -kAlwaysExact) && !fits_double(value)) [[unlikely]] {
     column.field->beyond_double = true;

@@ -35,11 +35,12 @@ class RecordParser {
   const Node& record() const { return tape_.root(); }
 
  private:
-  error_code read_object(ondemand::object& object, std::string_view key, int depth) {
+  [[gnu::flatten]] error_code read_object(ondemand::object& object, std::string_view key,
+                                          int depth) {
     const std::size_t container = tape_.open(key, Kind::kStruct);
     for (auto result : object) {
       SIMDJSON_TRY(result.error());
-      ondemand::field& member = result.value_unsafe();
+      ondemand::field member = result.value_unsafe();
       std::string_view name = member.escaped_key();
       if (has_escapes_ && name.contains('\\')) SIMDJSON_TRY(member.unescaped_key().get(name));
       SIMDJSON_TRY(read_value(member.value(), name, depth));
@@ -48,7 +49,8 @@ class RecordParser {
     return simdjson::SUCCESS;
   }
 
-  error_code read_container(ondemand::value& value, char bracket, std::string_view key, int depth) {
+  [[gnu::noinline]] error_code read_container(ondemand::value& value, char bracket,
+                                              std::string_view key, int depth) {
     if (depth > max_nesting_) return simdjson::DEPTH_ERROR;
     if (bracket == '{') {
       ondemand::object object;
@@ -66,11 +68,15 @@ class RecordParser {
     return simdjson::SUCCESS;
   }
 
-  [[gnu::always_inline]] error_code read_value(ondemand::value& value, std::string_view key,
+  [[gnu::always_inline]] error_code read_value(ondemand::value value, std::string_view key,
                                                int depth) {
     std::string_view token = value.raw_json_token();
     const char first = *token.data();
-    if (first == '{' || first == '[') return read_container(value, first, key, depth + 1);
+    if (first == '{' || first == '[') {
+      // Only a copy has its address taken, so that the iterators stay in registers for scalars.
+      ondemand::value container = value;
+      return read_container(container, first, key, depth + 1);
+    }
     // simdjson would skip a value followed by a colon as if it were a key.
     if (*token.end() == ':' || token.empty()) return simdjson::TAPE_ERROR;
     while (token.size() > 1 && is_space(token.back())) token.remove_suffix(1);
