@@ -11,7 +11,7 @@ from skippr_dev import cmake
 from skippr_dev.environment import dev_variables, without_cloud
 from skippr_dev.lint import format_files, lint_files
 from skippr_dev.lock import lock
-from skippr_dev.places import ROOT, build_folder, dev_tree
+from skippr_dev.places import PACKAGING, ROOT, build_folder, dev_tree
 from skippr_dev.process import DevError, clean_variables, cores, run, say
 from skippr_dev.wheel import make_wheel
 
@@ -39,6 +39,13 @@ def _lint(paths: list[str]) -> None:
 def _format(paths: list[str]) -> None:
     """[PATH...]: format C++ and Python files in place"""
     format_files(paths)
+
+
+def _generate(arguments: list[str]) -> None:
+    """: write the config's Python classes, JSON Schema and reference page"""
+    argparse.ArgumentParser(prog="./dev generate").parse_args(arguments)
+    _build(["_native"])
+    run(["python", "-m", "skippr_dev.generate"], dev_variables(), cwd=PACKAGING)
 
 
 def _demo(arguments: list[str]) -> None:
@@ -94,7 +101,7 @@ def _lock(names: list[str]) -> None:
 
 _COMMANDS: dict[str, Callable[[list[str]], None]] = {
     command.__name__.lstrip("_"): command
-    for command in (_build, _test, _lint, _format, _demo, _wheel, _bench, _run, _lock)
+    for command in (_build, _test, _lint, _format, _generate, _demo, _wheel, _bench, _run, _lock)
 }
 
 

@@ -4,7 +4,8 @@ A `Config` describes pipelines, and a `Session` runs one of them.
 """
 
 from skippr import _native
-from skippr._config import Config, PipelineRef
+from skippr._blocks import DataSink, DataSource, DeadletterSink, SchemaSink
+from skippr._config import Config
 from skippr._errors import (
     ConfigError,
     ConflictError,
@@ -14,7 +15,28 @@ from skippr._errors import (
     RetryableError,
     SourceError,
 )
+from skippr._generated import (
+    Cdc,
+    DataSinkFile,
+    DataSinkSkipprLake,
+    DataSourceFile,
+    DataSourceStdin,
+    NamespaceSettings,
+    ObjectStore,
+    Pipeline,
+    SchemaSinkSkipprLake,
+    Transform,
+)
+from skippr._refs import (
+    DataSinkRef,
+    DataSourceRef,
+    DeadletterSinkRef,
+    EnvRef,
+    PipelineRef,
+    SchemaSinkRef,
+)
 from skippr._session import Session, SyncCounts
+from skippr._storage import DynamoDbStore, LocalStorage, S3Storage, SqliteStore
 
 __version__: str = _native.version
 
@@ -23,11 +45,37 @@ __all__ = [
     "ConfigError",
     "ConflictError",
     "CorruptStateError",
+    "DataSink",
+    "DataSinkRef",
+    "DataSource",
+    "DataSourceRef",
+    "DeadletterSink",
+    "DeadletterSinkRef",
+    "DynamoDbStore",
+    "EnvRef",
     "Error",
+    "LocalStorage",
     "OutcomeUnknownError",
     "PipelineRef",
     "RetryableError",
+    "S3Storage",
+    "SchemaSink",
+    "SchemaSinkRef",
     "Session",
     "SourceError",
+    "SqliteStore",
     "SyncCounts",
+]
+# `./dev generate` keeps this list, and the import of these names, up to date.
+__all__ += [
+    "Cdc",
+    "DataSinkFile",
+    "DataSinkSkipprLake",
+    "DataSourceFile",
+    "DataSourceStdin",
+    "NamespaceSettings",
+    "ObjectStore",
+    "Pipeline",
+    "SchemaSinkSkipprLake",
+    "Transform",
 ]

@@ -1,0 +1,348 @@
+"""A class for each connector and block of a config.
+
+Written by `./dev generate` from the declarations in src/. Do not edit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import ClassVar, Literal
+
+from skippr._blocks import Block, DataSink, DataSource, DeadletterSink, SchemaSink
+from skippr._refs import DataSinkRef, DataSourceRef, DeadletterSinkRef, EnvRef, SchemaSinkRef
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Transform(Block):
+    """How records are reshaped and routed.
+
+    Attributes:
+        namespace_fields: Fields whose values choose each record's namespace. Variable:
+            `TRANSFORM_NAMESPACE_FIELDS`.
+        batch_partition_fields: Fields whose values partition the table. Variable:
+            `TRANSFORM_BATCH_PARTITION_FIELDS`.
+        batch_time_fields: Time fields, as text or epoch; the first that a record has partitions it
+            by time. Variable: `TRANSFORM_BATCH_TIME_FIELDS`.
+        batch_time_unit: The span of one time partition. Variable: `TRANSFORM_BATCH_TIME_UNIT`.
+        batch_order_fields: Fields that sort the rows of a file. Variable:
+            `TRANSFORM_BATCH_ORDER_FIELDS`.
+        flatten_events: Turn nested objects into top-level columns, joining their names with `_`.
+            Variable: `TRANSFORM_FLATTEN_EVENTS`. Default: `false`.
+        record_field_path: The dotted path at which each document holds its records. Variable:
+            `TRANSFORM_RECORD_FIELD_PATH`.
+        inject_fields: Constants to add to every record. Variable: `TRANSFORM_INJECT_FIELDS`.
+        drop_fields: Fields to leave out of every record. Variable: `TRANSFORM_DROP_FIELDS`.
+    """
+
+    namespace_fields: Sequence[str | EnvRef] | str | EnvRef | None = None
+    batch_partition_fields: Sequence[str | EnvRef] | str | EnvRef | None = None
+    batch_time_fields: Sequence[str | EnvRef] | str | EnvRef | None = None
+    batch_time_unit: Literal["year", "month", "day", "hour"] | EnvRef | None = None
+    batch_order_fields: Sequence[str | EnvRef] | str | EnvRef | None = None
+    flatten_events: bool | EnvRef | None = None
+    record_field_path: str | EnvRef | None = None
+    inject_fields: Mapping[str, str | int | float | bool | EnvRef] | EnvRef | None = None
+    drop_fields: Sequence[str | EnvRef] | str | EnvRef | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Cdc(Block):
+    """Change data capture.
+
+    Attributes:
+        business_key_columns: The columns that identify a changed row.
+    """
+
+    business_key_columns: Sequence[str | EnvRef] | str | EnvRef | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class NamespaceSettings(Block):
+    """Settings for single tables, which take the place of the pipeline's.
+
+    Attributes:
+        write_policy: How new rows meet those already in the table.
+        primary_key: The columns that identify a row for `merge_by_key`.
+        version_field: Of two records with one key, the one with the higher value here wins.
+        on_schema_change: What to do with a record that the schema cannot hold.
+        columns: Column types to use instead of inferred ones: `string`, `long`, `double`,
+            `boolean`, `decimal(p,s)`, `date`, `timestamp`, `timestamptz`, `json`, `epoch_s`,
+            `epoch_ms` or `epoch_us`.
+    """
+
+    write_policy: (
+        Literal["append", "merge_by_key", "replace_partition", "replace_table"] | EnvRef | None
+    ) = None
+    primary_key: Sequence[str | EnvRef] | str | EnvRef | None = None
+    version_field: str | EnvRef | None = None
+    on_schema_change: Literal["evolve", "deadletter", "fail"] | EnvRef | None = None
+    columns: Mapping[str, str | EnvRef] | EnvRef | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Pipeline(Block):
+    """What to read, how to shape it and where to deliver it.
+
+    Attributes:
+        data_source: The entry of `data_sources` to read.
+        data_sink: The entry of `data_sinks` to deliver to. Without one, rows stay in the WAL.
+        schema_sink: The entry of `schema_sinks` that keeps the catalog.
+        deadletter_sink: The entry of `deadletter_sinks` that receives rejected records.
+        transform: How records are reshaped and routed.
+        data_dir: The folder for the WAL and the journal. Variable: `DATA_DIR`. Default: `.skippr`.
+        buffer_threshold_bytes: Commit after this much source data. Default: `256MiB`.
+        buffer_threshold_seconds: Commit at least this often while records arrive. Default: `10`.
+        sync_frequency_seconds: How long a continuous sync waits before it looks for new data.
+        metadata_columns: Add `_loaded_at`, `_commit` and `_source_uri` to every row. Default:
+            `false`.
+        cdc: Change data capture.
+        namespaces: Settings for single tables, which take the place of the pipeline's.
+        write_policy: How new rows meet those already in the table. Default: `append`.
+        primary_key: The columns that identify a row for `merge_by_key`.
+        version_field: Of two records with one key, the one with the higher value here wins.
+        on_schema_change: What to do with a record that the schema cannot hold. Default: `evolve`.
+        columns: Column types to use instead of inferred ones: `string`, `long`, `double`,
+            `boolean`, `decimal(p,s)`, `date`, `timestamp`, `timestamptz`, `json`, `epoch_s`,
+            `epoch_ms` or `epoch_us`.
+        max_deadletters: Fail a run that rejects more records than this.
+        max_rewrite_bytes: The largest table that a change of type may rewrite. Default: `10GiB`.
+        max_record_bytes: The largest record. Default: `64MiB`.
+        max_nesting: The deepest nesting in a record. Default: `64`.
+        max_columns: The most leaf columns in a table. Default: `10000`.
+        max_namespaces: The most tables in the pipeline. Default: `1000`.
+        chunk_bytes: How much source data one thread decodes at a time. Default: `2MiB`.
+    """
+
+    data_source: DataSourceRef | EnvRef | None = None
+    data_sink: DataSinkRef | EnvRef | None = None
+    schema_sink: SchemaSinkRef | EnvRef | None = None
+    deadletter_sink: DeadletterSinkRef | EnvRef | None = None
+    transform: Transform | EnvRef | None = None
+    data_dir: str | PathLike[str] | EnvRef | None = None
+    buffer_threshold_bytes: int | str | EnvRef | None = None
+    buffer_threshold_seconds: int | EnvRef | None = None
+    sync_frequency_seconds: int | EnvRef | None = None
+    metadata_columns: bool | EnvRef | None = None
+    cdc: Cdc | EnvRef | None = None
+    namespaces: Mapping[str, NamespaceSettings] | EnvRef | None = None
+    write_policy: (
+        Literal["append", "merge_by_key", "replace_partition", "replace_table"] | EnvRef | None
+    ) = None
+    primary_key: Sequence[str | EnvRef] | str | EnvRef | None = None
+    version_field: str | EnvRef | None = None
+    on_schema_change: Literal["evolve", "deadletter", "fail"] | EnvRef | None = None
+    columns: Mapping[str, str | EnvRef] | EnvRef | None = None
+    max_deadletters: int | EnvRef | None = None
+    max_rewrite_bytes: int | str | EnvRef | None = None
+    max_record_bytes: int | str | EnvRef | None = None
+    max_nesting: int | EnvRef | None = None
+    max_columns: int | EnvRef | None = None
+    max_namespaces: int | EnvRef | None = None
+    chunk_bytes: int | str | EnvRef | None = None
+
+    _classes: ClassVar = {
+        "data_source": DataSourceRef,
+        "data_sink": DataSinkRef,
+        "schema_sink": SchemaSinkRef,
+        "deadletter_sink": DeadletterSinkRef,
+        "transform": Transform,
+        "cdc": Cdc,
+    }
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DataSourceFile(DataSource):
+    """JSON, CSV and Parquet files on a local disk, compressed or not.
+
+    Attributes:
+        path: A file, a folder or a glob. Required here or in `DATA_SOURCE_PATH`.
+        namespace: The one table that all records go to.
+        namespace_from: Without `namespace`, whether a file's first-level folder or its own name
+            gives its table. Default: `folder`.
+        format: The files' format; found from their content if unset.
+        glob: Read only the files that match one of these patterns.
+        exclude: Skip the files and folders that match these patterns.
+        on_file_change: Whether a file that was rewritten is read again in full, or fails the run.
+            Default: `append`.
+        encoding: The encoding of text files that have no byte-order mark.
+        delimiter: The character between CSV cells; detected if unset.
+        header: Whether CSV files have a header. Without one, columns are `column_1` and so on.
+            Default: `true`.
+        skip_rows: The number of lines above a CSV header; detected if unset.
+        decimal_separator: The decimal mark in CSV numbers. The other mark may then separate
+            thousands.
+        date_format: How dates other than ISO ones are written, as in `%d/%m/%Y`.
+        null_values: CSV cells that are null in any column.
+        batch_size_bytes: Commit after this much data, unless the pipeline sets
+            `buffer_threshold_bytes`.
+        batch_size_seconds: Commit this often, unless the pipeline sets `buffer_threshold_seconds`.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    path: str | PathLike[str] | EnvRef | None = None
+    namespace: str | EnvRef | None = None
+    namespace_from: Literal["folder", "file"] | EnvRef | None = None
+    format: Literal["json", "csv", "parquet"] | EnvRef | None = None
+    glob: Sequence[str | EnvRef] | str | EnvRef | None = None
+    exclude: Sequence[str | EnvRef] | str | EnvRef | None = None
+    on_file_change: Literal["append", "fail"] | EnvRef | None = None
+    encoding: str | EnvRef | None = None
+    delimiter: str | EnvRef | None = None
+    header: bool | EnvRef | None = None
+    skip_rows: int | EnvRef | None = None
+    decimal_separator: Literal[".", ","] | EnvRef | None = None
+    date_format: str | EnvRef | None = None
+    null_values: Sequence[str | EnvRef] | str | EnvRef | None = None
+    batch_size_bytes: int | str | EnvRef | None = None
+    batch_size_seconds: int | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _plugin = "File"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DataSourceStdin(DataSource):
+    """JSON, CSV or Parquet on standard input, committed whole when it ends.
+
+    Attributes:
+        namespace: The one table that all records go to.
+        namespace_from: Without `namespace`, whether a file's first-level folder or its own name
+            gives its table. Default: `folder`.
+        format: The files' format; found from their content if unset.
+        glob: Read only the files that match one of these patterns.
+        exclude: Skip the files and folders that match these patterns.
+        on_file_change: Whether a file that was rewritten is read again in full, or fails the run.
+            Default: `append`.
+        encoding: The encoding of text files that have no byte-order mark.
+        delimiter: The character between CSV cells; detected if unset.
+        header: Whether CSV files have a header. Without one, columns are `column_1` and so on.
+            Default: `true`.
+        skip_rows: The number of lines above a CSV header; detected if unset.
+        decimal_separator: The decimal mark in CSV numbers. The other mark may then separate
+            thousands.
+        date_format: How dates other than ISO ones are written, as in `%d/%m/%Y`.
+        null_values: CSV cells that are null in any column.
+        batch_size_bytes: Commit after this much data, unless the pipeline sets
+            `buffer_threshold_bytes`.
+        batch_size_seconds: Commit this often, unless the pipeline sets `buffer_threshold_seconds`.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    namespace: str | EnvRef | None = None
+    namespace_from: Literal["folder", "file"] | EnvRef | None = None
+    format: Literal["json", "csv", "parquet"] | EnvRef | None = None
+    glob: Sequence[str | EnvRef] | str | EnvRef | None = None
+    exclude: Sequence[str | EnvRef] | str | EnvRef | None = None
+    on_file_change: Literal["append", "fail"] | EnvRef | None = None
+    encoding: str | EnvRef | None = None
+    delimiter: str | EnvRef | None = None
+    header: bool | EnvRef | None = None
+    skip_rows: int | EnvRef | None = None
+    decimal_separator: Literal[".", ","] | EnvRef | None = None
+    date_format: str | EnvRef | None = None
+    null_values: Sequence[str | EnvRef] | str | EnvRef | None = None
+    batch_size_bytes: int | str | EnvRef | None = None
+    batch_size_seconds: int | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _plugin = "Stdin"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class ObjectStore(Block):
+    """How the warehouse is reached.
+
+    Attributes:
+        type: The kind of store; follows the warehouse's scheme if unset.
+        endpoint: The URL of an S3-compatible store.
+        region: The store's region.
+        access_key_id: The store's own access key.
+        secret_access_key: That key's secret.
+        path_style: Put the bucket in the URL's path instead of its host.
+    """
+
+    type: Literal["file", "s3", "r2"] | EnvRef | None = None
+    endpoint: str | EnvRef | None = None
+    region: str | EnvRef | None = None
+    access_key_id: str | EnvRef | None = None
+    secret_access_key: EnvRef | None = None
+    path_style: bool | EnvRef | None = None
+
+    _classes: ClassVar = {"secret_access_key": EnvRef}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DataSinkSkipprLake(DataSink):
+    """Iceberg tables that Skippr's SQL reads together with the WAL.
+
+    Attributes:
+        warehouse: The root of the tables' files, as in `file:///data/lake`.
+        catalog_table: The catalog's name. A SQLite catalog is the file
+            `{warehouse}/{catalog_table}.db`.
+        table_namespace: The Iceberg namespace. No two pipelines may share one in the same catalog.
+            Default: `default`.
+        region: The AWS region of a DynamoDB catalog.
+        catalog: `sqlite` if the warehouse is local and no `region` is set, else `dynamodb`.
+        object_store: How the warehouse is reached.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    warehouse: str | EnvRef
+    catalog_table: str | EnvRef
+    table_namespace: str | EnvRef | None = None
+    region: str | EnvRef | None = None
+    catalog: Literal["sqlite", "dynamodb"] | EnvRef | None = None
+    object_store: ObjectStore | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _classes: ClassVar = {"object_store": ObjectStore}
+
+    _plugin = "SkipprLake"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DataSinkFile(DeadletterSink):
+    """Files on a local disk, in a folder for each table and day.
+
+    Attributes:
+        output_dir: The folder to write to. Required here or in `DATA_OUTPUT_PATH`.
+        format: Parquet, or JSON Lines. Default: `parquet`.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    output_dir: str | PathLike[str] | EnvRef | None = None
+    format: Literal["parquet", "json"] | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _plugin = "File"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class SchemaSinkSkipprLake(SchemaSink):
+    """A copy of a SkipprLake data sink, kept equal to it.
+
+    Attributes:
+        warehouse: The root of the tables' files, as in `file:///data/lake`.
+        catalog_table: The catalog's name. A SQLite catalog is the file
+            `{warehouse}/{catalog_table}.db`.
+        table_namespace: The Iceberg namespace. No two pipelines may share one in the same catalog.
+            Default: `default`.
+        region: The AWS region of a DynamoDB catalog.
+        catalog: `sqlite` if the warehouse is local and no `region` is set, else `dynamodb`.
+        object_store: How the warehouse is reached.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    warehouse: str | EnvRef | None = None
+    catalog_table: str | EnvRef | None = None
+    table_namespace: str | EnvRef | None = None
+    region: str | EnvRef | None = None
+    catalog: Literal["sqlite", "dynamodb"] | EnvRef | None = None
+    object_store: ObjectStore | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _classes: ClassVar = {"object_store": ObjectStore}
+
+    _plugin = "SkipprLake"

@@ -1,0 +1,32 @@
+"""Where a workspace keeps its state."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from skippr._refs import EnvRef
+
+
+@dataclass(frozen=True)
+class LocalStorage:
+    """Keep the WAL and other state on the local disk, in each pipeline's `data_dir`."""
+
+
+@dataclass(frozen=True)
+class S3Storage:
+    """Keep state in `bucket`, and the WAL there too unless `wal_bucket` is given."""
+
+    bucket: str | EnvRef
+    wal_bucket: str | EnvRef | None = None
+
+
+@dataclass(frozen=True)
+class SqliteStore:
+    """Keep the journal in a SQLite file."""
+
+
+@dataclass(frozen=True)
+class DynamoDbStore:
+    """Keep the journal in a DynamoDB table."""
+
+    table: str | EnvRef
