@@ -1,5 +1,6 @@
 // The command line's grammar. What each command does is in the *_commands files.
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <optional>
@@ -10,6 +11,9 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/connect_command.h"
+#include "cli/init_command.h"
+#include "cli/metadata_command.h"
 #include "cli/read_commands.h"
 #include "cli/run_commands.h"
 
@@ -34,6 +38,7 @@ class CommandLine {
     app_.require_subcommand(1)->fallthrough();
     app_.set_version_flag("--version", fmt::format("skipprd {}", version()));
     add_global_flags();
+    add_config_commands();
     add_run_commands();
     add_read_commands();
   }
@@ -45,6 +50,9 @@ class CommandLine {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
       invocation_.console.print(explain(error));
+      return kBadCommandLine;
+    } catch (const Error& error) {
+      invocation_.console.print(error);
       return kBadCommandLine;
     }
     return action_() ? 0 : kFailure;
@@ -83,12 +91,61 @@ class CommandLine {
   }
 
   CLI::App& add_command(const std::string& name, const std::string& help,
-                        std::function<bool()> action) {
-    CLI::App& command = *app_.add_subcommand(name, help);
+                        std::function<bool()> action, CLI::App* parent = nullptr) {
+    CLI::App& command = *(parent != nullptr ? parent : &app_)->add_subcommand(name, help);
+    command.require_subcommand(0, 0);
     command.add_option("-p,--pipeline", invocation_.pipeline, "The pipeline to use")
         ->type_name("NAME");
     command.callback([this, chosen = std::move(action)] { action_ = chosen; });
     return command;
+  }
+
+  void add_config_commands() {
+    add_command("init", "Write a config that loads the files at PATH into a local lake",
+                [this] {
+                  run_init(invocation_, data_path_);
+                  return true;
+                })
+        .add_option("PATH", data_path_, "A file, a folder or a quoted glob")
+        ->required();
+    CLI::App* connect = app_.add_subcommand("connect", "Add or change a connector in the config");
+    connect->require_subcommand(1)->preparse_callback([this, connect](std::size_t /*arguments*/) {
+      for (const ConnectorRole role : kConnectorRoles) add_connect_command(*connect, role);
+    });
+  }
+
+  void add_connect_command(CLI::App& connect, ConnectorRole role) {
+    const auto run = [this] {
+      run_connect(invocation_, connect_);
+      return true;
+    };
+    CLI::App& command =
+        add_command(hyphenated(role_key(role)), "Add or change an entry of " + role_section(role),
+                    run, &connect);
+    command.footer(describe_kinds(role));
+    command.add_option("--name", connect_.name, "The entry; by default, the pipeline's own")
+        ->type_name("NAME");
+    if (role == ConnectorRole::kDataSink || role == ConnectorRole::kDeadletterSink) {
+      command.add_option("--schema-sink", connect_.schema_sink, "Its entry of schema_sinks")
+          ->type_name("NAME");
+    }
+    const auto choose = [this, role, &command](const std::string& kind) {
+      connect_.role = role;
+      connect_.spec = find_kind(role, kind);
+      command.description(connect_.spec.help)->footer("");
+      for (const FieldFlag& flag : field_flags(connect_.spec)) add_field_flag(command, flag);
+    };
+    // The connector's flags must exist before the arguments after KIND are parsed.
+    command.add_option_function<std::string>("KIND", choose, "The connector")
+        ->trigger_on_parse()
+        ->required();
+  }
+
+  void add_field_flag(CLI::App& command, const FieldFlag& flag) {
+    const auto take = [this, flag](const std::string& text) { connect_.take(flag, text); };
+    CLI::Option* option = command.add_option_function<std::string>(flag.name, take, flag.help);
+    option->trigger_on_parse()->type_name(flag.value_name)->group("FIELDS");
+    if (flag.type == OptionType::kBoolean) option->expected(0, 1)->default_str("true");
   }
 
   CLI::App& add_run_command(const std::string& name, const std::string& help,
@@ -148,17 +205,44 @@ class CommandLine {
       show_schema(invocation_);
       return true;
     });
+    const auto show = [this] {
+      show_metadata(invocation_);
+      return true;
+    };
+    add_command("show", "Print the stored schema as JSON", show,
+                app_.add_subcommand("metadata", "The stored schema, for programs: `metadata show`")
+                    ->require_subcommand(1));
   }
 
+  /// Of the arguments that were not understood, only a name is shown: a value may be a secret.
   Error explain(const CLI::ParseError& error) const {
-    const auto unknown = app_.remaining();
-    if (!app_.get_subcommands().empty() || unknown.empty() || unknown.front().starts_with('-')) {
-      return {ErrorKind::kConfig, error.what(), "See `skipprd --help`."};
+    const CLI::App* command = &app_;
+    std::string words = "skipprd";
+    std::vector<std::string> flags;
+    for (;; words += " " + command->get_name()) {
+      for (const CLI::Option* option : command->get_options()) {
+        for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+      }
+      if (command->get_subcommands().empty()) break;
+      command = command->get_subcommands().front();
+    }
+    const std::string see_help = fmt::format("See `{} --help`.", words);
+    const auto unknown = app_.remaining(/*recurse=*/true);
+    if (unknown.empty()) return {ErrorKind::kConfig, error.what(), see_help};
+
+    const std::string name = unknown.front().substr(0, unknown.front().find('='));
+    if (name.starts_with("--") && !std::ranges::contains(flags, name)) {
+      return {ErrorKind::kConfig, fmt::format("`{}` has no flag {}", words, name),
+              nearest(name, flags) ? suggest(name, flags) : see_help};
     }
     std::vector<std::string> names;
-    for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
-    return {ErrorKind::kConfig, fmt::format("there is no command '{}'", unknown.front()),
-            suggest(unknown.front(), names)};
+    for (const CLI::App* each : command->get_subcommands({})) names.push_back(each->get_name());
+    if (names.empty()) {
+      return {ErrorKind::kConfig, fmt::format("`{}` got an argument that it does not take", words),
+              "Quote globs and values with spaces, and repeat a flag for a list. " + see_help};
+    }
+    return {ErrorKind::kConfig, fmt::format("there is no command '{}'", name),
+            suggest(name, names)};
   }
 
   Invocation& invocation_;
@@ -169,6 +253,8 @@ class CommandLine {
   std::optional<std::string> namespace_;
   std::optional<std::string> sql_;
   std::optional<ResultFormat> format_;
+  std::string data_path_;
+  ConnectRequest connect_;
 };
 
 }  // namespace

@@ -143,7 +143,7 @@ void relocate_block(std::span<const Option> options, ConfigValue& block, const M
       relocate_block(option.members, value, move);
     } else if (option.type == OptionType::kObjectMap) {
       for (ConfigValue& object : value.children) relocate_block(option.members, object, move);
-    } else if (option.type == OptionType::kPath && value.is_scalar() &&
+    } else if (option.type == OptionType::kPath && !value.text.empty() &&
                !value.text.starts_with('/') && !value.text.starts_with("${") &&
                !starts_at_home(value.text)) {
       assign(value, path_from(move.from, value.text).lexically_relative(move.to).string());
@@ -230,6 +230,12 @@ ConfigValue relocated(const Layout& layout, const fs::path& from, const fs::path
     }
   }
   return tree;
+}
+
+ConfigValue relocated(std::span<const Option> options, ConfigValue block, const fs::path& from,
+                      const fs::path& to) {
+  if (from != to) relocate_block(options, block, {.from = from, .to = to});
+  return block;
 }
 
 }  // namespace skippr

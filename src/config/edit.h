@@ -36,4 +36,8 @@ std::vector<Edit> as_edits(const Layout& layout);
 ConfigValue relocated(const Layout& layout, const std::filesystem::path& from,
                       const std::filesystem::path& to);
 
+/// The same for one block, whose keys are all among `options`.
+ConfigValue relocated(std::span<const Option> options, ConfigValue block,
+                      const std::filesystem::path& from, const std::filesystem::path& to);
+
 }  // namespace skippr

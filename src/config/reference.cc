@@ -34,6 +34,15 @@ std::string expand_references(std::string_view text, const Place& place,
   return expanded;
 }
 
+std::string escape_references(std::string_view text) {
+  std::string escaped;
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if (text.starts_with("${")) escaped += '$';
+    escaped += text.front();
+  }
+  return escaped;
+}
+
 bool has_reference(std::string_view text, const Place& place) {
   bool found = false;
   expand_references(text, place, [&](const std::string&) {

@@ -16,6 +16,9 @@ bool is_variable_name(std::string_view name);
 std::string expand_references(std::string_view text, const Place& place,
                               const std::function<std::string(const std::string&)>& value_of);
 
+/// What expand_references() turns back into `text`.
+std::string escape_references(std::string_view text);
+
 /// Whether `text` depends on the environment. Throws as expand_references() does.
 bool has_reference(std::string_view text, const Place& place);
 
