@@ -11,6 +11,18 @@
 #include "schema/names.h"
 
 namespace skippr::sql {
+namespace {
+
+/// The schema, which is to say the pipeline, that DuckDB's error says does not exist.
+std::optional<std::string_view> missing_schema(std::string_view message) {
+  constexpr std::string_view kLead = "because schema \"";
+  const std::size_t lead = message.find(kLead);
+  if (!message.starts_with("Catalog Error") || lead == std::string_view::npos) return std::nullopt;
+  message.remove_prefix(lead + kLead.size());
+  return message.substr(0, message.find('"'));
+}
+
+}  // namespace
 
 Result::Result(std::vector<Snapshot> snapshots, const std::string& sql,
                const DatabaseOptions& options, std::stop_token stop)
@@ -23,6 +35,11 @@ Result::Result(std::vector<Snapshot> snapshots, const std::string& sql,
   try {
     database_.execute(sql);
   } catch (const Error& error) {
+    if (const auto name = missing_schema(error.message())) {
+      std::vector<std::string> pipelines(snapshots_.size());
+      std::ranges::transform(snapshots_, pipelines.begin(), &Snapshot::pipeline);
+      throw Error(error.kind(), error.message(), suggest(*name, pipelines));
+    }
     const auto bare = std::ranges::find_if(snapshots_, [&](const Snapshot& snapshot) {
       return snapshot.tables.empty() && mentions(sql, snapshot.pipeline);
     });
