@@ -42,9 +42,12 @@ struct Readable {
 
   sql::DatabaseOptions database_options() const {
     const Options& skippr = resolved.skippr;
-    // The default limit is for loading, and would starve a join.
+    // The default limit is for loading, and would starve a join. Under this one, even a scan fails.
+    constexpr std::uint64_t kLeastMemory = 256 << 20;
     return {.threads = skippr.has("threads") ? static_cast<int>(skippr.integer("threads")) : 0,
-            .memory_limit = skippr.is_set("memory_limit") ? skippr.bytes("memory_limit") : 0};
+            .memory_limit = skippr.is_set("memory_limit")
+                                ? std::max(skippr.bytes("memory_limit"), kLeastMemory)
+                                : 0};
   }
 
   ResolvedPipeline resolved;

@@ -106,6 +106,13 @@ struct Detected {
   std::size_t columns = 0;
 };
 
+/// Whether a file with one name in its header is mostly numbers with decimal commas.
+bool is_column_of_decimal_commas(std::span<const Row> rows) {
+  const auto count = static_cast<std::size_t>(std::ranges::count_if(
+      rows, [](const Row& row) { return row.cells[0].contains(',') && is_value(row.cells[0]); }));
+  return count >= 2 && count * 2 > rows.size();
+}
+
 Detected detect_delimiter(std::string_view text, bool complete) {
   Detected best;
   for (const char delimiter : kDelimiters) {
@@ -117,6 +124,9 @@ Detected detect_delimiter(std::string_view text, bool complete) {
     if (std::pair(agreeing, columns) > std::pair(best.agreeing, best.columns)) {
       best = {delimiter, agreeing, columns};
     }
+  }
+  if (best.agreeing == 0 && is_column_of_decimal_commas(first_rows(text, ';', complete))) {
+    best.delimiter = ';';
   }
   return best;
 }

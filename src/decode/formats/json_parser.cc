@@ -23,6 +23,7 @@ class RecordParser {
 
   error_code parse(std::string_view text) {
     tape_.clear();
+    end_ = text.end();
     has_escapes_ = text.contains('\\');
     ondemand::document document;
     SIMDJSON_TRY(parser_.iterate(text, text.size() + kTextPadding).get(document));
@@ -71,6 +72,8 @@ class RecordParser {
   [[gnu::always_inline]] error_code read_value(ondemand::value value, std::string_view key,
                                                int depth) {
     std::string_view token = value.raw_json_token();
+    // If brackets are left open, simdjson reads on into what it takes for padding.
+    if (token.data() >= end_) return simdjson::TAPE_ERROR;
     const char first = *token.data();
     if (first == '{' || first == '[') {
       // Only a copy has its address taken, so that the iterators stay in registers for scalars.
@@ -106,6 +109,7 @@ class RecordParser {
   ondemand::parser parser_;
   Tape tape_;
   int max_nesting_;
+  const char* end_ = nullptr;
   bool has_escapes_ = false;
 };
 

@@ -91,7 +91,24 @@ class Aligner {
     }
     result.field_ids[field.id] = aligned.id;
     aligned.children = align_children(field, aligned.children);
+    // A list or a map keeps its parts for life, so a new part takes a new whole.
+    const auto is_replaced = [&](const auto& part) { return result.replaced.contains(part.id); };
+    if (field.type.kind != Kind::kStruct && std::ranges::any_of(aligned.children, is_replaced)) {
+      replace(aligned);
+    }
     return aligned;
+  }
+
+  /// Gives new ids to `field` and to all below it that the table already has.
+  void replace(iceberg::Field& field) {
+    if (field.id <= last_column_id_) {
+      const int old_id = std::exchange(field.id, ++last_spare_id_);
+      result.replaced[field.id] = old_id;
+      for (auto& [wal_id, table_id] : result.field_ids) {
+        if (table_id == old_id) table_id = field.id;
+      }
+    }
+    for (iceberg::Field& child : field.children) replace(child);
   }
 
   void retype(iceberg::Field& field, const iceberg::Type& type) {
@@ -102,8 +119,7 @@ class Aligner {
                                 field.name, to_string(field.type), to_string(type)),
                     "Rename or drop that column, or point the sink somewhere else.");
       }
-      result.replaced[++last_spare_id_] = field.id;
-      field.id = last_spare_id_;
+      replace(field);
       field.required = false;
     }
     field.type = type;
