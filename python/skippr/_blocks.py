@@ -54,6 +54,9 @@ class Block:
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and vars(other) == vars(self)
 
+    def __hash__(self) -> int:
+        return hash((type(self), *self._set_keys()))  # The values may be lists.
+
     def __repr__(self) -> str:
         keys = ", ".join(f"{key}={value!r}" for key, value in self._set_keys().items())
         return f"{type(self).__name__}({keys})"

@@ -98,8 +98,7 @@ std::string choose_pipeline(const Invocation& invocation, const Config& config) 
 /// The entry that the pipeline has in `role`, if it names one outright.
 std::optional<std::string> entry_of(const Config& config, const std::string& pipeline,
                                     ConnectorRole role) {
-  const std::string name =
-      entry_name(role, config.written()["pipelines"][pipeline][role_key(role)].text);
+  std::string name = entry_name(role, config.written()["pipelines"][pipeline][role_key(role)].text);
   if (config.written()[role_section(role)].find(name) == nullptr) return std::nullopt;
   return name;
 }

@@ -130,6 +130,10 @@ class CommandLine {
           ->type_name("NAME");
     }
     const auto choose = [this, role, &command](const std::string& kind) {
+      if (app_.remaining_size(/*recurse=*/true) > 0) {  // Then `kind` may be a flag's value.
+        throw Error(ErrorKind::kConfig, "a flag before KIND is not known there",
+                    "Put the connector's own flags after KIND.");
+      }
       connect_.role = role;
       connect_.spec = find_kind(role, kind);
       command.description(connect_.spec.help)->footer("");
@@ -142,7 +146,15 @@ class CommandLine {
   }
 
   void add_field_flag(CLI::App& command, const FieldFlag& flag) {
-    const auto take = [this, flag](const std::string& text) { connect_.take(flag, text); };
+    const auto take = [this, flag, &command](const std::string& text) {
+      // A flag with no value, as in `--s3-prefix=$UNSET`, would swallow the one after it.
+      if (text.starts_with("--") &&
+          command.get_option_no_throw(text.substr(0, text.find('='))) != nullptr) {
+        throw Error(ErrorKind::kConfig, flag.name + " needs a value",
+                    fmt::format("For empty text, write {} ''.", flag.name));
+      }
+      connect_.take(flag, text);
+    };
     CLI::Option* option = command.add_option_function<std::string>(flag.name, take, flag.help);
     option->trigger_on_parse()->type_name(flag.value_name)->group("FIELDS");
     if (flag.type == OptionType::kBoolean) option->expected(0, 1)->default_str("true");

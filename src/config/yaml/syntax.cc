@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <optional>
 #include <utility>
 
 #include <fmt/format.h>
@@ -61,6 +62,21 @@ std::string join_surrogates_in_string(std::string_view quoted) {
   return joined;
 }
 
+struct Debris {
+  std::string_view name;
+  std::string_view cure;
+};
+
+/// What copying from a web page or a chat leaves in `line`, where it breaks the syntax.
+std::optional<Debris> pasting_debris(std::string_view line) {
+  if (line.starts_with("```")) return Debris{"a Markdown code fence", "Remove the line."};
+  const std::string_view lead = line.substr(0, line.find("\u00a0"));
+  const bool follows_key = lead.ends_with(':') && lead.find(':') + 1 == lead.size();
+  if (lead == line || lead.contains('#') || !(follows_key || trim(lead).empty()))
+    return std::nullopt;
+  return Debris{"a no-break space (U+00A0)", "Type ordinary spaces in its place."};
+}
+
 }  // namespace
 
 Lines::Lines(std::string_view text, Place file) : text_(text), file_(std::move(file)) {
@@ -89,6 +105,9 @@ void Lines::fail_syntax(std::size_t at, std::string_view complaint) const {
       const std::size_t first = text_.find_first_not_of(" \t", earlier);
       const bool has_content = first < line_end(text_, earlier) && text_[first] != '#';
       if (has_content && line_before(text_, first).contains('\t')) fail_tab(earlier);
+      if (const auto debris =
+              pasting_debris(text_.substr(earlier, line_end(text_, earlier) - earlier)))
+        fail(earlier, fmt::format("this line has {}", debris->name), debris->cure);
     }
   }
   // What follows a colon in yaml-cpp's messages is a piece of the text, and may be a secret.
