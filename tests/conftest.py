@@ -1,4 +1,24 @@
+import os
+import uuid
+
 import pytest
+
+from s3_server import ACCESS_KEY, SECRET_KEY, Bucket, Proxy, run_minio
+from skippr_dev.environment import without_cloud
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_cloud():
+    """However pytest was started, no client finds a real account or leaves loopback."""
+    with pytest.MonkeyPatch.context() as patch, without_cloud(os.environ) as variables:
+        for name in os.environ.keys() - variables.keys():
+            patch.delenv(name)
+        variables |= {"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_KEY}
+        variables["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy', '')}"
+        for name, value in variables.items():
+            if os.environ.get(name) != value:
+                patch.setenv(name, value)
+        yield
 
 
 @pytest.fixture
@@ -7,3 +27,22 @@ def project(tmp_path):
     from project import Project
 
     return Project(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with run_minio(tmp_path_factory.mktemp("minio")) as url:
+        yield url
+
+
+@pytest.fixture
+def bucket(minio, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", minio)
+    return Bucket(minio, f"bucket-{uuid.uuid4()}")
+
+
+@pytest.fixture
+def proxy(bucket, monkeypatch):
+    with Proxy(bucket.url) as server:
+        monkeypatch.setenv("AWS_ENDPOINT_URL_S3", server.url)
+        yield server

@@ -203,6 +203,65 @@ class DataSourceFile(DataSource):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DataSourceS3(DataSource):
+    """JSON, CSV and Parquet objects in an S3 bucket, compressed or not.
+
+    Attributes:
+        s3_bucket: The bucket's name. Required here or in `DATA_SOURCE_S3_BUCKET`.
+        s3_prefix: A folder, one object, or the start of objects' names. The whole bucket if unset.
+            Variable: `DATA_SOURCE_S3_PREFIX`.
+        region: The bucket's region; discovered if unset.
+        endpoint_url: The URL of an S3-compatible store.
+        anonymous: Read a public bucket without credentials. Default: `false`.
+        namespace: The one table that all records go to.
+        namespace_from: Without `namespace`, whether a file's first-level folder or its own name
+            gives its table. Default: `folder`.
+        format: The files' format; found from their content if unset.
+        glob: Read only the files that match one of these patterns.
+        exclude: Skip the files and folders that match these patterns.
+        on_file_change: Whether a file that was rewritten is read again in full, or fails the run.
+            Default: `append`.
+        encoding: The encoding of text files that have no byte-order mark.
+        delimiter: The character between CSV cells; detected if unset.
+        header: Whether CSV files have a header. Without one, columns are `column_1` and so on.
+            Default: `true`.
+        skip_rows: The number of lines above a CSV header; detected if unset.
+        decimal_separator: The decimal mark in CSV numbers. The other mark may then separate
+            thousands.
+        date_format: How dates other than ISO ones are written, as in `%d/%m/%Y`.
+        null_values: CSV cells that are null in any column.
+        batch_size_bytes: Commit after this much data, unless the pipeline sets
+            `buffer_threshold_bytes`.
+        batch_size_seconds: Commit this often, unless the pipeline sets `buffer_threshold_seconds`.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    s3_bucket: str | EnvRef | None = None
+    s3_prefix: str | EnvRef | None = None
+    region: str | EnvRef | None = None
+    endpoint_url: str | EnvRef | None = None
+    anonymous: bool | EnvRef | None = None
+    namespace: str | EnvRef | None = None
+    namespace_from: Literal["folder", "file"] | EnvRef | None = None
+    format: Literal["json", "csv", "parquet"] | EnvRef | None = None
+    glob: Sequence[str | EnvRef] | str | EnvRef | None = None
+    exclude: Sequence[str | EnvRef] | str | EnvRef | None = None
+    on_file_change: Literal["append", "fail"] | EnvRef | None = None
+    encoding: str | EnvRef | None = None
+    delimiter: str | EnvRef | None = None
+    header: bool | EnvRef | None = None
+    skip_rows: int | EnvRef | None = None
+    decimal_separator: Literal[".", ","] | EnvRef | None = None
+    date_format: str | EnvRef | None = None
+    null_values: Sequence[str | EnvRef] | str | EnvRef | None = None
+    batch_size_bytes: int | str | EnvRef | None = None
+    batch_size_seconds: int | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _plugin = "S3"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DataSourceStdin(DataSource):
     """JSON, CSV or Parquet on standard input, committed whole when it ends.
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -22,6 +23,8 @@ struct ConnectorContext {
   std::filesystem::path project_folder;
   /// Skippr's own config, state and output, which no source may read.
   std::vector<std::filesystem::path> own_paths;
+  /// How much a source may fetch before it is asked for.
+  std::int64_t read_ahead_bytes = 0;
   /// Outlives the connector.
   Disk* disk = &local_disk();
   Logger log;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -32,9 +33,17 @@ class Source {
 
   virtual const FileRules& rules() const = 0;
 
+  /// Whether list() uses up the input, as it does a pipe's.
+  virtual bool is_read_once() const { return false; }
+
   /// Every file that the rules admit, in path order. It consumes nothing that could be read again.
   virtual std::vector<SourceFile> list(const std::stop_token& stop) = 0;
 
+  /// Says which of the listed files are about to be opened, in order, so that a remote source can
+  /// fetch ahead.
+  virtual void will_open(std::span<const SourceFile> /*files*/) {}
+
+  /// The file must not outlive the source or its next list(), whose `stop` serves for reads too.
   virtual std::shared_ptr<arrow::io::RandomAccessFile> open(const SourceFile& file) = 0;
 };
 

@@ -42,7 +42,9 @@ std::string display_name(const SourceFile& file) {
 
 Feed::Feed(Source& source, std::span<const SourceFile> files, const SourcePositions& ledger,
            const Limits& limits, std::stop_token stop)
-    : source_(source), files_(files), ledger_(ledger), limits_(limits), stop_(std::move(stop)) {}
+    : source_(source), files_(files), ledger_(ledger), limits_(limits), stop_(std::move(stop)) {
+  source_.will_open(files_);
+}
 
 std::optional<Piece> Feed::next(std::size_t chunk_bytes) {
   throw_if_stopped(stop_);

@@ -20,6 +20,7 @@ std::unique_ptr<Source> make_source(const Pipeline& pipeline, const Config& conf
   const ResolvedPipeline& resolved = pipeline.resolved;
   ConnectorContext context = context_for(resolved, pipeline.runtime);
   context.own_paths = {resolved.options.path("data_dir"), pipeline.folder.root().parent_path()};
+  context.read_ahead_bytes = static_cast<std::int64_t>(resolved.skippr.bytes("memory_limit") / 4);
   if (config.file()) context.own_paths.push_back(*config.file());
   for (const Sink* sink : {pipeline.sink.get(), pipeline.deadletter_sink.get()}) {
     if (sink != nullptr)

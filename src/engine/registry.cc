@@ -5,6 +5,7 @@
 #include "sinks/file/file_sink.h"
 #include "sinks/lake/skippr_lake.h"
 #include "sources/file/file_source.h"
+#include "sources/s3/s3_source.h"
 #include "sources/stdin/stdin_source.h"
 
 namespace skippr {
@@ -12,8 +13,11 @@ namespace {
 
 std::vector<Connector> built_in() {
   return {
-      file_source(),      stdin_source(),
-      skippr_lake_sink(), Connector{paired_schema_sink(skippr_lake_sink().spec)},
+      file_source(),
+      s3_source(),
+      stdin_source(),
+      skippr_lake_sink(),
+      Connector{paired_schema_sink(skippr_lake_sink().spec)},
       file_sink(),
   };
 }

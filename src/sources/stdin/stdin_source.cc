@@ -36,6 +36,8 @@ class StdinSource final : public Source {
 
   const FileRules& rules() const override { return rules_; }
 
+  bool is_read_once() const override { return true; }
+
   std::vector<SourceFile> list(const std::stop_token& stop) override {
     if (::isatty(STDIN_FILENO) != 0) {
       throw Error(ErrorKind::kSource, "the Stdin source has nothing piped into it",

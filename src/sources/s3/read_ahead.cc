@@ -1,0 +1,153 @@
+#include "sources/s3/read_ahead.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
+
+#include "io/arrow_status.h"
+
+namespace skippr {
+namespace {
+
+using arrow::Result;
+using arrow::Status;
+
+constexpr int kConnections = 16;
+constexpr std::size_t kMaxBlocks = 8 * kConnections;
+constexpr std::int64_t kMinBlockBytes = 256 << 10;
+constexpr std::int64_t kMaxBlockBytes = 8 << 20;
+
+}  // namespace
+
+class ReadAhead::File final : public arrow::io::RandomAccessFile {
+ public:
+  File(ReadAhead& owner, aws::S3Object object) : owner_(owner), object_(std::move(object)) {}
+
+  using RandomAccessFile::ReadAt;
+
+  Result<std::int64_t> ReadAt(std::int64_t position, std::int64_t size, bool allow_short_read,
+                              void* out) override {
+    const std::int64_t count = available(position, size);
+    if (position < 0 || size < 0 || (count < size && !allow_short_read)) {
+      return Status::Invalid("a read goes beyond the object");
+    }
+    try {
+      for (std::int64_t done = 0; done < count;) {
+        done += owner_.read_some(object_, position + done, count - done,
+                                 static_cast<char*>(out) + done);
+      }
+    } catch (const Error& error) {
+      return to_status(error);
+    }
+    return count;
+  }
+
+  Result<std::shared_ptr<arrow::Buffer>> ReadAt(std::int64_t position, std::int64_t size,
+                                                bool allow_short_read) override {
+    ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateBuffer(available(position, size)));
+    ARROW_RETURN_NOT_OK(ReadAt(position, size, allow_short_read, buffer->mutable_data()));
+    return buffer;
+  }
+
+  Result<std::int64_t> Read(std::int64_t size, void* out) override {
+    return ReadAt(advance(size), size, /*allow_short_read=*/true, out);
+  }
+  Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t size) override {
+    return ReadAt(advance(size), size, /*allow_short_read=*/true);
+  }
+  Status Seek(std::int64_t position) override {
+    position_ = position;
+    return Status::OK();
+  }
+  Result<std::int64_t> Tell() const override { return position_; }
+  Result<std::int64_t> GetSize() override { return object_.size; }
+  Status Close() override { return Status::OK(); }
+  bool closed() const override { return false; }
+
+ private:
+  std::int64_t available(std::int64_t position, std::int64_t size) const {
+    return std::max<std::int64_t>(0, std::min(size, object_.size - position));
+  }
+
+  std::int64_t advance(std::int64_t size) {
+    return std::exchange(position_, position_ + available(position_, size));
+  }
+
+  ReadAhead& owner_;
+  aws::S3Object object_;
+  std::int64_t position_ = 0;
+};
+
+ReadAhead::ReadAhead(aws::S3Address address, std::int64_t budget, std::stop_token stop)
+    : bucket_(std::move(address), std::move(stop)),
+      budget_(std::max(budget, 4 * kMinBlockBytes)),
+      block_bytes_(std::clamp<std::int64_t>(budget / kConnections, kMinBlockBytes, kMaxBlockBytes)),
+      pool_(kConnections) {}
+
+void ReadAhead::plan(std::vector<aws::S3Object> objects) {
+  plan_ = std::move(objects);
+  window_.clear();
+  window_bytes_ = read_since_plan_ = 0;
+  unfetched_ = frontier_ = {};
+}
+
+std::shared_ptr<arrow::io::RandomAccessFile> ReadAhead::open(aws::S3Object object) {
+  const auto planned =
+      std::ranges::find(plan_.begin() + static_cast<std::ptrdiff_t>(frontier_.object), plan_.end(),
+                        object.key, &aws::S3Object::key);
+  frontier_ = {.object = static_cast<std::size_t>(planned - plan_.begin())};
+  while (!window_.empty() && window_.front().start != frontier_) {
+    window_bytes_ -= window_.front().size;
+    window_.pop_front();
+  }
+  if (window_.empty()) unfetched_ = frontier_;
+  slide();
+  return std::make_shared<File>(*this, std::move(object));
+}
+
+std::int64_t ReadAhead::read_some(const aws::S3Object& object, std::int64_t offset,
+                                  std::int64_t size, char* out) {
+  const bool is_open = frontier_.object < plan_.size() && plan_[frontier_.object].key == object.key;
+  const auto block = std::ranges::find_if(window_, [&](const Block& each) {
+    return is_open && each.start.object == frontier_.object && each.start.offset <= offset &&
+           offset < each.end();
+  });
+  const auto count = static_cast<std::int64_t>(
+      block == window_.end() ? bucket_.read(object, offset, size).copy(out, size)
+                             : block->bytes.get().copy(out, size, offset - block->start.offset));
+  if (is_open && offset <= frontier_.offset && offset + count > frontier_.offset) {
+    read_since_plan_ += offset + count - frontier_.offset;
+    frontier_.offset = offset + count;
+    slide();
+  }
+  return count;
+}
+
+void ReadAhead::slide() {
+  // Parquet's columns are read side by side, some of them behind the frontier.
+  const std::int64_t kept_from = frontier_.offset - (budget_ / 4);
+  while (!window_.empty() && window_.front().start.object == frontier_.object &&
+         window_.front().end() <= kept_from) {
+    window_bytes_ -= window_.front().size;
+    window_.pop_front();
+  }
+  // The window opens gradually, since a reader may want only a sample.
+  const std::int64_t limit = std::min(budget_, 2 * (block_bytes_ + read_since_plan_));
+  while (unfetched_.object < plan_.size() && window_.size() < kMaxBlocks && window_bytes_ < limit) {
+    const auto object = std::make_shared<const aws::S3Object>(plan_[unfetched_.object]);
+    const std::int64_t offset = unfetched_.offset;
+    const std::int64_t size = std::min(block_bytes_, object->size - offset);
+    auto bytes = pool_.submit([this, wanted = std::weak_ptr(object), offset, size] {
+      const auto still_wanted = wanted.lock();
+      return still_wanted ? bucket_.read(*still_wanted, offset, size) : std::string();
+    });
+    window_.emplace_back(unfetched_, size, bytes.share(), object);
+    window_bytes_ += size;
+    unfetched_.offset += size;
+    if (unfetched_.offset == object->size) unfetched_ = {.object = unfetched_.object + 1};
+  }
+}
+
+}  // namespace skippr
