@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 
+import pyarrow.parquet
+
 import skippr
 
 
@@ -59,7 +61,7 @@ class Project:
             capture_output=True,
             encoding="utf-8",
             env={**os.environ, "TZ": "Europe/Paris"},
-            timeout=120,
+            timeout=60,
             check=False,
         )
         assert status in (None, done.returncode), done.stderr
@@ -85,6 +87,11 @@ class Project:
 
     def session(self):
         return skippr.Session(skippr.Config.load(self.config_file).get_pipeline("p"))
+
+    def deadletters(self):
+        """The rows in the deadletter sink."""
+        files = sorted((self.root / "dead/_dl_p").rglob("*.parquet"), key=lambda path: path.name)
+        return [row for f in files for row in pyarrow.parquet.ParquetFile(f).read().to_pylist()]
 
     def segments(self):
         return sorted((self.state / "segments").iterdir())

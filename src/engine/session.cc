@@ -1,7 +1,8 @@
 #include "engine/session.h"
 
 #include <algorithm>
-#include <filesystem>
+#include <array>
+#include <functional>
 #include <utility>
 
 #include <fmt/format.h>
@@ -53,10 +54,13 @@ struct Readable {
   ResolvedPipeline resolved;
 };
 
-/// Opening a table reads its metadata, so a query opens those it names. One that names none may be
-/// listing them, or have misspelt one.
+/// Opening a table reads its metadata, so a query opens those it names. One that names none may
+/// have misspelt one.
 sql::TableChoice mentioned_in(const std::string& sql) {
   return [&sql](const Names& all) {
+    constexpr std::array kListings = {"information_schema", "show", "duckdb_columns",
+                                      "duckdb_views"};
+    if (std::ranges::any_of(kListings, std::bind_front(sql::mentions, sql))) return all;
     const bool has_one_namespace = std::ranges::count(all, false, is_deadletter_table) == 1;
     Names named;
     std::ranges::copy_if(all, std::back_inserter(named), [&](const std::string& name) {

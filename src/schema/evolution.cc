@@ -14,6 +14,21 @@ std::size_t keyed_members(const Field& parent) {
   return std::ranges::count(parent.children, Role::kValue, &Field::role);
 }
 
+void cap_depth(Field& field, int level, int lists) {
+  // Arrow's C interface refuses a type with more levels, and DuckDB's time doubles with each list.
+  constexpr int kMaxLevels = 63;
+  constexpr int kMaxLists = 16;
+  const Kind kind = field.type.kind;
+  if (!is_nested(kind)) return;
+  level += kind == Kind::kMap ? 2 : 1;
+  lists += kind == Kind::kStruct ? 0 : 1;
+  if (level > kMaxLevels || lists > kMaxLists) {
+    field.type = {Kind::kJson};
+    field.children.clear();
+  }
+  for (Field& child : field.children) cap_depth(child, level, lists);
+}
+
 bool merge_field(Field& current, const Field& branch, bool is_root);
 
 bool merge_member(Field& parent, const Field& member, std::size_t index, bool is_root) {
@@ -102,6 +117,8 @@ Field& add_exact(Field& parent, const Field& origin) {
                              .origin = origin.name});
 }
 
+void cap_depth(Field& root) { cap_depth(root, 0, 0); }
+
 std::optional<Type> widened(const Field& field, Type incoming) {
   const Type type = field.type;
   const bool whole = type.kind == Kind::kInt || type.kind == Kind::kLong;
@@ -111,6 +128,7 @@ std::optional<Type> widened(const Field& field, Type incoming) {
       break;
     case Kind::kFloat:
     case Kind::kDouble:
+      if (type == incoming) break;
       if (type.kind == Kind::kFloat || (whole && !field.beyond_double)) return Type{Kind::kDouble};
       break;
     case Kind::kDecimal:

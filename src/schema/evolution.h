@@ -28,6 +28,9 @@ void separate_key(Field& parent, Field& shared, std::string_view key);
 Field& add_sibling(Field& parent, const Field& origin, Type type);
 Field& add_exact(Field& parent, const Field& origin);
 
+/// Turns into JSON text whatever is nested more deeply than readers can follow.
+void cap_depth(Field& root);
+
 /// The one type that holds every value stored in `field` and one of type `incoming`, if any.
 std::optional<Type> widened(const Field& field, Type incoming);
 

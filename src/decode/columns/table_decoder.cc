@@ -162,6 +162,7 @@ void TableDecoder::graft(Field& field, const Node& value) {
 }
 
 void TableDecoder::adopt_schema(bool reindex) {
+  cap_depth(schema_.root);
   if (schema_.root.leaf_count() > rules_.limits.max_columns) {
     throw Error(ErrorKind::kConfig,
                 fmt::format("{} would have more than {}, the limit max_columns", table_,

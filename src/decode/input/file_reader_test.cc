@@ -1,0 +1,69 @@
+#include "decode/input/file_reader.h"
+
+#include <array>
+#include <random>
+
+#include <arrow/buffer.h>
+#include <arrow/io/memory.h>
+#include <gtest/gtest.h>
+
+#include "decode/values/render.h"
+
+namespace skippr {
+namespace {
+
+struct Transcript final : RecordSink {
+  void accept(const Node& record, std::string_view /*raw*/) override {
+    lines.push_back(to_json(record));
+  }
+  void reject(Failure /*failure*/, std::string_view raw) override {
+    lines.push_back("bad " + std::string(raw));
+  }
+  void declare(const Node& /*specimen*/) override {}
+
+  std::vector<std::string> lines;
+};
+
+std::vector<std::string> records(const std::string& content, Format format,
+                                 std::size_t chunk_bytes) {
+  const ReadOptions options{.format = format, .csv = {.delimiter = ',', .skip_rows = 0}};
+  const auto file = std::make_shared<arrow::io::BufferReader>(arrow::Buffer::FromString(content));
+  const auto reader = open_file_reader(file, "file", options, {});
+  Transcript transcript;
+  while (const auto chunk = reader->next(chunk_bytes)) parse_chunk(*chunk, {}, transcript);
+  return transcript.lines;
+}
+
+/// Random runs of `pieces` are mostly malformed, which is where two ways of cutting could differ.
+void expect_cuts_not_to_matter(Format format, const std::string& head,
+                               std::span<const char* const> pieces) {
+  std::mt19937 random(7);
+  for (int round = 0; round < 3000; ++round) {
+    std::string content = head;
+    for (auto count = random() % 24; count > 0; --count)
+      content += pieces[random() % pieces.size()];
+    const auto whole = records(content, format, 1 << 20);
+    ASSERT_EQ(records(content, format, 1 + random() % 12), whole) << content;
+  }
+}
+
+constexpr std::array kJsonPieces = {R"({"a":1})", R"({"a":1})", "\n", "\n", "\r\n",   R"({"b":)",
+                                    R"({"c":[)",  "{",          "}",  "[",  "]",      ",",
+                                    "\"",         "\\",         "  ", "2",  R"("s")", ":"};
+
+TEST(FileReader, JsonRecordsDoNotDependOnWhereTheFileIsCut) {
+  expect_cuts_not_to_matter(Format::kJson, "{}\n", kJsonPieces);
+}
+
+TEST(FileReader, NorDoTheElementsOfAnArray) {
+  expect_cuts_not_to_matter(Format::kJson, "[{},", kJsonPieces);
+}
+
+TEST(FileReader, NorDoCsvRows) {
+  constexpr std::array kPieces = {"a",  ",",  ",",    "\n", "\n",   "\r\n",
+                                  "\r", "\"", "\"\"", " ",  "\"x\""};
+  expect_cuts_not_to_matter(Format::kCsv, "p,q\n", kPieces);
+}
+
+}  // namespace
+}  // namespace skippr
