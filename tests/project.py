@@ -52,11 +52,11 @@ class Project:
             file.write(content.encode() if isinstance(content, str) else content)
         return path
 
-    def run(self, *arguments, status=0, stdin=""):
+    def run(self, *arguments, status=0, stdin="", folder="."):
         """Runs skipprd in a zone that is not UTC, and checks its exit status unless that is None."""
         done = subprocess.run(
             ["skipprd", *arguments],
-            cwd=self.root,
+            cwd=self.root / folder,
             input=stdin,
             capture_output=True,
             encoding="utf-8",
