@@ -53,7 +53,7 @@ class Project:
         return path
 
     def run(self, *arguments, status=0, stdin="", folder="."):
-        """Runs skipprd in a zone that is not UTC, and checks its exit status unless that is None."""
+        """Runs skipprd in a zone that is not UTC, and checks its exit status, if one is given."""
         done = subprocess.run(
             ["skipprd", *arguments],
             cwd=self.root / folder,
