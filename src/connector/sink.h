@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "connector/row_layout.h"
 #include "wal/wal_folder.h"
 
 namespace skippr {
@@ -38,6 +39,9 @@ struct Delivery {
   const WalFolder& folder;
   ThreadPool* pool = nullptr;
   std::stop_token stop;
+  /// Segments are neither split nor sorted; an Arranger does that within `memory_limit`.
+  RowLayout layout;
+  std::int64_t memory_limit = 0;
 
   /// The segments after `commit`, up to `through`, each checked against its checksum.
   std::span<const Segment> verified_segments_after(std::int64_t commit) const;

@@ -9,23 +9,28 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "decode/event_time.h"
 #include "schema/evolution.h"
 #include "schema/names.h"
 
 namespace skippr {
 namespace {
 
+/// In the order of TimeUnit.
+constexpr auto kTimeUnits = std::to_array<std::string_view>({"year", "month", "day", "hour"});
+
 std::string flat_name(const Path& path) { return fmt::to_string(fmt::join(path, "_")); }
 
-Field* find_field(Field& root, const Path& path, bool flattened) {
-  Field* field = &root;
+template <typename MaybeConstField>
+MaybeConstField* find_field(MaybeConstField& root, const Path& path, bool flattened) {
+  MaybeConstField* field = &root;
   for (const std::string& name : path) {
     while (field != nullptr && field->type.kind == Kind::kList) field = field->children.data();
     if (field != nullptr) field = field->child(name);
   }
   if (field != nullptr || path.size() == 1) return field;
   // The dots may be part of one key, as in a CSV header.
-  Field* flat = root.child(flat_name(path));
+  MaybeConstField* flat = root.child(flat_name(path));
   const auto is_dotted = [](const std::string& key) { return key.contains('.'); };
   return flat != nullptr && (flattened || std::ranges::any_of(flat->keys, is_dotted)) ? flat
                                                                                       : nullptr;
@@ -74,6 +79,27 @@ Path parse_path(std::string_view dotted) {
   Path path = split(dotted, '.');
   for (std::string& step : path) step = column_name(trim(step));
   return path;
+}
+
+Trail find_trail(const Schema& schema, const Path& path, bool flattened) {
+  const Field* leaf = find_field(schema.root, path, flattened);
+  if (leaf == nullptr) return {};
+  if (schema.root.child(leaf->name) == leaf) return {leaf};
+  Trail trail;
+  const Field* field = &schema.root;
+  for (const std::string& name : path) {
+    if (field->type.kind != Kind::kStruct) return {};
+    field = trail.emplace_back(field->child(name));
+  }
+  return trail;
+}
+
+std::string_view name_of(TimeUnit unit) { return kTimeUnits.at(std::to_underlying(unit)); }
+
+std::optional<TimeUnit> parse_time_unit(std::string_view name) {
+  const auto* found = std::ranges::find(kTimeUnits, name);
+  if (found == kTimeUnits.end()) return std::nullopt;
+  return static_cast<TimeUnit>(found - kTimeUnits.begin());
 }
 
 std::optional<DeclaredColumn> parse_declared_column(std::string_view dotted,
@@ -133,6 +159,14 @@ void bind_new_fields(Schema& schema, const TableRules& rules, bool flattened) {
     Field* field = find_field(schema.root, path, flattened);
     if (field != nullptr && field->binding == Binding::kFree) field->binding = Binding::kKey;
   }
+  // Iceberg cannot replace a column that a spec has ever used. Unlike a binding, this is stored.
+  for (const Path& path : rules.layout.partition_fields) {
+    Field* field = find_field(schema.root, path, flattened);
+    if (field != nullptr && (field->type.kind == Kind::kInt || field->type.kind == Kind::kLong)) {
+      field->beyond_double = true;
+    }
+  }
+  add_event_time_column(schema, rules, flattened);
 }
 
 }  // namespace skippr

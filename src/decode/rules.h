@@ -37,11 +37,32 @@ struct DeclaredColumn {
 /// Reads a type as `columns` gives it, `epoch_ms` and its kin included.
 std::optional<DeclaredColumn> parse_declared_column(std::string_view dotted, std::string_view type);
 
+/// The fields from a column of the table down to one inside it.
+using Trail = std::vector<const Field*>;
+
+/// Empty unless `path` leads to a field through structs alone.
+Trail find_trail(const Schema& schema, const Path& path, bool flattened);
+
+enum class TimeUnit : std::uint8_t { kYear, kMonth, kDay, kHour };
+
+/// "year", "month", "day" or "hour", and its inverse.
+std::string_view name_of(TimeUnit unit);
+std::optional<TimeUnit> parse_time_unit(std::string_view name);
+
+/// How rows are split and sorted when they are delivered.
+struct LayoutRules {
+  std::vector<Path> partition_fields;
+  std::vector<Path> time_fields;
+  TimeUnit time_unit = TimeUnit::kDay;
+  std::vector<Path> order_fields;
+};
+
 struct TableRules {
   std::vector<DeclaredColumn> declared;
-  /// Key, version and partition columns.
+  /// Key, version, partition and time columns.
   std::vector<Path> keys;
   Contract contract = Contract::kEvolve;
+  LayoutRules layout;
 };
 
 struct InjectedField {
@@ -87,7 +108,8 @@ struct DecodeRules {
 /// a column that `has_rows` is declared with another type.
 void apply_rules(Schema& schema, std::string_view table, const DecodeRules& rules, bool has_rows);
 
-/// Binds the fields that `rules` name and that have appeared since apply_rules().
+/// Binds the fields that `rules` name and that have appeared since apply_rules(), and adds the
+/// event time that they call for.
 void bind_new_fields(Schema& schema, const TableRules& rules, bool flattened);
 
 }  // namespace skippr

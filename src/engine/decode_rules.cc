@@ -37,6 +37,19 @@ TransformRules transform_rules(const Options& transform) {
   return rules;
 }
 
+TableRules layout_rules(const Options& transform) {
+  TableRules rules;
+  LayoutRules& layout = rules.layout;
+  layout.partition_fields = paths(transform, "batch_partition_fields");
+  layout.time_fields = paths(transform, "batch_time_fields");
+  layout.time_unit =
+      transform.optional_text("batch_time_unit").and_then(parse_time_unit).value_or(TimeUnit::kDay);
+  layout.order_fields = paths(transform, "batch_order_fields");
+  rules.keys = layout.partition_fields;
+  std::ranges::copy(layout.time_fields, std::back_inserter(rules.keys));
+  return rules;
+}
+
 /// Puts what one block sets over `rules`. `always` is as in DeclaredColumn.
 TableRules overlay(TableRules rules, const Options& block, bool always) {
   if (block.optional_text("write_policy").value_or("append") != "append") {
@@ -85,8 +98,7 @@ DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules& sour
 
   // With several tables, a column that the pipeline declares may be meant for only one of them.
   const bool one_table = !source.single_stream.empty() && rules.transform.namespace_fields.empty();
-  rules.every_table =
-      overlay({.keys = paths(transform, "batch_partition_fields")}, options, one_table);
+  rules.every_table = overlay(layout_rules(transform), options, one_table);
   for (const auto& [name, block] : options.object_map("namespaces")) {
     rules.tables[table_name(name)] = overlay(rules.every_table, block, true);
   }

@@ -39,11 +39,26 @@ Sink* Deliverer::sink_for(const std::string& table) const {
   return (is_deadletter_table(table) ? pipeline_.deadletter_sink : pipeline_.sink).get();
 }
 
+RowLayout Deliverer::layout_for(const std::string& table) const {
+  if (is_deadletter_table(table)) return {};
+  return resolve_layout(wal_.state().tables.at(table).schema, table, pipeline_.rules);
+}
+
 void Deliverer::deliver() {
+  // Each delivery adds a file to every partition that it touches. A commit that the clock calls
+  // for comes late enough never to wait.
+  const auto now = std::chrono::steady_clock::now();
+  const bool is_due = (now - last_full_delivery_) * 2 >= pipeline_.settings.commit_interval;
+  if (is_due) last_full_delivery_ = now;
+  deliver_tables(is_due);
+}
+
+void Deliverer::deliver_tables(bool partitioned_too) {
   // Marking a table as delivered leaves the state's tables where they are.
   for (const auto& [name, table] : wal_.state().tables) {
     Sink* sink = sink_for(name);
     if (sink == nullptr || failures_.contains(name)) continue;
+    if (!partitioned_too && !layout_for(name).partition.empty()) continue;
     try {
       deliver_table(name, *sink);
     } catch (const Error& error) {
@@ -62,7 +77,8 @@ void Deliverer::deliver_table(const std::string& name, Sink& sink) {
   const Schema schema = deadletters ? without_replay_context(table.schema) : table.schema;
   for (auto backlog = table.segments_after(table.delivered_through); !backlog.empty();) {
     const std::int64_t through = last_commit_of_step(backlog);
-    sink.deliver({name, schema, through, table, wal_.state(), wal_.folder(), &pool_, stop_});
+    sink.deliver({name, schema, through, table, wal_.state(), wal_.folder(), &pool_, stop_,
+                  layout_for(name), pipeline_.settings.memory_limit});
     wal_.mark_delivered(name, through);
     const std::int64_t rows = count_rows(backlog) - count_rows(table.segments_after(through));
     pipeline_.runtime.log.info("{}: delivered {}", name, counted(rows, "row"));
@@ -82,9 +98,26 @@ void Deliverer::reclaim() {
   wal_.reclaim(done);
 }
 
+/// One table may well lack a key, but a key that all of them lack is likely a mistake.
+void Deliverer::warn_of_unused_keys() const {
+  std::map<std::string, bool> used;
+  for (const auto& [name, table] : wal_.state().tables) {
+    const RowLayout layout = layout_for(name);
+    for (const LayoutKey& key : layout.partition) used[key.name] |= key.field_id != 0;
+    for (const LayoutKey& key : layout.order) used[key.name] |= key.field_id != 0;
+  }
+  for (const auto& [key, is_used] : used) {
+    if (is_used) continue;
+    pipeline_.runtime.log.warn(
+        "rows are not partitioned or sorted by {}: no table has a column of single values there",
+        key);
+  }
+}
+
 void Deliverer::finish(SyncReport& report) {
   failures_.clear();
-  deliver();
+  deliver_tables(/*partitioned_too=*/true);
+  if (delivered_rows_ > 0) warn_of_unused_keys();
   report.delivered = delivered_rows_;
   for (const auto& [name, table] : wal_.state().tables) {
     const std::int64_t waiting = count_rows(table.segments_after(table.delivered_through));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <stop_token>
@@ -18,7 +19,7 @@ class Deliverer {
   Deliverer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, std::stop_token stop);
 
   /// Delivers every table's backlog. A table that fails keeps its rows in the WAL, and is left
-  /// alone until finish().
+  /// alone until finish(). While commits come fast, a partitioned table waits for several.
   void deliver();
 
   /// Gives every table a last try, and adds the outcome to `report`.
@@ -26,7 +27,10 @@ class Deliverer {
 
  private:
   Sink* sink_for(const std::string& table) const;
+  RowLayout layout_for(const std::string& table) const;
+  void deliver_tables(bool partitioned_too);
   void deliver_table(const std::string& name, Sink& sink);
+  void warn_of_unused_keys() const;
   void reclaim();
 
   const Pipeline& pipeline_;
@@ -34,6 +38,7 @@ class Deliverer {
   ThreadPool& pool_;
   std::stop_token stop_;
   std::int64_t delivered_rows_ = 0;
+  std::chrono::steady_clock::time_point last_full_delivery_ = std::chrono::steady_clock::now();
   std::map<std::string, Error> failures_;
 };
 

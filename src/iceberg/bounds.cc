@@ -101,6 +101,13 @@ bool value_less(TypeId type, std::string_view a, std::string_view b) {
   }
 }
 
+std::string shortest_decimal(std::string_view bytes) {
+  while (bytes.size() > 1 && bytes[0] == ((bytes[1] & 0x80) != 0 ? '\xff' : '\0')) {
+    bytes.remove_prefix(1);
+  }
+  return std::string(bytes);
+}
+
 std::optional<std::string> lower_bound_for(TypeId type, std::string_view value) {
   if (type == TypeId::kString) {
     return prefix_of(value).transform(

@@ -16,7 +16,15 @@ struct Change {
   /// reordered, promoted and made optional. New ones are optional, with ids above last_column_id.
   std::optional<Schema> schema;
 
-  /// Durable files that the table does not hold yet; only the caller can know that cheaply.
+  /// The source ids and transforms of the new default partition spec. Older files keep theirs.
+  std::optional<std::vector<TransformedField>> partition_by;
+
+  /// The columns of the new default sort order, ascending with nulls first. The added files are
+  /// recorded as sorted by it.
+  std::optional<std::vector<std::int32_t>> sort_by;
+
+  /// Durable files that the table does not hold yet; only the caller can know that cheaply. Their
+  /// partitions are those of the default spec.
   std::vector<DataFile> added_files;
 
   /// Paths of live data files. They stay in the store, for older snapshots.

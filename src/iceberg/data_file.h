@@ -4,9 +4,14 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace skippr::iceberg {
+
+/// One part of a file's partition, as Avro holds it: null, a boolean, any integer or time, or
+/// bytes. Floating-point numbers are little-endian bytes, and decimals big-endian ones.
+using PartitionValue = std::variant<std::monostate, bool, std::int64_t, std::string>;
 
 /// A data file as a manifest describes it. Metrics are keyed by field id; an absent one is unknown.
 struct DataFile {
@@ -14,6 +19,7 @@ struct DataFile {
   std::int64_t record_count = 0;
   std::int64_t size_bytes = 0;
   std::string format = "PARQUET";  ///< In capitals. Other engines also write "ORC" and "AVRO".
+  std::vector<PartitionValue> partition;  ///< In the order of its spec's fields.
 
   std::map<std::int32_t, std::int64_t> column_sizes;
   std::map<std::int32_t, std::int64_t> value_counts;  ///< Nulls and NaNs included.

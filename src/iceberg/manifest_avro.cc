@@ -6,6 +6,9 @@
 #include <utility>
 
 #include "iceberg/avro/container.h"
+#include "iceberg/metadata_json.h"
+#include "iceberg/partition_value.h"
+#include "iceberg/partitioning.h"
 #include "iceberg/schema_json.h"
 
 namespace skippr::iceberg {
@@ -79,7 +82,22 @@ void for_each_metric(const auto& visit) {
   visit(Bound{"upper_bounds", 128, 129, 130, &DataFile::upper_bounds});
 }
 
-std::string entry_schema() {
+/// Avro's names have only ASCII letters, digits and underscores, and no digit first.
+std::string avro_name(std::string_view name) {
+  std::string clean;
+  for (const char c : name) {
+    const bool is_digit = c >= '0' && c <= '9';
+    if (is_digit && clean.empty()) clean += '_';
+    if (is_digit || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')) {
+      clean += c;
+    } else {
+      clean += fmt::format("_x{:X}", static_cast<unsigned char>(c));
+    }
+  }
+  return clean;
+}
+
+std::string entry_schema(std::span<const PartitionColumn> partition) {
   std::string schema = R"({"type":"record","name":"manifest_entry","fields":[
 {"name":"status","field-id":0,"type":"int"},
 {"name":"snapshot_id","field-id":1,"default":null,"type":["null","long"]},
@@ -89,7 +107,13 @@ std::string entry_schema() {
 {"name":"content","field-id":134,"type":"int"},
 {"name":"file_path","field-id":100,"type":"string"},
 {"name":"file_format","field-id":101,"type":"string"},
-{"name":"partition","field-id":102,"type":{"type":"record","name":"r102","fields":[]}},
+{"name":"partition","field-id":102,"type":{"type":"record","name":"r102","fields":[)";
+  for (const PartitionColumn& column : partition) {
+    schema += fmt::format(R"({}{{"name":"{}","field-id":{},"default":null,"type":["null",{}]}})",
+                          &column == partition.data() ? "" : ",", avro_name(column.name), column.id,
+                          avro_type(column.type, column.id));
+  }
+  schema += R"(]}},
 {"name":"record_count","field-id":103,"type":"long"},
 {"name":"file_size_in_bytes","field-id":104,"type":"long"},)";
   for_each_metric([&](const auto& metric) { schema += metric.schema(); });
@@ -102,12 +126,33 @@ std::string entry_schema() {
 {"name":"sort_order_id","field-id":140,"default":null,"type":["null","int"]}]}}]})";
 }
 
-Record to_record(const DataFile& file) {
+Record partition_record(const DataFile& file, std::span<const PartitionColumn> columns) {
+  if (file.partition.size() != columns.size()) {
+    throw Error(ErrorKind::kConfig, fmt::format("{} is not partitioned like the table", file.path));
+  }
+  Record record;
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    const auto set = [&]<typename T>(const T& value) {
+      if constexpr (!std::same_as<T, std::monostate>) record.set(columns[index].id, value);
+    };
+    std::visit(set, to_stored(file.partition[index], columns[index].type));
+  }
+  return record;
+}
+
+PartitionValue read_partition_value(const Value& value) {
+  if (value.is_null()) return {};
+  if (value.is<bool>()) return value.as<bool>();
+  if (value.is<std::int64_t>()) return value.as<std::int64_t>();
+  return value.as<std::string>();
+}
+
+Record to_record(const DataFile& file, std::span<const PartitionColumn> partition) {
   Record record;
   record.set(kContent, static_cast<int>(ManifestContent::kData))
       .set(kFilePath, file.path)
       .set(kFileFormat, file.format)
-      .set(kPartition, Record())
+      .set(kPartition, partition_record(file, partition))
       .set(kRecordCount, file.record_count)
       .set(kFileSize, file.size_bytes)
       .set(kKeyMetadata, file.key_metadata)
@@ -126,6 +171,9 @@ DataFile read_data_file(const Record& record) {
                 .format = record[kFileFormat].as<std::string>(),
                 .key_metadata = record[kKeyMetadata].as_optional<std::string>()};
   for (char& c : file.format) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  for (const Value& value : record[kPartition].as<Record>().values()) {
+    file.partition.push_back(read_partition_value(value));
+  }
   for_each_metric([&](const auto& metric) { metric.read(record, file); });
   if (const Value& offsets = record[kSplitOffsets]; !offsets.is_null()) {
     for (const Value& offset : offsets.as<Array>()) {
@@ -164,20 +212,22 @@ ManifestEntry read_entry(const Record& record, const ManifestFile& manifest) {
 }  // namespace
 
 std::string encode_manifest(std::span<const ManifestEntry> entries, const Schema& schema,
-                            std::int32_t spec_id) {
-  avro::ContainerWriter writer(entry_schema(), {{"schema", encode_schema(schema)},
-                                                {"schema-id", std::to_string(schema.id)},
-                                                {"partition-spec", "[]"},
-                                                {"partition-spec-id", std::to_string(spec_id)},
-                                                {"format-version", "2"},
-                                                {"content", "data"}});
+                            const Layout& spec) {
+  const std::vector<PartitionColumn> partition = partition_columns(spec, schema);
+  avro::ContainerWriter writer(entry_schema(partition),
+                               {{"schema", encode_schema(schema)},
+                                {"schema-id", std::to_string(schema.id)},
+                                {"partition-spec", encode_spec_fields(spec)},
+                                {"partition-spec-id", std::to_string(spec.id)},
+                                {"format-version", "2"},
+                                {"content", "data"}});
   for (const ManifestEntry& entry : entries) {
     Record record;
     record.set(kStatus, static_cast<int>(entry.status))
         .set(kSnapshotId, entry.snapshot_id)
         .set(kSequenceNumber, entry.sequence_number)
         .set(kFileSequenceNumber, entry.file_sequence_number)
-        .set(kDataFile, to_record(entry.file));
+        .set(kDataFile, to_record(entry.file, partition));
     writer.append(std::move(record));
   }
   return std::move(writer).finish();

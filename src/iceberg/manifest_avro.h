@@ -7,15 +7,15 @@
 #include <vector>
 
 #include "iceberg/manifest.h"
-#include "iceberg/schema.h"
+#include "iceberg/metadata.h"
 
 namespace skippr::iceberg {
 
-/// A data manifest. `spec_id` must name a partition spec with no fields.
+/// A data manifest. Throws kConfig if `spec` cannot be written, or a file is not partitioned by it.
 std::string encode_manifest(std::span<const ManifestEntry> entries, const Schema& schema,
-                            std::int32_t spec_id);
+                            const Layout& spec);
 
-/// The entries of a manifest of format version 1 or 2, without their partition values. They inherit
+/// The entries of a manifest of format version 1 or 2. They inherit
 /// from `manifest`, its row in the manifest list, and are checked against that row's counts.
 std::vector<ManifestEntry> decode_manifest(std::string_view content, const ManifestFile& manifest);
 

@@ -19,6 +19,9 @@ std::optional<std::int64_t> integer_property(const Properties& properties, std::
 /// A field of a partition spec or of a sort order.
 struct TransformedField {
   std::int32_t source_id = 0;
+  std::string transform;
+  std::optional<std::int32_t> partition_id;  ///< Only in a partition spec, like the name.
+  std::string name;
   OtherKeys other_keys;
 };
 

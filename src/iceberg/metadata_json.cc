@@ -19,12 +19,17 @@ Json array_of(const std::vector<T>& items, const auto& convert) {
   return array;
 }
 
+Json transformed_field_to_json(const TransformedField& field) {
+  Json json = {{"source-id", field.source_id}, {"transform", field.transform}};
+  if (field.partition_id) json["field-id"] = *field.partition_id;
+  if (!field.name.empty()) json["name"] = field.name;
+  return with_other_keys(std::move(json), field.other_keys);
+}
+
 Json layouts_to_json(const std::vector<Layout>& layouts, const std::string& id_key) {
   return array_of(layouts, [&](const Layout& layout) {
     Json json = {{id_key, layout.id}};
-    json["fields"] = array_of(layout.fields, [](const TransformedField& field) {
-      return with_other_keys({{"source-id", field.source_id}}, field.other_keys);
-    });
+    json["fields"] = array_of(layout.fields, transformed_field_to_json);
     return with_other_keys(std::move(json), layout.other_keys);
   });
 }
@@ -75,7 +80,11 @@ Properties take_properties(JsonObject& parent, const std::string& key) {
 }
 
 TransformedField read_transformed_field(JsonObject& object) {
-  return {.source_id = object.take<std::int32_t>("source-id"), .other_keys = object.rest()};
+  return {.source_id = object.take<std::int32_t>("source-id"),
+          .transform = object.take<std::string>("transform"),
+          .partition_id = object.take_optional<std::int32_t>("field-id"),
+          .name = object.take_or_empty<std::string>("name"),
+          .other_keys = object.rest()};
 }
 
 std::vector<Layout> take_layouts(JsonObject& parent, const std::string& key,
@@ -148,6 +157,10 @@ std::string encode_metadata(const TableMetadata& metadata) {
   json["sort-orders"] = layouts_to_json(metadata.sort_orders, "order-id");
   put_history(metadata, json);
   return dump_json(with_other_keys(std::move(json), metadata.other_keys));
+}
+
+std::string encode_spec_fields(const Layout& spec) {
+  return dump_json(array_of(spec.fields, transformed_field_to_json));
 }
 
 TableMetadata decode_metadata(std::string_view content) {

@@ -14,4 +14,7 @@ std::string encode_metadata(const TableMetadata& metadata);
 /// kCorruptState if it is damaged or a current id in it names nothing.
 TableMetadata decode_metadata(std::string_view content);
 
+/// The array of a partition spec's fields, as a manifest's header has it.
+std::string encode_spec_fields(const Layout& spec);
+
 }  // namespace skippr::iceberg

@@ -88,12 +88,7 @@ std::optional<std::string> floating_value(std::string_view plain, Side side) {
 std::optional<std::string> decimal_value(std::string bytes, Physical::type physical) {
   if (bytes.empty()) return std::nullopt;
   if (physical == Physical::INT32 || physical == Physical::INT64) std::ranges::reverse(bytes);
-  const auto only_extends_sign = [&](std::size_t i) {
-    return bytes[i] == ((bytes[i + 1] & 0x80) != 0 ? '\xff' : '\0');
-  };
-  std::size_t first = 0;
-  while (first + 1 < bytes.size() && only_extends_sign(first)) ++first;
-  return bytes.substr(first);
+  return shortest_decimal(bytes);
 }
 
 /// A statistic in Parquet's plain encoding as an Iceberg value of `type`, if it can be a bound.

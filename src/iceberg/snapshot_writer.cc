@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "iceberg/manifest_avro.h"
 #include "iceberg/manifest_list_avro.h"
+#include "iceberg/partitioning.h"
 #include "iceberg/stored_file.h"
 
 namespace skippr::iceberg {
@@ -91,7 +92,7 @@ void SnapshotWriter::remove_files(std::span<const std::string> paths) {
   }
 }
 
-void SnapshotWriter::add_files(std::span<const DataFile> files) {
+void SnapshotWriter::add_files(std::span<const DataFile> files, bool sorted) {
   if (files.empty()) return;
   std::set<std::string_view> paths;
   std::vector<ManifestEntry> entries;
@@ -100,6 +101,7 @@ void SnapshotWriter::add_files(std::span<const DataFile> files) {
       throw Error(ErrorKind::kConfig, fmt::format("cannot add {} twice", file.path));
     }
     entries.push_back({.status = EntryStatus::kAdded, .snapshot_id = snapshot_.id, .file = file});
+    if (sorted) entries.back().file.sort_order_id = metadata_.default_sort_order_id;
     added_.add(file);
   }
   manifests_.push_back(write_manifest(entries, metadata_.default_spec_id));
@@ -115,18 +117,16 @@ Snapshot SnapshotWriter::finish(const Properties& summary) {
 
 ManifestFile SnapshotWriter::write_manifest(std::span<const ManifestEntry> entries,
                                             std::int32_t spec_id) {
-  if (!metadata_.partition_spec(spec_id).fields.empty()) {
-    throw Error(ErrorKind::kConfig, "writing to a partitioned table is not supported",
-                "Load into a table that is not partitioned.");
-  }
-  const std::string content = encode_manifest(entries, metadata_.current_schema(), spec_id);
+  const Layout& spec = metadata_.partition_spec(spec_id);
+  const Schema& schema = metadata_.current_schema();
+  const std::string content = encode_manifest(entries, schema, spec);
   ManifestFile manifest{.path = write_file(random_uuid() + "-m0.avro", content),
                         .size_bytes = std::ssize(content),
                         .spec_id = spec_id,
                         .sequence_number = snapshot_.sequence_number,
                         .min_sequence_number = snapshot_.sequence_number,
-                        .added_snapshot_id = snapshot_.id,
-                        .partitions = std::vector<PartitionSummary>()};
+                        .added_snapshot_id = snapshot_.id};
+  manifest.partitions = summarize_partitions(entries, partition_columns(spec, schema));
   for (const ManifestEntry& entry : entries) {
     ManifestFile::Tally& tally = tally_for(manifest, entry.status);
     ++tally.files;

@@ -28,7 +28,8 @@ class SnapshotWriter {
   /// Rewrites the manifests that hold these paths, all of which must be live.
   void remove_files(std::span<const std::string> paths);
 
-  void add_files(std::span<const DataFile> files);
+  /// With `sorted`, they are marked as being in the default sort order.
+  void add_files(std::span<const DataFile> files, bool sorted);
 
   /// Writes the manifest list. The standard summary entries win over those in `summary`.
   Snapshot finish(const Properties& summary);

@@ -7,6 +7,7 @@
 #include "base/time.h"
 #include "iceberg/evolution.h"
 #include "iceberg/manifest_list_avro.h"
+#include "iceberg/partitioning.h"
 #include "iceberg/snapshot_writer.h"
 #include "iceberg/stored_file.h"
 
@@ -48,8 +49,12 @@ TableMetadata updated(TableMetadata metadata, const Change& change) {
   // Java refuses metadata whose logs go back in time, as they would after a writer with a fast
   // clock.
   metadata.last_updated_ms = std::max(now_millis(), metadata.last_updated_ms + 1);
+  if (change.partition_by && metadata.schemas.empty()) metadata.partition_specs.clear();
+  // The order goes first, because the schema cannot drop a column that it uses.
+  if (change.sort_by) set_default_sort_order(metadata, *change.sort_by);
   if (change.schema) set_current_schema(metadata, *change.schema);
   if (metadata.schemas.empty()) throw Error(ErrorKind::kConfig, "a new table needs a schema");
+  if (change.partition_by) set_default_spec(metadata, *change.partition_by);
   for (const auto& [key, value] : change.properties) metadata.properties[key] = value;
   return metadata;
 }
@@ -106,7 +111,7 @@ Table Table::commit(const Change& change) const {
     if (makes_snapshot(change)) {
       SnapshotWriter writer(*store_, metadata, std::move(next.manifests_), written);
       writer.remove_files(change.removed_files);
-      writer.add_files(change.added_files);
+      writer.add_files(change.added_files, change.sort_by && !change.sort_by->empty());
       metadata.add_snapshot(writer.finish(change.summary));
       next.manifests_ = writer.manifests();
     }

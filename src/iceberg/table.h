@@ -20,7 +20,7 @@ class Table {
   /// The current version, or nothing if there is no such table. Writes nothing.
   static std::optional<Table> load(Catalog& catalog, ObjectStore& store, const TableName& name);
 
-  /// Creates an unpartitioned table at the URI `location` and applies `change`, which must have a
+  /// Creates a table at the URI `location` and applies `change`, which must have a
   /// schema, all in one commit. Fails as commit() does: with kConflict if the table exists.
   static Table create(Catalog& catalog, ObjectStore& store, const TableName& name,
                       std::string location, const Change& change);
@@ -49,8 +49,8 @@ class Table {
   ///
   /// - kConflict: the table has moved on. Load it, decide again, and commit on that.
   /// - kOutcomeUnknown: the commit may have happened, or may yet. Everything it wrote is kept.
-  /// - kConfig: the change is refused. That includes adding files to a partitioned table, and
-  ///   removing files that are partitioned or that delete files may refer to.
+  /// - kConfig: the change is refused. That includes adding or removing files under a spec that
+  ///   partition_columns() refuses, and removing files that delete files may refer to.
   ///
   /// After any Error but kOutcomeUnknown, the table is as it was.
   Table commit(const Change& change) const;

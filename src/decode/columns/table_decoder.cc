@@ -52,6 +52,12 @@ void TableDecoder::declare(const Node& specimen) {
   adopt_schema(/*reindex=*/false);
 }
 
+std::optional<Failure> TableDecoder::stamp_and_add(const Node& record) {
+  const auto stamped = event_time_.stamp(record);
+  if (stamped && !writer_.write(**stamped)) return std::nullopt;
+  return evolve_and_add(record);
+}
+
 std::optional<Failure> TableDecoder::evolve_and_add(const Node& record) {
   const Node& unique = without_repeated_keys(record, unique_keys_);
   // Copying a wide schema is slow, and only these rules can turn a record away halfway.
@@ -59,20 +65,26 @@ std::optional<Failure> TableDecoder::evolve_and_add(const Node& record) {
                           !table_rules_.keys.empty();
   const Schema before = may_refuse ? schema_ : Schema();
 
-  while (const std::optional<Gap> gap = writer_.write(unique)) {
-    std::optional<Failure> failure = close(*gap);
+  std::optional<Failure> failure;
+  while (!failure) {
+    // Each change to the schema may bring in another time field.
+    const auto stamped = event_time_.is_active() ? event_time_.stamp(unique) : &unique;
+    if (!stamped) {
+      failure = stamped.error();
+      break;
+    }
+    const std::optional<Gap> gap = writer_.write(**stamped);
+    if (!gap) return std::nullopt;
+    failure = close(*gap);
     if (!failure) {
       adopt_schema(/*reindex=*/gap->reason == Gap::Reason::kSharedKey);
       failure = hold_to_contract(before);
     }
-    if (failure) {
-      schema_ = before;
-      adopt_schema(/*reindex=*/true);
-      result_.needs_exact_base = true;
-      return failure;
-    }
   }
-  return std::nullopt;
+  schema_ = before;
+  adopt_schema(/*reindex=*/true);
+  result_.needs_exact_base = true;
+  return failure;
 }
 
 std::optional<Failure> TableDecoder::close(const Gap& gap) {
@@ -172,6 +184,7 @@ void TableDecoder::adopt_schema(bool reindex) {
   }
   bind_new_fields(schema_, table_rules_, rules_.transform.flatten);
   writer_.follow(schema_.root, reindex);
+  event_time_.follow(schema_, table_rules_, rules_.transform.flatten);
 }
 
 void TableDecoder::end_batch() {

@@ -8,6 +8,7 @@
 
 #include "decode/columns/profile.h"
 #include "decode/columns/row_writer.h"
+#include "decode/event_time.h"
 #include "decode/rules.h"
 
 namespace skippr {
@@ -38,6 +39,7 @@ class TableDecoder {
   /// Adds a row, or changes nothing and says why not. Throws kConfig if the run must stop: the
   /// table is too wide, or its contract says to fail.
   std::optional<Failure> add(const Node& record) {
+    if (event_time_.is_active()) return stamp_and_add(record);
     if (!writer_.write(record)) [[likely]] {
       return std::nullopt;
     }
@@ -53,6 +55,7 @@ class TableDecoder {
   DecodedTable finish();
 
  private:
+  std::optional<Failure> stamp_and_add(const Node& record);
   std::optional<Failure> evolve_and_add(const Node& record);
   std::optional<Failure> close(const Gap& gap);
   std::optional<Failure> place_misfit(const Gap& gap);
@@ -69,6 +72,7 @@ class TableDecoder {
   Contract contract_;
   Schema schema_;
   RowWriter writer_;
+  EventTimeStamper event_time_;
   DecodedTable result_;
   Tape unique_keys_;
 };

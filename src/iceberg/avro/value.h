@@ -24,6 +24,9 @@ class Record {
   /// Null if there is no such field.
   const Value& operator[](std::int32_t field_id) const;
 
+  /// In the order of the file, if the record was read from one.
+  const std::vector<Value>& values() const { return values_; }
+
  private:
   std::vector<std::int32_t> ids_;
   std::vector<Value> values_;
@@ -43,6 +46,11 @@ class Value {
   explicit Value(std::optional<T> value) : Value(value ? Value(*std::move(value)) : Value()) {}
 
   bool is_null() const { return std::holds_alternative<std::monostate>(data_); }
+
+  template <typename T>
+  bool is() const {
+    return std::holds_alternative<T>(data_);
+  }
 
   /// T is bool, std::int64_t, std::string, Array or Record.
   template <typename T>

@@ -61,12 +61,17 @@ FieldMatch match_to_wal(const Alignment& alignment) {
 }  // namespace
 
 DataWriter::DataWriter(ObjectStore& store, std::string folder, const Alignment& alignment,
-                       const Delivery& delivery)
+                       const RowLayout& layout, const Delivery& delivery)
     : store_(store),
       folder_(std::move(folder)),
       alignment_(alignment),
+      layout_(layout),
       delivery_(delivery),
-      columns_(iceberg::to_arrow(alignment.schema)) {}
+      columns_(iceberg::to_arrow(alignment.schema)) {
+  if (!layout.empty()) {
+    arranger_.emplace(layout, delivery.memory_limit, delivery.folder.root(), delivery.stop);
+  }
+}
 
 DataWriter::~DataWriter() {
   if (kept_) return;
@@ -93,7 +98,7 @@ void DataWriter::add(std::span<const Segment> segments) {
     ParquetReader reader(open_local_file(path), path);
     const bool has_company =
         writer_ || (index + 1 < segments.size() && is_small(segments[index + 1]));
-    if ((is_small(segment) && has_company) ||
+    if (arranger_ || (is_small(segment) && has_company) ||
         !reads_as(reader.schema()->fields(), columns_->fields(), alignment_.field_ids)) {
       encode(reader, match, std::string_view(segment.file).substr(0, segment.file.rfind('-')));
       continue;
@@ -107,19 +112,28 @@ void DataWriter::add(std::span<const Segment> segments) {
   }
 }
 
-/// `name` begins the name of any file that this starts, so that names sort like their rows.
 void DataWriter::encode(ParquetReader& reader, const FieldMatch& match, std::string_view name) {
+  name_ = name;
   while (const auto batch = reader.next()) {
     throw_if_stopped(delivery_.stop);
-    if (!writer_) {
-      encoded_.push_back(fmt::format("{}/{}-{:04}-{:016x}.parquet", folder_, name, encoded_.size(),
-                                     random_bits()));
-      writer_ =
-          std::make_unique<ParquetWriter>(store_.create(encoded_.back()), columns_, delivery_.pool);
+    const auto rows = project(*batch, columns_, match);
+    if (arranger_) {
+      arranger_->add(*rows);
+    } else {
+      write(*rows);
     }
-    writer_->write(*project(*batch, columns_, match));
-    if (writer_->bytes() >= kFileBytes) finish_file();
   }
+}
+
+void DataWriter::write(const arrow::RecordBatch& rows) {
+  if (!writer_) {
+    encoded_.push_back(fmt::format("{}/{}{}-{:04}-{:016x}.parquet", folder_, partition_.folders,
+                                   name_, encoded_.size(), random_bits()));
+    writer_ =
+        std::make_unique<ParquetWriter>(store_.create(encoded_.back()), columns_, delivery_.pool);
+  }
+  writer_->write(rows);
+  if (writer_->bytes() >= kFileBytes) finish_file();
 }
 
 void DataWriter::finish_file() {
@@ -127,9 +141,19 @@ void DataWriter::finish_file() {
   const WrittenParquet written = std::exchange(writer_, nullptr)->finish();
   files_.push_back(iceberg::describe_parquet_file(encoded_.back(), written.bytes, *written.footer,
                                                   alignment_.schema));
+  files_.back().partition = partition_.values;
 }
 
 std::vector<iceberg::DataFile> DataWriter::finish() {
+  if (arranger_) {
+    std::move(*arranger_).finish([&](const arrow::RecordBatch& rows, bool opens_partition) {
+      if (opens_partition) {
+        finish_file();
+        partition_ = partition_of(rows, layout_);
+      }
+      write(rows);
+    });
+  }
   finish_file();
   return std::move(files_);
 }

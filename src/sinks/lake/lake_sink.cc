@@ -14,6 +14,7 @@
 #include "iceberg/table.h"
 #include "sinks/lake/alignment.h"
 #include "sinks/lake/data_writer.h"
+#include "sinks/lake/table_layout.h"
 
 namespace skippr {
 namespace {
@@ -135,7 +136,9 @@ class LakeSink final : public Sink {
     const std::string location = table ? table->location() : lake_.location + '/' + delivery.name;
 
     iceberg::Change change;
-    DataWriter writer(*lake_.store, location + "/data", alignment, delivery);
+    const RowLayout layout =
+        plan_layout(delivery.layout, alignment, table ? &table->metadata() : nullptr, change);
+    DataWriter writer(*lake_.store, location + "/data", alignment, layout, delivery);
     if (!alignment.replaced.empty()) {
       log_.info("rewriting {} for a wider column", describe(delivery.name));
       for (const iceberg::DataFile& file : readable_files(*table)) {
@@ -148,7 +151,7 @@ class LakeSink final : public Sink {
     if (!table || alignment.schema != table->schema()) change.schema = alignment.schema;
     change.summary = {{kWalIdProperty, delivery.wal.id},
                       {kCommitProperty, std::to_string(delivery.through)}};
-    change.properties = change.summary;
+    change.properties.insert(change.summary.begin(), change.summary.end());
     change.properties[kFieldIdsProperty] = format_field_ids(alignment.field_ids);
 
     writer.keep();

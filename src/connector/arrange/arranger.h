@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "connector/arrange/spill_file.h"
+#include "connector/row_layout.h"
+
+namespace skippr {
+
+/// Splits and sorts any number of rows in bounded memory, by an external merge sort. Each partition
+/// comes out in one piece, so a sink needs only one file open, and one file for each.
+class Arranger {
+ public:
+  /// Gets some rows of one partition; `opens_partition` marks its first.
+  using Consumer = std::function<void(const arrow::RecordBatch& rows, bool opens_partition)>;
+
+  /// It takes about a quarter of `memory_limit`, and spills the rest to `spill_folder`.
+  Arranger(const RowLayout& layout, std::int64_t memory_limit, std::filesystem::path spill_folder,
+           std::stop_token stop);
+
+  /// All batches have one schema, with the layout's field ids.
+  void add(const arrow::RecordBatch& batch);
+
+  /// Hands over every row, in order. Rows with equal keys stay as they were added.
+  void finish(const Consumer& consume) &&;
+
+ private:
+  /// A batch whose last column holds its rows' encoded keys.
+  using Keyed = std::shared_ptr<arrow::RecordBatch>;
+  using Emit = std::function<void(const Keyed&)>;
+  /// Blocks of `spilled_` whose rows are in order.
+  using Run = std::vector<SpillFile::Block>;
+
+  void spill();
+  void reduce_runs();
+  void merge(std::span<const Run> runs, const Emit& emit) const;
+  void sort(std::vector<Keyed> batches, const Emit& emit) const;
+
+  std::vector<LayoutKey> keys_;
+  std::size_t partition_keys_;
+  std::int64_t buffer_limit_;
+  std::filesystem::path spill_folder_;
+  std::stop_token stop_;
+
+  std::shared_ptr<arrow::Schema> keyed_schema_;
+  std::vector<Keyed> buffer_;
+  std::int64_t buffered_bytes_ = 0;
+  std::unique_ptr<SpillFile> spilled_;
+  std::vector<Run> runs_;
+};
+
+}  // namespace skippr

@@ -1,0 +1,133 @@
+#include "connector/arrange/sort_keys.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <arrow/array.h>
+#include <arrow/buffer.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/decimal.h>
+
+namespace skippr {
+namespace {
+
+template <typename Bits>
+constexpr Bits kSignBit = Bits{1} << ((sizeof(Bits) * 8) - 1);
+
+template <std::unsigned_integral Bits>
+void append_unsigned(std::string& key, Bits value) {
+  const auto bytes = std::bit_cast<std::array<char, sizeof(Bits)>>(std::byteswap(value));
+  key.append(bytes.data(), bytes.size());
+}
+
+template <std::signed_integral Integer>
+void append_signed(std::string& key, Integer value) {
+  using Bits = std::make_unsigned_t<Integer>;
+  append_unsigned<Bits>(key, static_cast<Bits>(value) ^ kSignBit<Bits>);
+}
+
+template <typename Bits, std::floating_point Real>
+void append_real(std::string& key, Real value) {
+  const auto bits =
+      std::bit_cast<Bits>(std::isnan(value) ? std::numeric_limits<Real>::quiet_NaN() : value);
+  append_unsigned<Bits>(key, (bits & kSignBit<Bits>) != 0 ? ~bits : bits | kSignBit<Bits>);
+}
+
+/// Two zeros end the bytes, so a zero among them is followed by a one.
+void append_bytes(std::string& key, std::string_view bytes) {
+  for (std::size_t zero = bytes.find('\0'); zero != std::string_view::npos;
+       zero = bytes.find('\0')) {
+    key.append(bytes.substr(0, zero + 1)).push_back('\1');
+    bytes.remove_prefix(zero + 1);
+  }
+  key.append(bytes).append(2, '\0');
+}
+
+void append_value(std::string& key, const arrow::Array& column, std::int64_t row) {
+  const arrow::ArrayData& data = *column.data();
+  switch (column.type_id()) {
+    case arrow::Type::BOOL:
+      key.push_back(static_cast<const arrow::BooleanArray&>(column).Value(row) ? '\1' : '\0');
+      break;
+    case arrow::Type::INT32:
+    case arrow::Type::DATE32: append_signed(key, data.GetValues<std::int32_t>(1)[row]); break;
+    case arrow::Type::INT64:
+    case arrow::Type::TIME64:
+    case arrow::Type::TIMESTAMP: append_signed(key, data.GetValues<std::int64_t>(1)[row]); break;
+    case arrow::Type::FLOAT: append_real<std::uint32_t>(key, data.GetValues<float>(1)[row]); break;
+    case arrow::Type::DOUBLE:
+      append_real<std::uint64_t>(key, data.GetValues<double>(1)[row]);
+      break;
+    case arrow::Type::DECIMAL128: {
+      const arrow::Decimal128 value(
+          static_cast<const arrow::Decimal128Array&>(column).GetValue(row));
+      append_signed(key, value.high_bits());
+      append_unsigned(key, value.low_bits());
+      break;
+    }
+    default: append_bytes(key, dynamic_cast<const arrow::BinaryArray&>(column).GetView(row));
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<arrow::LargeBinaryArray> encode_keys(const arrow::RecordBatch& batch,
+                                                     std::span<const LayoutKey> keys) {
+  std::vector<std::pair<std::shared_ptr<arrow::Array>, std::optional<TimeUnit>>> columns;
+  for (const LayoutKey& key : keys) {
+    if (auto column = column_by_id(batch, key.field_id)) {
+      columns.emplace_back(std::move(column), key.unit);
+    }
+  }
+  std::string bytes;
+  std::vector<std::int64_t> offsets(batch.num_rows() + 1);
+  for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
+    for (const auto& [column, unit] : columns) {
+      const bool is_null = column->IsNull(row);
+      bytes.push_back(is_null ? '\0' : '\1');
+      if (is_null) continue;
+      if (unit) {
+        append_signed(bytes, time_ordinal(*column, row, *unit));
+      } else {
+        append_value(bytes, *column, row);
+      }
+    }
+    offsets[row + 1] = std::ssize(bytes);
+  }
+  return std::make_shared<arrow::LargeBinaryArray>(batch.num_rows(),
+                                                   arrow::Buffer::FromVector(std::move(offsets)),
+                                                   arrow::Buffer::FromString(std::move(bytes)));
+}
+
+std::shared_ptr<arrow::Array> sorted_rows(const arrow::LargeBinaryArray& keys) {
+  // Most comparisons are settled by a key's first bytes, without a trip to the rest.
+  struct Entry {
+    std::uint64_t head = 0;
+    std::uint32_t row = 0;
+    bool has_tail = false;
+  };
+  std::vector<Entry> entries(keys.length());
+  for (std::uint32_t row = 0; row < entries.size(); ++row) {
+    const std::string_view key = keys.GetView(row);
+    std::array<char, sizeof(Entry::head)> head{};
+    key.copy(head.data(), head.size());
+    entries[row] = {std::byteswap(std::bit_cast<std::uint64_t>(head)), row,
+                    key.size() > head.size()};
+  }
+  std::ranges::stable_sort(entries, [&](const Entry& a, const Entry& b) {
+    if (a.head != b.head || !a.has_tail) return a.head < b.head;
+    return keys.GetView(a.row) < keys.GetView(b.row);
+  });
+  std::vector<std::uint32_t> rows(entries.size());
+  std::ranges::transform(entries, rows.begin(), &Entry::row);
+  return std::make_shared<arrow::UInt32Array>(keys.length(),
+                                              arrow::Buffer::FromVector(std::move(rows)));
+}
+
+}  // namespace skippr

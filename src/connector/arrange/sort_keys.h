@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include <arrow/type_fwd.h>
+
+#include "connector/row_layout.h"
+
+namespace skippr {
+
+/// For each row, bytes that compare as its `keys` do: ascending, nulls first, NaN last. None is the
+/// start of another, and the bytes for the first few keys are the start of those for all.
+std::shared_ptr<arrow::LargeBinaryArray> encode_keys(const arrow::RecordBatch& batch,
+                                                     std::span<const LayoutKey> keys);
+
+/// The row numbers of encoded `keys` in sorted order. Equal rows keep theirs.
+std::shared_ptr<arrow::Array> sorted_rows(const arrow::LargeBinaryArray& keys);
+
+}  // namespace skippr

@@ -1,0 +1,137 @@
+#include "iceberg/partitioning.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "iceberg/bounds.h"
+#include "iceberg/json.h"
+#include "iceberg/partition_value.h"
+
+namespace skippr::iceberg {
+namespace {
+
+std::optional<Type> result_type(std::string_view transform, const Type& source) {
+  using enum TypeId;
+  if (transform == kIdentity) {
+    const bool is_ours = !source.is_nested() && source.id != kUuid && source.id != kFixed;
+    return is_ours ? std::optional(source) : std::nullopt;
+  }
+  if (source.id != kDate && source.id != kTimestamp && source.id != kTimestampTz) {
+    return std::nullopt;
+  }
+  if (transform == "day") return Type{kDate};
+  if (transform == "year" || transform == "month" || transform == "hour") return Type{kInt};
+  return std::nullopt;
+}
+
+std::optional<std::string> path_of(const std::vector<Field>& fields, std::int32_t id) {
+  for (const Field& field : fields) {
+    if (field.id == id) return field.name;
+    if (const auto below = path_of(field.children, id)) return field.name + '.' + *below;
+  }
+  return std::nullopt;
+}
+
+bool means_the_same(const TransformedField& a, const TransformedField& b) {
+  return a.source_id == b.source_id && a.transform == b.transform && a.other_keys == b.other_keys;
+}
+
+/// The id of the layout that has `fields`. If there is none it is added, as `least_id` or higher.
+std::int32_t find_or_add(std::vector<Layout>& layouts, std::vector<TransformedField> fields,
+                         std::int32_t least_id) {
+  for (const Layout& known : layouts) {
+    if (std::ranges::equal(known.fields, fields, means_the_same)) return known.id;
+    least_id = std::max(least_id, known.id + 1);
+  }
+  layouts.push_back({.id = least_id, .fields = std::move(fields)});
+  return least_id;
+}
+
+const TransformedField* find_earlier(const TableMetadata& metadata, const TransformedField& field) {
+  for (const Layout& spec : metadata.partition_specs) {
+    for (const TransformedField& known : spec.fields) {
+      if (means_the_same(known, field)) return &known;
+    }
+  }
+  return nullptr;
+}
+
+void include(PartitionSummary& summary, const PartitionValue& value, const Type& type) {
+  if (std::holds_alternative<std::monostate>(value)) {
+    summary.contains_null = true;
+    return;
+  }
+  const std::optional<std::string> bound = to_bound(value, type);
+  if (!bound) {
+    summary.contains_nan = true;
+    return;
+  }
+  if (!summary.lower_bound || value_less(type.id, *bound, *summary.lower_bound)) {
+    summary.lower_bound = bound;
+  }
+  if (!summary.upper_bound || value_less(type.id, *summary.upper_bound, *bound)) {
+    summary.upper_bound = bound;
+  }
+}
+
+}  // namespace
+
+std::vector<PartitionColumn> partition_columns(const Layout& spec, const Schema& schema) {
+  std::vector<PartitionColumn> columns;
+  for (const TransformedField& field : spec.fields) {
+    const Field* source = schema.find(field.source_id);
+    const auto type = source != nullptr ? result_type(field.transform, source->type) : std::nullopt;
+    if (!type || !field.partition_id) {
+      throw Error(ErrorKind::kConfig,
+                  fmt::format("it is partitioned by {}({}), which this release cannot write",
+                              field.transform, source != nullptr ? source->name : field.name),
+                  "Partition it only by identity, year, month, day and hour, or load into another "
+                  "table.");
+    }
+    columns.push_back({*field.partition_id, field.name, *type});
+  }
+  return columns;
+}
+
+std::string partition_name(const TransformedField& field, const Schema& schema) {
+  const std::string path = path_of(schema.fields, field.source_id).value_or("");
+  // Java cannot load a table with a column of the same name, and none of ours has two underscores.
+  return field.transform == kIdentity ? path : path + "__" + field.transform;
+}
+
+void set_default_spec(TableMetadata& metadata, std::vector<TransformedField> fields) {
+  for (TransformedField& field : fields) {
+    if (const TransformedField* earlier = find_earlier(metadata, field)) {
+      field = *earlier;
+    } else {
+      field.name = partition_name(field, metadata.current_schema());
+      field.partition_id = ++metadata.last_partition_id;
+    }
+  }
+  metadata.default_spec_id = find_or_add(metadata.partition_specs, std::move(fields), 0);
+}
+
+void set_default_sort_order(TableMetadata& metadata, std::span<const std::int32_t> source_ids) {
+  const OtherKeys ascending = dump_json({{"direction", "asc"}, {"null-order", "nulls-first"}});
+  std::vector<TransformedField> fields;
+  fields.reserve(source_ids.size());
+  for (const std::int32_t id : source_ids) {
+    fields.push_back({.source_id = id, .transform = kIdentity, .other_keys = ascending});
+  }
+  // The id 0 is reserved for no order.
+  metadata.default_sort_order_id =
+      fields.empty() ? 0 : find_or_add(metadata.sort_orders, std::move(fields), 1);
+}
+
+std::vector<PartitionSummary> summarize_partitions(std::span<const ManifestEntry> entries,
+                                                   std::span<const PartitionColumn> columns) {
+  std::vector<PartitionSummary> summaries(columns.size(), {.contains_nan = false});
+  for (const ManifestEntry& entry : entries) {
+    for (std::size_t index = 0; index < columns.size(); ++index) {
+      include(summaries[index], entry.file.partition.at(index), columns[index].type);
+    }
+  }
+  return summaries;
+}
+
+}  // namespace skippr::iceberg
