@@ -50,6 +50,14 @@ def test_namespaces_and_globs(project, source, expected):
     assert tables(project) == expected
 
 
+def test_a_sink_that_writes_into_the_source_is_not_fed_its_own_output(project):
+    project.configure(deadletters=True)
+    project.config_file.write_text(project.config_file.read_text().replace('"dead"', '"in"'))
+    project.write("a.json", numbered(1) + "broken\n")
+    assert project.sync()["read"] == 2
+    assert project.sync()["read"] == 0
+
+
 def test_our_own_files_and_link_cycles_are_not_read(project):
     project.configure(lake=True, deadletters=True, source={"path": "."}, data_dir="state")
     project.write("a.json", numbered(20) + "broken\n")

@@ -74,11 +74,14 @@ def _wheel(arguments: list[str]) -> None:
 
 
 def _bench(arguments: list[str]) -> None:
-    """[--help]: time a load into the lake beside DuckDB's COPY"""
+    """[scale] [--help]: time a load beside DuckDB's COPY, or huge and messy inputs"""
+    script = "bench/load.py"
+    if arguments[:1] == ["scale"]:
+        script, arguments = "bench/scale.py", arguments[1:]
     _build(["skipprd"])
     with without_cloud(dev_variables()) as variables:
         scratch = build_folder() / "bench"
-        run(["python", ROOT / "bench/load.py", "--scratch", scratch, *arguments], variables)
+        run(["python", ROOT / script, "--scratch", scratch, *arguments], variables)
 
 
 def _run(command: list[str]) -> None:

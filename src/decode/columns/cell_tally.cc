@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "base/text.h"
 #include "decode/values/convert.h"
 #include "decode/values/dates.h"
@@ -36,11 +38,14 @@ void CellTally::start(const Spelling& given, bool guess) {
 
 void CellTally::observe(const Node& cell, const Spelling& given, bool guess) {
   if (!started_) start(given, guess);
-  if (readings_.empty() || is_null_word(cell.text)) return;
+  if (is_null_word(cell.text)) return;
   if (!has_marks_) example_ = trim(cell.text);
   has_marks_ |= cell.text.find_first_of(".,") != std::string_view::npos;
 
   std::string scratch;
+  const bool is_text = interpret(cell, given, scratch).kind() == Kind::kString;
+  typed_majority_ += is_text ? -1 : 1;
+  if (is_text && first_text_.empty()) first_text_ = cell.text;
   for (Reading& reading : readings_) {
     reading.type = join(reading.type, interpret(cell, reading.spelling, scratch).type);
   }
@@ -59,6 +64,11 @@ bool CellTally::has_decimal_commas() const {
 }
 
 CellTally::Verdict CellTally::verdict(bool among_decimal_commas) const {
+  if (readings_.empty() && typed_majority_ > 0 && !first_text_.empty()) {
+    return {.surprise = fmt::format("because of '{}', though most of its values are not; "
+                                    "`null_values` or a type under `columns` changes that",
+                                    abbreviate(first_text_, 40))};
+  }
   // With nothing but null words, only text is sure to lose nothing.
   if (readings_.empty() || readings_[0].type.kind == Kind::kUntyped) return {};
   const Reading& first = readings_[0];
@@ -68,8 +78,10 @@ CellTally::Verdict CellTally::verdict(bool among_decimal_commas) const {
     ambiguous &=
         numeric && among_decimal_commas && readings_.back().spelling.decimal_separator == ',';
   }
-  if (ambiguous) return {.settling_option = numeric ? "decimal_separator" : "date_format"};
-  return {first.type, first.spelling};
+  if (!ambiguous) return {first.type, first.spelling};
+  return {.surprise = fmt::format("because values like '{}' can be read in more than one way; the "
+                                  "source's `{}` settles it",
+                                  example_, numeric ? "decimal_separator" : "date_format")};
 }
 
 }  // namespace skippr

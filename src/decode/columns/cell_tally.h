@@ -1,8 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "decode/values/node.h"
@@ -16,15 +16,14 @@ class CellTally {
   struct Verdict {
     Type type{Kind::kString};
     std::optional<Spelling> spelling;
-    /// The option to set, if the column is text only because two readings fit.
-    std::string_view settling_option;
+    /// Why the column is text, if a user would expect otherwise.
+    std::string surprise;
   };
 
   /// `given` is always tried, and with `guess` so are others for what it leaves open.
   void observe(const Node& cell, const Spelling& given, bool guess);
 
   bool empty() const { return !started_; }
-  const std::string& example() const { return example_; }
 
   /// Whether the column makes sense only with a comma as its decimal separator.
   bool has_decimal_commas() const;
@@ -48,6 +47,9 @@ class CellTally {
   /// Some cell has a point or a comma, so the readings of a number differ.
   bool has_marks_ = false;
   std::string example_;
+  /// Under the given spelling, cells that are not text less those that are, and the first that is.
+  std::int64_t typed_majority_ = 0;
+  std::string first_text_;
 };
 
 }  // namespace skippr

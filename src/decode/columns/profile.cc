@@ -146,11 +146,8 @@ void Profile::infer_scalar(Field& field, bool among_decimal_commas, const std::s
   const CellTally::Verdict verdict = cells_.verdict(among_decimal_commas);
   field.type = verdict.type;
   if (verdict.spelling) field.spelling = *verdict.spelling;
-  if (!verdict.settling_option.empty()) {
-    warnings.push_back(fmt::format(
-        "{} stays text, because values like '{}' can be read in more than one way; the source's "
-        "`{}` settles it",
-        path, cells_.example(), verdict.settling_option));
+  if (!verdict.surprise.empty()) {
+    warnings.push_back(fmt::format("{} stays text {}", path, verdict.surprise));
   }
 }
 

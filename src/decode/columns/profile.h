@@ -32,7 +32,7 @@ class Profile {
   void observe(const Node& value);
 
   /// Gives `field` its type and children. Says in `warnings` which columns below `path` stay text
-  /// because they can be read in two ways.
+  /// against appearances.
   void infer(Field& field, const std::string& path, std::vector<std::string>& warnings) const;
 
  private:

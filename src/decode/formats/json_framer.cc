@@ -198,6 +198,10 @@ std::size_t last_json_boundary(std::string_view text, JsonLayout& layout, int ma
 
 bool holds_json_arrays(std::string_view head) {
   head = trim(head);
+  // A comment or a code fence above the array costs only its own line.
+  while (head.starts_with('#') || head.starts_with("//") || head.starts_with("```")) {
+    head = trim(head.substr(line_end(head, 0)));
+  }
   if (!head.starts_with('[')) return false;
   // Unless that is just a stray first line above JSON Lines.
   const std::size_t end = line_end(head, 0);

@@ -175,8 +175,12 @@ std::optional<Scaled> read_scaled(std::string_view text, int precision, int scal
 bool respell_number(std::string_view text, char decimal_separator, bool padded, std::string& out) {
   if (is_ip_address(text)) return false;
   out.clear();
-  if (text.starts_with('-')) out += '-';
-  if (text.starts_with('-') || (padded && text.starts_with('+'))) text.remove_prefix(1);
+  for (const std::string_view sign : {"-", "\u2212", padded ? "+" : "-"}) {
+    if (!text.starts_with(sign)) continue;
+    if (sign != "+") out += '-';
+    text.remove_prefix(sign.size());
+    break;
+  }
 
   std::string_view lead = take_run(text);
   while (padded && lead.size() > 1 && lead.front() == '0') lead.remove_prefix(1);

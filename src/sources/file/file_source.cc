@@ -37,6 +37,12 @@ std::string version_of(const struct stat& status) {
                      status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
+bool is_named_for_a_segment(const fs::path& path) {
+  const std::string shape = path.filename().string().substr(0, 18);
+  return shape.size() == 18 && shape[10] == '-' && shape[17] == '-' &&
+         std::ranges::count_if(shape, [](char c) { return c >= '0' && c <= '9'; }) == 16;
+}
+
 class FileSource final : public Source {
  public:
   FileSource(const Options& options, ConnectorContext context)
@@ -58,6 +64,7 @@ class FileSource final : public Source {
       for (const fs::path& path : context_.own_paths) {
         if (const auto own = inspect(path)) walk.avoided.emplace(own->st_dev, own->st_ino);
       }
+      walk.holds_our_output = walk.avoided.contains({status->st_dev, status->st_ino});
       visit_folder(walk, "", *status);
     } else {
       options_.reject("path", "this is neither a file nor a folder",
@@ -78,6 +85,8 @@ class FileSource final : public Source {
     std::string pattern;
     /// Our own files, and the folders above the one being read, which a link could lead back to.
     std::set<Identity> avoided;
+    /// A sink writes into the root itself, so its files can be told only by their names.
+    bool holds_our_output = false;
     std::vector<SourceFile> files;
     std::stop_token stop;
   };
@@ -120,7 +129,7 @@ class FileSource final : public Source {
 
   void add_file(Walk& walk, const fs::path& path, const std::string& relative,
                 const struct stat& status) const {
-    if (status.st_size == 0) return;
+    if (status.st_size == 0 || (walk.holds_our_output && is_named_for_a_segment(path))) return;
     // Files inside the project keep their keys when the project is moved.
     const std::string project = (context_.project_folder / "").lexically_normal();
     const std::string& absolute = path.native();
