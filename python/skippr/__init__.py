@@ -36,12 +36,13 @@ from skippr._refs import (
     PipelineRef,
     SchemaSinkRef,
 )
-from skippr._session import Session, SyncCounts
+from skippr._session import Check, DoctorReport, Session, SyncCounts
 from skippr._storage import DynamoDbStore, LocalStorage, S3Storage, SqliteStore
 
 __version__: str = _native.version
 
 __all__ = [
+    "Check",
     "Config",
     "ConfigError",
     "ConflictError",
@@ -52,6 +53,7 @@ __all__ = [
     "DataSourceRef",
     "DeadletterSink",
     "DeadletterSinkRef",
+    "DoctorReport",
     "DynamoDbStore",
     "EnvRef",
     "Error",

@@ -1,7 +1,7 @@
 import enum
 import os
 
-from skippr._session import SyncCounts
+from skippr._session import DoctorReport, SyncCounts
 
 version: str
 
@@ -63,6 +63,7 @@ class Cursor:
 
 class Session:
     def __init__(self, config: Config, pipeline: str, /) -> None: ...
+    def doctor(self) -> DoctorReport: ...
     def discover(self) -> dict[str, dict[str, str]]: ...
     def sync_once(self) -> SyncCounts: ...
     def replay(self) -> SyncCounts: ...

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, TypedDict
+from collections import deque
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from skippr import _native
 from skippr._config import PipelineRef
-from skippr._errors import ConfigError
+from skippr._errors import ConfigError, Error
 
 if TYPE_CHECKING:
     import pyarrow
@@ -29,6 +29,23 @@ class SyncCounts(TypedDict):
     elapsed_ms: int
 
 
+class Check(TypedDict):
+    """One finding of `Session.doctor`. Only an error is not `ok`; its `hint` says what to do."""
+
+    name: str
+    ok: bool
+    severity: Literal["info", "warning", "error"]
+    message: str
+    hint: str
+
+
+class DoctorReport(TypedDict):
+    """`ok` unless one of the checks is not."""
+
+    ok: bool
+    checks: list[Check]
+
+
 class Session:
     """One pipeline, under its config as it is when the session is made.
 
@@ -46,6 +63,10 @@ class Session:
 
     def __repr__(self) -> str:
         return f"<skippr.Session of {self._name!r}>"
+
+    def doctor(self) -> DoctorReport:
+        """Check the config, source, sinks and WAL, without consuming or changing anything."""
+        return self._native.doctor()
 
     def discover(self) -> dict[str, dict[str, str]]:
         """Infer the schema without consuming anything, and return each table's column types."""
@@ -78,13 +99,33 @@ class Session:
     def reader(self, sql: str) -> pyarrow.RecordBatchReader:
         """Like `query`, but stream the result, which may be larger than memory."""
         cursor = self._native.query(sql)
-
-        def batches() -> Iterator[pyarrow.RecordBatch]:
-            while fetched := list(_fetch(cursor, _ROWS_PER_FETCH)):
-                yield from fetched
-
         empty = _fetch(cursor, 0)
-        return type(empty).from_batches(empty.schema, batches())
+        return type(empty).from_batches(empty.schema, _Batches(cursor))
+
+
+class _Batches:
+    """Unlike a generator, it does not claim to have ended once it has raised."""
+
+    def __init__(self, cursor: _native.Cursor) -> None:
+        self._cursor = cursor
+        self._fetched: deque[pyarrow.RecordBatch] = deque()
+        self._failure: BaseException | None = None
+
+    def __iter__(self) -> _Batches:
+        return self
+
+    def __next__(self) -> pyarrow.RecordBatch:
+        if self._failure is not None:
+            raise Error("the query has already failed", "Run it again.") from self._failure
+        try:
+            if not self._fetched:
+                self._fetched.extend(_fetch(self._cursor, _ROWS_PER_FETCH))
+        except BaseException as error:
+            self._failure = error
+            raise
+        if not self._fetched:
+            raise StopIteration
+        return self._fetched.popleft()
 
 
 def _fetch(cursor: _native.Cursor, rows: int) -> pyarrow.RecordBatchReader:

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/connect_command.h"
+#include "cli/doctor_command.h"
 #include "cli/init_command.h"
 #include "cli/metadata_command.h"
 #include "cli/read_commands.h"
@@ -173,6 +174,8 @@ class CommandLine {
   }
 
   void add_run_commands() {
+    add_run_command("doctor", "Check the config, source, sinks and WAL, changing nothing",
+                    [this] { return run_doctor(invocation_, output_); });
     add_run_command("discover", "Infer and show the schema, without consuming anything",
                     [this] { return run_discover(invocation_, output_); });
     add_run_command("sync", "Load what is new, and deliver it to the sink", [this] {

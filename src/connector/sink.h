@@ -69,6 +69,10 @@ class Sink {
   /// The table as it is now, or nothing if SQL cannot read this kind of sink. Writes nothing.
   virtual std::optional<Landed> landed(const std::string& /*table*/) { return std::nullopt; }
 
+  /// Throws if the table is out of reach or may not be written. If the sink keeps markers, returns
+  /// `where` and `marker`. Writes nothing.
+  virtual std::optional<Landed> probe(const std::string& /*table*/) { return std::nullopt; }
+
   /// Whether a long column can become a double or a decimal only by rewriting its table.
   virtual bool rewrites_to_widen() const { return false; }
 

@@ -85,6 +85,10 @@ Session::Session(Config config, std::string pipeline, Runtime runtime)
   config_.require_pipeline(pipeline_);
 }
 
+std::vector<Check> Session::doctor(const std::stop_token& stop) const {
+  return guarded([&] { return skippr::doctor(config_, pipeline_, runtime_, stop); });
+}
+
 std::vector<DiscoveredTable> Session::discover(const RunHooks& hooks) const {
   Pipeline pipeline(config_, pipeline_, runtime_);
   return guarded([&] { return skippr::discover(pipeline, hooks); });

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "config/config.h"
+#include "engine/doctor.h"
 #include "engine/pipeline.h"
 #include "engine/report.h"
 #include "sql/result.h"
@@ -24,6 +25,9 @@ class Session {
   Session(Config config, std::string pipeline, Runtime runtime = {});
 
   const std::string& pipeline() const { return pipeline_; }
+
+  /// See engine/doctor.h.
+  std::vector<Check> doctor(const std::stop_token& stop = {}) const;
 
   // See engine/run.h.
   std::vector<DiscoveredTable> discover(const RunHooks& hooks = {}) const;

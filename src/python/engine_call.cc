@@ -1,5 +1,7 @@
 #include "python/engine_call.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
 
 namespace skippr::python {
@@ -19,6 +21,18 @@ void LogRelay::flush() {
     const int python_level = 10 * (std::to_underlying(level) + 1);
     nanobind::module_::import_("logging").attr("getLogger")("skippr").attr("log")(
         python_level, "%s", message.c_str());
+  }
+}
+
+void without_gil(const std::function<void()>& wait) {
+  PyThreadState* state = PyEval_SaveThread();
+  wait();
+  try {
+    PyEval_RestoreThread(state);
+  } catch (...) {
+    // An exiting Python before 3.14 ends a daemon thread by unwinding it, which C++ frames answer
+    // with an abort. Later ones leave it asleep, as this does.
+    while (true) ::pause();
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <future>
 #include <memory>
 #include <mutex>
@@ -29,6 +30,9 @@ class LogRelay : public std::enable_shared_from_this<LogRelay> {
   std::vector<std::pair<LogLevel, std::string>> messages_;
 };
 
+/// Lets other threads run Python during `wait`, which must not throw.
+void without_gil(const std::function<void()>& wait);
+
 /// Runs `work` on a thread of its own. The caller waits without the GIL, waking to relay messages
 /// and to run Python's signal handlers. If one raises, as Ctrl-C does, the work is stopped through
 /// `stop` and the exception goes on.
@@ -37,17 +41,17 @@ auto call_engine(LogRelay& log, std::stop_source& stop, Work work) {
   auto outcome = std::async(std::launch::async, std::move(work));
   try {
     for (bool done = false; !done;) {
-      {
-        const nanobind::gil_scoped_release unlocked;
+      without_gil([&] {
         done = outcome.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready;
-      }
+      });
       log.flush();
       if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
     }
   } catch (...) {
-    const nanobind::gil_scoped_release unlocked;
-    stop.request_stop();
-    outcome.wait();
+    without_gil([&] {
+      stop.request_stop();
+      outcome.wait();
+    });
     throw;
   }
   return outcome.get();

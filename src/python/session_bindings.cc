@@ -7,6 +7,7 @@
 #include <arrow/record_batch.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/unique_ptr.h>
 
 #include "engine/session.h"
@@ -53,7 +54,7 @@ class Cursor {
       const std::scoped_lock lock(mutex_);
       Batches fetched{schema_};
       while (rows > 0 && result_) {
-        if (auto batch = result_->next()) {
+        if (auto batch = next()) {
           rows -= batch->num_rows();
           fetched.batches.push_back(std::move(batch));
         } else {
@@ -65,6 +66,16 @@ class Cursor {
   }
 
  private:
+  /// A failed query lets go of the WAL's files at once, since a traceback may keep the cursor.
+  std::shared_ptr<arrow::RecordBatch> next() {
+    try {
+      return result_->next();
+    } catch (const Error&) {
+      result_.reset();
+      throw;
+    }
+  }
+
   std::shared_ptr<LogRelay> log_;
   std::stop_source stop_;
   std::mutex mutex_;
@@ -90,6 +101,25 @@ class BoundSession {
  public:
   BoundSession(const Config& config, std::string pipeline)
       : session_(config, std::move(pipeline), {.log = log_->logger()}) {}
+
+  nb::dict doctor() const {
+    std::stop_source stop;
+    const auto checks = call_engine(*log_, stop, [&] { return session_.doctor(stop.get_token()); });
+    nb::list list;
+    for (const Check& check : checks) {
+      const nb::dict item;
+      item["name"] = check.name;
+      item["ok"] = check.ok();
+      item["severity"] = to_string(check.severity);
+      item["message"] = check.message;
+      item["hint"] = check.hint;
+      list.append(item);
+    }
+    nb::dict report;
+    report["ok"] = all_ok(checks);
+    report["checks"] = list;
+    return report;
+  }
 
   nb::dict discover() const {
     nb::dict tables;
@@ -143,6 +173,7 @@ void bind_session(nb::module_& module) {
   nb::class_<Cursor>(module, "Cursor").def("fetch", &Cursor::fetch);
   nb::class_<BoundSession>(module, "Session")
       .def(nb::init<const Config&, std::string>())
+      .def("doctor", &BoundSession::doctor)
       .def("discover", &BoundSession::discover)
       .def("sync_once", &BoundSession::sync_once)
       .def("replay", &BoundSession::replay)

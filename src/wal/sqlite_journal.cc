@@ -32,6 +32,11 @@ constexpr const char* kTables = R"sql(
     key TEXT PRIMARY KEY, version TEXT NOT NULL, cursor TEXT NOT NULL) WITHOUT ROWID;
 )sql";
 
+Error damaged(const std::string& file, std::string_view reason) {
+  return {ErrorKind::kCorruptState, fmt::format("{} is damaged: {}", file, reason),
+          "Restore the pipeline's state folder from a backup."};
+}
+
 class SqliteJournal final : public Journal {
  public:
   explicit SqliteJournal(const std::filesystem::path& file)
@@ -43,7 +48,7 @@ class SqliteJournal final : public Journal {
                               version, kFormatVersion),
                   "Upgrade Skippr.");
     }
-    if (version < 1) throw_damaged("it is not a Skippr journal");
+    if (version < 1) throw damaged(file_, "it is not a Skippr journal");
   }
 
   WalState state() override {
@@ -145,18 +150,13 @@ class SqliteJournal final : public Journal {
 
   sqlite::Statement single(std::string_view sql) {
     sqlite::Statement row = database_.query(sql);
-    if (!row.next()) throw_damaged("it has lost its identity");
+    if (!row.next()) throw damaged(file_, "it has lost its identity");
     return row;
   }
 
   [[noreturn]] void throw_superseded() const {
     throw Error(ErrorKind::kConflict, fmt::format("another process has taken over {}", file_),
                 "Run one sync of a pipeline at a time. Nothing was lost.");
-  }
-
-  [[noreturn]] void throw_damaged(std::string_view reason) const {
-    throw Error(ErrorKind::kCorruptState, fmt::format("{} is damaged: {}", file_, reason),
-                "Restore the pipeline's state folder from a backup.");
   }
 
   std::string file_;
@@ -184,6 +184,12 @@ void create_sqlite_journal(const std::filesystem::path& file, Disk& disk) {
 
 std::unique_ptr<Journal> open_sqlite_journal(const std::filesystem::path& file) {
   return std::make_unique<SqliteJournal>(file);
+}
+
+void verify_sqlite_journal(const std::filesystem::path& file) {
+  sqlite::Database database(file, sqlite::Open::kExisting);
+  auto verdict = database.query("PRAGMA integrity_check(1)");
+  if (verdict.next() && verdict.text(0) != "ok") throw damaged(file, verdict.text(0));
 }
 
 }  // namespace skippr

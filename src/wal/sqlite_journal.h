@@ -14,4 +14,7 @@ void create_sqlite_journal(const std::filesystem::path& file, Disk& disk);
 /// Throws kConfig if a later release wrote the journal.
 std::unique_ptr<Journal> open_sqlite_journal(const std::filesystem::path& file);
 
+/// Reads every page of the journal, and throws kCorruptState if any is damaged.
+void verify_sqlite_journal(const std::filesystem::path& file);
+
 }  // namespace skippr

@@ -17,6 +17,7 @@
 #include "io/parquet_reader.h"
 #include "io/parquet_writer.h"
 #include "io/projection.h"
+#include "io/writable.h"
 #include "schema/arrow_schema.h"
 #include "sinks/file/hive_folders.h"
 
@@ -74,6 +75,11 @@ class FileSink final : public Sink {
          delivery.verified_segments_after(delivery.table.delivered_through)) {
       copy(segment, delivery);
     }
+  }
+
+  std::optional<Landed> probe(const std::string& table) override {
+    require_writable(folder_ / table);
+    return std::nullopt;
   }
 
   std::vector<fs::path> local_paths() const override { return {folder_}; }

@@ -12,6 +12,7 @@
 #include "base/stop.h"
 #include "base/text.h"
 #include "iceberg/table.h"
+#include "io/writable.h"
 #include "sinks/lake/alignment.h"
 #include "sinks/lake/data_writer.h"
 #include "sinks/lake/table_layout.h"
@@ -104,6 +105,12 @@ class LakeSink final : public Sink {
       throw error.at(landed.where);
     }
     return landed;
+  }
+
+  std::optional<Landed> probe(const std::string& name) override {
+    const auto table = load(name);
+    require_writable(local_path(table ? table->location() : lake_.location + '/' + name) / "data");
+    return Landed{describe(name), table ? read_marker(*table) : std::nullopt};
   }
 
   bool rewrites_to_widen() const override { return true; }
