@@ -177,6 +177,8 @@ def test_classes_take_keywords_and_describe_them():
     parameters = inspect.signature(DataSinkSkipprLake).parameters
     assert {p.kind for p in parameters.values()} == {inspect.Parameter.KEYWORD_ONLY}
     assert "table_namespace: The Iceberg namespace" in DataSinkSkipprLake.__doc__
+    with pytest.raises(TypeError, match="s3_bucket"):
+        skippr.DataSourceS3(s3_prefix="rides")
     with pytest.raises(TypeError, match="catalog_table"):
         DataSinkSkipprLake(warehouse="file:///lake")
     with pytest.raises(TypeError, match=r"'delimeter'.*'delimiter'"):

@@ -181,7 +181,7 @@ class DataSourceFile(DataSource):
         version: Refuse to run with any other release of this connector.
     """
 
-    path: str | PathLike[str] | EnvRef | None = None
+    path: str | PathLike[str] | EnvRef
     namespace: str | EnvRef | None = None
     namespace_from: Literal["folder", "file"] | EnvRef | None = None
     format: Literal["json", "csv", "parquet"] | EnvRef | None = None
@@ -236,7 +236,7 @@ class DataSourceS3(DataSource):
         version: Refuse to run with any other release of this connector.
     """
 
-    s3_bucket: str | EnvRef | None = None
+    s3_bucket: str | EnvRef
     s3_prefix: str | EnvRef | None = None
     region: str | EnvRef | None = None
     endpoint_url: str | EnvRef | None = None

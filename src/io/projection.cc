@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <string>
+#include <unordered_map>
 
 #include <arrow/array/array_primitive.h>
 #include <arrow/array/util.h>
@@ -39,19 +40,36 @@ DataPtr cast(const DataPtr& data, const TypePtr& target) {
 
 DataPtr convert(const DataPtr& data, const TypePtr& target, const FieldMatch& match);
 
+/// What `field` is matched by. `ids` renames a target's id to its source's.
+std::string match_key(const arrow::Field& field, FieldMatch::By by, const std::map<int, int>& ids) {
+  if (by == FieldMatch::By::kName) return field.name();
+  const int id = field_id(field);
+  const auto mapped = ids.find(id);
+  return std::to_string(mapped == ids.end() ? id : mapped->second);
+}
+
 std::vector<DataPtr> convert_fields(const std::vector<DataPtr>& columns,
                                     const arrow::FieldVector& sources,
                                     const arrow::FieldVector& targets, std::int64_t length,
                                     const FieldMatch& match) {
+  std::unordered_map<std::string, DataPtr> by_key;
+  for (std::size_t index = 0; index < sources.size(); ++index) {
+    if (match.by == FieldMatch::By::kId && field_id(*sources[index]) < 0) continue;
+    by_key.emplace(match_key(*sources[index], match.by, {}), columns[index]);
+  }
+  // A sparse table may lack thousands of columns, so those of one type share their nulls.
+  std::unordered_map<TypePtr, DataPtr> nulls;
   std::vector<DataPtr> converted;
   for (const auto& target : targets) {
-    // Most fields keep their place, which spares a search through a wide table.
-    const std::size_t place = converted.size();
-    const bool in_place = place < sources.size() && match.find(*target, {sources[place]}) == 0;
-    const int index = in_place ? static_cast<int>(place) : match.find(*target, sources);
-    converted.push_back(
-        index < 0 ? check(arrow::MakeArrayOfNull(target->type(), length), "allocate")->data()
-                  : convert(columns[index], target->type(), match));
+    const auto source = by_key.find(match_key(*target, match.by, match.source_ids));
+    if (source != by_key.end()) {
+      converted.push_back(convert(source->second, target->type(), match));
+      continue;
+    }
+    DataPtr& all_null = nulls[target->type()];
+    if (!all_null)
+      all_null = check(arrow::MakeArrayOfNull(target->type(), length), "allocate")->data();
+    converted.push_back(all_null);
   }
   return converted;
 }
@@ -95,18 +113,6 @@ void require_field_ids(const arrow::Schema& schema, std::string_view file) {
     throw Error(ErrorKind::kConfig, fmt::format("{} has no Parquet field ids", file),
                 "Have the engine that added the file to the table rewrite it.");
   }
-}
-
-int FieldMatch::find(const arrow::Field& target, const arrow::FieldVector& sources) const {
-  int id = field_id(target);
-  if (const auto mapped = source_ids.find(id); mapped != source_ids.end()) id = mapped->second;
-  for (int index = 0; index < std::ssize(sources); ++index) {
-    const arrow::Field& source = *sources[index];
-    if (by == By::kName ? source.name() == target.name() : id >= 0 && field_id(source) == id) {
-      return index;
-    }
-  }
-  return -1;
 }
 
 std::shared_ptr<arrow::RecordBatch> project(const arrow::RecordBatch& batch,

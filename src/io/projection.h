@@ -24,9 +24,6 @@ struct FieldMatch {
   By by = By::kId;
   /// The source's id for each target id. An id that is not listed stands for itself.
   std::map<int, int> source_ids;
-
-  /// The position of the field in `sources` that feeds `target`, or -1.
-  int find(const arrow::Field& target, const arrow::FieldVector& sources) const;
 };
 
 /// `batch` in the shape of `target`, at every depth: missing fields are null, spare ones are left

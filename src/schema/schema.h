@@ -56,7 +56,7 @@ struct Field {
   /// For a sibling or an exact column, the name of the member beside it that it serves.
   std::string origin;
   Spelling spelling;
-  /// It has held a long that no double equals, so it can never widen to double.
+  /// It can never widen to double: it has held a long that no double equals, or partitions a table.
   bool beyond_double = false;
   Binding binding = Binding::kFree;
 

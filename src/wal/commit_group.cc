@@ -23,6 +23,8 @@ constexpr std::size_t kMaxOpenSegments = 64;
 
 /// Parquet's writer pays by the batch and column, so smaller batches are joined first.
 constexpr std::int64_t kMinBatchRows = 2048;
+/// Joining spells out every null, so a wide table joins fewer rows.
+constexpr std::int64_t kMaxJoinedValues = 1 << 20;
 
 }  // namespace
 
@@ -76,10 +78,12 @@ void CommitGroup::write(const std::string& table, const Schema& draft,
   const OpenSegment& open = segment_for(table, schema)->second;
   arrow::RecordBatchVector run;
   std::int64_t run_rows = 0;
+  const auto leaves = static_cast<std::int64_t>(schema.root.leaf_count());
+  const std::int64_t min_rows = std::min(kMinBatchRows, kMaxJoinedValues / (leaves + 1));
   for (const auto& batch : batches) {
     run.push_back(project(*batch, open.schema, {FieldMatch::By::kName}));
     run_rows += batch->num_rows();
-    if (run_rows < kMinBatchRows && &batch != &batches.back()) continue;
+    if (run_rows < min_rows && &batch != &batches.back()) continue;
     open.writer->write(
         *(run.size() == 1 ? run[0] : check(arrow::ConcatenateRecordBatches(run), "join rows")));
     run.clear();

@@ -57,8 +57,9 @@ def class_name(connector: Connector) -> str:
 
 
 def must_be_written(option: Option) -> bool:
-    """Whether nothing else can supply a required key."""
-    return option.required and not option.env and option.default is None
+    """Whether a config must have the key. A source's variables are for running without a config."""
+    has_variable = bool(option.env) and not option.env.startswith("DATA_SOURCE_")
+    return option.required and not has_variable and option.default is None
 
 
 def describe(option: Option) -> str:

@@ -85,7 +85,8 @@ std::shared_ptr<arrow::ArrayData> Column::finish(std::int64_t length) {
   arrow::FieldVector fields;
   arrow::ArrayDataVector parts;
   for (Column& child : children) {
-    if (!child.stored) {
+    // A member that no row had is left out, which spares a wide, sparse table most of its work.
+    if (!child.stored || (!repeats && child.buffer.length() == 0)) {
       discard_rows(child);
       continue;
     }

@@ -43,9 +43,9 @@ class KeyIndex {
 
   /// Two overlapping words cover any length between one word and two.
   template <std::size_t kWord>
-  static bool same_ends(const char* a, const char* b, std::size_t size) {
-    return std::memcmp(a, b, kWord) == 0 &&
-           std::memcmp(a + size - kWord, b + size - kWord, kWord) == 0;
+  static bool same_ends(std::string_view a, std::string_view b) {
+    return std::memcmp(a.begin(), b.begin(), kWord) == 0 &&
+           std::memcmp(a.end() - kWord, b.end() - kWord, kWord) == 0;
   }
 
   /// Most keys are so short that a call to memcmp would cost more than comparing them.
@@ -53,9 +53,8 @@ class KeyIndex {
     const std::size_t size = a.size();
     if (size != b.size()) return false;
     if (size > 16 || size < 2) return a == b;
-    if (size >= 8) return same_ends<8>(a.data(), b.data(), size);
-    if (size >= 4) return same_ends<4>(a.data(), b.data(), size);
-    return same_ends<2>(a.data(), b.data(), size);
+    if (size >= 8) return same_ends<8>(a, b);
+    return size >= 4 ? same_ends<4>(a, b) : same_ends<2>(a, b);
   }
 
   std::uint32_t search(std::string_view key, std::uint32_t& previous);
@@ -92,7 +91,7 @@ struct Column {
 
   void truncate(std::int64_t length);
 
-  /// Hands over `length` rows of a stored column, and starts afresh.
+  /// Hands over `length` rows of a stored column, less its unused members, and starts afresh.
   std::shared_ptr<arrow::ArrayData> finish(std::int64_t length);
 };
 

@@ -16,6 +16,9 @@
 namespace skippr {
 namespace {
 
+/// A column with one value in a batch takes room for all of its rows, so a wide table's are short.
+constexpr std::size_t kBatchValues = 2 << 20;
+
 /// Of the keys in `object` that lead to `member`, the one that was first seen last.
 std::string latest_key(const Field& member, const Node& object) {
   auto latest = member.keys.begin();
@@ -175,7 +178,9 @@ void TableDecoder::graft(Field& field, const Node& value) {
 
 void TableDecoder::adopt_schema(bool reindex) {
   cap_depth(schema_.root);
-  if (schema_.root.leaf_count() > rules_.limits.max_columns) {
+  const std::size_t leaves = schema_.root.leaf_count();
+  batch_rows_ = std::max<std::int64_t>(1, kBatchValues / (leaves + 1));
+  if (leaves > rules_.limits.max_columns) {
     throw Error(ErrorKind::kConfig,
                 fmt::format("{} would have more than {}, the limit max_columns", table_,
                             counted(rules_.limits.max_columns, "column")),

@@ -39,6 +39,7 @@ class TableDecoder {
   /// Adds a row, or changes nothing and says why not. Throws kConfig if the run must stop: the
   /// table is too wide, or its contract says to fail.
   std::optional<Failure> add(const Node& record) {
+    if (writer_.rows() >= batch_rows_) end_batch();
     if (event_time_.is_active()) return stamp_and_add(record);
     if (!writer_.write(record)) [[likely]] {
       return std::nullopt;
@@ -72,6 +73,7 @@ class TableDecoder {
   Contract contract_;
   Schema schema_;
   RowWriter writer_;
+  std::int64_t batch_rows_ = 0;
   EventTimeStamper event_time_;
   DecodedTable result_;
   Tape unique_keys_;

@@ -18,6 +18,12 @@ std::vector<const Node*> superseded_members(const Node& object) {
   return superseded;
 }
 
+bool repeats_a_key(const Node& record) {
+  return std::any_of(&record, &record + record.size, [](const Node& node) {
+    return node.kind() == Kind::kStruct && !superseded_members(node).empty();
+  });
+}
+
 void copy_last_keys(const Node& node, Tape& tape) {
   if (node.size == 1) {
     tape.copy(node, node.key);
@@ -35,6 +41,7 @@ void copy_last_keys(const Node& node, Tape& tape) {
 }  // namespace
 
 const Node& without_repeated_keys(const Node& record, Tape& tape) {
+  if (!repeats_a_key(record)) return record;
   tape.clear();
   copy_last_keys(record, tape);
   return tape.root();

@@ -104,7 +104,7 @@ class Tape {
   std::deque<std::string> strings_;
 };
 
-/// `record` with only the last of any repeated key, at every depth. The copy is made on `tape`.
+/// `record` with only the last of any repeated key, at every depth. Any copy is made on `tape`.
 const Node& without_repeated_keys(const Node& record, Tape& tape);
 
 }  // namespace skippr
