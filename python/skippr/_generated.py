@@ -92,7 +92,7 @@ class Pipeline(Block):
         deadletter_sink: The entry of `deadletter_sinks` that receives rejected records.
         transform: How records are reshaped and routed.
         data_dir: The folder for the WAL and the journal. Variable: `DATA_DIR`. Default: `.skippr`.
-        buffer_threshold_bytes: Commit after this much source data. Default: `256MiB`.
+        buffer_threshold_bytes: Commit after this much source data. Default: `1GiB`.
         buffer_threshold_seconds: Commit at least this often while records arrive. Default: `10`.
         sync_frequency_seconds: How long a continuous sync waits before it looks for new data.
         metadata_columns: Add `_loaded_at`, `_commit` and `_source_uri` to every row. Default:
@@ -112,7 +112,7 @@ class Pipeline(Block):
         max_nesting: The deepest nesting in a record. Default: `64`.
         max_columns: The most leaf columns in a table. Default: `10000`.
         max_namespaces: The most tables in the pipeline. Default: `1000`.
-        chunk_bytes: How much source data one thread decodes at a time. Default: `2MiB`.
+        chunk_bytes: How much source data one thread decodes at a time. Default: `1MiB`.
     """
 
     data_source: DataSourceRef | EnvRef | None = None

@@ -115,7 +115,7 @@ std::vector<Option> flow_keys() {
       {.name = "buffer_threshold_bytes",
        .type = kByteSize,
        .help = "Commit after this much source data.",
-       .default_value = "256MiB",
+       .default_value = "1GiB",
        .min = 1},
       {.name = "buffer_threshold_seconds",
        .type = kInteger,
@@ -181,7 +181,7 @@ std::vector<Option> limit_keys() {
       {.name = "chunk_bytes",
        .type = kByteSize,
        .help = "How much source data one thread decodes at a time.",
-       .default_value = "2MiB",
+       .default_value = "1MiB",
        .min = 1,
        .max = 1 << 30},
   };

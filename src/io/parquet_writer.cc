@@ -1,6 +1,7 @@
 #include "io/parquet_writer.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
@@ -27,6 +28,7 @@ constexpr std::int64_t kRowGroupBytes = 32 << 20;
 
 /// Values examined to choose an encoding.
 constexpr std::int64_t kProbeValues = 2048;
+constexpr std::int64_t kDictionaryValues = 10'000;
 
 void collect_leaves(const arrow::ArrayData& data, std::vector<const arrow::ArrayData*>& leaves) {
   if (data.child_data.empty()) leaves.push_back(&data);
@@ -51,8 +53,15 @@ bool is_repetitive(const arrow::ArrayData& data) {
     if (data.IsValid(row)) hashes.push_back(Checksum::of(value_bytes(data, row)));
   }
   std::ranges::sort(hashes);
-  // One repeat in eight among that many values suggests under 10,000 distinct ones.
-  return std::ranges::unique(hashes).size() * 8 >= hashes.size();
+  // Chao's estimate of the distinct values, which a few very common ones do not mislead.
+  std::array<std::int64_t, 4> seen_times{};  // Once, twice and more often, from index 1.
+  for (auto run = hashes.begin(); run != hashes.end();) {
+    const auto end = std::upper_bound(run, hashes.end(), *run);
+    ++seen_times[std::min<std::ptrdiff_t>(end - run, 3)];
+    run = end;
+  }
+  const std::int64_t unseen = seen_times[1] * seen_times[1] / (2 * (seen_times[2] + 1));
+  return unseen < kDictionaryValues;
 }
 
 std::shared_ptr<parquet::WriterProperties> choose_properties(const arrow::RecordBatch& first) {
