@@ -1,4 +1,4 @@
 skippr_module(decode skippr_schema simdjson::simdjson FastFloat::fast_float lib::simdutf lib::iconv)
 
-# GCC would join the small stores of simdjson's iterators into wide loads, each of which stalls.
-target_compile_options(skippr_decode PRIVATE -fno-tree-slp-vectorize)
+# This is the hot path. Joining a node's small stores into wide loads would make each of them stall.
+target_compile_options(skippr_decode PRIVATE -O3 -fno-tree-slp-vectorize)

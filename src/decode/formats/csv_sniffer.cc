@@ -77,6 +77,17 @@ bool follows_titles(std::span<const Row> rows, std::size_t index) {
          (row.after_blank || has_values(rows[index + 1]));
 }
 
+/// The header under a title as wide as the table, or 0. It takes a blank line between the two, and
+/// a name over each of the next row's values.
+std::size_t header_after_wide_title(std::span<const Row> rows) {
+  const std::size_t index = std::ranges::find_if(rows, has_values) - rows.begin() - 1;
+  if (index == 0 || index > kMaxTitleRows || index + 1 == rows.size()) return 0;
+  const Row& row = rows[index];
+  const bool names_all = row.cells.size() == rows[index + 1].cells.size() && row.cells.size() > 1 &&
+                         std::ranges::none_of(row.cells, is_null_word);
+  return names_all && row.after_blank && !rows[index + 1].after_blank ? index : 0;
+}
+
 std::size_t find_header(std::span<const Row> rows) {
   std::vector<std::size_t> widths;
   for (const Row& row : rows.subspan(rows.size() / 2)) widths.push_back(row.width());
@@ -85,7 +96,7 @@ std::size_t find_header(std::span<const Row> rows) {
   const std::size_t index =
       std::ranges::find_if(rows, [&](const Row& row) { return row.width() >= usual; }) -
       rows.begin();
-  return index > 0 && follows_titles(rows, index) ? index : 0;
+  return index > 0 && follows_titles(rows, index) ? index : header_after_wide_title(rows);
 }
 
 /// How many rows have as many cells as the header, which must have several.

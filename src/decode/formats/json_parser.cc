@@ -1,6 +1,8 @@
 #include "decode/formats/json_parser.h"
 
+#include <memory>
 #include <string>
+#include <utility>
 
 #include <simdjson.h>
 
@@ -10,107 +12,131 @@
 namespace skippr {
 namespace {
 
-namespace ondemand = simdjson::ondemand;
 using simdjson::error_code;
 
 static_assert(kTextPadding >= simdjson::SIMDJSON_PADDING);
 
-/// Parses one record at a time, so that a bad one spoils no other. simdjson finds the tokens and
-/// checks the structure and the UTF-8; scalars are read here, because the rules need their text.
+/// Parses one record at a time, so that a bad one spoils no other.
+///
+/// simdjson's first stage finds the tokens with vector instructions and checks strings and UTF-8.
+/// The grammar is checked here, straight from that index: its DOM drops the text of numbers, which
+/// the rules need, and its On-Demand iterators cost half as much again when every value is wanted.
 class RecordParser {
  public:
-  explicit RecordParser(int max_nesting) : max_nesting_(max_nesting) {}
+  explicit RecordParser(int max_nesting) : max_nesting_(max_nesting) {
+    if (simdjson::get_active_implementation()->create_dom_parser_implementation(
+            kInitialCapacity, /*max_depth=*/1, indexer_) != simdjson::SUCCESS) {
+      throw std::bad_alloc();
+    }
+  }
 
   error_code parse(std::string_view text) {
-    tape_.clear();
-    end_ = text.end();
+    if (text.size() > indexer_->capacity()) SIMDJSON_TRY(indexer_->set_capacity(text.size()));
+    SIMDJSON_TRY(indexer_->stage1(reinterpret_cast<const std::uint8_t*>(text.data()), text.size(),
+                                  simdjson::stage1_mode::regular));
+    text_ = text.data();
     has_escapes_ = text.contains('\\');
-    ondemand::document document;
-    SIMDJSON_TRY(parser_.iterate(text, text.size() + kTextPadding).get(document));
-    ondemand::object object;
-    SIMDJSON_TRY(document.get_object().get(object));
-    SIMDJSON_TRY(read_object(object, {}, 1));
-    return document.at_end() ? simdjson::SUCCESS : simdjson::TRAILING_CONTENT;
+    Token first = indexer_->structural_indexes.get();
+    last_ = first + indexer_->n_structural_indexes - 1;
+    if (mark(first) != '{') return simdjson::INCORRECT_TYPE;
+    // The closing brace stops every step below short of the end, except that of a container.
+    if (mark(last_) != '}') return simdjson::TAPE_ERROR;
+    tape_.clear();
+    error_ = simdjson::TAPE_ERROR;
+    return read_container<Kind::kStruct>(first, {}, 1) == last_ + 1 ? simdjson::SUCCESS : error_;
   }
 
   const Node& record() const { return tape_.root(); }
 
  private:
-  [[gnu::flatten]] error_code read_object(ondemand::object& object, std::string_view key,
-                                          int depth) {
-    const std::size_t container = tape_.open(key, Kind::kStruct);
-    for (auto result : object) {
-      SIMDJSON_TRY(result.error());
-      ondemand::field member = result.value_unsafe();
-      std::string_view name = member.escaped_key();
-      if (has_escapes_ && name.contains('\\')) SIMDJSON_TRY(member.unescaped_key().get(name));
-      SIMDJSON_TRY(read_value(member.value(), name, depth));
-    }
-    tape_.close(container);
-    return simdjson::SUCCESS;
+  /// Points at a token's offset in the text. Null stands for failure.
+  using Token = const std::uint32_t*;
+
+  static constexpr std::size_t kInitialCapacity = 4096;
+
+  char mark(Token token) const { return text_[*token]; }
+
+  /// The text of a token that is not the last, without the white space after it.
+  std::string_view text_of(Token token) const {
+    const char* end = text_ + token[1];
+    while (end[-1] == ' ' || end[-1] == '\n' || end[-1] == '\r' || end[-1] == '\t') --end;
+    return {text_ + *token, end};
   }
 
-  [[gnu::noinline]] error_code read_container(ondemand::value& value, char bracket,
-                                              std::string_view key, int depth) {
-    if (depth > max_nesting_) return simdjson::DEPTH_ERROR;
-    if (bracket == '{') {
-      ondemand::object object;
-      SIMDJSON_TRY(value.get_object().get(object));
-      return read_object(object, key, depth);
-    }
-    ondemand::array array;
-    SIMDJSON_TRY(value.get_array().get(array));
-    const std::size_t container = tape_.open(key, Kind::kList);
-    for (auto result : array) {
-      SIMDJSON_TRY(result.error());
-      SIMDJSON_TRY(read_value(result.value_unsafe(), {}, depth));
-    }
-    tape_.close(container);
-    return simdjson::SUCCESS;
+  Token fail(error_code error) {
+    error_ = error;
+    return nullptr;
   }
 
-  [[gnu::always_inline]] error_code read_value(ondemand::value value, std::string_view key,
-                                               int depth) {
-    std::string_view token = value.raw_json_token();
-    // If brackets are left open, simdjson reads on into what it takes for padding.
-    if (token.data() >= end_) return simdjson::TAPE_ERROR;
-    const char first = *token.data();
-    if (first == '{' || first == '[') {
-      // Only a copy has its address taken, so that the iterators stay in registers for scalars.
-      ondemand::value container = value;
-      return read_container(container, first, key, depth + 1);
-    }
-    // simdjson would skip a value followed by a colon as if it were a key.
-    if (*token.end() == ':' || token.empty()) return simdjson::TAPE_ERROR;
-    while (token.size() > 1 && is_space(token.back())) token.remove_suffix(1);
+  /// Returns the token after the container's closing bracket.
+  template <Kind kKind>
+  [[gnu::noinline]] Token read_container(Token token, std::string_view key, int depth) {
+    constexpr char kClose = kKind == Kind::kStruct ? '}' : ']';
+    if (depth > max_nesting_) return fail(simdjson::DEPTH_ERROR);
+    const std::size_t container = tape_.open(key, kKind);
+    if (mark(token + 1) == kClose) return token + 2;
+    do {
+      ++token;
+      std::string_view name;
+      if constexpr (kKind == Kind::kStruct) {
+        if (mark(token) != '"' || mark(token + 1) != ':' || !read_string(token, name))
+          return nullptr;
+        token += 2;
+      }
+      token = read_value(token, name, depth);
+      if (token == nullptr || token > last_) return nullptr;
+    } while (mark(token) == ',');
+    tape_.close(container);
+    return mark(token) == kClose ? token + 1 : nullptr;
+  }
 
+  [[gnu::always_inline]] Token read_value(Token token, std::string_view key, int depth) {
+    const char first = mark(token);
+    if (first == '{') return read_container<Kind::kStruct>(token, key, depth + 1);
+    if (first == '[') return read_container<Kind::kList>(token, key, depth + 1);
+    if (token == last_) return nullptr;
     Node& node = tape_.add(key);
     if (first == '"') {
       node.type.kind = Kind::kString;
       node.form = Form::kString;
-      node.text = {token.data() + 1, token.size() - 2};
-      const bool escaped = has_escapes_ && node.text.contains('\\');
-      return escaped ? value.get_string().get(node.text) : simdjson::SUCCESS;
+      return read_string(token, node.text) ? token + 1 : nullptr;
     }
-    if (token == "true" || token == "false") {
+    const std::string_view text = text_of(token);
+    if (first > '9' && (text == "true" || text == "false")) {
       node.type.kind = Kind::kBoolean;
       node.form = Form::kLiteral;
-      node.text = token;
+      node.text = text;
       node.integer = first == 't' ? 1 : 0;
-      return simdjson::SUCCESS;
+      return token + 1;
     }
-    return token == "null" || read_number(token, node) ? simdjson::SUCCESS : simdjson::NUMBER_ERROR;
+    const bool is_null = first == 'n' && text == "null";
+    return is_null || read_number(text, node) ? token + 1 : fail(simdjson::NUMBER_ERROR);
   }
 
-  static bool is_space(char c) {
-    return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t');
+  [[gnu::always_inline]] bool read_string(Token token, std::string_view& content) {
+    const std::string_view quoted = text_of(token);
+    content = {quoted.begin() + 1, quoted.end() - 1};
+    return !has_escapes_ || !content.contains('\\') || unescape(content);
   }
 
-  ondemand::parser parser_;
-  Tape tape_;
+  [[gnu::noinline]] bool unescape(std::string_view& content) {
+    std::string plain(content.size() + kTextPadding, '\0');
+    auto* begin = reinterpret_cast<std::uint8_t*>(plain.data());
+    const auto* end = indexer_->parse_string(reinterpret_cast<const std::uint8_t*>(content.begin()),
+                                             begin, /*allow_replacement=*/false);
+    if (end == nullptr) return fail(simdjson::STRING_ERROR) != nullptr;
+    plain.resize(end - begin);
+    content = tape_.keep(std::move(plain));
+    return true;
+  }
+
+  std::unique_ptr<simdjson::internal::dom_parser_implementation> indexer_;
   int max_nesting_;
-  const char* end_ = nullptr;
+  Tape tape_;
+  const char* text_ = nullptr;
+  Token last_ = nullptr;
   bool has_escapes_ = false;
+  error_code error_ = simdjson::SUCCESS;
 };
 
 Failure explain(error_code error, std::string_view record, const Limits& limits) {

@@ -7,6 +7,7 @@
 #include <arrow/io/memory.h>
 #include <gtest/gtest.h>
 
+#include "decode/formats/json_parser.h"
 #include "decode/values/render.h"
 
 namespace skippr {
@@ -63,6 +64,26 @@ TEST(FileReader, NorDoCsvRows) {
   constexpr std::array kPieces = {"a",  ",",  ",",    "\n", "\n",   "\r\n",
                                   "\r", "\"", "\"\"", " ",  "\"x\""};
   expect_cuts_not_to_matter(Format::kCsv, "p,q\n", kPieces);
+}
+
+TEST(JsonParser, AcceptsExactlyWhatSimdjsonsOwnParserDoes) {
+  constexpr std::array kPieces = {"\"k\":", "\"k\":",  "\"k\"",   "{", "}",  "[",      "]",
+                                  ",",      ",",       ":",       " ", "1",  "-0.5e1", "true",
+                                  "null",   "\"\\n\"", "\"\\x\"", "x", "\"", "\f"};
+  std::mt19937 random(3);
+  int valid = 0;
+  for (int round = 0; round < 200'000; ++round) {
+    std::string text = "{\"k\":";
+    for (auto count = random() % 8; count > 0; --count) text += kPieces[random() % kPieces.size()];
+    Chunk chunk;
+    chunk.set_text(text += '}');
+    Transcript transcript;
+    parse_chunk(chunk, {}, transcript);
+    const bool accepted = transcript.lines.size() == 1 && !transcript.lines[0].starts_with("bad");
+    ASSERT_EQ(accepted, is_json(text)) << text;
+    valid += accepted ? 1 : 0;
+  }
+  EXPECT_GT(valid, 1000);
 }
 
 }  // namespace

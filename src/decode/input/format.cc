@@ -85,6 +85,10 @@ Format detect_text_format(std::string_view head, bool complete, std::string_view
   if (text.substr(0, text.find('\n')).contains('\0') || (!named_csv && text.contains('\0'))) {
     throw_foreign(extension == ".orc" ? "ORC" : "binary, or UTF-16 without a byte-order mark");
   }
+  // Commas in prose or code can pass for a table.
+  if (named({".md", ".rst", ".py", ".sh", ".sql", ".yml", ".yaml", ".toml", ".ini"})) {
+    throw_foreign("a document or a script");
+  }
   if (named_csv || looks_tabular(head, complete)) return Format::kCsv;
   if (named_json || text.starts_with('{')) return Format::kJson;
   if (named({"", ".txt", ".dat"})) return Format::kCsv;

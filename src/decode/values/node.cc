@@ -18,10 +18,17 @@ std::vector<const Node*> superseded_members(const Node& object) {
   return superseded;
 }
 
-bool repeats_a_key(const Node& record) {
-  return std::any_of(&record, &record + record.size, [](const Node& node) {
-    return node.kind() == Kind::kStruct && !superseded_members(node).empty();
-  });
+bool repeats_a_key(const Node& node) {
+  // Comparing every pair needs no memory, which makes it the quicker way for a small object.
+  constexpr std::uint32_t kSmall = 64;
+  if (node.kind() != Kind::kStruct) return false;
+  if (node.size > kSmall) return !superseded_members(node).empty();
+  for (const Node& member : Children(node)) {
+    for (const Node* earlier = &node + 1; earlier != &member; earlier += earlier->size) {
+      if (earlier->key == member.key) return true;
+    }
+  }
+  return false;
 }
 
 void copy_last_keys(const Node& node, Tape& tape) {
@@ -41,7 +48,7 @@ void copy_last_keys(const Node& node, Tape& tape) {
 }  // namespace
 
 const Node& without_repeated_keys(const Node& record, Tape& tape) {
-  if (!repeats_a_key(record)) return record;
+  if (std::none_of(&record, &record + record.size, repeats_a_key)) return record;
   tape.clear();
   copy_last_keys(record, tape);
   return tape.root();
