@@ -29,7 +29,7 @@ def on_a_terminal(project, *arguments):
     ours, theirs = pty.openpty()
     with (
         project.start(*arguments, stdout=theirs, stderr=theirs) as process,
-        open(ours, "rb", 0) as screen,
+        os.fdopen(ours, "rb", 0) as screen,
     ):
         os.close(theirs)
         shown = b""

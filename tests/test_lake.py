@@ -34,7 +34,7 @@ def record(n):
         "x": (n - 150) / 4,
         "big": 10**20 + n,
         "text": f"a prefix longer than a bound ö {n:03}",
-        "word": f"{'\U0010ffff' if n >= 300 else 'w'}{n:03}",
+        "word": ("\U0010ffff" if n >= 300 else "w") + f"{n:03}",
         "flag": n >= 200,
         "day": moment.date().isoformat(),
         "wall": moment.isoformat(),

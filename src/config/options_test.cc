@@ -184,7 +184,7 @@ TEST(Options, MisuseIsABug) {
 TEST(Sections, Defaults) {
   const Options pipeline = Options::from(pipeline_options(), {}, "/p");
   EXPECT_EQ(pipeline.path("data_dir"), "/p/.skippr");
-  EXPECT_EQ(pipeline.bytes("buffer_threshold_bytes"), 256U << 20);
+  EXPECT_EQ(pipeline.bytes("buffer_threshold_bytes"), 1U << 30);
   EXPECT_EQ(pipeline.bytes("max_rewrite_bytes"), 10ULL << 30);
   EXPECT_EQ(pipeline.text("write_policy"), "append");
   EXPECT_FALSE(pipeline.object("transform").boolean("flatten_events"));

@@ -24,6 +24,7 @@ class Transformer {
 
   /// `record` with its fields dropped, injected and flattened. It lasts until the next call.
   const Node& reshape(const Node& record) { return reshapes_ ? rebuild(record) : record; }
+  const Node& reshape(const Node&&) = delete;
 
   /// The table that the record's namespace fields name, or "" if they name none. It lasts until
   /// the next call. The fields are sought before reshaping, then after.

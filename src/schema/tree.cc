@@ -17,9 +17,11 @@ struct Line {
 };
 
 /// The struct whose members stand under `field`: itself, or what its lists and maps hold.
-const Field& innermost(const Field& field) {
-  const bool wraps = field.type.kind == Kind::kList || field.type.kind == Kind::kMap;
-  return wraps ? innermost(field.children.back()) : field;
+const Field& innermost(const Field* field) {
+  while (field->type.kind == Kind::kList || field->type.kind == Kind::kMap) {
+    field = &field->children.back();
+  }
+  return *field;
 }
 
 void collect(const Field& parent, const std::string& path, const std::string& indent,
@@ -31,7 +33,7 @@ void collect(const Field& parent, const std::string& path, const std::string& in
     lines.push_back(
         {indent + (last ? "└─ " : "├─ ") + printable(field.name), describe_type(field),
          example == examples.end() ? "" : abbreviate(printable(example->second), kExampleWidth)});
-    collect(innermost(field), field_path, indent + (last ? "   " : "│  "), examples, lines);
+    collect(innermost(&field), field_path, indent + (last ? "   " : "│  "), examples, lines);
   }
 }
 

@@ -25,6 +25,7 @@ std::string type_of(const Field& field) {
   }
   if (field.type.kind != Kind::kStruct) return sql_name(field.type);
   std::vector<std::string> members;
+  members.reserve(field.children.size());
   for (const Field& member : field.children) {
     members.push_back(quote_identifier(member.name) + ' ' + type_of(member));
   }

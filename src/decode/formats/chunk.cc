@@ -29,7 +29,7 @@ class SizeGuard final : public RecordSink {
  private:
   void check(std::string_view raw) const {
     if (raw.size() <= limits_.max_record_bytes) return;
-    const std::string_view before(chunk_.text.data(), raw.data());
+    const std::string_view before(chunk_.text.begin(), raw.begin());
     throw_record_too_large(chunk_.first_line + count_lines(before, chunk_.line_end), limits_);
   }
 

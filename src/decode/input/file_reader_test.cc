@@ -38,7 +38,7 @@ std::vector<std::string> records(const std::string& content, Format format,
 /// Random runs of `pieces` are mostly malformed, which is where two ways of cutting could differ.
 void expect_cuts_not_to_matter(Format format, const std::string& head,
                                std::span<const char* const> pieces) {
-  std::mt19937 random(7);
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): repeatable
   for (int round = 0; round < 3000; ++round) {
     std::string content = head;
     for (auto count = random() % 24; count > 0; --count)
@@ -70,7 +70,7 @@ TEST(JsonParser, AcceptsExactlyWhatSimdjsonsOwnParserDoes) {
   constexpr std::array kPieces = {"\"k\":", "\"k\":",  "\"k\"",   "{", "}",  "[",      "]",
                                   ",",      ",",       ":",       " ", "1",  "-0.5e1", "true",
                                   "null",   "\"\\n\"", "\"\\x\"", "x", "\"", "\f"};
-  std::mt19937 random(3);
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed): repeatable
   int valid = 0;
   for (int round = 0; round < 200'000; ++round) {
     std::string text = "{\"k\":";

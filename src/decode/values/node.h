@@ -106,5 +106,6 @@ class Tape {
 
 /// `record` with only the last of any repeated key, at every depth. Any copy is made on `tape`.
 const Node& without_repeated_keys(const Node& record, Tape& tape);
+const Node& without_repeated_keys(const Node&&, Tape&) = delete;
 
 }  // namespace skippr

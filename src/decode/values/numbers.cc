@@ -159,7 +159,8 @@ std::optional<Scaled> read_scaled(std::string_view text, int precision, int scal
         result.cut |= digit != '0';
         continue;
       }
-      if ((used > 0 || digit != '0') && ++used > precision) return std::nullopt;
+      if (used > 0 || digit != '0') ++used;
+      if (used > precision) return std::nullopt;
       result.value = (result.value * 10) + (digit - '0');
       --wanted;
     }

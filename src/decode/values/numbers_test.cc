@@ -39,7 +39,7 @@ TEST(Numbers, WholeNumbersTakeTheSmallestTypeThatHoldsThem) {
 }
 
 TEST(Numbers, ShortFractionsAgreeWithTheCLibrary) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable
   for (int round = 0; round < 20'000; ++round) {
     std::string text = std::to_string(10 + (random() >> (1 + random() % 62)));
     text.insert(1 + random() % (text.size() - 1), ".");
@@ -48,7 +48,7 @@ TEST(Numbers, ShortFractionsAgreeWithTheCLibrary) {
 }
 
 TEST(Numbers, WhatAProgramPrintedIsNeverLossy) {
-  std::mt19937_64 random(2);
+  std::mt19937_64 random(2);  // NOLINT(bugprone-random-generator-seed): repeatable
   for (int round = 0; round < 20'000; ++round) {
     const auto value = std::bit_cast<double>(random());
     const std::string text = fmt::to_string(value);
