@@ -181,7 +181,7 @@ std::vector<Option> limit_keys() {
       {.name = "chunk_bytes",
        .type = kByteSize,
        .help = "How much source data one thread decodes at a time.",
-       .default_value = "1MiB",
+       .default_value = "4MiB",
        .min = 1,
        .max = 1 << 30},
   };

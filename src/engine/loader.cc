@@ -79,7 +79,7 @@ void Loader::run(SyncReport& report) {
 
 void Loader::read_ahead() {
   const auto threads = static_cast<std::size_t>(pool_.size());
-  const std::size_t byte_budget = std::min<std::size_t>(((4 * threads) + 4) * chunk_bytes_,
+  const std::size_t byte_budget = std::min<std::size_t>(((2 * threads) + 2) * chunk_bytes_,
                                                         pipeline_.settings.memory_limit / 4);
   while (steps_.empty() || (bytes_ahead_ < byte_budget && steps_.size() < 64 * threads)) {
     std::optional<Piece> piece = feed_.next(chunk_bytes_);
