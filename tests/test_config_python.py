@@ -150,9 +150,9 @@ Pipeline(data_sink=dead)  # arg-type
 Pipeline(data_source="s")  # arg-type
 DataSinkSkipprLake(warehouse="w")  # call-arg
 DataSourceFile(pth="in")  # call-arg
-DataSourceFile(format="xml")  # arg-type
+DataSourceFile(path="in", format="xml")  # arg-type
 ObjectStore(secret_access_key="plain")  # arg-type
-config.data_sink("s", DataSourceFile())  # arg-type
+config.data_sink("s", DataSourceFile(path="in"))  # arg-type
 config.deadletter_sink("d", DataSinkSkipprLake(warehouse="w", catalog_table="c"))  # arg-type
 """
 
@@ -182,7 +182,7 @@ def test_classes_take_keywords_and_describe_them():
     with pytest.raises(TypeError, match="catalog_table"):
         DataSinkSkipprLake(warehouse="file:///lake")
     with pytest.raises(TypeError, match=r"'delimeter'.*'delimiter'"):
-        DataSourceFile(delimeter=";")
+        DataSourceFile(path="in", delimeter=";")
 
 
 def test_blocks_are_values():
@@ -197,7 +197,7 @@ def test_an_enum_member_stands_for_its_value():
         "format": enum.Enum("Format", {"CSV": "csv"}, type=str).CSV,
         "skip_rows": enum.Enum("Rows", {"TWO": 2}, type=int).TWO,
     }
-    config.data_source("s", DataSourceFile(**keys))
+    config.data_source("s", DataSourceFile(**{"path": "in", **keys}))
     assert written(config)["data_sources"]["s"]["File"] == {"format": "csv", "skip_rows": 2}
 
 
@@ -214,7 +214,7 @@ def test_an_enum_member_stands_for_its_value():
 def test_a_bad_value_is_named_and_changes_nothing(keys, message):
     config = Config()
     with pytest.raises(ConfigError, match=message):
-        config.data_source("s", DataSourceFile(**keys))
+        config.data_source("s", DataSourceFile(**{"path": "in", **keys}))
     assert not written(config)
 
 
