@@ -197,8 +197,9 @@ def test_an_enum_member_stands_for_its_value():
         "format": enum.Enum("Format", {"CSV": "csv"}, type=str).CSV,
         "skip_rows": enum.Enum("Rows", {"TWO": 2}, type=int).TWO,
     }
-    config.data_source("s", DataSourceFile(**{"path": "in", **keys}))
-    assert written(config)["data_sources"]["s"]["File"] == {"format": "csv", "skip_rows": 2}
+    config.data_source("s", DataSourceFile(path="in", **keys))
+    expected = {"path": "in", "format": "csv", "skip_rows": 2}
+    assert written(config)["data_sources"]["s"]["File"] == expected
 
 
 @pytest.mark.parametrize(
