@@ -14,7 +14,7 @@ endif()
 
 # Libraries used as plain `-l`: their own CMake packages are absent or pull in unused ones.
 foreach(name arrow parquet sqlite3 xxhash utf8proc simdutf iconv z
-    curl aws-crt-cpp aws-cpp-sdk-core aws-cpp-sdk-s3)
+    curl aws-crt-cpp aws-cpp-sdk-core aws-cpp-sdk-s3 ssl crypto pq rdkafka)
   find_library(${name}_path ${name} REQUIRED)
   add_library(lib::${name} SHARED IMPORTED)
   set_target_properties(lib::${name} PROPERTIES IMPORTED_LOCATION ${${name}_path})

@@ -25,11 +25,12 @@ def build_variables() -> dict[str, str]:
 def configure(tree: Path, *, python: Path | None = None, tests: bool = True) -> None:
     """Brings the tree's build files up to date. `python` defaults to the toolchain's own."""
     toolchain = conda_environment("build")
+    extra = os.environ.get("SKIPPR_CXXFLAGS", "")
     settings = {
         "CMAKE_BUILD_TYPE": "Release",
         "CMAKE_CXX_COMPILER": toolchain / "bin/g++",
         "CMAKE_CXX_COMPILER_LAUNCHER": toolchain / "bin/ccache",
-        "CMAKE_CXX_FLAGS_RELEASE": "-O2 -DNDEBUG -march=x86-64 -mtune=generic",
+        "CMAKE_CXX_FLAGS_RELEASE": f"-O2 -DNDEBUG -march=x86-64 -mtune=generic {extra}".strip(),
         "CMAKE_LINKER_TYPE": "MOLD",
         "CMAKE_PREFIX_PATH": toolchain,
         "Python_EXECUTABLE": python or toolchain / "bin/python",

@@ -14,7 +14,12 @@ from skippr_dev.toolchain import conda_environment, pypi_environment
 def dev_variables() -> dict[str, str]:
     """Puts the dev build's `skipprd` and `skippr`, and every pinned tool, within reach."""
     variables = build_variables()
-    prefixes = (dev_tree(), pypi_environment(), conda_environment("tools"))
+    prefixes = (
+        dev_tree(),
+        pypi_environment(),
+        conda_environment("tools"),
+        pypi_environment("pypi-emulators"),
+    )
     programs = [str(prefix / "bin") for prefix in prefixes]
     variables["PATH"] = os.pathsep.join([*programs, variables["PATH"]])
     variables["PYTHONPATH"] = str(dev_tree() / "python")

@@ -16,7 +16,7 @@ def lock(names: list[str]) -> None:
         raise DevError(f"no pins are named {min(unknown)}; choose from {', '.join(known)}")
     for name in names or known:
         wanted = pins.read(f"{name}.in")
-        resolved = _resolve_pypi(wanted) if name == "pypi" else _resolve_conda(wanted)
+        resolved = _resolve_pypi(wanted) if name.startswith("pypi") else _resolve_conda(wanted)
         pins.write_lock(name, resolved)
         say(f"Pinned {len(resolved)} packages in {name}.lock")
 

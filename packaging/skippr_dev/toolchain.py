@@ -33,9 +33,9 @@ def create_venv(folder: Path) -> Path:
     return folder / "bin/python"
 
 
-def pypi_environment() -> Path:
-    """The virtual environment that holds the packages of packaging/pins/pypi.lock."""
-    packages = pins.read("pypi.lock")
+def pypi_environment(name: str = "pypi") -> Path:
+    """The virtual environment that holds the packages of packaging/pins/NAME.lock."""
+    packages = pins.read(f"{name}.lock")
     # The dev build needs the toolchain's libstdc++, and pyarrow would load the system's first.
     libstdcxx = conda_environment("build") / "lib/libstdc++.so.6"
     at_start = f"import ctypes; ctypes.CDLL({str(libstdcxx)!a})\n"
@@ -46,4 +46,4 @@ def pypi_environment() -> Path:
         (site_packages,) = folder.glob("lib/*/site-packages")
         (site_packages / "toolchain.pth").write_text(at_start)
 
-    return provision("pypi", digest(at_start, *packages), install)
+    return provision(name, digest(at_start, *packages), install)

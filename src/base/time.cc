@@ -1,10 +1,27 @@
 #include "base/time.h"
 
+#include <algorithm>
+#include <array>
 #include <chrono>
+#include <utility>
 
 #include <fmt/format.h>
 
 namespace skippr {
+namespace {
+
+/// In the order of TimeUnit.
+constexpr auto kTimeUnits = std::to_array<std::string_view>({"year", "month", "day", "hour"});
+
+}  // namespace
+
+std::string_view name_of(TimeUnit unit) { return kTimeUnits.at(std::to_underlying(unit)); }
+
+std::optional<TimeUnit> parse_time_unit(std::string_view name) {
+  const auto* found = std::ranges::find(kTimeUnits, name);
+  if (found == kTimeUnits.end()) return std::nullopt;
+  return static_cast<TimeUnit>(found - kTimeUnits.begin());
+}
 
 std::int64_t now_micros() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();

@@ -1,12 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace skippr {
 
 inline constexpr std::int64_t kMicrosPerSecond = 1'000'000;
 inline constexpr std::int64_t kMicrosPerDay = 86'400 * kMicrosPerSecond;
+
+enum class TimeUnit : std::uint8_t { kYear, kMonth, kDay, kHour };
+
+/// "year", "month", "day" or "hour", and its inverse.
+std::string_view name_of(TimeUnit unit);
+std::optional<TimeUnit> parse_time_unit(std::string_view name);
 
 /// Wall-clock time since the Unix epoch.
 std::int64_t now_micros();

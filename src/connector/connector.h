@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ class Source;
 /// What a connector may know of the pipeline that it serves.
 struct ConnectorContext {
   std::string pipeline;
+  /// "[tenant/]workspace/pipeline", which tells it from the pipelines of other configs.
+  std::string identity;
   /// The folder of the config file.
   std::filesystem::path project_folder;
   /// Skippr's own config, state and output, which no source may read.
@@ -28,6 +31,8 @@ struct ConnectorContext {
   /// Outlives the connector.
   Disk* disk = &local_disk();
   Logger log;
+  /// Ends whatever the connector is waiting for, with kInterrupted.
+  std::stop_token stop;
 };
 
 /// A connector's one declaration, and the function that makes one from options that match it.

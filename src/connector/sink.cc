@@ -1,5 +1,7 @@
 #include "connector/sink.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "base/stop.h"
@@ -9,6 +11,13 @@ namespace skippr {
 std::int64_t resume_point(const std::optional<Marker>& marker, const WalState& wal,
                           const TableState& table, const std::string& where) {
   const std::int64_t commit = marker ? marker->commit : 0;
+  const bool is_ours = !marker || (marker->wal_id == wal.id && commit <= wal.last_commit);
+  // A replacement owes nothing to what the table held. One that has been delivered is no excuse.
+  const auto owed = table.live_segments_after(is_ours ? commit : table.delivered_through);
+  if (!owed.empty() && owed.front().replaces && owed.front().replaces->is_whole_table() &&
+      owed.front().commit > table.reclaimed_through) {
+    return owed.front().commit - 1;
+  }
   if (marker && marker->wal_id != wal.id) {
     throw Error(
         ErrorKind::kCorruptState,
@@ -36,15 +45,35 @@ std::int64_t resume_point(const std::optional<Marker>& marker, const WalState& w
   return commit;
 }
 
-std::span<const Segment> Delivery::verified_segments_after(std::int64_t commit) const {
-  if (commit >= through) return {};
-  const std::span segments(table.segments_after(commit).begin(),
-                           table.segments_after(through).begin());
-  for (const Segment& segment : segments) {
+std::optional<Batch> Delivery::next_batch(const std::optional<Marker>& marker,
+                                          const std::string& where) const {
+  return batch_after(resume_point(marker, wal, table, where));
+}
+
+std::optional<Batch> Delivery::batch_after(std::int64_t commit) const {
+  const std::span owed = table.live_segments_after(commit);
+  if (owed.empty() || owed.front().commit > through) return std::nullopt;
+
+  // A replacement goes alone, and whatever lies between two of them goes together.
+  const Segment& first = owed.front();
+  const auto end = std::ranges::find_if(owed, [&](const Segment& segment) {
+    return segment.commit != first.commit &&
+           (segment.commit > through || first.replaces || segment.replaces);
+  });
+  Batch batch{.segments = {owed.begin(), end}, .key = merge_key(table.schema)};
+  batch.marker = {wal.id, batch.segments.back().commit};
+  if (first.replaces) {
+    batch.partition = first.replaces->partition;
+    batch.policy =
+        batch.partition.empty() ? WritePolicy::kReplaceTable : WritePolicy::kReplacePartition;
+  } else if (batch.key) {
+    batch.policy = WritePolicy::kMergeByKey;
+  }
+  for (const Segment& segment : batch.segments) {
     throw_if_stopped(stop);
     folder.verify(segment);
   }
-  return segments;
+  return batch;
 }
 
 }  // namespace skippr

@@ -23,10 +23,23 @@ struct Marker {
 };
 
 /// The commit after which `table` goes on in the WAL, for a sink that has `marker`. Throws
-/// kCorruptState if the two do not meet, so that rows would be missing or doubled. `where` names
-/// the sink's table.
+/// kCorruptState if the two do not meet, so that rows would be missing or doubled, unless the WAL
+/// is about to replace the whole table. `where` names the sink's table.
 std::int64_t resume_point(const std::optional<Marker>& marker, const WalState& wal,
                           const TableState& table, const std::string& where);
+
+/// Whole commits that a sink applies in one transaction, together with `marker`.
+struct Batch {
+  WritePolicy policy = WritePolicy::kAppend;
+  /// In order, never empty, and checked against their checksums.
+  std::span<const Segment> segments;
+  Marker marker;
+  /// Set if the table merges, whatever the policy: then only the rows that win count, in a
+  /// replacement too. Its mutation column is in the segments, but not in Delivery::schema.
+  std::optional<MergeKey> key;
+  /// Under kReplacePartition, what names a partition.
+  std::vector<PartitionKey> partition;
+};
 
 /// A request to bring one table of a sink up to a commit.
 struct Delivery {
@@ -43,8 +56,13 @@ struct Delivery {
   RowLayout layout;
   std::int64_t memory_limit = 0;
 
-  /// The segments after `commit`, up to `through`, each checked against its checksum.
-  std::span<const Segment> verified_segments_after(std::int64_t commit) const;
+  /// What a sink's table that has `marker` must apply next, or nothing once it has reached
+  /// `through`. Throws as resume_point() does.
+  std::optional<Batch> next_batch(const std::optional<Marker>& marker,
+                                  const std::string& where) const;
+
+  /// The same for a sink with no markers, which has everything up to `commit`.
+  std::optional<Batch> batch_after(std::int64_t commit) const;
 };
 
 /// One snapshot of a table that SQL can read in the sink.
@@ -72,6 +90,9 @@ class Sink {
   /// Throws if the table is out of reach or may not be written. If the sink keeps markers, returns
   /// `where` and `marker`. Writes nothing.
   virtual std::optional<Landed> probe(const std::string& /*table*/) { return std::nullopt; }
+
+  /// Whether it can apply batches of `policy`. A pipeline that needs another is refused at start.
+  virtual bool supports(WritePolicy policy) const { return policy == WritePolicy::kAppend; }
 
   /// Whether a long column can become a double or a decimal only by rewriting its table.
   virtual bool rewrites_to_widen() const { return false; }

@@ -22,6 +22,8 @@ inline constexpr std::string_view kMissingPath = "missing_path";
 inline constexpr std::string_view kTypeMismatch = "type_mismatch";
 inline constexpr std::string_view kSchemaChange = "schema_change";
 inline constexpr std::string_view kLimitExceeded = "limit_exceeded";
+inline constexpr std::string_view kMissingKey = "missing_key";
+inline constexpr std::string_view kRejectedBySink = "rejected_by_sink";
 }  // namespace failure
 
 /// Bounds on what one input may cost. The members are named for their config keys.

@@ -16,9 +16,6 @@
 namespace skippr {
 namespace {
 
-/// In the order of TimeUnit.
-constexpr auto kTimeUnits = std::to_array<std::string_view>({"year", "month", "day", "hour"});
-
 std::string flat_name(const Path& path) { return fmt::to_string(fmt::join(path, "_")); }
 
 template <typename MaybeConstField>
@@ -92,14 +89,6 @@ Trail find_trail(const Schema& schema, const Path& path, bool flattened) {
     field = trail.emplace_back(field->child(name));
   }
   return trail;
-}
-
-std::string_view name_of(TimeUnit unit) { return kTimeUnits.at(std::to_underlying(unit)); }
-
-std::optional<TimeUnit> parse_time_unit(std::string_view name) {
-  const auto* found = std::ranges::find(kTimeUnits, name);
-  if (found == kTimeUnits.end()) return std::nullopt;
-  return static_cast<TimeUnit>(found - kTimeUnits.begin());
 }
 
 std::optional<DeclaredColumn> parse_declared_column(std::string_view dotted,

@@ -11,8 +11,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/time.h"
 #include "decode/failure.h"
 #include "schema/schema.h"
+#include "schema/write_policy.h"
 
 namespace skippr {
 
@@ -43,12 +45,6 @@ using Trail = std::vector<const Field*>;
 /// Empty unless `path` leads to a field through structs alone.
 Trail find_trail(const Schema& schema, const Path& path, bool flattened);
 
-enum class TimeUnit : std::uint8_t { kYear, kMonth, kDay, kHour };
-
-/// "year", "month", "day" or "hour", and its inverse.
-std::string_view name_of(TimeUnit unit);
-std::optional<TimeUnit> parse_time_unit(std::string_view name);
-
 /// How rows are split and sorted when they are delivered.
 struct LayoutRules {
   std::vector<Path> partition_fields;
@@ -61,6 +57,12 @@ struct TableRules {
   std::vector<DeclaredColumn> declared;
   /// Key, version, partition and time columns.
   std::vector<Path> keys;
+  WritePolicy policy = WritePolicy::kAppend;
+  /// These are set only under kMergeByKey.
+  std::vector<Path> primary_key;
+  Path version_field;
+  /// The records say what they do to their key, in change_column::kMutation.
+  bool has_mutations = false;
   Contract contract = Contract::kEvolve;
   LayoutRules layout;
 };

@@ -74,7 +74,7 @@ void Deliverer::deliver_table(const std::string& name, Sink& sink) {
   // No sink can hold rows that have no column yet.
   if (!table.schema.root.is_stored()) return;
   const bool deadletters = is_deadletter_table(name);
-  const Schema schema = deadletters ? without_replay_context(table.schema) : table.schema;
+  const Schema schema = visible_schema(name, table.schema);
   for (auto backlog = table.segments_after(table.delivered_through); !backlog.empty();) {
     const std::int64_t through = last_commit_of_step(backlog);
     sink.deliver({name, schema, through, table, wal_.state(), wal_.folder(), &pool_, stop_,

@@ -9,11 +9,18 @@
 namespace skippr {
 namespace {
 
+std::string identity_of(const ResolvedPipeline& pipeline) {
+  const auto tenant = pipeline.skippr.optional_text("tenant");
+  return (tenant ? *tenant + '/' : "") + pipeline.skippr.text("workspace") + '/' + pipeline.name;
+}
+
 ConnectorContext context_for(const ResolvedPipeline& pipeline, const Runtime& runtime) {
   return {.pipeline = pipeline.name,
+          .identity = identity_of(pipeline),
           .project_folder = pipeline.folder,
           .disk = runtime.disk,
-          .log = runtime.log};
+          .log = runtime.log,
+          .stop = runtime.stop};
 }
 
 std::unique_ptr<Source> make_source(const Pipeline& pipeline, const Config& config) {
@@ -77,9 +84,7 @@ WalFolder state_folder(const ResolvedPipeline& pipeline) {
     skippr.reject("store.type", "this release keeps the journal only in SQLite",
                   "Set it to sqlite.");
   }
-  std::filesystem::path root = pipeline.options.path("data_dir");
-  if (const auto tenant = skippr.optional_text("tenant")) root /= *tenant;
-  return WalFolder((root / skippr.text("workspace") / pipeline.name).lexically_normal());
+  return WalFolder((pipeline.options.path("data_dir") / identity_of(pipeline)).lexically_normal());
 }
 
 std::unique_ptr<Sink> make_sink(const std::optional<ResolvedConnector>& connector,

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 
 #include "base/log.h"
@@ -21,6 +22,8 @@ struct Runtime {
   Logger log;
   /// Outlives whatever is given it.
   Disk* disk = &local_disk();
+  /// For the connectors. A Session sets it for each call.
+  std::stop_token stop;
 };
 
 struct LoadSettings {

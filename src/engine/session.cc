@@ -30,6 +30,11 @@ auto guarded(Action action) {
   }
 }
 
+Runtime until(const std::stop_token& stop, Runtime runtime) {
+  runtime.stop = stop;
+  return runtime;
+}
+
 /// A pipeline as far as reading needs it. Its source may be gone, or lack its secrets.
 struct Readable {
   Readable(const Config& config, const std::string& name)
@@ -86,21 +91,21 @@ Session::Session(Config config, std::string pipeline, Runtime runtime)
 }
 
 std::vector<Check> Session::doctor(const std::stop_token& stop) const {
-  return guarded([&] { return skippr::doctor(config_, pipeline_, runtime_, stop); });
+  return guarded([&] { return skippr::doctor(config_, pipeline_, until(stop, runtime_), stop); });
 }
 
 std::vector<DiscoveredTable> Session::discover(const RunHooks& hooks) const {
-  Pipeline pipeline(config_, pipeline_, runtime_);
+  Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
   return guarded([&] { return skippr::discover(pipeline, hooks); });
 }
 
 SyncReport Session::sync_once(const RunHooks& hooks) const {
-  Pipeline pipeline(config_, pipeline_, runtime_);
+  Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
   return guarded([&] { return skippr::sync_once(pipeline, hooks); });
 }
 
 SyncReport Session::replay(const RunHooks& hooks) const {
-  Pipeline pipeline(config_, pipeline_, runtime_);
+  Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
   return guarded([&] { return skippr::replay(pipeline, hooks); });
 }
 
@@ -119,7 +124,8 @@ std::unique_ptr<sql::Result> Session::query(const std::string& sql,
                                             const std::stop_token& stop) const {
   return guarded([&] {
     const Readable pipeline(config_, pipeline_);
-    return run_query(pipeline.snapshot(mentioned_in(sql), runtime_), sql, pipeline, stop);
+    return run_query(pipeline.snapshot(mentioned_in(sql), until(stop, runtime_)), sql, pipeline,
+                     stop);
   });
 }
 
@@ -136,7 +142,7 @@ std::unique_ptr<sql::Result> Session::df(const std::optional<std::string>& name,
   };
   return guarded([&] {
     const Readable pipeline(config_, pipeline_);
-    sql::Snapshot snapshot = pipeline.snapshot(choose, runtime_);
+    sql::Snapshot snapshot = pipeline.snapshot(choose, until(stop, runtime_));
     std::string sql = "SELECT NULL::VARCHAR AS _namespace WHERE false";
     if (snapshot.tables.size() == 1) {
       sql = fmt::format("FROM memory.{}.{}", quote_identifier(pipeline_),
@@ -162,7 +168,7 @@ std::unique_ptr<sql::Result> Session::query_across(const Config& config, const s
       try {
         const Readable pipeline(config, name);
         options = pipeline.database_options();
-        snapshots.push_back(pipeline.snapshot(mentioned_in(sql), runtime));
+        snapshots.push_back(pipeline.snapshot(mentioned_in(sql), until(stop, runtime)));
       } catch (const Error& error) {
         if (!named.empty() || all.size() == 1) throw;
         runtime.log.warn("cannot open {}: {}", name, error.message());

@@ -5,8 +5,10 @@
 #include <arrow/buffer.h>
 #include <arrow/io/file.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include "io/arrow_status.h"
+#include "io/writable.h"
 
 namespace skippr {
 namespace {
@@ -93,6 +95,21 @@ class FileStore final : public ObjectStore {
     }
     writer->finish();
   }
+
+  std::vector<StoredObject> list(const std::string& folder) override {
+    const fs::path root = local_path(folder);
+    std::vector<StoredObject> objects;
+    if (!fs::exists(root)) return objects;
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root)) {
+      struct stat status{};
+      if (::stat(entry.path().c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+      objects.push_back({folder + '/' + entry.path().lexically_relative(root).string(),
+                         status.st_size, status.st_mtime * 1000});
+    }
+    return objects;
+  }
+
+  void probe(const std::string& folder) override { require_writable(local_path(folder)); }
 
   void remove(const std::string& uri) override { disk_.remove(local_path(uri)); }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/disk.h"
 
@@ -13,6 +15,12 @@ class RandomAccessFile;
 }
 
 namespace skippr {
+
+struct StoredObject {
+  std::string uri;
+  std::int64_t bytes = 0;
+  std::int64_t modified_ms = 0;
+};
 
 /// Files addressed by URI. Every write is durable, name included, when it returns, and no reader
 /// sees half of one. Implementations are thread-safe and throw Error.
@@ -33,6 +41,12 @@ class ObjectStore {
 
   /// Like put(), from a local file that never changes again, by the cheapest means at hand.
   virtual void adopt(const std::filesystem::path& file, const std::string& uri) = 0;
+
+  /// Every object at any depth below `folder`, which has no slash at its end.
+  virtual std::vector<StoredObject> list(const std::string& folder) = 0;
+
+  /// Throws if, as far as it can tell without writing, objects cannot be put below `folder`.
+  virtual void probe(const std::string& folder) = 0;
 
   /// A missing object is no error.
   virtual void remove(const std::string& uri) = 0;

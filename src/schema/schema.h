@@ -41,6 +41,14 @@ enum class Binding : std::uint8_t {
   kDeclared,  ///< The same, with a type from `columns`.
 };
 
+/// What a column does in a table that merges by key. A table merges if it has a kKey.
+enum class MergePart : std::uint8_t {
+  kNone,
+  kKey,       ///< A part of the primary key.
+  kVersion,   ///< Of the rows with one key, the one with its highest value wins.
+  kMutation,  ///< Says whether the row deletes its key. Only the WAL has this column.
+};
+
 /// A column, or a part of one.
 struct Field {
   /// Identifies the field in Parquet files for good. It is 0 until the field is first stored.
@@ -52,7 +60,10 @@ struct Field {
 
   /// The source keys that lead here, first seen first.
   std::vector<std::string> keys;
+  /// In a struct, the names of dropped members. Keys that would give one of them are ignored.
+  std::vector<std::string> dropped;
   Role role = Role::kValue;
+  MergePart merge_part = MergePart::kNone;
   /// For a sibling or an exact column, the name of the member beside it that it serves.
   std::string origin;
   Spelling spelling;

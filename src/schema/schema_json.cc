@@ -18,6 +18,10 @@ using Json = nlohmann::json;
 constexpr auto kRoleNames =
     std::to_array<std::string_view>({"value", "sibling", "exact", "metadata"});
 
+/// In the order of MergePart.
+constexpr auto kMergePartNames =
+    std::to_array<std::string_view>({"", "key", "version", "mutation"});
+
 [[noreturn]] void throw_damaged(std::string_view reason) {
   throw Error(ErrorKind::kCorruptState, fmt::format("a stored schema is damaged: {}", reason),
               "Restore the pipeline's state folder from a backup.");
@@ -30,6 +34,10 @@ Json encode(const std::vector<Field>& fields) {
     if (!field.children.empty()) json["children"] = encode(field.children);
     if (!field.keys.empty()) json["keys"] = field.keys;
     if (field.role != Role::kValue) json["role"] = kRoleNames[std::to_underlying(field.role)];
+    if (!field.dropped.empty()) json["dropped"] = field.dropped;
+    if (field.merge_part != MergePart::kNone) {
+      json["merge"] = kMergePartNames[std::to_underlying(field.merge_part)];
+    }
     if (!field.origin.empty()) json["origin"] = field.origin;
     if (field.beyond_double) json["beyond_double"] = true;
     const Spelling& spelling = field.spelling;
@@ -48,13 +56,18 @@ std::vector<Field> decode(const Json& list) {
   for (const Json& json : list) {
     const auto type = parse_type(json.at("type").get<std::string>());
     const auto* const role = std::ranges::find(kRoleNames, json.value("role", "value"));
-    if (!type || role == kRoleNames.end()) throw_damaged("a field has an unknown type or role");
+    const auto* const part = std::ranges::find(kMergePartNames, json.value("merge", ""));
+    if (!type || role == kRoleNames.end() || part == kMergePartNames.end()) {
+      throw_damaged("a field has an unknown type or role");
+    }
     Field field{
         .id = json.at("id").get<int>(),
         .name = json.at("name").get<std::string>(),
         .type = *type,
         .keys = json.value("keys", std::vector<std::string>()),
+        .dropped = json.value("dropped", std::vector<std::string>()),
         .role = static_cast<Role>(role - kRoleNames.begin()),
+        .merge_part = static_cast<MergePart>(part - kMergePartNames.begin()),
         .origin = json.value("origin", ""),
         .spelling = Spelling{.decimal_separator = json.value("decimal_separator", "")[0],
                              .date_format = json.value("date_format", ""),
@@ -74,9 +87,10 @@ std::vector<Field> decode(const Json& list) {
 }  // namespace
 
 std::string schema_to_json(const Schema& schema) {
-  const Json json{{"version", schema.version},
-                  {"last_id", schema.last_id},
-                  {"fields", encode(schema.root.children)}};
+  Json json{{"version", schema.version},
+            {"last_id", schema.last_id},
+            {"fields", encode(schema.root.children)}};
+  if (!schema.root.dropped.empty()) json["dropped"] = schema.root.dropped;
   return json.dump();
 }
 
@@ -86,6 +100,7 @@ Schema schema_from_json(std::string_view text) {
     Schema schema{.version = json.at("version").get<int>(),
                   .last_id = json.at("last_id").get<int>()};
     schema.root.children = decode(json.at("fields"));
+    schema.root.dropped = json.value("dropped", std::vector<std::string>());
     return schema;
   } catch (const Json::exception& error) {
     throw_damaged(error.what());

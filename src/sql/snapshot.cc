@@ -55,7 +55,7 @@ Snapshot take_snapshot(std::string pipeline, const WalFolder& folder, Sink* sink
     TableView& view = snapshot.tables.emplace_back(name, table.schema);
     std::int64_t after = 0;
     if (is_deadletter_table(name)) {
-      view.schema = without_replay_context(table.schema);
+      view.schema = visible_schema(name, table.schema);
     } else if (in_sink) {
       after = resume_point(in_sink->marker, wal, table, in_sink->where);
       view.files.push_back({std::move(in_sink->files), std::move(in_sink->field_ids)});

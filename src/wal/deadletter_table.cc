@@ -26,9 +26,11 @@ Schema deadletter_schema() {
   return schema;
 }
 
-Schema without_replay_context(Schema schema) {
-  std::erase_if(schema.root.children,
-                [](const Field& field) { return field.name == kReplayContext; });
+Schema visible_schema(std::string_view table, Schema schema) {
+  std::erase_if(schema.root.children, [&](const Field& field) {
+    return is_deadletter_table(table) ? field.name == kReplayContext
+                                      : field.merge_part == MergePart::kMutation;
+  });
   return schema;
 }
 

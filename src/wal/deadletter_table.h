@@ -16,7 +16,7 @@ bool is_deadletter_table(std::string_view table);
 /// The documented columns, then `replay_context`: what it takes to decode `record` again.
 Schema deadletter_schema();
 
-/// The schema that sinks and SQL see.
-Schema without_replay_context(Schema schema);
+/// The schema of `table` that sinks and users see: without the columns that only the WAL needs.
+Schema visible_schema(std::string_view table, Schema schema);
 
 }  // namespace skippr

@@ -8,6 +8,13 @@ std::span<const Segment> TableState::segments_after(std::int64_t commit) const {
   return {std::ranges::upper_bound(segments, commit, {}, &Segment::commit), segments.end()};
 }
 
+std::span<const Segment> TableState::live_segments_after(std::int64_t commit) const {
+  for (const Segment& segment : segments_after(commit)) {
+    if (segment.replaces && segment.replaces->is_whole_table()) commit = segment.commit - 1;
+  }
+  return segments_after(commit);
+}
+
 std::int64_t count_rows(std::span<const Segment> segments) {
   std::int64_t rows = 0;
   for (const Segment& segment : segments) rows += segment.rows;

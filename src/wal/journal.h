@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -9,11 +10,12 @@
 
 #include "base/string_map.h"
 #include "schema/schema.h"
+#include "schema/write_policy.h"
 
 namespace skippr {
 
 /// The version of docs/format.md that this build writes.
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
 /// A finished Parquet file in the WAL, with rows of one table from one commit.
 struct Segment {
@@ -28,6 +30,8 @@ struct Segment {
   std::uint64_t checksum = 0;
   /// For deadletters: '1' at each row that a replay has loaded. Empty if there is none.
   std::string replayed;
+  /// The same for all of a table's segments in one commit. Only such a segment may have no rows.
+  std::optional<Replacement> replaces;
 };
 
 /// How far one input has been read. Only the engine knows what the text means.
@@ -84,6 +88,9 @@ struct TableState {
 
   /// The end of `segments` that comes after `commit`.
   std::span<const Segment> segments_after(std::int64_t commit) const;
+
+  /// Those of them that still count: none from before the last commit that replaced the table.
+  std::span<const Segment> live_segments_after(std::int64_t commit) const;
 };
 
 /// The journal at one moment.

@@ -1,9 +1,15 @@
 #include "wal/sqlite_journal.h"
 
+#include <array>
+#include <charconv>
+#include <ranges>
+
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/error.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "io/sqlite.h"
 #include "schema/schema_json.h"
 
@@ -12,6 +18,7 @@ namespace {
 
 using Mode = sqlite::Transaction::Mode;
 
+/// Format version 1. Every journal, a new one too, gets further by kMigrations.
 constexpr const char* kTables = R"sql(
   CREATE TABLE wal (id TEXT NOT NULL, writer TEXT NOT NULL);
   CREATE TABLE commits (
@@ -32,6 +39,34 @@ constexpr const char* kTables = R"sql(
     key TEXT PRIMARY KEY, version TEXT NOT NULL, cursor TEXT NOT NULL) WITHOUT ROWID;
 )sql";
 
+/// The first leads from version 1 to 2.
+constexpr std::array<const char*, kFormatVersion - 1> kMigrations = {R"sql(
+  ALTER TABLE segments ADD COLUMN replaces TEXT NOT NULL DEFAULT '';
+)sql"};
+
+/// "", "table", or a partition's field ids with their units, as in "3,7:day".
+std::string format_replacement(const std::optional<Replacement>& replacement) {
+  if (!replacement) return "";
+  if (replacement->is_whole_table()) return "table";
+  std::vector<std::string> keys;
+  for (const auto& [id, unit] : replacement->partition) {
+    keys.push_back(unit ? fmt::format("{}:{}", id, name_of(*unit)) : fmt::to_string(id));
+  }
+  return fmt::to_string(fmt::join(keys, ","));
+}
+
+std::optional<Replacement> parse_replacement(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  Replacement replacement;
+  if (text == "table") return replacement;
+  for (const std::string_view spelt : split(text, ',')) {
+    PartitionKey& key = replacement.partition.emplace_back();
+    const char* colon = std::from_chars(spelt.begin(), spelt.end(), key.field_id).ptr;
+    if (colon != spelt.end()) key.unit = parse_time_unit({colon + 1, spelt.end()});
+  }
+  return replacement;
+}
+
 Error damaged(const std::string& file, std::string_view reason) {
   return {ErrorKind::kCorruptState, fmt::format("{} is damaged: {}", file, reason),
           "Restore the pipeline's state folder from a backup."};
@@ -49,6 +84,7 @@ class SqliteJournal final : public Journal {
                   "Upgrade Skippr.");
     }
     if (version < 1) throw damaged(file_, "it is not a Skippr journal");
+    if (version < kFormatVersion) migrate();
   }
 
   WalState state() override {
@@ -63,13 +99,14 @@ class SqliteJournal final : public Journal {
     }
     for (auto row = database_.query(
              "SELECT file, table_name, commit_number, committed_at_ms, schema_version, rows, bytes,"
-             " checksum, replayed FROM segments LEFT JOIN commits ON number = commit_number "
-             "ORDER BY file");
+             " checksum, replayed, replaces FROM segments LEFT JOIN commits "
+             "ON number = commit_number ORDER BY file");
          row.next();) {
       state.tables[row.text(1)].segments.push_back(
           {row.text(0), row.text(1), row.integer(2), row.integer(3),
            static_cast<int>(row.integer(4)), row.integer(5), row.integer(6),
-           static_cast<std::uint64_t>(row.integer(7)), row.text(8)});
+           static_cast<std::uint64_t>(row.integer(7)), row.text(8),
+           parse_replacement(row.text(9))});
     }
     return state;
   }
@@ -121,6 +158,17 @@ class SqliteJournal final : public Journal {
   }
 
  private:
+  void migrate() {
+    sqlite::Transaction transaction(database_, Mode::kWrite);
+    // Another process may have got here first.
+    const std::int64_t version = single("PRAGMA user_version").integer(0);
+    for (const char* step : kMigrations | std::views::drop(version - 1)) {
+      database_.execute_script(step);
+    }
+    database_.execute(fmt::format("PRAGMA user_version = {}", kFormatVersion));
+    transaction.commit();
+  }
+
   template <typename Statements>
   void write(Statements statements) {
     sqlite::Transaction transaction(database_, Mode::kWrite);
@@ -139,9 +187,9 @@ class SqliteJournal final : public Journal {
   }
 
   void insert_segment(const Segment& segment) {
-    database_.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, '')", segment.file,
+    database_.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, '', ?)", segment.file,
                       segment.table, segment.commit, segment.schema_version, segment.rows,
-                      segment.bytes, segment.checksum);
+                      segment.bytes, segment.checksum, format_replacement(segment.replaces));
     database_.execute("UPDATE tables SET rows = rows + ?, bytes = bytes + ? WHERE name = ?",
                       segment.rows, segment.bytes, segment.table);
   }
@@ -173,6 +221,7 @@ void create_sqlite_journal(const std::filesystem::path& file, Disk& disk) {
     sqlite::Transaction transaction(database, Mode::kWrite);
     database.execute_script(kTables);
     database.execute("INSERT INTO wal VALUES (?, '')", random_uuid());
+    for (const char* step : kMigrations) database.execute_script(step);
     database.execute(fmt::format("PRAGMA user_version = {}", kFormatVersion));
     transaction.commit();
     // In this mode readers never hold up the writer.

@@ -71,9 +71,8 @@ class FileSink final : public Sink {
         store_(make_file_store(*context.disk)) {}
 
   void deliver(const Delivery& delivery) override {
-    for (const Segment& segment :
-         delivery.verified_segments_after(delivery.table.delivered_through)) {
-      copy(segment, delivery);
+    if (const auto batch = delivery.batch_after(delivery.table.delivered_through)) {
+      for (const Segment& segment : batch->segments) copy(segment, delivery);
     }
   }
 

@@ -12,7 +12,6 @@
 #include "base/stop.h"
 #include "base/text.h"
 #include "iceberg/table.h"
-#include "io/writable.h"
 #include "sinks/lake/alignment.h"
 #include "sinks/lake/data_writer.h"
 #include "sinks/lake/table_layout.h"
@@ -109,7 +108,7 @@ class LakeSink final : public Sink {
 
   std::optional<Landed> probe(const std::string& name) override {
     const auto table = load(name);
-    require_writable(local_path(table ? table->location() : lake_.location + '/' + name) / "data");
+    lake_.store->probe((table ? table->location() : lake_.location + '/' + name) + "/data");
     return Landed{describe(name), table ? read_marker(*table) : std::nullopt};
   }
 
@@ -128,10 +127,9 @@ class LakeSink final : public Sink {
 
   void try_to_deliver(const Delivery& delivery) {
     const auto table = load(delivery.name);
-    const std::int64_t resume = resume_point(table ? read_marker(*table) : std::nullopt,
-                                             delivery.wal, delivery.table, describe(delivery.name));
-    const auto segments = delivery.verified_segments_after(resume);
-    if (segments.empty()) {
+    const auto batch =
+        delivery.next_batch(table ? read_marker(*table) : std::nullopt, describe(delivery.name));
+    if (!batch) {
       // The last run may have ended between its commit and its hint.
       if (table) table->mend_version_hint();
       return;
@@ -153,11 +151,11 @@ class LakeSink final : public Sink {
         change.removed_files.push_back(file.path);
       }
     }
-    writer.add(segments);
+    writer.add(batch->segments);
     change.added_files = writer.finish();
     if (!table || alignment.schema != table->schema()) change.schema = alignment.schema;
     change.summary = {{kWalIdProperty, delivery.wal.id},
-                      {kCommitProperty, std::to_string(delivery.through)}};
+                      {kCommitProperty, std::to_string(batch->marker.commit)}};
     change.properties.insert(change.summary.begin(), change.summary.end());
     change.properties[kFieldIdsProperty] = format_field_ids(alignment.field_ids);
 

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/time.h"
+#include "schema/schema.h"
+
+namespace skippr {
+
+enum class WritePolicy : std::uint8_t { kAppend, kMergeByKey, kReplacePartition, kReplaceTable };
+
+/// As the config spells it, and the inverse.
+std::string_view name_of(WritePolicy policy);
+std::optional<WritePolicy> parse_write_policy(std::string_view name);
+
+/// The columns in which a source of changes says what each record does.
+namespace change_column {
+/// "snapshot", "insert", "update" or kDelete.
+inline constexpr std::string_view kMutation = "_skippr_mutation_kind";
+inline constexpr std::string_view kDelete = "delete";
+/// Text that sorts as the changes happened.
+inline constexpr std::string_view kOrder = "_skippr_order_token";
+}  // namespace change_column
+
+/// How the rows of a table that merges displace one another, by field id.
+///
+/// The result is that of applying them in the WAL's order. A delete removes its key's row whatever
+/// the versions. Any other row replaces its key's row unless that has a higher version; a null
+/// version is the lowest. Keys compare as typed tuples in which null equals null, NaN equals NaN
+/// and -0.0 equals 0.0.
+struct MergeKey {
+  /// Single values, perhaps inside structs. A part that was only ever null is left out.
+  std::vector<int> parts;
+  /// 0 if there is none.
+  int version = 0;
+  int mutation = 0;
+};
+
+/// Nothing if the table does not merge. It cannot change while the table has rows, except that a
+/// column may appear that was null until then.
+std::optional<MergeKey> merge_key(const Schema& schema);
+
+/// A column whose value, or the `unit` of time that it falls in, names a row's partition.
+struct PartitionKey {
+  /// 0 is a column of nulls.
+  int field_id = 0;
+  std::optional<TimeUnit> unit;
+
+  bool operator==(const PartitionKey&) const = default;
+};
+
+/// Says that a commit's rows displace every earlier row that shares a partition with one of them.
+struct Replacement {
+  /// With none, they displace the whole table, even if there are no rows.
+  std::vector<PartitionKey> partition;
+
+  bool is_whole_table() const { return partition.empty(); }
+  bool operator==(const Replacement&) const = default;
+};
+
+}  // namespace skippr
