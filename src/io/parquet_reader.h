@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
+#include <vector>
 
 #include <arrow/io/type_fwd.h>
 #include <arrow/type_fwd.h>
@@ -34,6 +36,13 @@ class ParquetReader {
   std::shared_ptr<parquet::FileMetaData> footer() const;
   std::int64_t rows() const;
 
+  /// Before next(): leaves out all but the fields with these ids, at any depth, and the structs
+  /// around them. If the file has none of them, the batches have rows but no columns.
+  void select_fields(std::span<const int> ids);
+
+  /// Before next(): leaves out all but these row groups.
+  void select_row_groups(std::vector<int> groups);
+
   /// The next rows, or null at the end.
   std::shared_ptr<arrow::RecordBatch> next();
 
@@ -43,6 +52,8 @@ class ParquetReader {
   std::string action_;
   ErrorKind when_damaged_;
   std::unique_ptr<parquet::arrow::FileReader> reader_;
+  std::vector<int> columns_;
+  std::vector<int> row_groups_;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
 };
 

@@ -1,16 +1,16 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "connector/arrange/arranger.h"
-#include "connector/sink.h"
+#include "connector/arrange/workspace.h"
 #include "iceberg/data_file.h"
-#include "io/object_store.h"
 #include "io/projection.h"
-#include "sinks/lake/alignment.h"
+#include "sinks/lake/pending_files.h"
 #include "sinks/lake/table_layout.h"
 
 namespace skippr {
@@ -19,47 +19,54 @@ class ParquetReader;
 class ParquetWriter;
 
 /// Makes the data files of one Iceberg commit. Rows keep their order as far as the layout lets
-/// them. Unless keep() is called, it removes the files that it encoded.
+/// them.
 class DataWriter {
  public:
-  /// The arguments must outlive the writer. Files go below the URI `folder`.
-  DataWriter(ObjectStore& store, std::string folder, const Alignment& alignment,
-             const RowLayout& layout, const Delivery& delivery);
+  /// Files go below the URI `folder`, and into `pending`, which must outlive the writer. `layout`
+  /// is by the field ids of `schema`.
+  DataWriter(PendingFiles& pending, std::string folder, iceberg::Schema schema, RowLayout layout,
+             Workspace workspace);
   DataWriter(const DataWriter&) = delete;
   DataWriter& operator=(const DataWriter&) = delete;
   ~DataWriter();
 
-  /// Adds the rows of one of the table's own files, under the aligned schema.
-  void rewrite(const iceberg::DataFile& file);
+  /// The schema, as the files have it.
+  const std::shared_ptr<arrow::Schema>& columns() const { return columns_; }
 
-  /// Adds the rows of segments. With no layout, one that already has the table's ids and types
-  /// becomes a data file as it is, unless it is small and has neighbours to be joined with.
-  void add(std::span<const Segment> segments);
+  /// Begins the names of the next files, so that names sort like their rows. The first is one that
+  /// sorts before any segment's.
+  void name_files(std::string_view prefix) { prefix_ = prefix; }
+
+  /// Adds rows, after projecting them onto the schema.
+  void add(const arrow::RecordBatch& rows, const FieldMatch& match = {});
+
+  /// Whether rows must be split or sorted, so that no file can be adopted.
+  bool arranges() const { return arranger_.has_value(); }
+
+  /// Whether the next rows would join earlier ones in a file.
+  bool has_open_file() const { return writer_ != nullptr; }
+
+  /// Makes a data file of a local one that already has the schema's ids and types, under the same
+  /// name. It is not pending: a retry adopts it again, so a crash leaves no second copy.
+  void adopt(const std::filesystem::path& file, std::int64_t bytes, const ParquetReader& reader);
 
   std::vector<iceberg::DataFile> finish();
 
-  /// Call before a commit that refers to the files, and disown() if it surely failed.
-  void keep() { kept_ = true; }
-  void disown() { kept_ = false; }
-
  private:
-  void encode(ParquetReader& reader, const FieldMatch& match, std::string_view name);
   void write(const arrow::RecordBatch& rows);
   void finish_file();
 
-  ObjectStore& store_;
+  PendingFiles& pending_;
   std::string folder_;
-  const Alignment& alignment_;
-  const RowLayout& layout_;
-  const Delivery& delivery_;
+  iceberg::Schema schema_;
+  RowLayout layout_;
+  Workspace workspace_;
   std::shared_ptr<arrow::Schema> columns_;
   std::optional<Arranger> arranger_;
-  /// Begins the name of the next file, so that names sort like their rows.
-  std::string name_;
+  std::string prefix_ = "0000000000-000000";
   TablePartition partition_;
+  std::string uri_;
   std::unique_ptr<ParquetWriter> writer_;
-  std::vector<std::string> encoded_;
-  bool kept_ = false;
   std::vector<iceberg::DataFile> files_;
 };
 

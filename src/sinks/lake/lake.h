@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "iceberg/catalog.h"
+#include "iceberg/table.h"
+#include "io/object_store.h"
+
+namespace skippr {
+
+/// One namespace of an Iceberg catalog, and where its files go.
+struct Lake {
+  std::unique_ptr<ObjectStore> store;
+  std::unique_ptr<iceberg::Catalog> catalog;
+  std::string space;
+  /// The URI below which each new table gets a folder.
+  std::string location;
+  std::vector<std::filesystem::path> local_paths;
+
+  /// For messages.
+  std::string describe(const std::string& name) const;
+
+  /// Nothing if there is no such table.
+  std::optional<iceberg::Table> load(const std::string& name) const;
+
+  /// Fails as iceberg::Table::create() does.
+  iceberg::Table create(const std::string& name, const iceberg::Change& change) const;
+
+  /// The URI below which the data files of `name` go. `table` is what load() gave.
+  std::string data_folder(const std::string& name,
+                          const std::optional<iceberg::Table>& table) const;
+};
+
+}  // namespace skippr

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "connector/sink.h"
+#include "iceberg/table.h"
+#include "sinks/lake/alignment.h"
+
+namespace skippr {
+
+// What a table records of the WAL that feeds it. Readers throw kCorruptState if it is damaged.
+
+/// The marker of the current snapshot's nearest ancestor that has one, which is the truth even
+/// after a rollback. The table's property serves once those snapshots have expired.
+std::optional<Marker> read_marker(const iceberg::Table& table);
+
+FieldIds read_field_ids(const iceberg::Table& table);
+
+/// Makes `change` record the marker, in a snapshot and as a property.
+void stamp_marker(iceberg::Change& change, const Marker& marker);
+
+void stamp_field_ids(iceberg::Change& change, const FieldIds& ids);
+
+}  // namespace skippr
