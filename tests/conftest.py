@@ -3,6 +3,7 @@ import uuid
 
 import pytest
 
+from postgres_server import PASSWORD, run_postgres
 from s3_server import ACCESS_KEY, SECRET_KEY, Bucket, Proxy, run_minio
 from skippr_dev.environment import without_cloud
 
@@ -46,3 +47,17 @@ def proxy(bucket, monkeypatch):
     with Proxy(bucket.url) as server:
         monkeypatch.setenv("AWS_ENDPOINT_URL_S3", server.url)
         yield server
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with run_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(postgres_server, monkeypatch):
+    """An empty database."""
+    monkeypatch.setenv("TEST_POSTGRES_PASSWORD", PASSWORD)
+    with postgres_server.database() as database:
+        yield database

@@ -1,0 +1,302 @@
+#include "io/postgres/connection.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+
+#include <fmt/format.h>
+#include <libpq-fe.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "base/stop.h"
+#include "io/ca_bundle.h"
+#include "io/postgres/failure.h"
+
+namespace skippr::postgres {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Keywords = std::map<std::string, std::string>;
+
+constexpr std::chrono::seconds kConnectTimeout{30};
+constexpr int kCancelStepMillis = 500;
+/// libpq moves the unsent rest of its buffer after each write, so it gets little at a time.
+constexpr std::size_t kPieceBytes = 128 << 10;
+
+Keywords parse(const std::string& connection_string) {
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
+      PQconninfoParse(connection_string.c_str(), nullptr), PQconninfoFree);
+  // libpq's reason would quote the string.
+  if (!options) {
+    throw Error(ErrorKind::kConfig, "the Postgres connection string is not valid",
+                "Write it as postgresql://user:password@host:5432/database, with special "
+                "characters percent-encoded.");
+  }
+  Keywords keywords;
+  for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
+    if (option->val != nullptr) keywords[option->keyword] = option->val;
+  }
+  // An unescaped @ would leave the rest of the password in the host, which messages show.
+  if (const auto host = keywords.find("host");
+      host != keywords.end() && host->second.find('@', 1) != std::string::npos) {
+    throw Error(ErrorKind::kConfig, "the Postgres connection string has an @ in its host",
+                "Write an @ in the user or the password as %40.");
+  }
+  return keywords;
+}
+
+bool has_own_root_certificate() {
+  const char* home = std::getenv("HOME");
+  std::error_code absent;
+  return std::getenv("PGSSLROOTCERT") != nullptr ||
+         (home != nullptr &&
+          std::filesystem::exists(std::filesystem::path(home) / ".postgresql/root.crt", absent));
+}
+
+Keywords keywords_of(const Endpoint& endpoint) {
+  Keywords keywords = endpoint.keywords;
+  keywords.merge(parse(endpoint.connection_string));
+  keywords["client_encoding"] = "UTF8";
+  keywords.try_emplace("fallback_application_name", "skippr");
+  // A peer that vanishes is noticed in minutes, not in the system's two hours.
+  keywords.try_emplace("keepalives_idle", "60");
+  keywords.try_emplace("keepalives_interval", "10");
+  if (keywords["sslmode"] == "verify-full" && !has_own_root_certificate()) {
+    if (const auto bundle = find_ca_bundle()) keywords.try_emplace("sslrootcert", *bundle);
+  }
+  return keywords;
+}
+
+/// Asks the server to end the running statement, but does not wait long for it to listen.
+void cancel(PGconn* handle) {
+  const std::unique_ptr<PGcancelConn, decltype(&PQcancelFinish)> request(PQcancelCreate(handle),
+                                                                         PQcancelFinish);
+  if (PQcancelStart(request.get()) == 0) return;
+  for (auto step = PGRES_POLLING_WRITING; step != PGRES_POLLING_OK && step != PGRES_POLLING_FAILED;
+       step = PQcancelPoll(request.get())) {
+    pollfd socket{PQcancelSocket(request.get()),
+                  static_cast<short>(step == PGRES_POLLING_READING ? POLLIN : POLLOUT)};
+    if (::poll(&socket, 1, kCancelStepMillis) <= 0) return;
+  }
+}
+
+}  // namespace
+
+void Result::Clear::operator()(pg_result* result) const { PQclear(result); }
+
+int Result::rows() const { return PQntuples(handle_.get()); }
+
+int Result::columns() const { return PQnfields(handle_.get()); }
+
+bool Result::is_null(int row, int column) const {
+  return PQgetisnull(handle_.get(), row, column) != 0;
+}
+
+std::string_view Result::text(int row, int column) const {
+  return {PQgetvalue(handle_.get(), row, column),
+          static_cast<std::size_t>(PQgetlength(handle_.get(), row, column))};
+}
+
+std::int64_t Result::affected() const {
+  return std::strtoll(PQcmdTuples(handle_.get()), nullptr, 10);
+}
+
+void Connection::Finish::operator()(pg_conn* handle) const { PQfinish(handle); }
+
+void Connection::Free::operator()(char* message) const { PQfreemem(message); }
+
+Connection::Connection(const Endpoint& endpoint, std::stop_token stop)
+    : stop_(std::move(stop)),
+      stopped_(::eventfd(0, EFD_CLOEXEC)),
+      on_stop_(stop_, [this] { ::eventfd_write(stopped_.get(), 1); }) {
+  if (!stopped_) throw_system_error("connect to", "Postgres");
+  const Keywords keywords = keywords_of(endpoint);
+  std::vector<const char*> names;
+  std::vector<const char*> values;
+  for (const auto& [name, value] : keywords) {
+    names.push_back(name.c_str());
+    values.push_back(value.c_str());
+  }
+  names.push_back(nullptr);
+  values.push_back(nullptr);
+  handle_.reset(PQconnectStartParams(names.data(), values.data(), /*expand_dbname=*/0));
+  // By default notices go to stderr.
+  PQsetNoticeProcessor(handle_.get(), [](void*, const char*) {}, nullptr);
+  establish();
+}
+
+Connection::~Connection() = default;
+
+void Connection::establish() {
+  PGconn* pending = handle_.get();
+  const auto deadline = Clock::now() + kConnectTimeout;
+  for (auto step = PGRES_POLLING_WRITING; step != PGRES_POLLING_OK; step = PQconnectPoll(pending)) {
+    if (PQstatus(pending) == CONNECTION_BAD) throw connection_failure(pending);
+    if (wait(step == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline) == 0) {
+      throw Error(ErrorKind::kRetryable,
+                  fmt::format("cannot connect to Postgres: {}:{} did not answer in {} seconds",
+                              PQhost(pending), PQport(pending), kConnectTimeout.count()),
+                  "Check `host`, `port` and any firewall.");
+    }
+  }
+  PQsetnonblocking(pending, 1);
+}
+
+bool Connection::is_open() const { return PQstatus(handle_.get()) == CONNECTION_OK; }
+
+int Connection::server_version() const { return PQserverVersion(handle()); }
+
+pg_conn* Connection::handle() const {
+  throw_if_stopped(stop_);
+  if (!is_open()) throw Error(ErrorKind::kRetryable, "the connection to Postgres is closed");
+  return handle_.get();
+}
+
+void Connection::lose() {
+  const std::string reason = last_message(handle_.get());
+  handle_.reset();
+  throw Error(ErrorKind::kRetryable, "lost the connection to Postgres: " + reason,
+              "Check the server and the network, then run again.");
+}
+
+int Connection::wait(int events, Deadline deadline) {
+  while (!stop_.stop_requested()) {
+    pollfd watched[] = {{PQsocket(handle_.get()), static_cast<short>(events)},
+                        {stopped_.get(), POLLIN}};
+    if (watched[0].fd < 0) lose();
+    int millis = -1;
+    if (deadline) {
+      const auto left = std::chrono::ceil<std::chrono::milliseconds>(*deadline - Clock::now());
+      millis = static_cast<int>(std::max<std::int64_t>(left.count(), 0));
+    }
+    const int ready = ::poll(watched, 2, millis);
+    if (ready < 0 && errno != EINTR) throw_system_error("wait for", "Postgres");
+    if (ready == 0 || watched[0].revents != 0) return watched[0].revents;
+  }
+  if (is_open()) cancel(handle_.get());
+  handle_.reset();
+  throw Error(ErrorKind::kInterrupted, "interrupted");
+}
+
+void Connection::read_input() {
+  if (PQconsumeInput(handle_.get()) == 0) lose();
+}
+
+void Connection::flush() {
+  while (const int unsent = PQflush(handle_.get())) {
+    if (unsent < 0) lose();
+    // A server that cannot write does not read.
+    if ((wait(POLLIN | POLLOUT) & ~POLLOUT) != 0) read_input();
+  }
+}
+
+Result Connection::await_result() {
+  Result last(nullptr);
+  while (true) {
+    while (PQisBusy(handle_.get()) != 0) {
+      wait(POLLIN);
+      read_input();
+    }
+    Result next(PQgetResult(handle_.get()));
+    if (!next.handle_) break;
+    const ExecStatusType status = PQresultStatus(next.handle_.get());
+    if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) {
+      return next;
+    }
+    last = std::move(next);
+  }
+  const PGresult* result = last.handle_.get();
+  if (result == nullptr || PQresultStatus(result) != PGRES_FATAL_ERROR) return last;
+  if (!is_open() || PQresultErrorField(result, PG_DIAG_SQLSTATE) == nullptr) lose();
+  throw refusal_of(result);
+}
+
+Result Connection::execute(const std::string& sql, const std::vector<std::string>& values) {
+  const auto has_nul = [](const std::string& text) { return text.contains('\0'); };
+  if (has_nul(sql) || std::ranges::any_of(values, has_nul)) {
+    throw Error(ErrorKind::kConfig, "Postgres takes no NUL character in a name or in text");
+  }
+  std::vector<const char*> texts(values.size());
+  std::ranges::transform(values, texts.begin(), &std::string::c_str);
+  const int sent = values.empty()
+                       ? PQsendQuery(handle(), sql.c_str())
+                       : PQsendQueryParams(handle(), sql.c_str(), static_cast<int>(texts.size()),
+                                           nullptr, texts.data(), nullptr, nullptr, 0);
+  if (sent == 0) lose();
+  flush();
+  return await_result();
+}
+
+void Connection::send(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const std::size_t size = std::min(bytes.size(), kPieceBytes);
+    if (PQputCopyData(handle(), bytes.data(), static_cast<int>(size)) != 1) lose();
+    flush();
+    bytes.remove_prefix(size);
+  }
+}
+
+Result Connection::finish_sending() {
+  if (PQputCopyEnd(handle(), nullptr) != 1) lose();
+  flush();
+  return await_result();
+}
+
+std::optional<std::string_view> Connection::receive(
+    std::optional<std::chrono::milliseconds> patience) {
+  const Deadline deadline = patience.transform([](auto span) { return Clock::now() + span; });
+  while (true) {
+    char* bytes = nullptr;
+    const int size = PQgetCopyData(handle(), &bytes, /*async=*/1);
+    message_.reset(bytes);
+    if (size > 0) return std::string_view(bytes, size);
+    if (size < -1) lose();
+    if (size == -1) {
+      await_result();
+      return std::nullopt;
+    }
+    if (wait(POLLIN, deadline) == 0) return std::string_view();
+    read_input();
+  }
+}
+
+Transaction::Transaction(Connection& connection, std::string_view modes) : connection_(connection) {
+  connection_.execute(fmt::format("BEGIN {}", modes));
+}
+
+Transaction::~Transaction() {
+  const PGTransactionStatusType status = PQtransactionStatus(connection_.handle_.get());
+  if (status == PQTRANS_IDLE) return;
+  try {
+    if (status != PQTRANS_ACTIVE) {
+      connection_.execute("ROLLBACK");
+      return;
+    }
+  } catch (const Error&) {
+    // Hanging up rolls back too. In the middle of a COPY it is the only way.
+  }
+  connection_.handle_.reset();
+}
+
+void Transaction::commit() {
+  if (PQtransactionStatus(connection_.handle()) != PQTRANS_INTRANS) {
+    throw Error(ErrorKind::kRetryable, "Postgres has rolled the transaction back");
+  }
+  try {
+    connection_.execute("COMMIT");
+  } catch (const Error& error) {
+    if (connection_.is_open() || error.kind() == ErrorKind::kInterrupted) throw;
+    throw Error(ErrorKind::kOutcomeUnknown, "no reply came to COMMIT: " + error.message(),
+                "Run again, which finds out whether it took effect.");
+  }
+}
+
+std::string quote_literal(std::string_view text) {
+  std::string quoted = text.contains('\\') ? "E'" : "'";
+  for (const char c : text) quoted.append(c == '\'' || c == '\\' ? 2 : 1, c);
+  return quoted + '\'';
+}
+
+}  // namespace skippr::postgres
