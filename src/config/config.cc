@@ -181,7 +181,7 @@ void Config::require_pipeline(std::string_view name) const {
   state_->layout(written()).pipeline(name);
 }
 
-const ConnectorSpec& Config::require_connector(ConnectorRole role, std::string_view name) const {
+ConnectorSpec Config::require_connector(ConnectorRole role, std::string_view name) const {
   return *state_->layout(written()).entry(role, name, state_->place).spec;
 }
 
@@ -226,7 +226,7 @@ void Config::set_connector(ConnectorRole role, std::string_view name, std::strin
       .section = role_section(role), .name = std::string(name), .plugin = std::string(plugin)};
   const Place place = state_->place_of(edit.section + "." + edit.name);
   const Layout layout = state_->layout(written());
-  const ConnectorSpec* spec = layout.find_plugin(role, plugin);
+  const auto spec = layout.spec_for(role, plugin, fields);
   if (spec == nullptr) {
     place.fail(fmt::format("unknown plugin '{}'", plugin),
                suggest(plugin, layout.plugin_names(role)));

@@ -17,9 +17,10 @@ namespace skippr {
 
 /// A skippr.yml, or a config that so far exists only in memory.
 ///
-/// It is always well-formed: keys and plugins are known, and literal values have their types. It
-/// may be incomplete, which only resolve() minds. Faults are thrown as ErrorKind::kConfig, and a
-/// call that throws changes nothing. Const members may be called from several threads at once.
+/// It is always well-formed: keys and plugins are known (but see config/external.h), and literal
+/// values have their types. It may be incomplete, which only resolve() minds. Faults are thrown as
+/// ErrorKind::kConfig, and a call that throws changes nothing. Const members may be called from
+/// several threads at once.
 class Config {
  public:
   /// An empty config, whose relative paths start at the present working directory.
@@ -57,7 +58,7 @@ class Config {
 
   /// Throw, with the nearest name, unless the pipeline or entry exists.
   void require_pipeline(std::string_view name) const;
-  const ConnectorSpec& require_connector(ConnectorRole role, std::string_view name) const;
+  ConnectorSpec require_connector(ConnectorRole role, std::string_view name) const;
 
   /// Puts fields of the `skippr` section, from global flags, above the file's. They are not saved,
   /// and overriding `store.type` keeps `store.name`.

@@ -25,12 +25,13 @@ std::string role_section(ConnectorRole role);
 /// The one declaration of a connector. Each also takes `version`, which it does not declare.
 struct ConnectorSpec {
   std::string plugin;  ///< As in skippr.yml: "SkipprLake".
-  /// Never kDeadletterSink: see `takes_deadletters`.
+  /// Never kDeadletterSink, unless it is `external`: see `takes_deadletters`.
   ConnectorRole role = ConnectorRole::kDataSource;
   std::string help;
   std::vector<Option> options;
   bool takes_deadletters = false;  ///< This data sink may also stand under `deadletter_sinks`.
   bool paired = false;             ///< Made by paired_schema_sink().
+  bool external = false;           ///< Made by provisional_spec(), for a plugin not built in.
 };
 
 /// Whether `spec` may stand in the section of `role`.

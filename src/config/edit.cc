@@ -224,8 +224,8 @@ ConfigValue relocated(const Layout& layout, const fs::path& from, const fs::path
       if (section.key == "pipelines") relocate_block(pipeline_options(), member, move);
       for (const ConnectorRole role : kConnectorRoles) {
         if (section.key != role_section(role)) continue;
-        const ConnectorSpec& spec = *layout.entry(role, member.key, {}).spec;
-        relocate_block(block_options(spec), member.member(spec.plugin), move);
+        const auto spec = layout.entry(role, member.key, {}).spec;
+        relocate_block(block_options(*spec), member.member(spec->plugin), move);
       }
     }
   }

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "config/conform.h"
+#include "config/external.h"
 #include "config/reference.h"
 #include "config/sections.h"
 
@@ -68,7 +69,7 @@ void Layout::validate_entry(ConnectorRole role, const ConfigValue& whole) const 
   const std::vector<Option> inside = block_options(*found.spec);
   const ConfigValue others = beside_fields(found);
   for (const ConfigValue& member : others.children) {
-    if (find_plugin(role, member.key) != nullptr) {
+    if (spec_for(role, member.key, member) != nullptr) {
       found.place.at(member).fail("is a second plugin in this entry",
                                   "Give it an entry of its own.");
     }
@@ -86,8 +87,8 @@ Entry Layout::read_entry(ConnectorRole role, const ConfigValue& whole) const {
   const Place place = place_of(role_section(role)).at(whole);
   require_map(whole, place);
   for (const ConfigValue& member : whole.children) {
-    if (const ConnectorSpec* spec = find_plugin(role, member.key)) {
-      return {.spec = spec, .whole = &whole, .place = place};
+    if (auto spec = spec_for(role, member.key, member)) {
+      return {.spec = std::move(spec), .whole = &whole, .place = place};
     }
   }
   const std::vector<std::string> names = plugin_names(role);
@@ -111,6 +112,21 @@ const ConnectorSpec* Layout::find_plugin(ConnectorRole role, std::string_view pl
     return spec.plugin == plugin && plays(spec, role);
   });
   return found == connectors_.end() ? nullptr : &*found;
+}
+
+std::shared_ptr<const ConnectorSpec> Layout::spec_for(ConnectorRole role, std::string_view plugin,
+                                                      const ConfigValue& block) const {
+  if (const ConnectorSpec* built_in = find_plugin(role, plugin)) {
+    return {std::shared_ptr<void>(), built_in};  // Owns nothing.
+  }
+  const auto is_namesake = [&](const std::string& name) {
+    return equals_ignoring_case(name, plugin);
+  };
+  if (tree()["skippr"]["plugin_registry"].is_null() || role == ConnectorRole::kSchemaSink ||
+      !is_plugin_name(plugin) || std::ranges::any_of(plugin_names(role), is_namesake)) {
+    return nullptr;
+  }
+  return std::make_shared<ConnectorSpec>(provisional_spec(std::string(plugin), role, block));
 }
 
 const ConfigValue& Layout::pipeline(std::string_view name) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -21,7 +22,7 @@ inline constexpr std::array<std::string_view, 8> kRootKeys = {
 
 /// A connector's entry: `<section>.<name>`, with its plugin's block and the keys beside that.
 struct Entry {
-  const ConnectorSpec* spec;
+  std::shared_ptr<const ConnectorSpec> spec;
   const ConfigValue* whole;
   Place place;
 
@@ -45,8 +46,12 @@ class Layout {
 
   std::vector<std::string> plugin_names(ConnectorRole role) const;
 
-  /// Null if there is no such plugin.
+  /// Null if no such plugin is built in.
   const ConnectorSpec* find_plugin(ConnectorRole role, std::string_view plugin) const;
+
+  /// The same, or else a provisional spec for `block` if a plugin registry could have `plugin`.
+  std::shared_ptr<const ConnectorSpec> spec_for(ConnectorRole role, std::string_view plugin,
+                                                const ConfigValue& block) const;
 
   const ConfigValue& pipeline(std::string_view name) const;
 

@@ -57,16 +57,38 @@ class PipelineResolver {
   Options beside(ConnectorRole role, const Entry& entry) const {
     Options options =
         resolve_block(beside_options(role), beside_fields(entry), entry.place, surroundings_);
-    check_version(options);
+    if (!entry.spec->external) check_version(options);
     return options;
   }
 
   ResolvedConnector resolve(ConnectorRole role, const Entry& entry) const {
-    beside(role, entry);
+    const Options outer = beside(role, entry);
+    if (entry.spec->external) return resolve_external(entry, outer);
     Options options = resolve_block(block_options(*entry.spec), entry.block(), entry.block_place(),
                                     surroundings_);
     check_version(options);
     return {.name = entry.whole->key, .spec = *entry.spec, .options = std::move(options)};
+  }
+
+  /// A `version` beside the block is moved into it.
+  ResolvedConnector resolve_external(const Entry& entry, const Options& outer) const {
+    ConfigValue block = entry.block();
+    if (outer.has("version") && block["version"].is_null()) {
+      block.member("version") = (*entry.whole)["version"];
+    }
+    const auto by_spec = [block, place = entry.block_place(),
+                          surroundings = surroundings_](const ConnectorSpec& spec) {
+      return resolve_block(block_options(spec), block, place, surroundings);
+    };
+    Options options = by_spec(*entry.spec);
+    if (outer.has("version") && outer.text("version") != options.text("version")) {
+      outer.reject("version", "differs from the version in the plugin's block",
+                   "Remove one of them.");
+    }
+    return {.name = entry.whole->key,
+            .spec = *entry.spec,
+            .options = std::move(options),
+            .options_as_declared = by_spec};
   }
 
   std::optional<ResolvedConnector> schema_sink() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,8 @@ struct ResolvedConnector {
   std::string name;  ///< The entry's name in its section.
   ConnectorSpec spec;
   Options options;
+  /// Only if the spec is `external`: resolves the block again, by the plugin's own declaration.
+  std::function<Options(const ConnectorSpec&)> options_as_declared;
 };
 
 /// All that one pipeline needs, as it was when resolved. It shares nothing with its Config.

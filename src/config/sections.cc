@@ -216,6 +216,8 @@ std::span<const Option> skippr_options() {
        .help = "The budget for data in flight.",
        .default_value = "256MiB",
        .min = 1},
+      {.name = "plugin_registry",
+       .help = "The `https`, `http` or `file` URL that other plugins are fetched from."},
   };
   return kOptions;
 }

@@ -16,6 +16,7 @@ namespace skippr {
 
 class Sink;
 class Source;
+struct Handover;
 
 /// What a connector may know of the pipeline that it serves.
 struct ConnectorContext {
@@ -41,6 +42,8 @@ struct Connector {
   ConnectorSpec spec;
   std::unique_ptr<Source> (*make_source)(const Options&, const ConnectorContext&) = nullptr;
   std::unique_ptr<Sink> (*make_sink)(const Options&, const ConnectorContext&) = nullptr;
+  /// How dbt reaches a sink's tables, if it can. See connector/handover.h.
+  Handover (*hand_over)(const Options&, const ConnectorContext&) = nullptr;
 };
 
 }  // namespace skippr
