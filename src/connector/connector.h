@@ -44,6 +44,9 @@ struct Connector {
   std::unique_ptr<Sink> (*make_sink)(const Options&, const ConnectorContext&) = nullptr;
   /// How dbt reaches a sink's tables, if it can. See connector/handover.h.
   Handover (*hand_over)(const Options&, const ConnectorContext&) = nullptr;
+  /// Names for what a sink must have to itself: no two pipelines may have one in common. They are
+  /// not for messages, since they may hold what the environment put there.
+  std::vector<std::string> (*exclusive_places)(const Options&) = nullptr;
 };
 
 }  // namespace skippr
