@@ -72,11 +72,14 @@ class Session:
         """Infer the schema without consuming anything, and return each table's column types."""
         return self._native.discover()
 
-    def sync(self, once: bool = False) -> SyncCounts:
+    def sync(self, once: bool = False, *, full_refresh: bool = False) -> SyncCounts:
         """Load what is new in the source and deliver it to the sink.
 
         A file that cannot be read raises `SourceError` after the others have loaded.
+        `full_refresh` reads all of the source again under a fresh schema, and swaps each table.
         """
+        if full_refresh:
+            return self._native.full_refresh()
         if not once:
             raise ConfigError("this release has no continuous sync", "Call sync(once=True).")
         return self._native.sync_once()

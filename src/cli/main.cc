@@ -178,9 +178,14 @@ class CommandLine {
                     [this] { return run_doctor(invocation_, output_); });
     add_run_command("discover", "Infer and show the schema, without consuming anything",
                     [this] { return run_discover(invocation_, output_); });
-    add_run_command("sync", "Load what is new, and deliver it to the sink", [this] {
-      return run_sync(invocation_, output_, once_);
-    }).add_flag("--once", once_, "Stop when the source has nothing more");
+    CLI::App& sync =
+        add_run_command("sync", "Load what is new, and deliver it to the sink", [this] {
+          return run_sync(invocation_, output_, once_,
+                          full_refresh_ ? Refresh::kFull : Refresh::kNone);
+        });
+    sync.add_flag("--once", once_, "Stop when the source has nothing more");
+    sync.add_flag("--full-refresh", full_refresh_,
+                  "Read all of the source again under a fresh schema, swap the tables, and stop");
     add_run_command("replay", "Feed the kept deadletters through the pipeline again",
                     [this] { return run_replay(invocation_, output_); });
   }
@@ -265,6 +270,7 @@ class CommandLine {
   std::function<bool()> action_;
   OutputMode output_ = OutputMode::kProgress;
   bool once_ = false;
+  bool full_refresh_ = false;
   std::optional<std::string> namespace_;
   std::optional<std::string> sql_;
   std::optional<ResultFormat> format_;

@@ -52,7 +52,10 @@ bool run_discover(Invocation& invocation, OutputMode mode) {
                            });
 }
 
-bool run_sync(Invocation& invocation, OutputMode mode, bool once) {
+bool run_sync(Invocation& invocation, OutputMode mode, bool once, Refresh refresh) {
+  if (refresh == Refresh::kFull) {
+    return for_each_pipeline(invocation, mode, "sync", reporting(&Session::full_refresh));
+  }
   if (!once) {
     throw Error(ErrorKind::kConfig, "this release has no continuous sync",
                 "Run `skipprd sync --once`, from cron or a scheduler if it is to repeat.");

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/stop.h"
+#include "wal/segment_policy.h"
 
 namespace skippr {
 
@@ -62,13 +63,8 @@ std::optional<Batch> Delivery::batch_after(std::int64_t commit) const {
   });
   Batch batch{.segments = {owed.begin(), end}, .key = merge_key(table.schema)};
   batch.marker = {wal.id, batch.segments.back().commit};
-  if (first.replaces) {
-    batch.partition = first.replaces->partition;
-    batch.policy =
-        batch.partition.empty() ? WritePolicy::kReplaceTable : WritePolicy::kReplacePartition;
-  } else if (batch.key) {
-    batch.policy = WritePolicy::kMergeByKey;
-  }
+  batch.policy = policy_of(first, table.schema);
+  if (first.replaces) batch.partition = first.replaces->partition;
   for (const Segment& segment : batch.segments) {
     throw_if_stopped(stop);
     folder.verify(segment);

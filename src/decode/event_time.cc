@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "base/time.h"
+#include "decode/trail.h"
 #include "decode/values/convert.h"
 #include "decode/values/render.h"
 #include "schema/evolution.h"
@@ -38,21 +39,6 @@ std::vector<Trail> find_sources(const Schema& schema, const TableRules& rules, b
 bool needs_added_column(const std::vector<Trail>& sources, const TableRules& rules) {
   return !sources.empty() &&
          (rules.layout.time_fields.size() > 1 || !is_instant(sources[0].back()->type.kind));
-}
-
-/// Null if the record has no value there. Of repeated keys the last counts.
-const Node* find_value(const Node& record, const Trail& trail) {
-  const Node* value = &record;
-  for (const Field* field : trail) {
-    if (value->kind() != Kind::kStruct) return nullptr;
-    for (const Node& member : Children(*std::exchange(value, nullptr))) {
-      if (std::ranges::contains(field->keys, member.key)) value = &member;
-    }
-    if (value == nullptr) return nullptr;
-  }
-  const bool is_null =
-      value->is_null() || (value->form == Form::kCell && is_null_word(value->text));
-  return is_null ? nullptr : value;
 }
 
 /// A count below 10^11 is in seconds, which reaches the year 5138. Each further three digits mean
@@ -131,7 +117,8 @@ std::expected<const Node*, Failure> EventTimeStamper::stamp(const Node& record) 
   Node& time = tape_.add(kKey);
   for (const Trail& source : sources_) {
     const Node* value = find_value(record, source);
-    if (value == nullptr) continue;
+    // Even where the column keeps it as text, a null word is no time.
+    if (value == nullptr || (value->form == Form::kCell && is_null_word(value->text))) continue;
     const auto micros = read_micros(*value, *source.back());
     if (!micros) {
       return std::unexpected(

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "decode/event_time.h"
+#include "decode/merge_rules.h"
 #include "schema/evolution.h"
 #include "schema/names.h"
 
@@ -116,6 +117,11 @@ const TableRules& DecodeRules::for_table(std::string_view table) const {
 void apply_rules(Schema& schema, std::string_view table, const DecodeRules& rules, bool has_rows) {
   const TableRules& table_rules = rules.for_table(table);
   const bool flattened = rules.transform.flatten;
+  if (table_rules.policy == WritePolicy::kMergeByKey && table_rules.primary_key.empty()) {
+    throw Error(ErrorKind::kConfig, fmt::format("merge_by_key needs a primary_key for {}", table),
+                fmt::format("Set one under `namespaces.{}`, or on the pipeline.", table));
+  }
+  if (has_rows) check_merge_unchanged(schema, table, rules);
   for (const DeclaredColumn& column : table_rules.declared) {
     const Field* field = find_field(schema.root, column.path, flattened);
     if (field == nullptr && column.always && (column.path.size() == 1 || flattened)) {
@@ -155,6 +161,7 @@ void bind_new_fields(Schema& schema, const TableRules& rules, bool flattened) {
       field->beyond_double = true;
     }
   }
+  mark_merge_parts(schema, rules, flattened);
   add_event_time_column(schema, rules, flattened);
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/time.h"
+#include "connector/row_layout.h"
 #include "engine/deadletters.h"
 #include "engine/feed.h"
 #include "wal/deadletter_table.h"
@@ -50,6 +51,7 @@ bool Committer::add(DecodedChunk decoded, const SourceFile& file, const Chunk& c
       tally.counts.committed += batch->num_rows();
     }
     tally.cut_times += table.cut_times;
+    if (on_rows) on_rows(name, *tentative_schemas_->at(name), table.batches, file);
     tentative_.rows.add(name, tentative_schemas_->at(name), std::move(table.batches), file.uri);
   }
   add_deadletters(decoded.routing.deadletters, file, chunk);
@@ -80,15 +82,58 @@ void Committer::stay_within_memory() {
   const std::int64_t limit = pipeline_.settings.memory_limit / kPendingShare;
   if (settled_.rows.bytes() > limit) spill(settled_.rows);
   if (tentative_.rows.bytes() <= limit) return;
-  if (!group_is_tentative_) commit();
-  group_is_tentative_ = true;
+  make_group_tentative();
   spill(tentative_.rows);
+}
+
+void Committer::make_group_tentative() {
+  if (atomic_) {
+    spill(settled_.rows);
+  } else if (!group_is_tentative_) {
+    commit();
+  }
+  group_is_tentative_ = true;
+}
+
+void Committer::replace_table(const std::string& table, bool afresh) {
+  make_group_tentative();
+  if (!tentative_schemas_->contains(table)) {
+    auto schemas = std::make_shared<Schemas>(*tentative_schemas_);
+    const auto stored = wal_.state().tables.find(table);
+    auto schema = std::make_shared<Schema>();
+    if (stored != wal_.state().tables.end()) *schema = stored->second.schema;
+    apply_rules(*schema, table, pipeline_.rules, /*has_rows=*/false);
+    schemas->emplace(table, std::move(schema));
+    tentative_schemas_ = std::move(schemas);
+  }
+  finish_spill();
+  group().start_over(table, afresh);
+  tentative_.rows.start_over(table, tentative_schemas_->at(table));
+  tentative_.replaced[table] = WritePolicy::kReplaceTable;
+}
+
+void Committer::replace_partitions(const std::string& table) {
+  tentative_.replaced.try_emplace(table, WritePolicy::kReplacePartition);
+}
+
+void Committer::mark_replacements() {
+  for (const auto& [table, policy] : settled_.replaced) {
+    Replacement replacement;
+    if (policy == WritePolicy::kReplacePartition) {
+      for (const LayoutKey& key :
+           resolve_layout(group_->schema_of(table), table, pipeline_.rules).partition) {
+        replacement.partition.push_back({key.field_id, key.unit});
+      }
+    }
+    group_->replace(table, replacement);
+  }
 }
 
 void Committer::settle(Commit progress) {
   settled_.rows.append(std::move(tentative_.rows));
   settled_.tally.append(std::move(tentative_.tally));
   settled_.source_bytes += tentative_.source_bytes;
+  for (const auto& [table, policy] : tentative_.replaced) settled_.replaced[table] = policy;
   tentative_ = {};
   settled_schemas_ = tentative_schemas_;
   group_is_tentative_ = false;
@@ -96,10 +141,9 @@ void Committer::settle(Commit progress) {
   progress_.replayed.merge(progress.replayed);
 
   const LoadSettings& settings = pipeline_.settings;
-  if (settled_.source_bytes >= settings.commit_bytes ||
-      std::chrono::steady_clock::now() - last_commit_ >= settings.commit_interval) {
-    commit();
-  }
+  const bool is_due = settled_.source_bytes >= settings.commit_bytes ||
+                      std::chrono::steady_clock::now() - last_commit_ >= settings.commit_interval;
+  if (is_due && !atomic_) commit();
 }
 
 void Committer::discard() {
@@ -110,18 +154,23 @@ void Committer::discard() {
   group_.reset();
 }
 
-void Committer::spill(PendingRows& rows) {
-  finish_spill();
+CommitGroup& Committer::group() {
   if (!group_) {
     group_ = std::make_unique<CommitGroup>(wal_, &pool_,
                                            pipeline_.settings.memory_limit / kRowGroupShare);
     group_began_ = now_micros();
   }
+  return *group_;
+}
+
+void Committer::spill(PendingRows& rows) {
+  finish_spill();
+  CommitGroup& open = group();
   const auto loaded_at =
       pipeline_.rules.metadata_columns ? std::optional(group_began_) : std::nullopt;
   spilling_ = std::async(std::launch::async,
-                         [this, loaded_at, spilled = std::exchange(rows, {})]() mutable {
-                           std::move(spilled).write_to(*group_, loaded_at);
+                         [&open, loaded_at, spilled = std::exchange(rows, {})]() mutable {
+                           std::move(spilled).write_to(open, loaded_at);
                          });
 }
 
@@ -144,6 +193,7 @@ void Committer::commit() {
   }
   spill(settled_.rows);
   finish_spill();
+  mark_replacements();
   progress_.counts = settled_.tally.counts;
   std::exchange(group_, nullptr)->close(std::exchange(progress_, {}));
 

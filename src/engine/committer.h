@@ -45,8 +45,26 @@ class Committer {
 
   void discard();
 
+  /// From here on only a call of commit() commits, and after discard() there must be none.
+  void make_atomic() { atomic_ = true; }
+
+  /// Has the rows of `table` that follow, up to the next commit, take the place of all before them.
+  /// It is tentative too. With `afresh` the table's stored columns go as well.
+  void replace_table(const std::string& table, bool afresh = false);
+
+  /// Has the next commit's rows of `table` replace the partitions that they fall in.
+  void replace_partitions(const std::string& table);
+
+  /// Sees the rows of each chunk that is added. They match the schema by name.
+  std::function<void(const std::string& table, const Schema&, std::span<const Rows>,
+                     const SourceFile&)>
+      on_rows;
+
   /// Commits all that is settled.
   void commit();
+
+  /// Those that are settled, but not yet committed.
+  const SourcePositions& positions() const { return progress_.positions; }
 
   /// Of all commits so far.
   const Tally& committed() const { return committed_; }
@@ -56,11 +74,15 @@ class Committer {
     PendingRows rows;
     Tally tally;
     std::int64_t source_bytes = 0;
+    std::map<std::string, WritePolicy> replaced;
   };
 
   void add_deadletters(const std::vector<Deadletter>& deadletters, const SourceFile& file,
                        const Chunk& chunk);
   void stay_within_memory();
+  void make_group_tentative();
+  CommitGroup& group();
+  void mark_replacements();
   void spill(PendingRows& rows);
   void finish_spill();
   void report_changes(const std::map<std::string, Schema>& before) const;
@@ -71,6 +93,7 @@ class Committer {
   const RunHooks& hooks_;
   std::function<void()> after_commit_;
 
+  bool atomic_ = false;
   Stretch tentative_;
   std::shared_ptr<const Schemas> tentative_schemas_;
   Stretch settled_;

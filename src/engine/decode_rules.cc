@@ -52,9 +52,6 @@ TableRules layout_rules(const Options& transform) {
 
 /// Puts what one block sets over `rules`. `always` is as in DeclaredColumn.
 TableRules overlay(TableRules rules, const Options& block, bool always) {
-  if (block.optional_text("write_policy").value_or("append") != "append") {
-    block.reject("write_policy", "this release only appends", "Set it to append, or leave it out.");
-  }
   for (const auto& [name, type] : block.text_map("columns")) {
     auto column = parse_declared_column(name, type);
     if (!column) {
@@ -69,15 +66,39 @@ TableRules overlay(TableRules rules, const Options& block, bool always) {
                   [&](const DeclaredColumn& old) { return old.path == column->path; });
     rules.declared.push_back(std::move(*column));
   }
-  std::ranges::move(paths(block, "primary_key"), std::back_inserter(rules.keys));
-  if (const auto version = block.optional_text("version_field"))
-    rules.keys.push_back(parse_path(*version));
+  rules.policy =
+      block.optional_text("write_policy").and_then(parse_write_policy).value_or(rules.policy);
+  if (auto key = paths(block, "primary_key"); !key.empty()) rules.primary_key = std::move(key);
+  if (const auto version = block.optional_text("version_field")) {
+    rules.version_field = parse_path(*version);
+  }
   if (const auto contract = block.optional_text("on_schema_change")) {
     rules.contract = *contract == "evolve" ? Contract::kEvolve
                      : *contract == "fail" ? Contract::kFail
                                            : Contract::kDeadletter;
   }
   return rules;
+}
+
+/// Checks that the policy has what it needs. A key binds its columns under any policy, but only one
+/// merges by it.
+void settle_policy(TableRules& rules, const Options& block, bool needs_key) {
+  std::ranges::copy(rules.primary_key, std::back_inserter(rules.keys));
+  if (!rules.version_field.empty()) rules.keys.push_back(rules.version_field);
+  if (rules.policy != WritePolicy::kMergeByKey) {
+    rules.primary_key.clear();
+    rules.version_field.clear();
+  } else if (rules.primary_key.empty() && needs_key) {
+    block.reject("write_policy", "merge_by_key needs a primary_key",
+                 "List the columns that identify a row, as in `primary_key: [id]`.");
+  }
+  const LayoutRules& layout = rules.layout;
+  if (rules.policy == WritePolicy::kReplacePartition && layout.partition_fields.empty() &&
+      layout.time_fields.empty()) {
+    block.reject("write_policy", "replace_partition needs partition fields",
+                 "Set batch_partition_fields or batch_time_fields under `transform`, or use "
+                 "replace_table.");
+  }
 }
 
 }  // namespace
@@ -100,8 +121,18 @@ DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules& sour
   const bool one_table = !source.single_stream.empty() && rules.transform.namespace_fields.empty();
   rules.every_table = overlay(layout_rules(transform), options, one_table);
   for (const auto& [name, block] : options.object_map("namespaces")) {
-    rules.tables[table_name(name)] = overlay(rules.every_table, block, true);
+    TableRules& table = rules.tables[table_name(name)] = overlay(rules.every_table, block, true);
+    settle_policy(table, block, /*needs_key=*/true);
+    // One file may then feed any table, and cannot be read again for only some of them.
+    if (!rules.transform.namespace_fields.empty() && table.policy != rules.every_table.policy &&
+        (replaces(table.policy) || replaces(rules.every_table.policy))) {
+      block.reject("write_policy",
+                   "with namespace_fields, all tables are replaced alike or none is",
+                   "Set write_policy on the pipeline, or give this table a pipeline of its own.");
+    }
   }
+  // If each table has a key of its own, one that turns up without is refused then.
+  settle_policy(rules.every_table, options, /*needs_key=*/rules.tables.empty());
   return rules;
 }
 

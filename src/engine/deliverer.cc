@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "wal/deadletter_table.h"
+#include "wal/segment_policy.h"
 
 namespace skippr {
 namespace {
@@ -75,7 +76,12 @@ void Deliverer::deliver_table(const std::string& name, Sink& sink) {
   if (!table.schema.root.is_stored()) return;
   const bool deadletters = is_deadletter_table(name);
   const Schema schema = visible_schema(name, table.schema);
-  for (auto backlog = table.segments_after(table.delivered_through); !backlog.empty();) {
+  auto backlog = table.live_segments_after(table.delivered_through);
+  // These rows may have been committed for another sink.
+  for (const Segment& segment : backlog) {
+    if (!deadletters) pipeline_.require(policy_of(segment, table.schema), "the WAL's backlog");
+  }
+  while (!backlog.empty()) {
     const std::int64_t through = last_commit_of_step(backlog);
     sink.deliver({name, schema, through, table, wal_.state(), wal_.folder(), &pool_, stop_,
                   layout_for(name), pipeline_.settings.memory_limit});
@@ -90,9 +96,11 @@ void Deliverer::deliver_table(const std::string& name, Sink& sink) {
 void Deliverer::reclaim() {
   std::vector<Segment> done;
   for (const auto& [name, table] : wal_.state().tables) {
-    if (sink_for(name) == nullptr) continue;
+    const auto live = table.live_segments_after(0);
     std::ranges::copy_if(table.segments, std::back_inserter(done), [&](const Segment& segment) {
-      return segment.commit <= table.delivered_through && !is_still_wanted(segment);
+      return segment.commit < live.front().commit ||
+             (sink_for(name) != nullptr && segment.commit <= table.delivered_through &&
+              !is_still_wanted(segment));
     });
   }
   wal_.reclaim(done);
@@ -120,8 +128,9 @@ void Deliverer::finish(SyncReport& report) {
   if (delivered_rows_ > 0) warn_of_unused_keys();
   report.delivered = delivered_rows_;
   for (const auto& [name, table] : wal_.state().tables) {
-    const std::int64_t waiting = count_rows(table.segments_after(table.delivered_through));
-    if (sink_for(name) == nullptr || waiting == 0) continue;
+    const auto backlog = table.live_segments_after(table.delivered_through);
+    const std::int64_t waiting = count_rows(backlog);
+    if (sink_for(name) == nullptr || backlog.empty()) continue;
     if (!is_deadletter_table(name)) report.pending += waiting;
     if (const auto failure = failures_.find(name); failure != failures_.end()) {
       report.failures.push_back(failure->second.at(

@@ -35,6 +35,19 @@ std::vector<SourceFile> unread_files(std::vector<SourceFile> files, const Source
   return files;
 }
 
+bool is_fully_read(Source& source, const SourceFile& file, const SourcePositions& ledger,
+                   const Limits& limits, const std::stop_token& stop) {
+  const auto known = ledger.find(file.key);
+  if (known == ledger.end()) return false;
+  try {
+    const auto reader = open_file_reader(source.open(file), file.uri, source.rules().read, limits);
+    return reader->resume(from_cursor(known->second.cursor), stop) && !reader->next(1);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInterrupted) throw;
+    return false;  // Loading it reports the fault.
+  }
+}
+
 std::string display_name(const SourceFile& file) {
   constexpr std::string_view kLocal = "file://";
   return file.uri.starts_with(kLocal) ? file.key : file.uri;

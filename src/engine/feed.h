@@ -33,6 +33,11 @@ struct Piece {
 /// Those of `files` that the ledger does not know to be fully read.
 std::vector<SourceFile> unread_files(std::vector<SourceFile> files, const SourcePositions& ledger);
 
+/// Whether the file holds just what the ledger says was read, whatever its version. It reads the
+/// file to tell.
+bool is_fully_read(Source& source, const SourceFile& file, const SourcePositions& ledger,
+                   const Limits& limits, const std::stop_token& stop);
+
 /// Reads files in turn, each from where the ledger says, and cuts them into chunks.
 class Feed {
  public:

@@ -51,6 +51,10 @@ void PendingRows::add(const std::string& table, std::shared_ptr<const Schema> sc
   pending.schema = std::move(schema);
 }
 
+void PendingRows::start_over(const std::string& table, std::shared_ptr<const Schema> schema) {
+  tables_[table] = {.schema = std::move(schema)};
+}
+
 void PendingRows::append(PendingRows later) {
   for (auto& [name, table] : later.tables_) {
     Table& pending = tables_[name];

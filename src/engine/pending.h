@@ -22,6 +22,9 @@ class PendingRows {
   /// Takes over rows that come after these.
   void append(PendingRows later);
 
+  /// Forgets the rows of `table`, and keeps only that it has `schema`.
+  void start_over(const std::string& table, std::shared_ptr<const Schema> schema);
+
   /// About how much memory they take.
   std::int64_t bytes() const { return bytes_; }
   bool empty() const { return tables_.empty(); }

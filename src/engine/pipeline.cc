@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/format.h>
+
+#include "base/error.h"
 #include "engine/decode_rules.h"
 #include "engine/registry.h"
 
@@ -72,7 +75,18 @@ Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runti
       deadletter_sink(make_sink(resolved.deadletter_sink, resolved, runtime)),
       source(make_source(*this, config)),
       settings(load_settings(resolved)),
-      rules(decode_rules(resolved, source->rules())) {}
+      rules(decode_rules(resolved, source->rules())) {
+  require(rules.every_table.policy, "the pipeline");
+  for (const auto& [table, table_rules] : rules.tables) require(table_rules.policy, table);
+}
+
+void Pipeline::require(WritePolicy policy, std::string_view user) const {
+  if (!sink || sink->supports(policy)) return;
+  throw Error(ErrorKind::kConfig,
+              fmt::format("{} needs the write policy {}, which the {} sink of {} cannot honour",
+                          user, name_of(policy), resolved.data_sink->spec.plugin, name),
+              "Only append to this sink, or use an Iceberg, Postgres or Snowflake one.");
+}
 
 WalFolder state_folder(const ResolvedPipeline& pipeline) {
   const Options& skippr = pipeline.skippr;

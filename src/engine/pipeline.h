@@ -43,6 +43,9 @@ struct LoadSettings {
 struct Pipeline {
   Pipeline(const Config& config, const std::string& pipeline_name, Runtime pipeline_runtime);
 
+  /// Throws kConfig unless the sink can honour `policy`, which `user` needs.
+  void require(WritePolicy policy, std::string_view user) const;
+
   std::string name;
   Runtime runtime;
   ResolvedPipeline resolved;

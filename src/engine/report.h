@@ -32,6 +32,11 @@ struct RunHooks {
   std::function<void(const std::string& table, const std::vector<SchemaChange>&)> on_schema_change;
 };
 
+enum class Refresh : std::uint8_t {
+  kNone,
+  kFull,  ///< Read all of the source again, under fresh schemas, and replace each table.
+};
+
 struct SyncReport {
   RecordCounts counts;
   /// Rows committed by this run.

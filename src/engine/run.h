@@ -14,7 +14,7 @@ namespace skippr {
 std::vector<DiscoveredTable> discover(Pipeline& pipeline, const RunHooks& hooks);
 
 /// Commits what is new in the source, and delivers all that the WAL holds for the sinks.
-SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks);
+SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, Refresh refresh);
 
 /// Decodes the kept deadletters under the present config. One that now loads is committed and never
 /// offered again; the others stay for a later replay, and are counted as deadlettered.

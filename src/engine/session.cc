@@ -101,7 +101,12 @@ std::vector<DiscoveredTable> Session::discover(const RunHooks& hooks) const {
 
 SyncReport Session::sync_once(const RunHooks& hooks) const {
   Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
-  return guarded([&] { return skippr::sync_once(pipeline, hooks); });
+  return guarded([&] { return skippr::sync_once(pipeline, hooks, Refresh::kNone); });
+}
+
+SyncReport Session::full_refresh(const RunHooks& hooks) const {
+  Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
+  return guarded([&] { return skippr::sync_once(pipeline, hooks, Refresh::kFull); });
 }
 
 SyncReport Session::replay(const RunHooks& hooks) const {

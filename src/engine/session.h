@@ -32,6 +32,7 @@ class Session {
   // See engine/run.h.
   std::vector<DiscoveredTable> discover(const RunHooks& hooks = {}) const;
   SyncReport sync_once(const RunHooks& hooks = {}) const;
+  SyncReport full_refresh(const RunHooks& hooks = {}) const;
   SyncReport replay(const RunHooks& hooks = {}) const;
 
   /// The stored schema of each namespace.

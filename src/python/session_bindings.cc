@@ -133,6 +133,7 @@ class BoundSession {
   }
 
   nb::dict sync_once() const { return to_dict(run(&Session::sync_once)); }
+  nb::dict full_refresh() const { return to_dict(run(&Session::full_refresh)); }
   nb::dict replay() const { return to_dict(run(&Session::replay)); }
 
   std::unique_ptr<Cursor> query(const std::string& sql) const {
@@ -176,6 +177,7 @@ void bind_session(nb::module_& module) {
       .def("doctor", &BoundSession::doctor)
       .def("discover", &BoundSession::discover)
       .def("sync_once", &BoundSession::sync_once)
+      .def("full_refresh", &BoundSession::full_refresh)
       .def("replay", &BoundSession::replay)
       .def("query", &BoundSession::query)
       .def("df", &BoundSession::df, nb::arg("name").none());

@@ -40,15 +40,43 @@ CommitGroup::~CommitGroup() {
   for (const auto& file : files_) std::filesystem::remove(file, left_to_recovery);
 }
 
-const Schema& CommitGroup::stage_schema(const std::string& table, const Schema& draft) {
+Schema& CommitGroup::staged_schema(const std::string& table) {
   const auto [staged, is_first] = schemas_.try_emplace(table);
   if (const auto stored = wal_.state().tables.find(table);
       is_first && stored != wal_.state().tables.end()) {
     staged->second = stored->second.schema;
   }
-  Schema next = next_version(staged->second, draft);
-  if (next.version != staged->second.version) commit_.schemas.emplace_back(table, next);
-  return staged->second = std::move(next);
+  return staged->second;
+}
+
+const Schema& CommitGroup::stage_schema(const std::string& table, const Schema& draft) {
+  Schema& staged = staged_schema(table);
+  Schema next = next_version(staged, draft);
+  if (next.version != staged.version) commit_.schemas.emplace_back(table, next);
+  return staged = std::move(next);
+}
+
+void CommitGroup::start_over(const std::string& table, bool afresh) {
+  if (afresh) staged_schema(table).root = Schema().root;
+  if (const auto open = open_.find(table); open != open_.end()) finish(open);
+  std::erase_if(commit_.segments, [&](const Segment& segment) {
+    if (segment.table != table) return false;
+    std::erase(files_, wal_.folder().path_of(segment));
+    wal_.disk().remove(wal_.folder().path_of(segment));
+    return true;
+  });
+}
+
+void CommitGroup::replace(const std::string& table, const Replacement& replacement) {
+  if (replacement.is_whole_table() && !open_.contains(table) &&
+      !std::ranges::contains(commit_.segments, table, &Segment::table)) {
+    const OpenSegment& empty = segment_for(table, schema_of(table))->second;
+    empty.writer->write(*check(arrow::RecordBatch::MakeEmpty(empty.schema), "allocate"));
+  }
+  if (const auto open = open_.find(table); open != open_.end()) finish(open);
+  for (Segment& segment : commit_.segments) {
+    if (segment.table == table) segment.replaces = replacement;
+  }
 }
 
 CommitGroup::OpenSegments::iterator CommitGroup::segment_for(const std::string& table,
@@ -62,7 +90,7 @@ CommitGroup::OpenSegments::iterator CommitGroup::segment_for(const std::string& 
   }
   // The random part keeps a name from ever meaning two files, in the WAL or in a sink.
   const Segment segment{.file = fmt::format("{:010}-{:06}-{:016x}.parquet", commit_.number,
-                                            files_.size(), random_bits()),
+                                            segments_begun_++, random_bits()),
                         .table = table,
                         .commit = commit_.number,
                         .schema_version = schema.version};

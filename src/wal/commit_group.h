@@ -36,6 +36,16 @@ class CommitGroup {
   void write(const std::string& table, const Schema& draft,
              std::span<const std::shared_ptr<arrow::RecordBatch>> batches);
 
+  /// Forgets the rows written to `table` so far. With `afresh` it forgets the columns too, so that
+  /// those of the next draft all get new ids.
+  void start_over(const std::string& table, bool afresh);
+
+  /// The schema of a table that has been written to.
+  const Schema& schema_of(const std::string& table) const { return schemas_.at(table); }
+
+  /// Has the rows of such a table displace earlier ones. Nothing more may be written to it.
+  void replace(const std::string& table, const Replacement& replacement);
+
   /// Commits the rows with the source positions, replay marks and counts in `progress`. On return
   /// all of it is durable.
   void close(Commit progress);
@@ -48,6 +58,7 @@ class CommitGroup {
   };
   using OpenSegments = std::map<std::string, OpenSegment>;
 
+  Schema& staged_schema(const std::string& table);
   const Schema& stage_schema(const std::string& table, const Schema& draft);
   OpenSegments::iterator segment_for(const std::string& table, const Schema& schema);
   void finish(OpenSegments::iterator open);
@@ -61,6 +72,7 @@ class CommitGroup {
   OpenSegments open_;
   /// To remove unless the commit may have happened.
   std::vector<std::filesystem::path> files_;
+  int segments_begun_ = 0;
 };
 
 }  // namespace skippr

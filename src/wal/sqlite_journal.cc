@@ -129,13 +129,21 @@ class SqliteJournal final : public Journal {
                         commit.committed_at_ms, counts.read, counts.committed, counts.deadlettered,
                         counts.filtered);
       for (const auto& [table, schema] : commit.schemas) insert_schema(table, schema);
+      for (const Segment& segment : commit.segments) {
+        if (!segment.replaces || !segment.replaces->is_whole_table()) continue;
+        database_.execute("UPDATE tables SET rows = 0, bytes = 0 WHERE name = ?", segment.table);
+      }
       for (const Segment& segment : commit.segments) insert_segment(segment);
       for (const auto& [file, replayed] : commit.replayed) {
         database_.execute("UPDATE segments SET replayed = ? WHERE file = ?", replayed, file);
       }
       auto upsert = database_.prepare("INSERT OR REPLACE INTO positions VALUES (?, ?, ?)");
       for (const auto& [key, position] : commit.positions) {
-        upsert.bind(key, position.version, position.cursor).next();
+        if (position == SourcePosition()) {
+          database_.execute("DELETE FROM positions WHERE key = ?", key);
+        } else {
+          upsert.bind(key, position.version, position.cursor).next();
+        }
       }
     });
   }

@@ -55,8 +55,9 @@ void TableDecoder::declare(const Node& specimen) {
   adopt_schema(/*reindex=*/false);
 }
 
-std::optional<Failure> TableDecoder::stamp_and_add(const Node& record) {
-  const auto stamped = event_time_.stamp(record);
+std::optional<Failure> TableDecoder::check_and_add(const Node& record) {
+  if (key_.is_active() && key_.check(record)) return evolve_and_add(record);
+  const auto stamped = event_time_.is_active() ? event_time_.stamp(record) : &record;
   if (stamped && !writer_.write(**stamped)) return std::nullopt;
   return evolve_and_add(record);
 }
@@ -69,6 +70,12 @@ std::optional<Failure> TableDecoder::evolve_and_add(const Node& record) {
   const Schema before = may_refuse ? schema_ : Schema();
 
   std::optional<Failure> failure;
+  if (key_.is_active() && key_.check(unique)) {
+    // This record may be the one that brings the key's column.
+    graft(schema_.root, unique);
+    adopt_schema(/*reindex=*/false);
+    failure = key_.check(unique).or_else([&] { return hold_to_contract(before); });
+  }
   while (!failure) {
     // Each change to the schema may bring in another time field.
     const auto stamped = event_time_.is_active() ? event_time_.stamp(unique) : &unique;
@@ -190,6 +197,7 @@ void TableDecoder::adopt_schema(bool reindex) {
   bind_new_fields(schema_, table_rules_, rules_.transform.flatten);
   writer_.follow(schema_.root, reindex);
   event_time_.follow(schema_, table_rules_, rules_.transform.flatten);
+  key_.follow(schema_, table_rules_, rules_.transform.flatten);
 }
 
 void TableDecoder::end_batch() {

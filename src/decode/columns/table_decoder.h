@@ -9,6 +9,7 @@
 #include "decode/columns/profile.h"
 #include "decode/columns/row_writer.h"
 #include "decode/event_time.h"
+#include "decode/merge_rules.h"
 #include "decode/rules.h"
 
 namespace skippr {
@@ -40,7 +41,7 @@ class TableDecoder {
   /// table is too wide, or its contract says to fail.
   std::optional<Failure> add(const Node& record) {
     if (writer_.rows() >= batch_rows_) end_batch();
-    if (event_time_.is_active()) return stamp_and_add(record);
+    if (event_time_.is_active() || key_.is_active()) return check_and_add(record);
     if (!writer_.write(record)) [[likely]] {
       return std::nullopt;
     }
@@ -56,7 +57,7 @@ class TableDecoder {
   DecodedTable finish();
 
  private:
-  std::optional<Failure> stamp_and_add(const Node& record);
+  std::optional<Failure> check_and_add(const Node& record);
   std::optional<Failure> evolve_and_add(const Node& record);
   std::optional<Failure> close(const Gap& gap);
   std::optional<Failure> place_misfit(const Gap& gap);
@@ -75,6 +76,7 @@ class TableDecoder {
   RowWriter writer_;
   std::int64_t batch_rows_ = 0;
   EventTimeStamper event_time_;
+  KeyGuard key_;
   DecodedTable result_;
   Tape unique_keys_;
 };

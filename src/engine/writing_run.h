@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "engine/committer.h"
+#include "engine/deliverer.h"
+#include "io/thread_pool.h"
+#include "wal/wal.h"
+
+namespace skippr {
+
+/// What all runs that add rows share: the lease, workers, delivery, and the report.
+class WritingRun {
+ public:
+  /// The arguments must outlive the run.
+  WritingRun(Pipeline& run_pipeline, const RunHooks& run_hooks);
+
+  /// Lets `produce` fill a committer, and commits what it has settled if it returns true. Every
+  /// commit is followed by delivery.
+  void commit_from(Schemas schemas, const std::function<bool(Committer&)>& produce);
+
+  /// Tells of the records that were set aside, and fails the run if there are too many.
+  void account_for_deadletters();
+
+  /// Delivers what is left.
+  SyncReport finish();
+
+  Pipeline& pipeline;
+  const RunHooks& hooks;
+  Wal wal;
+  ThreadPool pool;
+  SyncReport report;
+
+ private:
+  Deliverer deliverer_;
+  Tally committed_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+};
+
+/// Decides once, from the journal, which tables may not widen, so that the outcome does not hang
+/// on when commits fall.
+void note_tables_too_large(Pipeline& pipeline, const WalState& wal);
+
+}  // namespace skippr

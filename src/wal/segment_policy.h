@@ -1,0 +1,14 @@
+#pragma once
+
+#include "wal/journal.h"
+
+namespace skippr {
+
+/// How a sink must apply `segment`, whose table has `schema`.
+inline WritePolicy policy_of(const Segment& segment, const Schema& schema) {
+  if (!segment.replaces) return merge_key(schema) ? WritePolicy::kMergeByKey : WritePolicy::kAppend;
+  return segment.replaces->is_whole_table() ? WritePolicy::kReplaceTable
+                                            : WritePolicy::kReplacePartition;
+}
+
+}  // namespace skippr
