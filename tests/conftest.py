@@ -4,7 +4,7 @@ import uuid
 import pytest
 
 from postgres_server import PASSWORD, run_postgres
-from s3_server import ACCESS_KEY, SECRET_KEY, Bucket, Proxy, run_minio
+from s3_server import ACCESS_KEY, SECRET_KEY, Bucket, Proxy, run_minio, run_moto
 from skippr_dev.environment import without_cloud
 
 
@@ -61,3 +61,19 @@ def postgres(postgres_server, monkeypatch):
     monkeypatch.setenv("TEST_POSTGRES_PASSWORD", PASSWORD)
     with postgres_server.database() as database:
         yield database
+
+
+@pytest.fixture(scope="session")
+def moto(tmp_path_factory):
+    """The URL of an emulator of DynamoDB, Glue and Athena. Tests share it, so use fresh names."""
+    with run_moto(tmp_path_factory.mktemp("moto")) as url:
+        yield url
+
+
+@pytest.fixture
+def moto_proxy(moto, monkeypatch):
+    """Sends every client of those services to `moto` through a Proxy."""
+    with Proxy(moto) as server:
+        for service in ("DYNAMODB", "GLUE", "ATHENA"):
+            monkeypatch.setenv(f"AWS_ENDPOINT_URL_{service}", server.url)
+        yield server

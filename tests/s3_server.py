@@ -1,7 +1,8 @@
-"""A real S3 server on loopback, and a proxy that makes it misbehave."""
+"""A real S3 server and an AWS emulator on loopback, and a proxy that makes either misbehave."""
 
 import http.client
 import io
+import json
 import os
 import socket
 import subprocess
@@ -15,12 +16,45 @@ ACCESS_KEY = "testing"
 SECRET_KEY = "not-a-real-secret"
 
 
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def _serving(command, variables, log, ready):
+    """Enters once `ready` is in the server's log."""
+    with log.open("w") as output:
+        server = subprocess.Popen(command, env=variables, stdout=output, stderr=output)
+    try:
+        while ready not in log.read_text():
+            assert server.poll() is None, log.read_text()
+            time.sleep(0.05)
+        yield
+    finally:
+        server.kill()
+        server.wait()
+
+
+@contextmanager
+def run_moto(folder):
+    """Yields its URL."""
+    port = free_port()
+    variables = {
+        "PATH": os.environ["PATH"],
+        "HOME": str(folder),
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    command = ["moto_server", "--host", "127.0.0.1", "--port", str(port)]
+    with _serving(command, variables, folder / "moto.log", "Running on"):
+        yield f"http://127.0.0.1:{port}"
+
+
 @contextmanager
 def run_minio(folder, *, region=None, certificate=None):
     """Yields its URL. For TLS, `certificate` is a public.crt with a private.key beside it."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        address = "{}:{}".format(*probe.getsockname())
+    address = f"127.0.0.1:{free_port()}"
     variables = {
         "PATH": os.environ["PATH"],
         "HOME": str(folder),
@@ -34,19 +68,8 @@ def run_minio(folder, *, region=None, certificate=None):
     }
     certificates = certificate.parent if certificate else folder / "certs"
     command = ["minio", "server", "--address", address, "--certs-dir", certificates]
-    log = folder / "minio.log"
-    with log.open("w") as output:
-        server = subprocess.Popen(
-            [*command, folder / "objects"], env=variables, stdout=output, stderr=output
-        )
-    try:
-        while "API:" not in log.read_text():
-            assert server.poll() is None, log.read_text()
-            time.sleep(0.05)
+    with _serving([*command, folder / "objects"], variables, folder / "minio.log", "API:"):
         yield f"{'https' if certificate else 'http'}://{address}"
-    finally:
-        server.kill()
-        server.wait()
 
 
 class Bucket:
@@ -85,8 +108,21 @@ class Bucket:
         self.client.put_object(Bucket=self.name, Key="tar", Body=buffer.getvalue(), Metadata=unpack)
 
 
+#: The request takes effect, and then the connection closes without a reply.
+LOSE_REPLY = "lose the reply"
+
+
+def aws_error(kind, status=400):
+    """An answer in AWS's JSON protocol, for `Proxy.intercept` to return."""
+    return status, {"__type": kind, "message": "made up by the proxy"}
+
+
 class Proxy(ThreadingHTTPServer):
-    """Passes each GET on to `url`, unless `intercept(request)` returns a status to answer with."""
+    """Passes each request on to `url`, unless `intercept(request)` returns what to do instead.
+
+    That is a status, a status with an object to send as JSON, or LOSE_REPLY. A request has
+    `command`, `path`, `headers`, `body`, `operation` (such as "GetTable") and `forward()`.
+    """
 
     request_queue_size = 64
 
@@ -108,19 +144,40 @@ class Proxy(ThreadingHTTPServer):
 
 
 class _Relay(BaseHTTPRequestHandler):
-    def do_GET(self):
+    def forward(self):
+        """Returns the real server's status, headers and body."""
+        upstream = http.client.HTTPConnection(self.server.upstream)
+        headers = {name: value for name, value in self.headers.items() if name != "Expect"}
+        upstream.request(self.command, self.path, self.body or None, headers)
+        response = upstream.getresponse()
+        answer = response.status, response.getheaders(), response.read()
+        upstream.close()
+        return answer
+
+    def relay(self):
+        if self.headers["Expect"]:
+            self.wfile.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        self.body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        self.operation = (self.headers["X-Amz-Target"] or "").rpartition(".")[2]
         self.server.requests.append((self.path, self.headers["Range"]))
-        status, headers, body = self.server.intercept(self), [], b""
-        if status is None:
-            upstream = http.client.HTTPConnection(self.server.upstream)
-            upstream.request("GET", self.path, headers=dict(self.headers))
-            response = upstream.getresponse()
-            status, headers, body = response.status, response.getheaders(), response.read()
-            upstream.close()
+        verdict = self.server.intercept(self)
+        if verdict is None:
+            self.answer(*self.forward())
+        elif verdict == LOSE_REPLY:
+            self.forward()
+        elif isinstance(verdict, int):
+            self.answer(verdict, [], b"")
+        else:
+            self.answer(verdict[0], [], json.dumps(verdict[1]).encode())
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay  # noqa: N815
+
+    def answer(self, status, headers, body):
         with suppress(ConnectionError):  # A client may give up on a request.
             self.send_response_only(status)
             for name, value in headers:
-                self.send_header(name, value)
+                if name.lower() != "transfer-encoding":
+                    self.send_header(name, value)
             self.end_headers()
             self.wfile.write(body)
 

@@ -86,14 +86,7 @@ class FileStore final : public ObjectStore {
       staging.publish();
       return;
     }
-    const auto input = open_local_file(file);
-    const auto writer = create(uri);
-    while (true) {
-      const auto block = check(input->Read(kCopyBytes), "read " + file.string());
-      if (block->size() == 0) break;
-      writer->append(std::string_view(*block));
-    }
-    writer->finish();
+    copy_local_file(file, *create(uri));
   }
 
   std::vector<StoredObject> list(const std::string& folder) override {
@@ -114,8 +107,6 @@ class FileStore final : public ObjectStore {
   void remove(const std::string& uri) override { disk_.remove(local_path(uri)); }
 
  private:
-  static constexpr std::int64_t kCopyBytes = 4 << 20;
-
   Disk& disk_;
 };
 
@@ -143,6 +134,17 @@ std::string file_uri(const fs::path& path) { return "file://" + path.string(); }
 
 std::shared_ptr<arrow::io::RandomAccessFile> open_local_file(const fs::path& file) {
   return check(arrow::io::ReadableFile::Open(file.string()), "open " + file.string());
+}
+
+void copy_local_file(const fs::path& file, FileWriter& output) {
+  constexpr std::int64_t kBlockBytes = 4 << 20;
+  const auto input = open_local_file(file);
+  while (true) {
+    const auto block = check(input->Read(kBlockBytes), "read " + file.string());
+    if (block->size() == 0) break;
+    output.append(std::string_view(*block));
+  }
+  output.finish();
 }
 
 }  // namespace skippr

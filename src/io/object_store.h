@@ -65,4 +65,7 @@ std::string file_uri(const std::filesystem::path& path);
 /// Opens a local file for reading at any offset.
 std::shared_ptr<arrow::io::RandomAccessFile> open_local_file(const std::filesystem::path& file);
 
+/// Appends all of a local file to `output`, and finishes that.
+void copy_local_file(const std::filesystem::path& file, FileWriter& output);
+
 }  // namespace skippr

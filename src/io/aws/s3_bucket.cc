@@ -1,64 +1,39 @@
 #include "io/aws/s3_bucket.h"
 
-#include <mutex>
+#include <algorithm>
+#include <charconv>
+#include <span>
+#include <spanstream>
 #include <sstream>
+#include <tuple>
 #include <utility>
 
-#include <aws/core/auth/AWSCredentialsProvider.h>
-#include <aws/core/config/EndpointResolver.h>
-#include <aws/s3/S3Client.h>
+#include <aws/core/utils/HashingUtils.h>
+#include <aws/s3/model/AbortMultipartUploadRequest.h>
+#include <aws/s3/model/CompleteMultipartUploadRequest.h>
+#include <aws/s3/model/CreateMultipartUploadRequest.h>
+#include <aws/s3/model/DeleteObjectRequest.h>
 #include <aws/s3/model/GetObjectRequest.h>
 #include <aws/s3/model/ListObjectsV2Request.h>
+#include <aws/s3/model/PutObjectRequest.h>
+#include <aws/s3/model/UploadPartRequest.h>
 #include <fmt/format.h>
 
-#include "base/stop.h"
+#include "io/aws/s3_connection.h"
 #include "io/aws/sdk.h"
 
 namespace skippr::aws {
 namespace {
 
 namespace model = Aws::S3::Model;
+using Aws::Http::HttpResponseCode;
 using Aws::S3::S3Client;
-using Aws::S3::S3Error;
+
+constexpr const char* kContentType = "application/octet-stream";
 
 Error replaced() {
   return {ErrorKind::kSource, "the object was replaced or removed after it was listed",
           "Run again to read what is there now."};
-}
-
-/// `permission` is the IAM action that the request needs.
-Error explain(const S3Error& error, std::string_view permission) {
-  using enum Aws::S3::S3Errors;
-  const int status = std::to_underlying(error.GetResponseCode());
-  const std::string& name = error.GetExceptionName();
-  if (status == 412 || name == "NoSuchKey") return replaced();
-  if (error.GetErrorType() == NETWORK_CONNECTION) {
-    return {ErrorKind::kRetryable, "the connection failed: " + error.GetMessage(),
-            error.GetMessage().contains("SSL")
-                ? "If the server has a private certificate, set AWS_CA_BUNDLE to its CA's file."
-                : "Check the network, and `endpoint_url` or AWS_ENDPOINT_URL if one is set."};
-  }
-  const auto failure = [&](ErrorKind kind, std::string hint) {
-    const std::string code = name.empty() ? fmt::format("HTTP {}", status) : name;
-    return Error(kind, fmt::format("{} ({})", error.GetMessage(), code), std::move(hint));
-  };
-  if (name == "NoSuchBucket" || name == "InvalidBucketName") {
-    return failure(ErrorKind::kConfig, "Check the bucket's name, and the endpoint if one is set.");
-  }
-  if (name == "InvalidObjectState") {
-    return failure(ErrorKind::kSource, "Restore the object from its archive, or exclude it.");
-  }
-  if (name == "InvalidAccessKeyId" || name == "SignatureDoesNotMatch" || name.contains("Token")) {
-    return failure(ErrorKind::kConfig,
-                   "The credentials are wrong or have expired. Check AWS_ACCESS_KEY_ID and "
-                   "AWS_SECRET_ACCESS_KEY, or AWS_PROFILE.");
-  }
-  if (error.ShouldRetry() || status >= 500) {
-    return failure(ErrorKind::kRetryable, "Run again later; nothing is lost.");
-  }
-  return failure(ErrorKind::kConfig,
-                 status == 403 ? fmt::format("Allow {} for these credentials.", permission)
-                               : "Check that the endpoint is that of an S3 API.");
 }
 
 /// Servers differ in whether an ETag has its quotes.
@@ -67,88 +42,62 @@ std::string unquoted(std::string etag) {
   return etag;
 }
 
+model::GetObjectRequest range_request(const std::string& key, std::int64_t offset,
+                                      std::int64_t size) {
+  model::GetObjectRequest request;
+  request.WithKey(key).SetRange(fmt::format("bytes={}-{}", offset, offset + size - 1));
+  request.SetResponseStreamFactory([size] {
+    std::string room;
+    room.reserve(size);
+    return Aws::New<std::stringstream>("skippr", std::move(room));
+  });
+  return request;
+}
+
+std::string take_body(const model::GetObjectResult& result, std::int64_t expected_size) {
+  std::string bytes = std::move(dynamic_cast<std::stringstream&>(result.GetBody())).str();
+  if (std::ssize(bytes) != expected_size) {
+    throw Error(ErrorKind::kRetryable,
+                fmt::format("asked for {} bytes and got {}", expected_size, bytes.size()),
+                "Check that the endpoint, and any proxy before it, serves ranges unchanged.");
+  }
+  return bytes;
+}
+
+/// The size of the whole object, which ends a header such as `bytes 0-9/443`.
+std::int64_t total_size(const model::GetObjectResult& result) {
+  const std::string_view range = result.GetContentRange();
+  const std::string_view total = range.substr(range.rfind('/') + 1);
+  std::int64_t size = result.GetContentLength();
+  std::from_chars(total.begin(), total.end(), size);
+  return size;
+}
+
+/// Makes `content` the request's body, without a copy.
+template <typename Request>
+void attach(Request& request, std::string_view content) {
+  using Aws::Utils::HashingUtils;
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the stream is only read.
+  const std::span bytes(const_cast<char*>(content.data()), content.size());
+  const auto body = std::make_shared<std::spanstream>(bytes, std::ios::in);
+  request.SetContentMD5(HashingUtils::Base64Encode(HashingUtils::CalculateMD5(*body)));
+  body->clear();
+  body->seekg(0);
+  request.SetContentType(kContentType);
+  request.SetBody(body);
+}
+
+[[noreturn]] void fail_to_list(const Error& error, std::string_view bucket,
+                               std::string_view prefix) {
+  if (error.kind() == ErrorKind::kInterrupted) throw Error(error);
+  throw error.at(fmt::format("cannot list s3://{}/{}", bucket, prefix));
+}
+
 }  // namespace
-
-/// The SDK's client for the region where the bucket was last seen.
-class S3Bucket::Connection {
- public:
-  Connection(S3Address address, std::stop_token stop)
-      : bucket(std::move(address.bucket)),
-        configuration_({.shouldDisableIMDS = true}),  // Only for the region, which S3 tells us.
-        credentials_(address.anonymous
-                         ? std::make_shared<Aws::Auth::AnonymousAWSCredentialsProvider>()
-                         : find_credentials()) {
-    if (!credentials_) {
-      throw Error(ErrorKind::kConfig, fmt::format("found no AWS credentials for s3://{}", bucket),
-                  "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE. For a public "
-                  "bucket, set `anonymous: true`.");
-    }
-    apply_defaults(configuration_);
-    configuration_.endpointOverride =
-        address.endpoint_url.empty()
-            ? Aws::Config::EndpointResolver::EndpointSource("s3", configuration_.profileName)
-            : address.endpoint_url;
-    // Other stores seldom have a host name for each bucket.
-    configuration_.useVirtualAddressing = configuration_.endpointOverride.empty();
-    move_to(address.region.empty() ? configuration_.region : address.region);
-    on_stop_.emplace(std::move(stop), [this] { cancel(); });
-  }
-
-  template <typename Request, typename Outcome>
-  auto send(Outcome (S3Client::*operation)(const Request&) const, const Request& request,
-            std::string_view permission) {
-    for (bool moved = false;; moved = true) {
-      const auto [client, region] = current();
-      Outcome outcome = (*client.*operation)(request);
-      if (outcome.IsSuccess()) return outcome.GetResultWithOwnership();
-      throw_if_stopped(cancelled_.get_token());
-      const auto& headers = outcome.GetError().GetResponseHeaders();
-      const auto home = headers.find("x-amz-bucket-region");
-      if (moved || home == headers.end() || home->second.empty() || home->second == region) {
-        throw explain(outcome.GetError(), permission);
-      }
-      move_to(home->second);
-    }
-  }
-
-  void cancel() { cancelled_.request_stop(); }
-
-  const std::string bucket;
-
- private:
-  using OnStop = std::stop_callback<std::function<void()>>;
-
-  struct Client : S3Client {
-    explicit Client(const Connection& owner)
-        : S3Client(owner.credentials_, nullptr, owner.configuration_),
-          on_cancel(owner.cancelled_.get_token(), [this] { DisableRequestProcessing(); }) {}
-
-    OnStop on_cancel;
-  };
-
-  std::pair<std::shared_ptr<S3Client>, std::string> current() {
-    throw_if_stopped(cancelled_.get_token());
-    const std::scoped_lock lock(mutex_);
-    return {client_, configuration_.region};
-  }
-
-  void move_to(const std::string& region) {
-    const std::scoped_lock lock(mutex_);
-    configuration_.region = region;
-    client_ = std::make_shared<Client>(*this);
-  }
-
-  std::mutex mutex_;
-  Aws::S3::S3ClientConfiguration configuration_;
-  std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials_;
-  std::stop_source cancelled_;
-  std::shared_ptr<S3Client> client_;
-  std::optional<OnStop> on_stop_;
-};
 
 S3Bucket::S3Bucket(S3Address address, std::stop_token stop) {
   start_sdk();
-  connection_ = std::make_unique<Connection>(std::move(address), std::move(stop));
+  connection_ = std::make_unique<S3Connection>(std::move(address), std::move(stop));
 }
 
 S3Bucket::~S3Bucket() = default;
@@ -156,7 +105,7 @@ S3Bucket::~S3Bucket() = default;
 std::vector<S3Object> S3Bucket::list(const std::string& prefix, Depth depth) try {
   model::ListObjectsV2Request request;
   // XML cannot carry every character that a key may have.
-  request.WithBucket(connection_->bucket).WithEncodingType(model::EncodingType::url);
+  request.SetEncodingType(model::EncodingType::url);
   if (!prefix.empty()) request.SetPrefix(prefix);
   if (depth == Depth::kThisFolder) request.SetDelimiter("/");
   for (std::vector<S3Object> objects;;) {
@@ -171,37 +120,101 @@ std::vector<S3Object> S3Bucket::list(const std::string& prefix, Depth depth) try
     for (const model::Object& object : page.GetContents()) {
       const std::string& key = object.GetKey();
       objects.emplace_back(encoded ? Aws::Utils::StringUtils::URLDecode(key.c_str()) : key,
-                           object.GetSize(), unquoted(object.GetETag()));
+                           object.GetSize(), unquoted(object.GetETag()),
+                           object.GetLastModified().Millis());
     }
     if (!page.GetIsTruncated()) return objects;
     request.SetContinuationToken(token);
   }
 } catch (const Error& error) {
-  if (error.kind() == ErrorKind::kInterrupted) throw;
-  throw error.at(fmt::format("cannot list s3://{}/{}", connection_->bucket, prefix));
+  fail_to_list(error, connection_->bucket(), prefix);
+}
+
+void S3Bucket::probe(const std::string& prefix) try {
+  model::ListObjectsV2Request request;
+  request.WithEncodingType(model::EncodingType::url).SetMaxKeys(1);
+  if (!prefix.empty()) request.SetPrefix(prefix);
+  connection_->send(&S3Client::ListObjectsV2, request, "s3:ListBucket");
+} catch (const Error& error) {
+  fail_to_list(error, connection_->bucket(), prefix);
+}
+
+std::optional<S3Bucket::Beginning> S3Bucket::open(const std::string& key, std::int64_t size) {
+  model::GetObjectRequest request = range_request(key, 0, size);
+  const auto result = connection_->attempt(&S3Client::GetObject, request);
+  if (result) {
+    const S3Object object{key, total_size(*result), unquoted(result->GetETag())};
+    return Beginning{object, take_body(*result, std::min(size, object.size))};
+  }
+  if (result.error().GetExceptionName() == "NoSuchKey") return std::nullopt;
+  if (result.error().GetResponseCode() == HttpResponseCode::REQUESTED_RANGE_NOT_SATISFIABLE) {
+    return Beginning{S3Object{.key = key}};  // It is empty.
+  }
+  throw S3Connection::explain(result.error(), "s3:GetObject and s3:ListBucket");
 }
 
 std::string S3Bucket::read(const S3Object& object, std::int64_t offset, std::int64_t size) {
-  model::GetObjectRequest request;
-  request.WithBucket(connection_->bucket).WithKey(object.key);
-  request.SetRange(fmt::format("bytes={}-{}", offset, offset + size - 1));
+  model::GetObjectRequest request = range_request(object.key, offset, size);
   if (!object.etag.empty()) request.SetIfMatch('"' + object.etag + '"');
-  request.SetResponseStreamFactory([size] {
-    std::string room;
-    room.reserve(size);
-    return Aws::New<std::stringstream>("skippr", std::move(room));
-  });
-  const auto result = connection_->send(&S3Client::GetObject, request, "s3:GetObject");
-  // Not every store honours If-Match and Range.
-  const std::string etag = unquoted(result.GetETag());
-  if (!object.etag.empty() && !etag.empty() && etag != object.etag) throw replaced();
-  std::string bytes = std::move(dynamic_cast<std::stringstream&>(result.GetBody())).str();
-  if (std::ssize(bytes) != size) {
-    throw Error(ErrorKind::kRetryable,
-                fmt::format("asked for {} bytes and got {}", size, bytes.size()),
-                "Check that the endpoint, and any proxy before it, serves ranges unchanged.");
+  const auto result = connection_->attempt(&S3Client::GetObject, request);
+  if (!result) {
+    const bool gone = result.error().GetResponseCode() == HttpResponseCode::PRECONDITION_FAILED ||
+                      result.error().GetExceptionName() == "NoSuchKey";
+    throw gone ? replaced() : S3Connection::explain(result.error(), "s3:GetObject");
   }
-  return bytes;
+  // Not every store honours If-Match and Range.
+  const std::string etag = unquoted(result->GetETag());
+  if (!object.etag.empty() && !etag.empty() && etag != object.etag) throw replaced();
+  return take_body(*result, size);
+}
+
+void S3Bucket::put(const std::string& key, std::string_view content) {
+  model::PutObjectRequest request;
+  attach(request.WithKey(key), content);
+  connection_->send(&S3Client::PutObject, request, "s3:PutObject");
+}
+
+void S3Bucket::remove(const std::string& key) {
+  model::DeleteObjectRequest request;
+  const auto result = connection_->attempt(&S3Client::DeleteObject, request.WithKey(key));
+  if (!result && result.error().GetExceptionName() != "NoSuchKey") {
+    throw S3Connection::explain(result.error(), "s3:DeleteObject");
+  }
+}
+
+S3Upload S3Bucket::begin_upload(const std::string& key) {
+  model::CreateMultipartUploadRequest request;
+  request.WithKey(key).SetContentType(kContentType);
+  return {
+      key,
+      connection_->send(&S3Client::CreateMultipartUpload, request, "s3:PutObject").GetUploadId()};
+}
+
+std::string S3Bucket::put_part(const S3Upload& upload, int number, std::string_view content) {
+  model::UploadPartRequest request;
+  attach(request.WithKey(upload.key).WithUploadId(upload.id).WithPartNumber(number), content);
+  return connection_->send(&S3Client::UploadPart, request, "s3:PutObject").GetETag();
+}
+
+void S3Bucket::complete(const S3Upload& upload, const std::vector<std::string>& etags) {
+  model::CompletedMultipartUpload parts;
+  for (int number = 0; const std::string& etag : etags) {
+    parts.AddParts(model::CompletedPart().WithPartNumber(++number).WithETag(etag));
+  }
+  model::CompleteMultipartUploadRequest request;
+  request.WithKey(upload.key).WithUploadId(upload.id).SetMultipartUpload(std::move(parts));
+  connection_->send(&S3Client::CompleteMultipartUpload, request, "s3:PutObject");
+}
+
+void S3Bucket::abort(const S3Upload& upload) {
+  model::AbortMultipartUploadRequest request;
+  request.WithBucket(connection_->bucket()).WithKey(upload.key).SetUploadId(upload.id);
+  std::ignore = connection_->parting_client()->AbortMultipartUpload(request);
+}
+
+S3Endpoint S3Bucket::endpoint(const std::string& prefix) {
+  if (!connection_->located()) probe(prefix);
+  return connection_->endpoint();
 }
 
 void S3Bucket::cancel() { connection_->cancel(); }

@@ -2,29 +2,35 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "io/aws/s3_address.h"
 
 namespace skippr::aws {
 
-struct S3Address {
-  std::string bucket;
-  /// Where to ask first. If these are empty, the environment and the AWS profile decide.
-  std::string region;
-  std::string endpoint_url;
-  bool anonymous = false;
-};
+class S3Connection;
 
 /// One version of an object.
 struct S3Object {
   std::string key;
   std::int64_t size = 0;
   std::string etag;
+  /// Known from listings only.
+  std::int64_t modified_ms = 0;
+};
+
+/// A multipart upload that has begun.
+struct S3Upload {
+  std::string key;
+  std::string id;
 };
 
 /// A bucket in S3 or a store like it. Requests are retried with backoff, and follow the bucket to
-/// its region. Thread-safe.
+/// its region. Errors about an object leave it to the caller to name it. Thread-safe.
 class S3Bucket {
  public:
   /// Looks for credentials. After `stop`, every call throws kInterrupted.
@@ -36,17 +42,39 @@ class S3Bucket {
   /// Every object whose key starts with `prefix`. If any page fails, so does the call.
   std::vector<S3Object> list(const std::string& prefix, Depth depth);
 
+  /// Throws unless `prefix` can be listed. One request.
+  void probe(const std::string& prefix);
+
+  struct Beginning {
+    S3Object object;
+    std::string bytes;
+  };
+
+  /// The current version with its first `size` bytes at most, or nothing if there is none.
+  std::optional<Beginning> open(const std::string& key, std::int64_t size);
+
   /// Exactly those bytes of that version. Throws kSource if it has been replaced or removed.
-  /// Errors leave it to the caller to name the object.
   std::string read(const S3Object& object, std::int64_t offset, std::int64_t size);
+
+  void put(const std::string& key, std::string_view content);
+  void remove(const std::string& key);
+
+  S3Upload begin_upload(const std::string& key);
+  /// Parts are numbered from 1. Returns the part's ETag.
+  std::string put_part(const S3Upload& upload, int number, std::string_view content);
+  void complete(const S3Upload& upload, const std::vector<std::string>& etags);
+  /// Tries once, even after a stop, and ignores a failure.
+  void abort(const S3Upload& upload);
+
+  /// What another client needs to reach this bucket now, with every member set. May send a request
+  /// that starts at `prefix`, to learn the region.
+  S3Endpoint endpoint(const std::string& prefix);
 
   /// Acts as `stop` does.
   void cancel();
 
  private:
-  class Connection;
-
-  std::unique_ptr<Connection> connection_;
+  std::unique_ptr<S3Connection> connection_;
 };
 
 }  // namespace skippr::aws

@@ -10,6 +10,7 @@
 #include <aws/core/http/curl/CurlHttpClient.h>
 #include <aws/core/http/standard/StandardHttpRequest.h>
 #include <aws/core/platform/Environment.h>
+#include <fmt/format.h>
 
 #include "io/ca_bundle.h"
 
@@ -108,9 +109,25 @@ void apply_defaults(ClientConfiguration& configuration) {
   configuration.allowSystemProxy = true;
 }
 
-std::shared_ptr<Aws::Auth::AWSCredentialsProvider> find_credentials() {
+std::shared_ptr<Aws::Auth::AWSCredentialsProvider> find_credentials(std::string_view purpose,
+                                                                    std::string_view further_hint) {
   auto chain = std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>();
-  return chain->GetAWSCredentials().IsEmpty() ? nullptr : chain;
+  if (!chain->GetAWSCredentials().IsEmpty()) return chain;
+  throw Error(ErrorKind::kConfig, fmt::format("found no AWS credentials for {}", purpose),
+              fmt::format("Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE.{}",
+                          further_hint));
+}
+
+Error connection_failure(std::string_view reason) {
+  return {ErrorKind::kRetryable, fmt::format("the connection failed: {}", reason),
+          reason.contains("SSL")
+              ? "If the server has a private certificate, set AWS_CA_BUNDLE to its CA's file."
+              : "Check the network, and `endpoint_url` or AWS_ENDPOINT_URL if one is set."};
+}
+
+bool blames_credentials(std::string_view error_type) {
+  return error_type == "InvalidAccessKeyId" || error_type == "UnrecognizedClientException" ||
+         error_type.contains("Signature") || error_type.contains("Token");
 }
 
 }  // namespace skippr::aws

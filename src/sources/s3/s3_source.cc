@@ -24,7 +24,7 @@ aws::S3Address read_address(const Options& options) {
     options.reject("endpoint_url", "this must be an http:// or https:// URL without a password",
                    "Write it as in http://localhost:9000.");
   }
-  return {bucket, options.optional_text("region").value_or(""), endpoint,
+  return {bucket, aws::S3Endpoint{options.optional_text("region").value_or(""), endpoint},
           options.boolean("anonymous")};
 }
 
