@@ -14,6 +14,10 @@ namespace skippr::iceberg {
 struct Change {
   /// The new current schema, with its field ids as given. Fields may be dropped, renamed,
   /// reordered, promoted and made optional. New ones are optional, with ids above last_column_id.
+  ///
+  /// A column that the default spec or sort order uses can be dropped only along with a new one.
+  /// Java cannot plan a scan under a spec that lacks a column, so such a spec goes too: its files
+  /// move to a spec of its other fields, and the older snapshots that used it expire at once.
   std::optional<Schema> schema;
 
   /// The source ids and transforms of the new default partition spec. Older files keep theirs.
@@ -27,8 +31,16 @@ struct Change {
   /// partitions are those of the default spec.
   std::vector<DataFile> added_files;
 
-  /// Paths of live data files. They stay in the store, for older snapshots.
+  /// Like added_files, under any spec of the table: delete files from write_position_deletes(),
+  /// and data files that take the place of others in their partition.
+  std::vector<FileInSpec> added_in_spec;
+
+  /// Paths of live data or delete files. They stay in the store, for older snapshots. Delete files
+  /// that are left with no data file to apply to are removed as well.
   std::vector<std::string> removed_files;
+
+  /// Whether the table has the same rows afterwards. Incremental readers skip such a snapshot.
+  bool keeps_rows = false;
 
   /// Table properties to set. The others stay.
   Properties properties;

@@ -13,7 +13,11 @@ namespace skippr::iceberg {
 /// bytes. Floating-point numbers are little-endian bytes, and decimals big-endian ones.
 using PartitionValue = std::variant<std::monostate, bool, std::int64_t, std::string>;
 
-/// A data file as a manifest describes it. Metrics are keyed by field id; an absent one is unknown.
+/// The numbers are the spec's.
+enum class FileContent : std::uint8_t { kData = 0, kPositionDeletes = 1, kEqualityDeletes = 2 };
+
+/// A data or delete file as a manifest describes it. Metrics are keyed by field id; an absent one
+/// is unknown.
 struct DataFile {
   std::string path;  ///< A full URI.
   std::int64_t record_count = 0;
@@ -32,7 +36,17 @@ struct DataFile {
   std::optional<std::int32_t> sort_order_id;
   std::optional<std::string> key_metadata;
 
+  FileContent content = FileContent::kData;
+  std::optional<std::string> referenced_data_file;  ///< If all its deletes are in that one file.
+  std::vector<std::int32_t> equality_ids;
+
   bool operator==(const DataFile&) const = default;
+};
+
+/// A file, and the partition spec that its partition belongs to.
+struct FileInSpec {
+  DataFile file;
+  std::int32_t spec_id = 0;
 };
 
 }  // namespace skippr::iceberg

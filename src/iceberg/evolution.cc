@@ -123,13 +123,10 @@ void check_added(const Column& column, const Columns& before, std::int32_t last_
 }
 
 void check_dropped(const Column& column, const Columns& after, const TableMetadata& metadata) {
-  const auto uses_column = [&](const Layout& layout) {
-    return std::ranges::contains(layout.fields, column.field->id, &TransformedField::source_id);
-  };
-  if (std::ranges::any_of(metadata.partition_specs, uses_column) ||
-      uses_column(metadata.default_sort_order())) {
-    refuse(column, "cannot be dropped, because the table's files are partitioned or sorted by it",
-           "Keep the column, or load into a new table.");
+  if (std::ranges::contains(metadata.default_sort_order().fields, column.field->id,
+                            &TransformedField::source_id)) {
+    refuse(column, "cannot be dropped, because the table is sorted by it",
+           "Keep the column, or first sort the table by something else.");
   }
   if (column.is_map_key && after.contains(column.parent_id)) {
     refuse(column, "cannot be dropped from the key of a map");

@@ -94,11 +94,7 @@ TEST_F(Evolution, RefusesMalformedSchemas) {
   expect_refused("is not a column");
 }
 
-TEST_F(Evolution, KeepsColumnsThatFilesAreArrangedBy) {
-  metadata.partition_specs.push_back({.id = 1, .fields = {{.source_id = 1}}});
-  next.fields.erase(next.fields.begin());
-  expect_refused("'id' cannot be dropped");
-
+TEST_F(Evolution, KeepsColumnsThatFilesAreSortedBy) {
   metadata.sort_orders.push_back({.id = 1, .fields = {{.source_id = 3}}});
   metadata.default_sort_order_id = 1;
   next.fields.erase(next.fields.begin() + 1);

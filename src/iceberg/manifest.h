@@ -13,6 +13,11 @@ namespace skippr::iceberg {
 enum class EntryStatus : std::uint8_t { kExisting = 0, kAdded = 1, kDeleted = 2 };
 enum class ManifestContent : std::uint8_t { kData = 0, kDeletes = 1 };
 
+/// The kind of manifest that may list `file`.
+inline ManifestContent manifest_content(const DataFile& file) {
+  return file.content == FileContent::kData ? ManifestContent::kData : ManifestContent::kDeletes;
+}
+
 /// A row of a manifest.
 struct ManifestEntry {
   EntryStatus status = EntryStatus::kAdded;

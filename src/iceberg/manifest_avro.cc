@@ -32,7 +32,9 @@ constexpr std::int32_t kFileSize = 104;
 constexpr std::int32_t kKeyMetadata = 131;
 constexpr std::int32_t kSplitOffsets = 132;
 constexpr std::int32_t kContent = 134;
+constexpr std::int32_t kEqualityIds = 135;
 constexpr std::int32_t kSortOrderId = 140;
+constexpr std::int32_t kReferencedDataFile = 143;
 
 /// A map from field id to a metric, which Avro holds as an array of records.
 template <typename T>
@@ -123,7 +125,8 @@ std::string entry_schema(std::span<const PartitionColumn> partition) {
  "type":["null",{"type":"array","element-id":133,"items":"long"}]},
 {"name":"equality_ids","field-id":135,"default":null,
  "type":["null",{"type":"array","element-id":136,"items":"int"}]},
-{"name":"sort_order_id","field-id":140,"default":null,"type":["null","int"]}]}}]})";
+{"name":"sort_order_id","field-id":140,"default":null,"type":["null","int"]},
+{"name":"referenced_data_file","field-id":143,"default":null,"type":["null","string"]}]}}]})";
 }
 
 Record partition_record(const DataFile& file, std::span<const PartitionColumn> columns) {
@@ -149,19 +152,31 @@ PartitionValue read_partition_value(const Value& value) {
 
 Record to_record(const DataFile& file, std::span<const PartitionColumn> partition) {
   Record record;
-  record.set(kContent, static_cast<int>(ManifestContent::kData))
+  record.set(kContent, static_cast<int>(file.content))
       .set(kFilePath, file.path)
       .set(kFileFormat, file.format)
       .set(kPartition, partition_record(file, partition))
       .set(kRecordCount, file.record_count)
       .set(kFileSize, file.size_bytes)
       .set(kKeyMetadata, file.key_metadata)
-      .set(kSortOrderId, file.sort_order_id);
+      .set(kSortOrderId, file.sort_order_id)
+      .set(kReferencedDataFile, file.referenced_data_file);
   for_each_metric([&](const auto& metric) { metric.write(file, record); });
   if (!file.split_offsets.empty()) {
     record.set(kSplitOffsets, Array(file.split_offsets.begin(), file.split_offsets.end()));
   }
+  if (!file.equality_ids.empty()) {
+    record.set(kEqualityIds, Array(file.equality_ids.begin(), file.equality_ids.end()));
+  }
   return record;
+}
+
+FileContent read_content(const Record& record) {
+  const std::int64_t content = record[kContent].as_optional<std::int64_t>().value_or(0);
+  if (content < 0 || content > std::to_underlying(FileContent::kEqualityDeletes)) {
+    throw_damaged("a manifest entry has the unknown content {}", content);
+  }
+  return static_cast<FileContent>(content);
 }
 
 DataFile read_data_file(const Record& record) {
@@ -169,7 +184,9 @@ DataFile read_data_file(const Record& record) {
                 .record_count = record[kRecordCount].as<std::int64_t>(),
                 .size_bytes = record[kFileSize].as<std::int64_t>(),
                 .format = record[kFileFormat].as<std::string>(),
-                .key_metadata = record[kKeyMetadata].as_optional<std::string>()};
+                .key_metadata = record[kKeyMetadata].as_optional<std::string>(),
+                .content = read_content(record),
+                .referenced_data_file = record[kReferencedDataFile].as_optional<std::string>()};
   for (char& c : file.format) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
   for (const Value& value : record[kPartition].as<Record>().values()) {
     file.partition.push_back(read_partition_value(value));
@@ -182,6 +199,9 @@ DataFile read_data_file(const Record& record) {
   }
   if (const Value& order = record[kSortOrderId]; !order.is_null()) {
     file.sort_order_id = order.as_int32();
+  }
+  if (const Value& ids = record[kEqualityIds]; !ids.is_null()) {
+    for (const Value& id : ids.as<Array>()) file.equality_ids.push_back(id.as_int32());
   }
   return file;
 }
@@ -198,6 +218,9 @@ ManifestEntry read_entry(const Record& record, const ManifestFile& manifest) {
       .sequence_number = record[kSequenceNumber].as_optional<std::int64_t>(),
       .file_sequence_number = record[kFileSequenceNumber].as_optional<std::int64_t>(),
       .file = read_data_file(record[kDataFile].as<Record>())};
+  if (manifest_content(entry.file) != manifest.content) {
+    throw_damaged("the manifest mixes data files and delete files");
+  }
   // Everything that format version 1 wrote has the sequence number 0.
   if (entry.status == EntryStatus::kAdded || manifest.sequence_number == 0) {
     entry.sequence_number = entry.sequence_number.value_or(manifest.sequence_number);
@@ -213,14 +236,15 @@ ManifestEntry read_entry(const Record& record, const ManifestFile& manifest) {
 
 std::string encode_manifest(std::span<const ManifestEntry> entries, const Schema& schema,
                             const Layout& spec) {
-  const std::vector<PartitionColumn> partition = partition_columns(spec, schema);
+  const std::vector<PartitionColumn> partition = stored_partition_columns(spec, schema);
+  const bool has_deletes = !entries.empty() && entries.front().file.content != FileContent::kData;
   avro::ContainerWriter writer(entry_schema(partition),
                                {{"schema", encode_schema(schema)},
                                 {"schema-id", std::to_string(schema.id)},
                                 {"partition-spec", encode_spec_fields(spec)},
                                 {"partition-spec-id", std::to_string(spec.id)},
                                 {"format-version", "2"},
-                                {"content", "data"}});
+                                {"content", has_deletes ? "deletes" : "data"}});
   for (const ManifestEntry& entry : entries) {
     Record record;
     record.set(kStatus, static_cast<int>(entry.status))

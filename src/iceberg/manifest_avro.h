@@ -11,7 +11,8 @@
 
 namespace skippr::iceberg {
 
-/// A data manifest. Throws kConfig if `spec` cannot be written, or a file is not partitioned by it.
+/// A manifest of data files, or of delete files. Throws kConfig if `spec` cannot be written, or a
+/// file is not partitioned by it.
 std::string encode_manifest(std::span<const ManifestEntry> entries, const Schema& schema,
                             const Layout& spec);
 

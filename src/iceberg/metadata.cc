@@ -62,6 +62,16 @@ void TableMetadata::add_snapshot(Snapshot snapshot) {
   snapshots.push_back(std::move(snapshot));
 }
 
+void TableMetadata::remove_snapshots(const std::set<std::int64_t>& ids) {
+  std::erase_if(snapshots, [&](const Snapshot& snapshot) { return ids.contains(snapshot.id); });
+  std::erase_if(refs, [&](const auto& ref) { return ids.contains(ref.second.snapshot_id); });
+  // A log with a gap would give the wrong snapshot for a time in that gap.
+  const auto last_gone = std::ranges::find_if(
+      snapshot_log.rbegin(), snapshot_log.rend(),
+      [&](const SnapshotLogEntry& entry) { return ids.contains(entry.snapshot_id); });
+  snapshot_log.erase(snapshot_log.begin(), last_gone.base());
+}
+
 void TableMetadata::log_previous(MetadataLogEntry previous) {
   metadata_log.push_back(std::move(previous));
   const std::int64_t limit = integer_property(properties, "write.metadata.previous-versions-max")

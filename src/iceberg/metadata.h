@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -93,6 +94,9 @@ struct TableMetadata {
 
   /// Makes `snapshot` the head of the main branch.
   void add_snapshot(Snapshot snapshot);
+
+  /// Forgets these snapshots, and the branches and tags that point at them.
+  void remove_snapshots(const std::set<std::int64_t>& ids);
 
   /// Logs the file that this metadata replaces, and forgets the oldest beyond the table's limit.
   void log_previous(MetadataLogEntry previous);

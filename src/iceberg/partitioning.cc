@@ -1,6 +1,7 @@
 #include "iceberg/partitioning.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "iceberg/bounds.h"
@@ -22,6 +23,12 @@ std::optional<Type> result_type(std::string_view transform, const Type& source) 
   if (transform == "day") return Type{kDate};
   if (transform == "year" || transform == "month" || transform == "hour") return Type{kInt};
   return std::nullopt;
+}
+
+std::optional<Type> stored_type(std::string_view transform, const Type& source) {
+  if (transform.starts_with("bucket[")) return Type{TypeId::kInt};
+  const bool keeps_type = transform.starts_with("truncate[") || transform == kVoid;
+  return result_type(keeps_type ? kIdentity : transform, source);
 }
 
 std::optional<std::string> path_of(const std::vector<Field>& fields, std::int32_t id) {
@@ -74,13 +81,12 @@ void include(PartitionSummary& summary, const PartitionValue& value, const Type&
   }
 }
 
-}  // namespace
-
-std::vector<PartitionColumn> partition_columns(const Layout& spec, const Schema& schema) {
+std::vector<PartitionColumn> typed_columns(const Layout& spec, const Schema& schema,
+                                           const auto& type_of) {
   std::vector<PartitionColumn> columns;
   for (const TransformedField& field : spec.fields) {
     const Field* source = schema.find(field.source_id);
-    const auto type = source != nullptr ? result_type(field.transform, source->type) : std::nullopt;
+    const auto type = source != nullptr ? type_of(field.transform, source->type) : std::nullopt;
     if (!type || !field.partition_id) {
       throw Error(ErrorKind::kConfig,
                   fmt::format("it is partitioned by {}({}), which this release cannot write",
@@ -91,6 +97,54 @@ std::vector<PartitionColumn> partition_columns(const Layout& spec, const Schema&
     columns.push_back({*field.partition_id, field.name, *type});
   }
   return columns;
+}
+
+}  // namespace
+
+std::vector<PartitionColumn> partition_columns(const Layout& spec, const Schema& schema) {
+  return typed_columns(spec, schema, result_type);
+}
+
+std::vector<PartitionColumn> stored_partition_columns(const Layout& spec, const Schema& schema) {
+  return typed_columns(spec, schema, stored_type);
+}
+
+Partition partition_of(const DataFile& file, std::int32_t spec_id, const TableMetadata& metadata) {
+  Partition partition{spec_id, file.partition};
+  const std::vector<TransformedField>& fields = metadata.partition_spec(spec_id).fields;
+  for (auto&& [value, field] : std::views::zip(partition.values, fields)) {
+    const Field* source = metadata.current_schema().find(field.source_id);
+    if (source != nullptr) value = to_stored(std::move(value), source->type);
+  }
+  return partition;
+}
+
+SpecMoves plan_spec_moves(TableMetadata& metadata, const Schema& before) {
+  const auto is_dropped = [&](const TransformedField& field) {
+    return before.find(field.source_id) != nullptr &&
+           metadata.current_schema().find(field.source_id) == nullptr;
+  };
+  SpecMoves moves;
+  for (const Layout& spec : std::vector(metadata.partition_specs)) {
+    const auto dropped = std::ranges::find_if(spec.fields, is_dropped);
+    if (dropped == spec.fields.end()) continue;
+    if (spec.id == metadata.default_spec_id) {
+      throw Error(ErrorKind::kConfig,
+                  fmt::format("the column '{}' cannot be dropped, because the table is "
+                              "partitioned by it",
+                              path_of(before.fields, dropped->source_id).value_or("")),
+                  "Keep the column, or first partition the table by something else.");
+    }
+    SpecMove& move = moves[spec.id];
+    std::vector<TransformedField> kept;
+    for (std::size_t index = 0; index < spec.fields.size(); ++index) {
+      if (is_dropped(spec.fields[index])) continue;
+      move.kept_fields.push_back(index);
+      kept.push_back(spec.fields[index]);
+    }
+    move.to_spec_id = find_or_add(metadata.partition_specs, std::move(kept), 0);
+  }
+  return moves;
 }
 
 std::string partition_name(const TransformedField& field, const Schema& schema) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 namespace skippr::iceberg {
 
 inline constexpr const char* kIdentity = "identity";
+inline constexpr const char* kVoid = "void";
 
 /// A field of a partition spec, with the type of its values.
 struct PartitionColumn {
@@ -21,6 +23,32 @@ struct PartitionColumn {
 /// Throws kConfig unless files can be written under `spec`: it must have only identity, year,
 /// month, day and hour, on columns of `schema`.
 std::vector<PartitionColumn> partition_columns(const Layout& spec, const Schema& schema);
+
+/// The same for listing files whose partitions are known already, so bucket, truncate and void will
+/// do as well.
+std::vector<PartitionColumn> stored_partition_columns(const Layout& spec, const Schema& schema);
+
+/// Equal for two files exactly if they are in the same partition.
+struct Partition {
+  std::int32_t spec_id = 0;
+  std::vector<PartitionValue> values;
+
+  auto operator<=>(const Partition&) const = default;
+};
+
+/// Evens out values that were stored before and after a promotion of their column.
+Partition partition_of(const DataFile& file, std::int32_t spec_id, const TableMetadata& metadata);
+
+/// Where the files of a spec go once it has lost a column.
+struct SpecMove {
+  std::int32_t to_spec_id = 0;
+  std::vector<std::size_t> kept_fields;  ///< By their places in the old spec.
+};
+using SpecMoves = std::map<std::int32_t, SpecMove>;
+
+/// A move for each spec with a column that `before` has and the current schema lacks. Adds the
+/// specs to move to. Throws kConfig if the default spec has such a column.
+SpecMoves plan_spec_moves(TableMetadata& metadata, const Schema& before);
 
 /// The name for a new partition field: its column's path, and any transform but identity.
 std::string partition_name(const TransformedField& field, const Schema& schema);

@@ -9,21 +9,20 @@
 
 namespace skippr::iceberg {
 
+/// The files that a snapshot adds, or those that it removes.
 struct FileTotals {
-  std::int64_t files = 0;
-  std::int64_t records = 0;
+  ManifestFile::Tally data;
+  ManifestFile::Tally position_deletes;
+  ManifestFile::Tally equality_deletes;
   std::int64_t bytes = 0;
 
-  void add(const DataFile& file) {
-    ++files;
-    records += file.record_count;
-    bytes += file.size_bytes;
-  }
+  void add(const DataFile& file);
+  std::int64_t delete_files() const { return position_deletes.files + equality_deletes.files; }
 };
 
-/// The standard entries for a snapshot of `manifests` that adds and removes these data files. A
-/// total that neither they nor `parent` give is left out. The first snapshot has a null parent.
+/// The standard entries for a snapshot of `manifests` that adds and removes these files. A total
+/// that neither they nor `parent` give is left out. The first snapshot has a null parent.
 Properties summarize(std::span<const ManifestFile> manifests, const Snapshot* parent,
-                     const FileTotals& added, const FileTotals& removed);
+                     const FileTotals& added, const FileTotals& removed, bool keeps_rows);
 
 }  // namespace skippr::iceberg

@@ -1,17 +1,21 @@
 #include "iceberg/snapshot_writer.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
+#include <fmt/format.h>
+
+#include "base/error.h"
 #include "base/random.h"
 #include "iceberg/manifest_avro.h"
 #include "iceberg/manifest_list_avro.h"
-#include "iceberg/partitioning.h"
-#include "iceberg/stored_file.h"
+#include "iceberg/scan.h"
 
 namespace skippr::iceberg {
 namespace {
+
+/// Manifests are joined up to this size. Their entries take some fifty times as much in memory.
+constexpr std::int64_t kManifestBytes = 512 << 10;
 
 std::int64_t unused_snapshot_id(const TableMetadata& metadata) {
   while (true) {
@@ -31,102 +35,155 @@ ManifestFile::Tally& tally_for(ManifestFile& manifest, EntryStatus status) {
 
 }  // namespace
 
-std::vector<ManifestEntry> read_manifest(ObjectStore& store, const ManifestFile& manifest) {
-  return decode_stored(store, manifest.path, [&](std::string_view content) {
-    return decode_manifest(content, manifest);
-  });
-}
-
-bool has_delete_files(std::span<const ManifestFile> manifests) {
-  return std::ranges::any_of(manifests, [](const ManifestFile& manifest) {
-    return manifest.content == ManifestContent::kDeletes && manifest.live_files() > 0;
-  });
-}
-
 SnapshotWriter::SnapshotWriter(ObjectStore& store, const TableMetadata& metadata,
-                               std::vector<ManifestFile> manifests,
-                               std::vector<std::string>& written)
+                               const SpecMoves& moves, std::vector<std::string>& written)
     : store_(store),
       metadata_(metadata),
-      manifests_(std::move(manifests)),
+      moves_(moves),
       written_(written),
       snapshot_{.id = unused_snapshot_id(metadata),
                 .parent_id = metadata.current_snapshot_id,
                 .sequence_number = metadata.last_sequence_number + 1,
                 .timestamp_ms = metadata.last_updated_ms,
-                .schema_id = metadata.current_schema_id} {
+                .schema_id = metadata.current_schema_id} {}
+
+Snapshot SnapshotWriter::write(std::vector<ManifestFile> parent, const Change& change) {
   // A manifest of deleted entries alone is of use only to the snapshot that deleted them.
-  std::erase_if(manifests_, [](const ManifestFile& manifest) {
+  std::erase_if(parent, [](const ManifestFile& manifest) {
     return manifest.live_files() == 0 && manifest.deleted.files > 0;
   });
-}
-
-void SnapshotWriter::remove_files(std::span<const std::string> paths) {
-  if (paths.empty()) return;
-  if (has_delete_files(manifests_)) {
-    throw Error(ErrorKind::kConfig, "cannot rewrite data files while the table has delete files",
-                "Compact the table with the engine that wrote them, or load into a new table.");
-  }
-  const std::set<std::string_view> doomed(paths.begin(), paths.end());
-  const auto is_doomed = [&](const ManifestEntry& entry) {
-    return doomed.contains(entry.file.path);
-  };
-  std::set<std::string_view> missing = doomed;
-  for (ManifestFile& manifest : manifests_) {
-    std::vector<ManifestEntry> entries = read_manifest(store_, manifest);
-    std::erase_if(entries, [](const ManifestEntry& entry) { return !entry.is_live(); });
-    if (std::ranges::none_of(entries, is_doomed)) continue;
-    for (ManifestEntry& entry : entries) {
-      entry.status = EntryStatus::kExisting;
-      if (!is_doomed(entry)) continue;
-      entry.status = EntryStatus::kDeleted;
-      entry.snapshot_id = snapshot_.id;
-      removed_.add(entry.file);
-      missing.erase(entry.file.path);
-    }
-    manifest = write_manifest(entries, manifest.spec_id);
-  }
-  if (!missing.empty()) {
+  Paths doomed(change.removed_files.begin(), change.removed_files.end());
+  if (!doomed.empty()) doomed.merge(dangling_deletes(parent, doomed));
+  for (const ManifestFile& manifest : parent) carry(manifest, doomed);
+  if (!doomed.empty()) {
     throw Error(ErrorKind::kConfig,
-                fmt::format("cannot remove {}, which is not in the table", *missing.begin()));
+                fmt::format("cannot remove {}, which is not in the table", *doomed.begin()));
   }
-}
+  add_files(change);
+  for (const auto& [kind, draft] : drafts_) write_manifest(kind, draft.entries);
 
-void SnapshotWriter::add_files(std::span<const DataFile> files, bool sorted) {
-  if (files.empty()) return;
-  std::set<std::string_view> paths;
-  std::vector<ManifestEntry> entries;
-  for (const DataFile& file : files) {
-    if (!paths.insert(file.path).second) {
-      throw Error(ErrorKind::kConfig, fmt::format("cannot add {} twice", file.path));
-    }
-    entries.push_back({.status = EntryStatus::kAdded, .snapshot_id = snapshot_.id, .file = file});
-    if (sorted) entries.back().file.sort_order_id = metadata_.default_sort_order_id;
-    added_.add(file);
-  }
-  manifests_.push_back(write_manifest(entries, metadata_.default_spec_id));
-}
-
-Snapshot SnapshotWriter::finish(const Properties& summary) {
-  snapshot_.summary = summarize(manifests_, metadata_.current_snapshot(), added_, removed_);
-  snapshot_.summary.insert(summary.begin(), summary.end());
-  snapshot_.manifest_list = write_file(fmt::format("snap-{}-{}.avro", snapshot_.id, random_uuid()),
-                                       encode_manifest_list(manifests_, snapshot_));
+  snapshot_.summary =
+      summarize(manifests_, metadata_.current_snapshot(), added_, removed_, change.keeps_rows);
+  snapshot_.summary.insert(change.summary.begin(), change.summary.end());
+  snapshot_.manifest_list =
+      write_file(fmt::format("snap-{}-skippr-{}.avro", snapshot_.id, random_uuid()),
+                 encode_manifest_list(manifests_, snapshot_));
   return snapshot_;
 }
 
-ManifestFile SnapshotWriter::write_manifest(std::span<const ManifestEntry> entries,
-                                            std::int32_t spec_id) {
+std::vector<ManifestEntry> SnapshotWriter::read_live(const ManifestFile& manifest) const {
+  std::vector<ManifestEntry> entries = read_manifest(store_, manifest);
+  std::erase_if(entries, [](const ManifestEntry& entry) { return !entry.is_live(); });
+  const auto move = moves_.find(manifest.spec_id);
+  if (move == moves_.end()) return entries;
+  for (ManifestEntry& entry : entries) {
+    const std::vector<PartitionValue> before = std::exchange(entry.file.partition, {});
+    for (const std::size_t index : move->second.kept_fields) {
+      if (index < before.size()) entry.file.partition.push_back(before[index]);
+    }
+  }
+  return entries;
+}
+
+SnapshotWriter::Kind SnapshotWriter::kind_of(const ManifestFile& manifest) const {
+  const auto move = moves_.find(manifest.spec_id);
+  return {manifest.content, move == moves_.end() ? manifest.spec_id : move->second.to_spec_id};
+}
+
+SnapshotWriter::Paths SnapshotWriter::dangling_deletes(std::span<const ManifestFile> parent,
+                                                       const Paths& removed) const {
+  DeleteIndex index(metadata_);
+  Paths dangling;
+  for (const ManifestFile& manifest : parent) {
+    if (manifest.content != ManifestContent::kDeletes) continue;
+    for (const ManifestEntry& entry : read_live(manifest)) {
+      if (removed.contains(entry.file.path)) continue;
+      index.add(entry, kind_of(manifest).second);
+      dangling.insert(entry.file.path);
+    }
+  }
+  for (const ManifestFile& manifest : parent) {
+    if (manifest.content != ManifestContent::kData || dangling.empty()) continue;
+    for (ManifestEntry& entry : read_live(manifest)) {
+      if (removed.contains(entry.file.path)) continue;
+      const LiveFile live = index.match(std::move(entry), kind_of(manifest).second);
+      for (const auto& deletes : live.position_deletes) dangling.erase(deletes->path);
+      for (const auto& deletes : live.equality_deletes) dangling.erase(deletes->path);
+    }
+  }
+  return dangling;
+}
+
+void SnapshotWriter::carry(const ManifestFile& manifest, Paths& doomed) {
+  const bool moves = moves_.contains(manifest.spec_id);
+  std::vector<ManifestEntry> entries;
+  if (moves || !doomed.empty()) entries = read_live(manifest);
+  const auto is_doomed = [&](const ManifestEntry& entry) {
+    return doomed.contains(entry.file.path);
+  };
+  if (!moves && std::ranges::none_of(entries, is_doomed)) {
+    manifests_.push_back(manifest);
+    return;
+  }
+  Draft& draft = drafts_[kind_of(manifest)];
+  for (ManifestEntry& entry : entries) {
+    entry.status = EntryStatus::kExisting;
+    if (doomed.erase(entry.file.path) > 0) {
+      entry.status = EntryStatus::kDeleted;
+      entry.snapshot_id = snapshot_.id;
+      removed_.add(entry.file);
+    } else if (moves && entry.file.content == FileContent::kEqualityDeletes) {
+      // In a wider partition they would delete more rows.
+      throw Error(ErrorKind::kConfig,
+                  "cannot drop a column by which another engine's equality deletes are partitioned",
+                  "Have that engine rewrite the table's data files.");
+    }
+    draft.entries.push_back(std::move(entry));
+  }
+  draft.source_bytes += manifest.size_bytes;
+  if (draft.source_bytes >= kManifestBytes) {
+    write_manifest(kind_of(manifest), std::exchange(draft, {}).entries);
+  }
+}
+
+void SnapshotWriter::add_files(const Change& change) {
+  std::set<std::string_view> paths;
+  const auto add = [&](const DataFile& file, std::int32_t spec_id) -> DataFile& {
+    if (!paths.insert(file.path).second) {
+      throw Error(ErrorKind::kConfig, fmt::format("cannot add {} twice", file.path));
+    }
+    if (moves_.contains(spec_id)) {
+      throw Error(ErrorKind::kConfig,
+                  fmt::format("cannot add {} while dropping a column of its partition", file.path));
+    }
+    added_.add(file);
+    std::vector<ManifestEntry>& entries = drafts_[{manifest_content(file), spec_id}].entries;
+    entries.push_back({.status = EntryStatus::kAdded, .snapshot_id = snapshot_.id, .file = file});
+    return entries.back().file;
+  };
+  const bool is_sorted = change.sort_by && !change.sort_by->empty();
+  for (const DataFile& file : change.added_files) {
+    DataFile& added = add(file, metadata_.default_spec_id);
+    if (is_sorted) added.sort_order_id = metadata_.default_sort_order_id;
+  }
+  for (const auto& [file, spec_id] : change.added_in_spec) add(file, spec_id);
+}
+
+void SnapshotWriter::write_manifest(const Kind& kind, std::span<const ManifestEntry> entries) {
+  if (entries.empty()) return;
+  const std::int32_t spec_id = kind.second;
   const Layout& spec = metadata_.partition_spec(spec_id);
   const Schema& schema = metadata_.current_schema();
   const std::string content = encode_manifest(entries, schema, spec);
-  ManifestFile manifest{.path = write_file(random_uuid() + "-m0.avro", content),
-                        .size_bytes = std::ssize(content),
-                        .spec_id = spec_id,
-                        .sequence_number = snapshot_.sequence_number,
-                        .min_sequence_number = snapshot_.sequence_number,
-                        .added_snapshot_id = snapshot_.id};
-  manifest.partitions = summarize_partitions(entries, partition_columns(spec, schema));
+  ManifestFile manifest{
+      .path = write_file(fmt::format("skippr-{}-m0.avro", random_uuid()), content),
+      .size_bytes = std::ssize(content),
+      .spec_id = spec_id,
+      .content = kind.first,
+      .sequence_number = snapshot_.sequence_number,
+      .min_sequence_number = snapshot_.sequence_number,
+      .added_snapshot_id = snapshot_.id};
+  manifest.partitions = summarize_partitions(entries, stored_partition_columns(spec, schema));
   for (const ManifestEntry& entry : entries) {
     ManifestFile::Tally& tally = tally_for(manifest, entry.status);
     ++tally.files;
@@ -135,7 +192,7 @@ ManifestFile SnapshotWriter::write_manifest(std::span<const ManifestEntry> entri
       manifest.min_sequence_number = std::min(manifest.min_sequence_number, *entry.sequence_number);
     }
   }
-  return manifest;
+  manifests_.push_back(std::move(manifest));
 }
 
 std::string SnapshotWriter::write_file(const std::string& name, std::string_view content) {

@@ -1,50 +1,65 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "iceberg/change.h"
 #include "iceberg/manifest.h"
 #include "iceberg/metadata.h"
+#include "iceberg/partitioning.h"
 #include "iceberg/snapshot_summary.h"
 #include "io/object_store.h"
 
 namespace skippr::iceberg {
 
-/// Reads the manifest that a row of a manifest list stands for.
-std::vector<ManifestEntry> read_manifest(ObjectStore& store, const ManifestFile& manifest);
-
-bool has_delete_files(std::span<const ManifestFile> manifests);
-
 /// Writes the manifests and the manifest list of the snapshot that follows a table's current one.
 /// Committing it is left to the caller.
 class SnapshotWriter {
  public:
-  /// `metadata` has the schema and the time of the new snapshot, and `manifests` are those of its
-  /// parent. The URI of each file is added to `written` before the file is.
-  SnapshotWriter(ObjectStore& store, const TableMetadata& metadata,
-                 std::vector<ManifestFile> manifests, std::vector<std::string>& written);
+  /// `metadata` has the schema and the time of the new snapshot. The URI of each file is added to
+  /// `written` before the file is. The arguments must outlive the writer.
+  SnapshotWriter(ObjectStore& store, const TableMetadata& metadata, const SpecMoves& moves,
+                 std::vector<std::string>& written);
 
-  /// Rewrites the manifests that hold these paths, all of which must be live.
-  void remove_files(std::span<const std::string> paths);
-
-  /// With `sorted`, they are marked as being in the default sort order.
-  void add_files(std::span<const DataFile> files, bool sorted);
-
-  /// Writes the manifest list. The standard summary entries win over those in `summary`.
-  Snapshot finish(const Properties& summary);
+  /// Applies the files and the summary of `change` to the manifests of the parent snapshot. The
+  /// standard summary entries win over the change's. Call it once.
+  Snapshot write(std::vector<ManifestFile> parent, const Change& change);
 
   const std::vector<ManifestFile>& manifests() const { return manifests_; }
 
  private:
-  ManifestFile write_manifest(std::span<const ManifestEntry> entries, std::int32_t spec_id);
+  /// What the entries of one manifest have in common: their content and their spec.
+  using Kind = std::pair<ManifestContent, std::int32_t>;
+  using Paths = std::set<std::string, std::less<>>;
+
+  struct Draft {
+    std::vector<ManifestEntry> entries;
+    std::int64_t source_bytes = 0;
+  };
+
+  /// The live entries, with the partitions that they have in the spec of kind_of().
+  std::vector<ManifestEntry> read_live(const ManifestFile& manifest) const;
+  Kind kind_of(const ManifestFile& manifest) const;
+
+  Paths dangling_deletes(std::span<const ManifestFile> parent, const Paths& removed) const;
+
+  /// Keeps `manifest` as it is, or else drafts its entries. Takes what it removes out of `doomed`.
+  void carry(const ManifestFile& manifest, Paths& doomed);
+  void add_files(const Change& change);
+  void write_manifest(const Kind& kind, std::span<const ManifestEntry> entries);
   std::string write_file(const std::string& name, std::string_view content);
 
   ObjectStore& store_;
   const TableMetadata& metadata_;
-  std::vector<ManifestFile> manifests_;
+  const SpecMoves& moves_;
   std::vector<std::string>& written_;
   Snapshot snapshot_;
+  std::vector<ManifestFile> manifests_;
+  std::map<Kind, Draft> drafts_;
   FileTotals added_;
   FileTotals removed_;
 };

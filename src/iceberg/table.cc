@@ -1,12 +1,12 @@
 #include "iceberg/table.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/random.h"
 #include "base/time.h"
 #include "iceberg/evolution.h"
-#include "iceberg/manifest_list_avro.h"
 #include "iceberg/partitioning.h"
 #include "iceberg/snapshot_writer.h"
 #include "iceberg/stored_file.h"
@@ -33,17 +33,6 @@ void write_version_hint(ObjectStore& store, std::string_view metadata_location) 
   store.put(hint.uri, hint.text);
 }
 
-std::vector<ManifestFile> read_manifest_list(ObjectStore& store, const TableVersion& version) {
-  const Snapshot* snapshot = version.metadata.current_snapshot();
-  if (snapshot == nullptr) return {};
-  if (snapshot->manifest_list.empty()) {
-    throw_damaged("{}: the current snapshot has no manifest list", version.metadata_location);
-  }
-  return decode_stored(store, snapshot->manifest_list, [&](std::string_view content) {
-    return decode_manifest_list(content, *snapshot);
-  });
-}
-
 /// `metadata` after all of `change` but its snapshot.
 TableMetadata updated(TableMetadata metadata, const Change& change) {
   // Java refuses metadata whose logs go back in time, as they would after a writer with a fast
@@ -60,7 +49,33 @@ TableMetadata updated(TableMetadata metadata, const Change& change) {
 }
 
 bool makes_snapshot(const Change& change) {
-  return !change.added_files.empty() || !change.removed_files.empty() || !change.summary.empty();
+  return !change.added_files.empty() || !change.added_in_spec.empty() ||
+         !change.removed_files.empty() || !change.summary.empty();
+}
+
+bool uses_any(std::span<const ManifestFile> manifests, const SpecMoves& moves) {
+  return std::ranges::any_of(
+      manifests, [&](const ManifestFile& manifest) { return moves.contains(manifest.spec_id); });
+}
+
+/// Removes the specs that files have moved from, and the snapshots that cannot be read without
+/// them.
+void remove_specs(ObjectStore& store, TableMetadata& metadata, const SpecMoves& moves) {
+  std::set<std::int64_t> unreadable;
+  for (const Snapshot& snapshot : metadata.snapshots) {
+    if (uses_any(read_manifest_list(store, snapshot), moves)) unreadable.insert(snapshot.id);
+  }
+  for (const auto& [name, ref] : metadata.refs) {
+    if (!unreadable.contains(ref.snapshot_id)) continue;
+    throw Error(
+        ErrorKind::kConfig,
+        fmt::format("cannot drop a column by which the files of the {} '{}' are partitioned",
+                    ref.type, name),
+        fmt::format("Remove that {}, or keep the column.", ref.type));
+  }
+  metadata.remove_snapshots(unreadable);
+  std::erase_if(metadata.partition_specs,
+                [&](const Layout& spec) { return moves.contains(spec.id); });
 }
 
 }  // namespace
@@ -76,7 +91,10 @@ Table::Table(Catalog& catalog, ObjectStore& store, TableName name, TableVersion 
 std::optional<Table> Table::load(Catalog& catalog, ObjectStore& store, const TableName& name) {
   std::optional<TableVersion> version = catalog.load(name);
   if (!version) return std::nullopt;
-  std::vector<ManifestFile> manifests = read_manifest_list(store, *version);
+  std::vector<ManifestFile> manifests;
+  if (const Snapshot* snapshot = version->metadata.current_snapshot()) {
+    manifests = read_manifest_list(store, *snapshot);
+  }
   return Table(catalog, store, name, *std::move(version), std::move(manifests));
 }
 
@@ -90,7 +108,13 @@ bool Table::is_partitioned() const {
   return !metadata().partition_spec(metadata().default_spec_id).fields.empty();
 }
 
-bool Table::has_delete_files() const { return iceberg::has_delete_files(manifests_); }
+bool Table::has_delete_files() const {
+  return std::ranges::any_of(manifests_, [](const ManifestFile& manifest) {
+    return manifest.content == ManifestContent::kDeletes && manifest.live_files() > 0;
+  });
+}
+
+std::vector<LiveFile> Table::scan() const { return scan_files(*store_, metadata(), manifests_); }
 
 std::vector<DataFile> Table::data_files() const {
   std::vector<DataFile> files;
@@ -108,13 +132,14 @@ Table Table::commit(const Change& change) const {
   std::vector<std::string> written;
   try {
     TableMetadata metadata = updated(version_.metadata, change);
-    if (makes_snapshot(change)) {
-      SnapshotWriter writer(*store_, metadata, std::move(next.manifests_), written);
-      writer.remove_files(change.removed_files);
-      writer.add_files(change.added_files, change.sort_by && !change.sort_by->empty());
-      metadata.add_snapshot(writer.finish(change.summary));
+    const SpecMoves moves =
+        metadata_location().empty() ? SpecMoves() : plan_spec_moves(metadata, schema());
+    if (makes_snapshot(change) || uses_any(manifests_, moves)) {
+      SnapshotWriter writer(*store_, metadata, moves, written);
+      metadata.add_snapshot(writer.write(manifests_, change));
       next.manifests_ = writer.manifests();
     }
+    if (!moves.empty()) remove_specs(*store_, metadata, moves);
     const TableVersion* base = metadata_location().empty() ? nullptr : &version_;
     next.version_ = catalog_->commit(name_, base, std::move(metadata));
   } catch (const Error& error) {

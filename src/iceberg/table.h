@@ -9,6 +9,7 @@
 #include "iceberg/data_file.h"
 #include "iceberg/manifest.h"
 #include "iceberg/metadata.h"
+#include "iceberg/scan.h"
 #include "io/object_store.h"
 
 namespace skippr::iceberg {
@@ -44,13 +45,20 @@ class Table {
   /// The live data files of the current snapshot. Each call reads the manifests.
   std::vector<DataFile> data_files() const;
 
+  /// The same files, each with the delete files that apply to it.
+  std::vector<LiveFile> scan() const;
+
+  /// The manifests of the current snapshot.
+  const std::vector<ManifestFile>& manifests() const { return manifests_; }
+
+  ObjectStore& store() const { return *store_; }
+
   /// Applies `change` atomically to exactly this version, and never retries. Data files are the
   /// caller's: no outcome deletes one.
   ///
   /// - kConflict: the table has moved on. Load it, decide again, and commit on that.
   /// - kOutcomeUnknown: the commit may have happened, or may yet. Everything it wrote is kept.
-  /// - kConfig: the change is refused. That includes adding or removing files under a spec that
-  ///   partition_columns() refuses, and removing files that delete files may refer to.
+  /// - kConfig: the change is refused.
   ///
   /// After any Error but kOutcomeUnknown, the table is as it was.
   Table commit(const Change& change) const;

@@ -1,12 +1,13 @@
 #include "iceberg/table.h"
 
+#include <numeric>
 #include <set>
 
 #include <gtest/gtest.h>
 
 #include "iceberg/catalogs/pointer_catalog.h"
 #include "iceberg/manifest_list_avro.h"
-#include "iceberg/snapshot_writer.h"
+#include "iceberg/position_deletes.h"
 #include "iceberg/test_fields.h"
 #include "testing/errors.h"
 #include "testing/temp_folder.h"
@@ -136,7 +137,7 @@ TEST_F(TableTest, AnOverwriteKeepsTheHistoryOfTheFilesItLeaves) {
   change.schema = Schema{{optional_field(8, "b", "double")}};
   const Snapshot snapshot = *second.commit(change).current_snapshot();
 
-  EXPECT_THAT(live_paths(), ElementsAre("b", "c", "d"));
+  EXPECT_THAT(live_paths(), ElementsAre("c", "b", "d"));
   EXPECT_EQ(second.data_files().size(), 3);
   EXPECT_EQ(snapshot.parent_id, second.current_snapshot()->id);
   EXPECT_EQ(snapshot.schema_id, 1);
@@ -145,14 +146,16 @@ TEST_F(TableTest, AnOverwriteKeepsTheHistoryOfTheFilesItLeaves) {
                                                         {"total-data-files", "3"},
                                                         {"total-records", "30"},
                                                         {"total-files-size", "300"}}));
-  const ManifestFile rewritten = manifests().at(0);
+  const ManifestFile rewritten = manifests().at(1);
   EXPECT_EQ(rewritten.sequence_number, 3);
   EXPECT_EQ(rewritten.min_sequence_number, 1);
   const std::vector<DataFile> files = first.data_files();
-  EXPECT_THAT(read_manifest(*store, rewritten),
-              ElementsAre(ManifestEntry{EntryStatus::kDeleted, snapshot.id, 1, 1, files[0]},
-                          ManifestEntry{EntryStatus::kExisting, first.current_snapshot()->id, 1, 1,
-                                        files[1]}));
+  EXPECT_THAT(
+      read_manifest(*store, rewritten),
+      ElementsAre(
+          ManifestEntry{EntryStatus::kDeleted, snapshot.id, 1, 1, files[0]},
+          ManifestEntry{EntryStatus::kExisting, first.current_snapshot()->id, 1, 1, files[1]},
+          ManifestEntry{EntryStatus::kAdded, snapshot.id, 3, 3, change.added_files[0]}));
 }
 
 TEST_F(TableTest, AnEmptiedManifestLastsOneSnapshot) {
@@ -184,23 +187,109 @@ TEST_F(TableTest, AnUnknownOutcomeDeletesNothing) {
   EXPECT_THAT(live_paths(), ElementsAre("a", "b"));
 }
 
-TEST_F(TableTest, CarriesDeleteManifestsAndRefusesToRewriteUnderThem) {
-  create(adding({"a"}));
-  std::vector<ManifestFile> foreign = manifests();
-  foreign.push_back(
-      {.path = "deletes.avro", .content = ManifestContent::kDeletes, .added = {.files = 1}});
-  const Snapshot snapshot{
-      .id = 5, .sequence_number = 2, .manifest_list = file_uri(folder.path() / "list.avro")};
-  store->put(snapshot.manifest_list, encode_manifest_list(foreign, snapshot));
-  commit_foreign([&](TableMetadata& metadata) { metadata.add_snapshot(snapshot); });
+FileInSpec foreign_deletes(std::string path, FileContent content, std::int32_t spec_id = 0,
+                           std::vector<PartitionValue> partition = {}) {
+  return {{.path = std::move(path),
+           .record_count = 1,
+           .partition = std::move(partition),
+           .content = content},
+          spec_id};
+}
 
-  const Table table = load().commit(adding({"b"}));
+/// Adds files in the partitions that are named like their first letters.
+Change partitioned(const std::vector<std::string>& paths) {
+  Change change = adding(paths);
+  change.partition_by = {{.source_id = 3, .transform = kIdentity}};
+  for (DataFile& file : change.added_files) file.partition = {file.path.substr(0, 1)};
+  return change;
+}
+
+TEST_F(TableTest, DeletesRowsByPosition) {
+  const std::string path = "a" + std::string(200, 'x');
+  Change first = partitioned({path, "b"});
+  first.added_files[0].record_count = 30'000;
+  Table table = create(first).commit({.partition_by = std::vector<TransformedField>()});
+  const auto erase = [&](const std::vector<std::int64_t>& positions) {
+    return write_position_deletes(*store, table.location(), table.scan().at(0), positions);
+  };
+  std::vector<std::int64_t> many(20'000);
+  std::ranges::iota(many, 5);
+  const FileInSpec deletes = erase(many);
+  table = table.commit({.added_in_spec = {deletes, erase({1, 5})}});
+
+  const std::vector<LiveFile> files = load().scan();
+  many.insert(many.begin(), 1);
+  EXPECT_EQ(read_deleted_positions(*store, files.at(0)), many);
+  EXPECT_EQ(*files[0].position_deletes.at(0), deletes.file);
+  EXPECT_EQ(deletes.file.upper_bounds.at(kDeletedPathId), path);
+  EXPECT_THAT(deletes.file.partition, ElementsAre(PartitionValue("a")));
+  EXPECT_THAT(files.at(1).position_deletes, IsEmpty());
+  EXPECT_THAT(table.current_snapshot()->summary,
+              IsSupersetOf(Properties{{"operation", "delete"},
+                                      {"added-position-delete-files", "2"},
+                                      {"total-position-deletes", "20002"}}));
+
+  table =
+      table.commit({.added_in_spec = {erase({7})}, .removed_files = own_delete_files(files[0])});
+  EXPECT_THAT(read_deleted_positions(*store, table.scan().at(0)), ElementsAre(7));
+  table = table.commit({.removed_files = {path}, .keeps_rows = true});
+  EXPECT_FALSE(table.has_delete_files());
+  EXPECT_THAT(table.current_snapshot()->summary,
+              IsSupersetOf(Properties{{"operation", "replace"},
+                                      {"removed-delete-files", "1"},
+                                      {"total-position-deletes", "0"}}));
+}
+
+TEST_F(TableTest, ADeleteFileOfAPartitionLastsAsLongAsItsOlderFiles) {
+  Table table = create(partitioned({"a1", "a2", "b1"}));
+  table = table.commit(
+      {.added_in_spec = {foreign_deletes("d", FileContent::kPositionDeletes, 0, {"a"})}});
+  table = table.commit(partitioned({"a3"}));
+  std::vector<std::string> reached;
+  for (const LiveFile& live : table.scan()) {
+    if (!live.position_deletes.empty()) reached.push_back(live.file.path);
+    EXPECT_THAT(own_delete_files(live), IsEmpty());
+  }
+  EXPECT_THAT(reached, ElementsAre("a1", "a2"));
+  table = table.commit({.removed_files = {"a1"}});
   EXPECT_TRUE(table.has_delete_files());
-  EXPECT_THAT(manifests(), IsSupersetOf(foreign));
+  EXPECT_FALSE(table.commit({.removed_files = {"a2"}}).has_delete_files());
+}
+
+TEST_F(TableTest, ReportsEqualityDeletesOfOlderFiles) {
+  Change change = adding({"b"});
+  change.added_in_spec = {foreign_deletes("d", FileContent::kEqualityDeletes)};
+  change.added_in_spec[0].file.equality_ids = {7};
+  const Table table = create(adding({"a"})).commit(change);
+  const std::vector<LiveFile> files = table.scan();
+  EXPECT_EQ(*files.at(0).equality_deletes.at(0), change.added_in_spec[0].file);
+  EXPECT_THAT([&] { read_deleted_positions(*store, files[0]); },
+              fails_with(ErrorKind::kConfig, "equality deletes"));
+  EXPECT_TRUE(is_readable(files.at(1)));
+  EXPECT_FALSE(table.commit({.removed_files = {"a"}}).has_delete_files());
+}
+
+TEST_F(TableTest, DroppingAColumnTakesItsOldSpecAlong) {
+  Table table = create(partitioned({"a", "b"}));
+  table = table.commit({.added_in_spec = {write_position_deletes(
+                            *store, table.location(), table.scan().at(0), {{std::int64_t{4}}})}});
+  Change change{.schema = Schema{{schema.fields[0]}}};
+  expect_failure(table, change, ErrorKind::kConfig, "'a' cannot be dropped");
+  change.partition_by = {{.source_id = 7, .transform = kIdentity}};
+  commit_foreign([&](TableMetadata& metadata) {
+    metadata.refs["audit"] = {table.current_snapshot()->id, "tag"};
+  });
+  expect_failure(load(), change, ErrorKind::kConfig, "the tag 'audit'");
+  commit_foreign([](TableMetadata& metadata) { metadata.refs.erase("audit"); });
+  load().commit(change);
+
+  table = load();
+  EXPECT_EQ(table.metadata().snapshots.size(), 1);
+  EXPECT_FALSE(std::ranges::contains(table.metadata().partition_specs, 0, &Layout::id));
   EXPECT_THAT(live_paths(), ElementsAre("a", "b"));
-  EXPECT_EQ(table.current_snapshot()->summary.at("total-delete-files"), "1");
-  EXPECT_FALSE(table.current_snapshot()->summary.contains("total-files-size"));
-  expect_failure(table, {.removed_files = {"a"}}, ErrorKind::kConfig, "has delete files");
+  const LiveFile moved = table.scan().at(0);
+  EXPECT_THAT(table.metadata().partition_spec(moved.spec_id).fields, IsEmpty());
+  EXPECT_THAT(read_deleted_positions(*store, moved), ElementsAre(4));
 }
 
 TEST_F(TableTest, RefusesToAppendToAPartitionedTable) {

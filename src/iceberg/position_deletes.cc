@@ -1,0 +1,105 @@
+#include "iceberg/position_deletes.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <arrow/array.h>
+#include <arrow/array/util.h>
+#include <arrow/buffer.h>
+#include <arrow/record_batch.h>
+#include <arrow/scalar.h>
+
+#include "base/random.h"
+#include "iceberg/parquet_metrics.h"
+#include "iceberg/schema_arrow.h"
+#include "iceberg/stored_file.h"
+#include "io/arrow_status.h"
+#include "io/parquet_reader.h"
+#include "io/parquet_writer.h"
+#include "io/projection.h"
+
+namespace skippr::iceberg {
+namespace {
+
+/// Each row repeats the path, so a batch of them is kept short.
+constexpr std::size_t kBatchRows = 8192;
+
+Schema delete_schema() {
+  return {{{.id = kDeletedPathId, .name = "file_path", .type = {TypeId::kString}, .required = true},
+           {.id = kDeletedPositionId, .name = "pos", .type = {TypeId::kLong}, .required = true}}};
+}
+
+void read_positions(ObjectStore& store, const DataFile& deletes, const DataFile& target,
+                    std::vector<std::int64_t>& positions) {
+  const auto columns = to_arrow(delete_schema());
+  ParquetReader reader(store.open(deletes.path), deletes.path);
+  while (const auto stored = reader.next()) {
+    // By name, as pyiceberg and DuckDB read them: some writers leave the ids out.
+    const auto batch = project(*stored, columns, {.by = FieldMatch::By::kName});
+    const auto& paths = static_cast<const arrow::StringArray&>(*batch->column(0));
+    const auto& rows = static_cast<const arrow::Int64Array&>(*batch->column(1));
+    if (paths.null_count() > 0 || rows.null_count() > 0) {
+      throw_damaged("{}: a delete lacks its path or its position", deletes.path);
+    }
+    for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
+      const std::int64_t position = rows.Value(row);
+      if (paths.GetView(row) == target.path && position >= 0 && position < target.record_count) {
+        positions.push_back(position);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::int64_t> read_deleted_positions(ObjectStore& store, const LiveFile& live) {
+  require_readable(live);
+  std::vector<std::int64_t> positions;
+  for (const auto& deletes : live.position_deletes) {
+    read_positions(store, *deletes, live.file, positions);
+  }
+  std::ranges::sort(positions);
+  positions.erase(std::ranges::unique(positions).begin(), positions.end());
+  return positions;
+}
+
+FileInSpec write_position_deletes(ObjectStore& store, const std::string& folder,
+                                  const LiveFile& target, std::span<const std::int64_t> positions) {
+  const Schema schema = delete_schema();
+  const auto columns = to_arrow(schema);
+  const std::string& path = target.file.path;
+  const auto paths = check(
+      arrow::MakeArrayFromScalar(arrow::StringScalar(path),
+                                 static_cast<std::int64_t>(std::min(positions.size(), kBatchRows))),
+      "list deleted rows");
+
+  std::string uri = fmt::format("{}/skippr-{}-deletes.parquet", folder, random_uuid());
+  ParquetWriter writer(store.create(uri), columns);
+  for (std::size_t start = 0; start < positions.size(); start += kBatchRows) {
+    const auto part = positions.subspan(start, std::min(kBatchRows, positions.size() - start));
+    const auto rows = std::make_shared<arrow::Int64Array>(
+        std::ssize(part), arrow::Buffer::Wrap(part.data(), part.size()));
+    writer.write(*arrow::RecordBatch::Make(columns, rows->length(),
+                                           {paths->Slice(0, rows->length()), rows}));
+  }
+  const WrittenParquet written = writer.finish();
+
+  DataFile file = describe_parquet_file(std::move(uri), written.bytes, *written.footer, schema);
+  file.content = FileContent::kPositionDeletes;
+  file.partition = target.file.partition;
+  // Readers match a delete file to its data file by these, so the bounds must not be cut short.
+  file.referenced_data_file = path;
+  file.lower_bounds[kDeletedPathId] = path;
+  file.upper_bounds[kDeletedPathId] = path;
+  return {std::move(file), target.spec_id};
+}
+
+std::vector<std::string> own_delete_files(const LiveFile& live) {
+  std::vector<std::string> paths;
+  for (const auto& deletes : live.position_deletes) {
+    if (sole_target(*deletes) != nullptr) paths.push_back(deletes->path);
+  }
+  return paths;
+}
+
+}  // namespace skippr::iceberg
