@@ -72,4 +72,12 @@ std::optional<Batch> Delivery::batch_after(std::int64_t commit) const {
   return batch;
 }
 
+void Sink::alter(const AlterRequest& request) {
+  throw Error(ErrorKind::kConfig,
+              fmt::format("the sink cannot change the rows of {} that it has already written",
+                          request.alteration.table),
+              "ALTER TABLE needs an Iceberg or a database sink, or none. For later rows, use "
+              "`drop_fields`, or a new `namespace` with `columns`.");
+}
+
 }  // namespace skippr

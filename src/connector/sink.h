@@ -65,6 +65,19 @@ struct Delivery {
   std::optional<Batch> batch_after(std::int64_t commit) const;
 };
 
+/// A request to apply an ALTER TABLE to a sink's table, which has had all of the WAL's rows.
+struct AlterRequest {
+  const Alteration& alteration;
+  /// For the ids, and as a place to spill to.
+  const WalState& wal;
+  const WalFolder& folder;
+  ThreadPool* pool = nullptr;
+  std::stop_token stop;
+  /// By the ids of `alteration.after`.
+  RowLayout layout;
+  std::int64_t memory_limit = 0;
+};
+
 /// One snapshot of a table that SQL can read in the sink.
 struct Landed {
   std::string where;
@@ -73,6 +86,8 @@ struct Landed {
   std::vector<std::string> files;
   /// The files' field id for each of the WAL's. A field that is not listed is not in them.
   std::map<int, int> field_ids;
+  /// The id of the last Alteration that the table has had, if any.
+  std::string alteration;
 };
 
 class Sink {
@@ -88,8 +103,15 @@ class Sink {
   virtual std::optional<Landed> landed(const std::string& /*table*/) { return std::nullopt; }
 
   /// Throws if the table is out of reach or may not be written. If the sink keeps markers, returns
-  /// `where` and `marker`. Writes nothing.
+  /// `where`, `marker` and `alteration`. Writes nothing.
   virtual std::optional<Landed> probe(const std::string& /*table*/) { return std::nullopt; }
+
+  /// Applies the alteration and stores its id, for probe(), in one transaction. The marker stays.
+  /// It is not called if probe() shows that id, and does nothing if the table is gone.
+  ///
+  /// After kOutcomeUnknown, or a crash, the next writer asks again. Any other Error must leave the
+  /// table as it was, and withdraws the statement. By default it refuses.
+  virtual void alter(const AlterRequest& request);
 
   /// Whether it can apply batches of `policy`. A pipeline that needs another is refused at start.
   virtual bool supports(WritePolicy policy) const { return policy == WritePolicy::kAppend; }

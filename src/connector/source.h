@@ -45,6 +45,10 @@ class Source {
 
   /// The file must not outlive the source or its next list(), whose `stop` serves for reads too.
   virtual std::shared_ptr<arrow::io::RandomAccessFile> open(const SourceFile& file) = 0;
+
+  /// For DROP PIPELINE: removes what the source has set up on its server, such as a replication
+  /// slot. It may be asked twice.
+  virtual void tear_down(const std::stop_token& /*stop*/) {}
 };
 
 }  // namespace skippr

@@ -60,7 +60,9 @@ struct Field {
 
   /// The source keys that lead here, first seen first.
   std::vector<std::string> keys;
-  /// In a struct, the names of dropped members. Keys that would give one of them are ignored.
+  /// After a rename or a merge, the column names whose keys also lead here.
+  std::vector<std::string> aliases;
+  /// In a struct, the names and keys of dropped members. Keys that would give one are ignored.
   std::vector<std::string> dropped;
   Role role = Role::kValue;
   MergePart merge_part = MergePart::kNone;
@@ -69,6 +71,8 @@ struct Field {
   Spelling spelling;
   /// It can never widen to double: it has held a long that no double equals, or partitions a table.
   bool beyond_double = false;
+  /// ALTER TABLE chose its type. It converts values as a declared column does, and never widens.
+  bool fixed = false;
   Binding binding = Binding::kFree;
 
   bool operator==(const Field&) const = default;

@@ -34,12 +34,14 @@ Json encode(const std::vector<Field>& fields) {
     if (!field.children.empty()) json["children"] = encode(field.children);
     if (!field.keys.empty()) json["keys"] = field.keys;
     if (field.role != Role::kValue) json["role"] = kRoleNames[std::to_underlying(field.role)];
+    if (!field.aliases.empty()) json["aliases"] = field.aliases;
     if (!field.dropped.empty()) json["dropped"] = field.dropped;
     if (field.merge_part != MergePart::kNone) {
       json["merge"] = kMergePartNames[std::to_underlying(field.merge_part)];
     }
     if (!field.origin.empty()) json["origin"] = field.origin;
     if (field.beyond_double) json["beyond_double"] = true;
+    if (field.fixed) json["fixed"] = true;
     const Spelling& spelling = field.spelling;
     if (spelling.decimal_separator != 0) {
       json["decimal_separator"] = std::string(1, spelling.decimal_separator);
@@ -65,6 +67,7 @@ std::vector<Field> decode(const Json& list) {
         .name = json.at("name").get<std::string>(),
         .type = *type,
         .keys = json.value("keys", std::vector<std::string>()),
+        .aliases = json.value("aliases", std::vector<std::string>()),
         .dropped = json.value("dropped", std::vector<std::string>()),
         .role = static_cast<Role>(role - kRoleNames.begin()),
         .merge_part = static_cast<MergePart>(part - kMergePartNames.begin()),
@@ -73,6 +76,7 @@ std::vector<Field> decode(const Json& list) {
                              .date_format = json.value("date_format", ""),
                              .epoch_exponent = json.value("epoch_exponent", -1)},
         .beyond_double = json.value("beyond_double", false),
+        .fixed = json.value("fixed", false),
     };
     if (json.contains("children")) field.children = decode(json.at("children"));
     if ((type->kind == Kind::kList && field.children.size() != 1) ||

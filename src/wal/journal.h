@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/string_map.h"
+#include "schema/alteration.h"
 #include "schema/schema.h"
 #include "schema/write_policy.h"
 
@@ -85,6 +86,8 @@ struct TableState {
   std::int64_t reclaimed_through = 0;
   /// Those still in the WAL, in order.
   std::vector<Segment> segments;
+  /// A statement has settled the schema, so it is not inferred anew even if there are no rows.
+  bool schema_is_settled = false;
 
   /// The end of `segments` that comes after `commit`.
   std::span<const Segment> segments_after(std::int64_t commit) const;
@@ -99,7 +102,18 @@ struct WalState {
   std::string id;
   std::int64_t last_commit = 0;
   std::map<std::string, TableState, std::less<>> tables;
+  /// Counts the statements that have changed or removed what was committed.
+  std::int64_t revision = 0;
+  /// A new table's field ids start above this, since a sink may know those of a dropped one.
+  int spent_field_ids = 0;
+  /// An ALTER TABLE that the sink may or may not have applied. Nothing commits until it is settled.
+  std::optional<Alteration> alteration;
 };
+
+/// Segments that take the place of others, by the file of those.
+using RewrittenSegments = std::map<std::string, Segment>;
+
+enum class Forget : std::uint8_t { kProgress, kProgressAndSchemas };
 
 /// The ordered list of a pipeline's commits. Each write is one durable transaction, and throws
 /// kConflict unless this object was the last to call take_over(). For one thread at a time.
@@ -120,6 +134,17 @@ class Journal {
 
   /// Unlists segments, whose files may then be removed.
   virtual void forget(std::span<const Segment> segments) = 0;
+
+  /// Sets WalState::alteration, or clears it.
+  virtual void intend(const std::optional<Alteration>& alteration) = 0;
+
+  /// Stores the new schema, lists `rewritten` in place of the old segments, and clears the intent.
+  /// Delivered segments are unlisted if the schema can no longer read them.
+  virtual void alter(const Alteration& alteration, const RewrittenSegments& rewritten) = 0;
+
+  /// Forgets the positions, every segment and any intent. The WAL keeps its id and its numbering,
+  /// so that the sink's markers stay true.
+  virtual void reset(Forget what) = 0;
 };
 
 std::int64_t count_rows(std::span<const Segment> segments);

@@ -1,5 +1,6 @@
 #include "wal/sqlite_journal.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <ranges>
@@ -42,6 +43,10 @@ constexpr const char* kTables = R"sql(
 /// The first leads from version 1 to 2.
 constexpr std::array<const char*, kFormatVersion - 1> kMigrations = {R"sql(
   ALTER TABLE segments ADD COLUMN replaces TEXT NOT NULL DEFAULT '';
+  ALTER TABLE tables ADD COLUMN schema_is_settled INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE wal ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE wal ADD COLUMN spent_field_ids INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE wal ADD COLUMN alteration TEXT NOT NULL DEFAULT '';
 )sql"};
 
 /// "", "table", or a partition's field ids with their units, as in "3,7:day".
@@ -89,13 +94,24 @@ class SqliteJournal final : public Journal {
 
   WalState state() override {
     const sqlite::Transaction snapshot(database_, Mode::kRead);
-    WalState state{.id = single("SELECT id FROM wal").text(0), .last_commit = last_commit()};
+    const auto wal = single("SELECT id, revision, spent_field_ids, alteration FROM wal");
+    WalState state{.id = wal.text(0),
+                   .last_commit = last_commit(),
+                   .revision = wal.integer(1),
+                   .spent_field_ids = static_cast<int>(wal.integer(2))};
+    if (!wal.text(3).empty()) state.alteration = alteration_from_json(wal.text(3));
     for (auto row = database_.query(
-             "SELECT name, json, rows, bytes, delivered_through, reclaimed_through FROM tables "
+             "SELECT name, json, rows, bytes, delivered_through, reclaimed_through, "
+             "schema_is_settled FROM tables "
              "LEFT JOIN schemas ON table_name = name AND version = schema_version");
          row.next();) {
-      state.tables[row.text(0)] = {schema_from_json(row.text(1)), row.integer(2), row.integer(3),
-                                   row.integer(4), row.integer(5)};
+      state.tables[row.text(0)] = {schema_from_json(row.text(1)),
+                                   row.integer(2),
+                                   row.integer(3),
+                                   row.integer(4),
+                                   row.integer(5),
+                                   {},
+                                   row.integer(6) != 0};
     }
     for (auto row = database_.query(
              "SELECT file, table_name, commit_number, committed_at_ms, schema_version, rows, bytes,"
@@ -162,6 +178,60 @@ class SqliteJournal final : public Journal {
             "UPDATE tables SET reclaimed_through = max(reclaimed_through, ?) WHERE name = ?",
             segment.commit, segment.table);
       }
+    });
+  }
+
+  void intend(const std::optional<Alteration>& alteration) override {
+    write([&] {
+      database_.execute("UPDATE wal SET alteration = ?",
+                        alteration ? alteration_to_json(*alteration) : "");
+    });
+  }
+
+  void alter(const Alteration& alteration, const RewrittenSegments& rewritten) override {
+    write([&] {
+      insert_schema(alteration.table, alteration.after);
+      for (const auto& [file, segment] : rewritten) {
+        database_.execute(
+            "UPDATE segments SET file = ?, schema_version = ?, bytes = ?, checksum = ? "
+            "WHERE file = ?",
+            segment.file, segment.schema_version, segment.bytes, segment.checksum, file);
+      }
+      if (alteration.conversion) {
+        database_.execute(
+            "UPDATE tables SET reclaimed_through = delivered_through WHERE name = ?1 AND EXISTS ("
+            "SELECT 1 FROM segments WHERE table_name = ?1 AND commit_number <= delivered_through)",
+            alteration.table);
+        database_.execute(
+            "DELETE FROM segments WHERE table_name = ?1 AND "
+            "commit_number <= (SELECT delivered_through FROM tables WHERE name = ?1)",
+            alteration.table);
+      }
+      database_.execute("UPDATE tables SET schema_is_settled = 1 WHERE name = ?", alteration.table);
+      database_.execute("UPDATE wal SET revision = revision + 1, alteration = ''");
+    });
+  }
+
+  void reset(Forget what) override {
+    const WalState old = state();
+    int highest_id =
+        std::max(old.spent_field_ids, old.alteration ? old.alteration->after.last_id : 0);
+    for (const auto& [name, table] : old.tables)
+      highest_id = std::max(highest_id, table.schema.last_id);
+    write([&] {
+      // Nothing is owed to a sink any more, so one whose table has been dropped can start afresh.
+      database_.execute_script(R"sql(
+        UPDATE tables SET schema_is_settled = 1, reclaimed_through = 0, (rows, bytes) = (
+          SELECT max(0, tables.rows - coalesce(sum(segments.rows), 0)),
+                 max(0, tables.bytes - coalesce(sum(segments.bytes), 0))
+          FROM segments WHERE table_name = name AND commit_number > delivered_through);
+        DELETE FROM segments;
+        DELETE FROM positions;
+        UPDATE wal SET revision = revision + 1, alteration = '';
+      )sql");
+      if (what == Forget::kProgress) return;
+      database_.execute("UPDATE wal SET spent_field_ids = ?", highest_id);
+      database_.execute_script("DELETE FROM tables; DELETE FROM schemas");
     });
   }
 

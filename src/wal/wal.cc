@@ -1,6 +1,7 @@
 #include "wal/wal.h"
 
 #include <algorithm>
+#include <charconv>
 #include <set>
 #include <utility>
 #include <vector>
@@ -29,18 +30,28 @@ Wal::Wal(WalFolder folder, Disk& disk, const std::stop_token& stop)
     journal_ = folder_.open_journal();
   }
   journal_->take_over();
-  state_ = journal_->state();
-  remove_uncommitted_files();
+  reload();
 }
 
-void Wal::remove_uncommitted_files() {
+void Wal::reload() {
+  state_ = journal_->state();
+  remove_unlisted_files();
+}
+
+void Wal::remove_unlisted_files() {
   std::set<std::string> committed;
   for (const auto& [name, table] : state_.tables) {
     for (const Segment& segment : table.segments) committed.insert(segment.file);
   }
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_.segments())) {
     const fs::path& path = entry.path();
-    if (path.extension() == ".parquet" && !committed.contains(path.filename())) disk_.remove(path);
+    const std::string name = path.filename();
+    if (path.extension() != ".parquet" || committed.contains(name)) continue;
+    // A query may still be reading a segment that a statement has unlisted.
+    std::int64_t commit = 0;
+    std::from_chars(name.data(), name.data() + name.size(), commit);
+    const bool was_committed = commit > 0 && commit <= state_.last_commit;
+    if (!was_committed || !Pin::is_held(folder_.pins_file(), commit)) disk_.remove(path);
   }
 }
 
@@ -64,6 +75,21 @@ void Wal::reclaim(std::span<const Segment> segments) {
   journal_->forget(unpinned);
   state_ = journal_->state();
   for (const Segment& segment : unpinned) disk_.remove(folder_.path_of(segment));
+}
+
+void Wal::intend(const std::optional<Alteration>& alteration) {
+  journal_->intend(alteration);
+  state_.alteration = alteration;
+}
+
+void Wal::alter(const Alteration& alteration, const RewrittenSegments& rewritten) {
+  journal_->alter(alteration, rewritten);
+  reload();
+}
+
+void Wal::reset(Forget what) {
+  journal_->reset(what);
+  reload();
 }
 
 }  // namespace skippr

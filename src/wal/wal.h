@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -36,8 +37,14 @@ class Wal {
   /// Removes those of `segments` that no query has pinned. The rest wait for a later call.
   void reclaim(std::span<const Segment> segments);
 
+  // As in Journal. The files of unlisted segments go once no query has them pinned.
+  void intend(const std::optional<Alteration>& alteration);
+  void alter(const Alteration& alteration, const RewrittenSegments& rewritten);
+  void reset(Forget what);
+
  private:
-  void remove_uncommitted_files();
+  void reload();
+  void remove_unlisted_files();
 
   WalFolder folder_;
   Disk& disk_;

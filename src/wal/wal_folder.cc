@@ -46,6 +46,8 @@ std::unique_ptr<Journal> WalFolder::open_journal() const {
               "only copy of their rows; move them away to start afresh.");
 }
 
+bool WalFolder::is_disabled() const { return is_present(disabled_file()); }
+
 void WalFolder::verify(const Segment& segment) const {
   const fs::path path = path_of(segment);
   const bool present = is_present(path);
