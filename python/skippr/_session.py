@@ -24,6 +24,7 @@ class SyncCounts(TypedDict):
     deadlettered: int
     filtered: int
     delivered: int
+    rejected: int
     pending: int
     namespaces_synced: int
     elapsed_ms: int

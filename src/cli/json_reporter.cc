@@ -64,6 +64,7 @@ class JsonReporter final : public Reporter {
                            {"deadlettered", report.counts.deadlettered},
                            {"filtered", report.counts.filtered},
                            {"delivered", report.delivered},
+                           {"rejected", report.rejected},
                            {"pending", report.pending}});
   }
 

@@ -37,7 +37,8 @@ bool for_each_pipeline(Invocation& invocation, OutputMode mode, std::string_view
 Action reporting(SyncReport (Session::*run)(const RunHooks&) const) {
   return [run](const Session& session, const RunHooks& hooks, Reporter& reporter) {
     const SyncReport report = (session.*run)(hooks);
-    const bool did_anything = report.counts.read > 0 || report.delivered > 0 || report.pending > 0;
+    const bool did_anything =
+        report.counts.read > 0 || report.delivered > 0 || report.rejected > 0 || report.pending > 0;
     if (did_anything || report.failures.empty()) reporter.synced(report);
     report.throw_if_failed();
   };

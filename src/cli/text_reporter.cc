@@ -85,6 +85,7 @@ class TextReporter final : public Reporter {
     for (const auto& [count, label] :
          {std::pair{counts.deadlettered, "deadlettered"}, std::pair{counts.filtered, "filtered"},
           std::pair{report.delivered, "delivered"},
+          std::pair{report.rejected, "rejected by the sink"},
           std::pair{report.pending, "waiting in the WAL"}}) {
       if (count > 0) summary += fmt::format("; {} {}", with_commas(count), label);
     }

@@ -90,6 +90,12 @@ struct Landed {
   std::string alteration;
 };
 
+/// A row that a sink could not hold, by its place in its segment, counted from 0.
+struct RejectedRow {
+  std::int64_t row = 0;
+  std::string reason;
+};
+
 class Sink {
  public:
   virtual ~Sink() = default;
@@ -98,6 +104,10 @@ class Sink {
   /// try, adds no row twice: a sink goes by its own marker, or else derives its file names from the
   /// segments'.
   virtual void deliver(const Delivery& delivery) = 0;
+
+  /// The rows of a segment just delivered that were left out, in order. A sink stores them with its
+  /// marker, and keeps them until TableState::delivered_through has passed them.
+  virtual std::vector<RejectedRow> rejected_rows(const Segment& /*segment*/) { return {}; }
 
   /// The table as it is now, or nothing if SQL cannot read this kind of sink. Writes nothing.
   virtual std::optional<Landed> landed(const std::string& /*table*/) { return std::nullopt; }

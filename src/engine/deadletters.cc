@@ -40,10 +40,9 @@ std::string stable_id(const Deadletter& deadletter, const SourceFile& file) {
   return fmt::format("{:016x}{:016x}", Checksum::of(place), Checksum::of(deadletter.record));
 }
 
-}  // namespace
-
-Rows deadletter_rows(std::span<const Deadletter> deadletters, const SourceFile& file,
-                     const Chunk& chunk) {
+/// `contexts` is empty, or has those of a whole record and of an element.
+Rows rows_of(std::span<const Deadletter> deadletters, const SourceFile& file,
+             std::span<const std::string> contexts) {
   Schema schema = deadletter_schema();
   for (Field& field : schema.root.children) field.keys = {field.name};
   RowWriter writer;
@@ -51,8 +50,6 @@ Rows deadletter_rows(std::span<const Deadletter> deadletters, const SourceFile& 
 
   const std::string uri = escape_invalid_utf8(file.uri);
   const std::string key = escape_invalid_utf8(file.key);
-  const std::array contexts = {replay_context(file, chunk, chunk.unwrapped),
-                               replay_context(file, chunk, true)};
   const std::int64_t now = now_millis();
   Tape tape;
   const auto text = [&](std::string_view name, std::string_view value) {
@@ -75,11 +72,24 @@ Rows deadletter_rows(std::span<const Deadletter> deadletters, const SourceFile& 
     number("offset_pos", deadletter.line);
     number("event_time", now);
     number("processed_time", now);
-    if (is_text) text("replay_context", contexts[deadletter.element ? 1 : 0]);
+    if (is_text && !contexts.empty()) text("replay_context", contexts[deadletter.element ? 1 : 0]);
     tape.close(row);
     writer.write(tape.root());
   }
   return writer.finish();
+}
+
+}  // namespace
+
+Rows deadletter_rows(std::span<const Deadletter> deadletters, const SourceFile& file,
+                     const Chunk& chunk) {
+  const std::array contexts = {replay_context(file, chunk, chunk.unwrapped),
+                               replay_context(file, chunk, true)};
+  return rows_of(deadletters, file, contexts);
+}
+
+Rows deadletter_rows(std::span<const Deadletter> deadletters, const SourceFile& file) {
+  return rows_of(deadletters, file, {});
 }
 
 std::optional<Resubmission> resubmit(const arrow::RecordBatch& deadletters, std::int64_t row) {

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "engine/rejected_rows.h"
 #include "wal/deadletter_table.h"
 #include "wal/segment_policy.h"
 
@@ -55,13 +56,20 @@ void Deliverer::deliver() {
 }
 
 void Deliverer::deliver_tables(bool partitioned_too) {
-  // Marking a table as delivered leaves the state's tables where they are.
+  // Deadletters go last, since delivering the others can add to them.
+  std::vector<std::string> names;
   for (const auto& [name, table] : wal_.state().tables) {
+    if (!is_deadletter_table(name)) names.push_back(name);
+  }
+  names.push_back(deadletter_table(pipeline_.name));
+  for (const std::string& name : names) {
     Sink* sink = sink_for(name);
-    if (sink == nullptr || failures_.contains(name)) continue;
+    if (sink == nullptr || failures_.contains(name) || !wal_.state().tables.contains(name))
+      continue;
     if (!partitioned_too && !layout_for(name).partition.empty()) continue;
     try {
-      deliver_table(name, *sink);
+      while (deliver_step(name, *sink)) {
+      }
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;
       failures_.emplace(name, error);
@@ -70,27 +78,35 @@ void Deliverer::deliver_tables(bool partitioned_too) {
   reclaim();
 }
 
-void Deliverer::deliver_table(const std::string& name, Sink& sink) {
+bool Deliverer::deliver_step(const std::string& name, Sink& sink) {
   const TableState& table = wal_.state().tables.at(name);
+  const auto backlog = table.live_segments_after(table.delivered_through);
   // No sink can hold rows that have no column yet.
-  if (!table.schema.root.is_stored()) return;
+  if (backlog.empty() || !table.schema.root.is_stored()) return false;
   const bool deadletters = is_deadletter_table(name);
-  const Schema schema = visible_schema(name, table.schema);
-  auto backlog = table.live_segments_after(table.delivered_through);
   // These rows may have been committed for another sink.
   for (const Segment& segment : backlog) {
     if (!deadletters) pipeline_.require(policy_of(segment, table.schema), "the WAL's backlog");
   }
-  while (!backlog.empty()) {
-    const std::int64_t through = last_commit_of_step(backlog);
-    sink.deliver({name, schema, through, table, wal_.state(), wal_.folder(), &pool_, stop_,
-                  layout_for(name), pipeline_.settings.memory_limit});
-    wal_.mark_delivered(name, through);
-    const std::int64_t rows = count_rows(backlog) - count_rows(table.segments_after(through));
-    pipeline_.runtime.log.info("{}: delivered {}", name, counted(rows, "row"));
-    if (!deadletters) delivered_rows_ += rows;
-    backlog = table.segments_after(through);
+  const std::int64_t through = last_commit_of_step(backlog);
+  const auto step = backlog.first(backlog.size() - table.segments_after(through).size());
+  const std::int64_t rows = count_rows(step);
+  const Schema schema = visible_schema(name, table.schema);
+  sink.deliver({name, schema, through, table, wal_.state(), wal_.folder(), &pool_, stop_,
+                layout_for(name), pipeline_.settings.memory_limit});
+
+  Tally left_out = record_delivery(pipeline_, wal_, sink, step, through);
+  const std::int64_t rejected = left_out.counts.deadlettered;
+  const Logger& log = pipeline_.runtime.log;
+  log.info("{}: delivered {}", name, counted(rows - rejected, "row"));
+  if (!deadletters) {
+    delivered_rows_ += rows - rejected;
+    rejected_.append(std::move(left_out));
+  } else if (rejected > 0) {
+    log.warn("only the WAL has {} that the deadletter sink cannot hold: {}",
+             counted(rejected, "deadletter"), left_out.examples.front());
   }
+  return true;
 }
 
 void Deliverer::reclaim() {
@@ -127,6 +143,7 @@ void Deliverer::finish(SyncReport& report) {
   deliver_tables(/*partitioned_too=*/true);
   if (delivered_rows_ > 0) warn_of_unused_keys();
   report.delivered = delivered_rows_;
+  report.rejected = rejected_.counts.deadlettered;
   for (const auto& [name, table] : wal_.state().tables) {
     const auto backlog = table.live_segments_after(table.delivered_through);
     const std::int64_t waiting = count_rows(backlog);

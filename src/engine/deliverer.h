@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <string>
 
+#include "engine/pending.h"
 #include "engine/pipeline.h"
 #include "engine/report.h"
 #include "wal/wal.h"
@@ -25,11 +26,15 @@ class Deliverer {
   /// Gives every table a last try, and adds the outcome to `report`.
   void finish(SyncReport& report);
 
+  /// The rows that the sink could not hold, as deadletters.
+  const Tally& rejected() const { return rejected_; }
+
  private:
   Sink* sink_for(const std::string& table) const;
   RowLayout layout_for(const std::string& table) const;
   void deliver_tables(bool partitioned_too);
-  void deliver_table(const std::string& name, Sink& sink);
+  /// Returns whether there was anything to deliver.
+  bool deliver_step(const std::string& name, Sink& sink);
   void warn_of_unused_keys() const;
   void reclaim();
 
@@ -38,6 +43,7 @@ class Deliverer {
   ThreadPool& pool_;
   std::stop_token stop_;
   std::int64_t delivered_rows_ = 0;
+  Tally rejected_;
   std::chrono::steady_clock::time_point last_full_delivery_ = std::chrono::steady_clock::now();
   std::map<std::string, Error> failures_;
 };

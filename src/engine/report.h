@@ -41,8 +41,9 @@ struct SyncReport {
   RecordCounts counts;
   /// Rows committed by this run.
   std::map<std::string, std::int64_t> namespaces;
-  /// Rows that reached the sink in this run, and those that still wait for it.
+  /// Rows that reached the sink in this run, that it could not hold, and that still wait for it.
   std::int64_t delivered = 0;
+  std::int64_t rejected = 0;
   std::int64_t pending = 0;
   std::int64_t files = 0;
   std::int64_t bytes = 0;

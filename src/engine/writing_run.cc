@@ -1,5 +1,7 @@
 #include "engine/writing_run.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "base/text.h"
@@ -37,33 +39,52 @@ void WritingRun::commit_from(Schemas schemas, const std::function<bool(Committer
   }
 }
 
+void WritingRun::tell_of(const Tally& set_aside, std::string_view cause) const {
+  const Logger& log = pipeline.runtime.log;
+  log.warn("{}{} {}", counted(set_aside.counts.deadlettered, "record"), cause,
+           pipeline.deadletter_sink ? "went to the deadletter sink:"
+                                    : "discarded, since there is no deadletter_sink:");
+  for (const std::string& example : set_aside.examples) log.warn("  {}", example);
+}
+
+std::optional<Error> WritingRun::excess(std::int64_t set_aside, std::int64_t records) const {
+  const auto limit = pipeline.settings.max_deadletters;
+  if (limit && set_aside > *limit) {
+    return Error(ErrorKind::kSource,
+                 fmt::format("{} rejected, more than max_deadletters ({})",
+                             counted(set_aside, "record"), *limit),
+                 "The other records were loaded. Mend the source, or raise max_deadletters.");
+  }
+  if (limit || pipeline.deadletter_sink || set_aside * 10 <= records) return std::nullopt;
+  return Error(ErrorKind::kSource,
+               fmt::format("discarded {} of {}, more than a tenth", with_commas(set_aside),
+                           counted(records, "record")),
+               "The other records were loaded. Add a deadletter_sink to keep such records, or set "
+               "max_deadletters.");
+}
+
 void WritingRun::account_for_deadletters() {
   const RecordCounts& counts = committed_.counts;
   if (counts.deadlettered == 0) return;
-  const Logger& log = pipeline.runtime.log;
-  const bool kept = pipeline.deadletter_sink != nullptr;
-  log.warn("{} {}", counted(counts.deadlettered, "record"),
-           kept ? "went to the deadletter sink:" : "discarded, since there is no deadletter_sink:");
-  for (const std::string& example : committed_.examples) log.warn("  {}", example);
+  tell_of(committed_, "");
+  if (auto error = excess(counts.deadlettered, counts.read)) report.failures.push_back(*error);
+}
 
-  if (const auto limit = pipeline.settings.max_deadletters; limit && counts.deadlettered > *limit) {
-    report.failures.emplace_back(
-        ErrorKind::kSource,
-        fmt::format("{} rejected, more than max_deadletters ({})",
-                    counted(counts.deadlettered, "record"), *limit),
-        "The other records were loaded. Mend the source, or raise max_deadletters.");
-  } else if (!limit && !kept && counts.deadlettered * 10 > counts.read) {
-    report.failures.emplace_back(
-        ErrorKind::kSource,
-        fmt::format("discarded {} of {}, more than a tenth", with_commas(counts.deadlettered),
-                    counted(counts.read, "record")),
-        "The other records were loaded. Add a deadletter_sink to keep such records, or set "
-        "max_deadletters.");
+void WritingRun::account_for_rejected_rows() {
+  if (report.rejected == 0) return;
+  tell_of(deliverer_.rejected(), " rejected by the sink");
+  const RecordCounts& counts = committed_.counts;
+  if (excess(counts.deadlettered, counts.read)) return;
+  // They may have been read by an earlier run.
+  const std::int64_t set_aside = counts.deadlettered + report.rejected;
+  if (auto error = excess(set_aside, std::max(counts.read, report.delivered + set_aside))) {
+    report.failures.push_back(*error);
   }
 }
 
 SyncReport WritingRun::finish() {
   deliverer_.finish(report);
+  account_for_rejected_rows();
   report.elapsed_ms = std::chrono::duration_cast<std::chrono::milliseconds>(
                           std::chrono::steady_clock::now() - began_)
                           .count();

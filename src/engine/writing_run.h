@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
+#include <string_view>
 
 #include "engine/committer.h"
 #include "engine/deliverer.h"
@@ -33,6 +35,11 @@ class WritingRun {
   SyncReport report;
 
  private:
+  void tell_of(const Tally& set_aside, std::string_view cause) const;
+  /// The failure that it is to set aside so many of `records`, if it is one.
+  std::optional<Error> excess(std::int64_t set_aside, std::int64_t records) const;
+  void account_for_rejected_rows();
+
   Deliverer deliverer_;
   Tally committed_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();

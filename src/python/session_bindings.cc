@@ -91,6 +91,7 @@ nb::dict to_dict(const SyncReport& report) {
   counts["deadlettered"] = report.counts.deadlettered;
   counts["filtered"] = report.counts.filtered;
   counts["delivered"] = report.delivered;
+  counts["rejected"] = report.rejected;
   counts["pending"] = report.pending;
   counts["namespaces_synced"] = report.namespaces.size();
   counts["elapsed_ms"] = report.elapsed_ms;

@@ -146,6 +146,7 @@ void CommitGroup::close(Commit progress) {
   commit_.committed_at_ms = now_millis();
   commit_.positions = std::move(progress.positions);
   commit_.replayed = std::move(progress.replayed);
+  commit_.delivered = std::move(progress.delivered);
   commit_.counts = progress.counts;
   // Even a failure below may have committed. Only recovery can tell whether the files are litter.
   files_.clear();

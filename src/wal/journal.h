@@ -72,6 +72,8 @@ struct Commit {
   SourcePositions positions;
   /// The new Segment::replayed, by file.
   std::map<std::string, std::string> replayed;
+  /// The new TableState::delivered_through, by table, where it comes with deadletters.
+  std::map<std::string, std::int64_t> delivered;
   RecordCounts counts;
 };
 

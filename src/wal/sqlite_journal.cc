@@ -153,6 +153,7 @@ class SqliteJournal final : public Journal {
       for (const auto& [file, replayed] : commit.replayed) {
         database_.execute("UPDATE segments SET replayed = ? WHERE file = ?", replayed, file);
       }
+      for (const auto& [table, through] : commit.delivered) set_delivered(table, through);
       auto upsert = database_.prepare("INSERT OR REPLACE INTO positions VALUES (?, ?, ?)");
       for (const auto& [key, position] : commit.positions) {
         if (position == SourcePosition()) {
@@ -165,9 +166,7 @@ class SqliteJournal final : public Journal {
   }
 
   void mark_delivered(const std::string& table, std::int64_t commit) override {
-    write([&] {
-      database_.execute("UPDATE tables SET delivered_through = ? WHERE name = ?", commit, table);
-    });
+    write([&] { set_delivered(table, commit); });
   }
 
   void forget(std::span<const Segment> segments) override {
@@ -253,6 +252,10 @@ class SqliteJournal final : public Journal {
     if (single("SELECT writer FROM wal").text(0) != writer_) throw_superseded();
     statements();
     transaction.commit();
+  }
+
+  void set_delivered(const std::string& table, std::int64_t commit) {
+    database_.execute("UPDATE tables SET delivered_through = ? WHERE name = ?", commit, table);
   }
 
   void insert_schema(const std::string& table, const Schema& schema) {
