@@ -14,6 +14,8 @@
 #include <arrow/record_batch.h>
 #include <arrow/util/decimal.h>
 
+#include "base/error.h"
+
 namespace skippr {
 namespace {
 
@@ -33,7 +35,8 @@ void append_signed(std::string& key, Integer value) {
 }
 
 template <typename Bits, std::floating_point Real>
-void append_real(std::string& key, Real value) {
+void append_real(std::string& key, Real value, Zeros zeros) {
+  if (zeros == Zeros::kEqual && value == 0) value = 0;
   const auto bits =
       std::bit_cast<Bits>(std::isnan(value) ? std::numeric_limits<Real>::quiet_NaN() : value);
   append_unsigned<Bits>(key, (bits & kSignBit<Bits>) != 0 ? ~bits : bits | kSignBit<Bits>);
@@ -49,7 +52,7 @@ void append_bytes(std::string& key, std::string_view bytes) {
   key.append(bytes).append(2, '\0');
 }
 
-void append_value(std::string& key, const arrow::Array& column, std::int64_t row) {
+void append_value(std::string& key, const arrow::Array& column, std::int64_t row, Zeros zeros) {
   const arrow::ArrayData& data = *column.data();
   switch (column.type_id()) {
     case arrow::Type::BOOL:
@@ -60,9 +63,11 @@ void append_value(std::string& key, const arrow::Array& column, std::int64_t row
     case arrow::Type::INT64:
     case arrow::Type::TIME64:
     case arrow::Type::TIMESTAMP: append_signed(key, data.GetValues<std::int64_t>(1)[row]); break;
-    case arrow::Type::FLOAT: append_real<std::uint32_t>(key, data.GetValues<float>(1)[row]); break;
+    case arrow::Type::FLOAT:
+      append_real<std::uint32_t>(key, data.GetValues<float>(1)[row], zeros);
+      break;
     case arrow::Type::DOUBLE:
-      append_real<std::uint64_t>(key, data.GetValues<double>(1)[row]);
+      append_real<std::uint64_t>(key, data.GetValues<double>(1)[row], zeros);
       break;
     case arrow::Type::DECIMAL128: {
       const arrow::Decimal128 value(
@@ -71,14 +76,20 @@ void append_value(std::string& key, const arrow::Array& column, std::int64_t row
       append_unsigned(key, value.low_bits());
       break;
     }
-    default: append_bytes(key, dynamic_cast<const arrow::BinaryArray&>(column).GetView(row));
+    case arrow::Type::STRING:
+    case arrow::Type::BINARY:
+      append_bytes(key, static_cast<const arrow::BinaryArray&>(column).GetView(row));
+      break;
+    default:
+      throw Error(ErrorKind::kConfig,
+                  "cannot compare rows by a column of " + data.type->ToString());
   }
 }
 
 }  // namespace
 
 std::shared_ptr<arrow::LargeBinaryArray> encode_keys(const arrow::RecordBatch& batch,
-                                                     std::span<const LayoutKey> keys) {
+                                                     std::span<const LayoutKey> keys, Zeros zeros) {
   std::vector<std::pair<std::shared_ptr<arrow::Array>, std::optional<TimeUnit>>> columns;
   for (const LayoutKey& key : keys) {
     if (auto column = column_by_id(batch, key.field_id)) {
@@ -95,7 +106,7 @@ std::shared_ptr<arrow::LargeBinaryArray> encode_keys(const arrow::RecordBatch& b
       if (unit) {
         append_signed(bytes, time_ordinal(*column, row, *unit));
       } else {
-        append_value(bytes, *column, row);
+        append_value(bytes, *column, row, zeros);
       }
     }
     offsets[row + 1] = std::ssize(bytes);

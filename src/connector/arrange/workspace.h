@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <stop_token>
 
 namespace skippr {
@@ -16,6 +17,11 @@ struct Workspace {
   /// Takes what does not fit in memory, in files with no name.
   std::filesystem::path spill_folder;
   std::stop_token stop;
+
+  /// Calls `task` with each number below `count`, on as many threads as the pool and the memory
+  /// limit allow. If one throws, it waits for those under way and throws that. The caller must not
+  /// be one of the pool's threads.
+  void for_each(std::size_t count, const std::function<void(std::size_t)>& task) const;
 };
 
 }  // namespace skippr

@@ -16,30 +16,6 @@ namespace {
 
 using Fields = std::vector<iceberg::Field>;
 
-iceberg::Type to_iceberg(Type type) {
-  using enum iceberg::TypeId;
-  switch (type.kind) {
-    case Kind::kBoolean: return {kBoolean};
-    case Kind::kInt: return {kInt};
-    case Kind::kLong: return {kLong};
-    case Kind::kFloat: return {kFloat};
-    case Kind::kDouble: return {kDouble};
-    case Kind::kDecimal: return {kDecimal, type.precision, type.scale};
-    case Kind::kDate: return {kDate};
-    case Kind::kTime: return {kTime};
-    case Kind::kTimestamp: return {kTimestamp};
-    case Kind::kTimestampTz: return {kTimestampTz};
-    case Kind::kUntyped:
-    case Kind::kString:
-    case Kind::kJson: return {kString};
-    case Kind::kBinary: return {kBinary};
-    case Kind::kStruct: return {kStruct};
-    case Kind::kList: return {kList};
-    case Kind::kMap: return {kMap};
-  }
-  std::unreachable();
-}
-
 class Aligner {
  public:
   Aligner(const Schema& wal, int last_column_id, const FieldIds& known)
@@ -131,7 +107,38 @@ class Aligner {
   int last_spare_id_;
 };
 
+void match_to_nothing(const std::vector<iceberg::Field>& fields, FieldMatch& match) {
+  for (const iceberg::Field& field : fields) {
+    match.source_ids[field.id] = -1;
+    match_to_nothing(field.children, match);
+  }
+}
+
 }  // namespace
+
+iceberg::Type to_iceberg(Type type) {
+  using enum iceberg::TypeId;
+  switch (type.kind) {
+    case Kind::kBoolean: return {kBoolean};
+    case Kind::kInt: return {kInt};
+    case Kind::kLong: return {kLong};
+    case Kind::kFloat: return {kFloat};
+    case Kind::kDouble: return {kDouble};
+    case Kind::kDecimal: return {kDecimal, type.precision, type.scale};
+    case Kind::kDate: return {kDate};
+    case Kind::kTime: return {kTime};
+    case Kind::kTimestamp: return {kTimestamp};
+    case Kind::kTimestampTz: return {kTimestampTz};
+    case Kind::kUntyped:
+    case Kind::kString:
+    case Kind::kJson: return {kString};
+    case Kind::kBinary: return {kBinary};
+    case Kind::kStruct: return {kStruct};
+    case Kind::kList: return {kList};
+    case Kind::kMap: return {kMap};
+  }
+  std::unreachable();
+}
 
 std::string format_field_ids(const FieldIds& ids) {
   std::string text;
@@ -161,6 +168,13 @@ Alignment align(const Schema& wal, const iceberg::Schema& table, int last_column
   aligner.result.schema = table;
   aligner.result.schema.fields = aligner.align_children(wal.root, table.fields);
   return std::move(aligner.result);
+}
+
+FieldMatch match_to_wal(const Alignment& alignment) {
+  FieldMatch match;
+  match_to_nothing(alignment.schema.fields, match);
+  for (const auto& [wal_id, table_id] : alignment.field_ids) match.source_ids[table_id] = wal_id;
+  return match;
 }
 
 }  // namespace skippr

@@ -5,9 +5,12 @@
 #include <string_view>
 
 #include "iceberg/schema.h"
+#include "io/projection.h"
 #include "schema/schema.h"
 
 namespace skippr {
+
+iceberg::Type to_iceberg(Type type);
 
 /// A table's field id for each of the WAL's. The two differ wherever a catalog or another engine
 /// gave out ids, or a column was rewritten.
@@ -33,5 +36,9 @@ struct Alignment {
 /// Throws kConfig if such a column has a type that cannot hold ours.
 Alignment align(const Schema& wal, const iceberg::Schema& table, int last_column_id,
                 const FieldIds& known);
+
+/// Leads from the table's fields to a segment's. The table's own columns lead nowhere, not even to
+/// a field that happens to have their id.
+FieldMatch match_to_wal(const Alignment& alignment);
 
 }  // namespace skippr

@@ -45,6 +45,12 @@ void DataWriter::add(const arrow::RecordBatch& rows, const FieldMatch& match) {
   }
 }
 
+void DataWriter::add(ParquetReader& file, const RowSet& left_out, const FieldMatch& match) {
+  for (std::int64_t first = 0; const auto rows = file.next(); first += rows->num_rows()) {
+    add(*left_out.remove_from(rows, first), match);
+  }
+}
+
 void DataWriter::adopt(const std::filesystem::path& file, std::int64_t bytes,
                        const ParquetReader& reader) {
   if (reader.rows() == 0) return;

@@ -8,6 +8,7 @@
 
 #include "connector/arrange/arranger.h"
 #include "connector/arrange/workspace.h"
+#include "connector/merge/row_set.h"
 #include "iceberg/data_file.h"
 #include "io/projection.h"
 #include "sinks/lake/pending_files.h"
@@ -39,6 +40,9 @@ class DataWriter {
 
   /// Adds rows, after projecting them onto the schema.
   void add(const arrow::RecordBatch& rows, const FieldMatch& match = {});
+
+  /// The same for all the rows of a file but those that are `left_out`.
+  void add(ParquetReader& file, const RowSet& left_out, const FieldMatch& match);
 
   /// Whether rows must be split or sorted, so that no file can be adopted.
   bool arranges() const { return arranger_.has_value(); }

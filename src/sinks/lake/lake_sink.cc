@@ -25,6 +25,8 @@ class LakeSink final : public Sink {
     return Landed{lake_.describe(name), table ? read_marker(*table) : std::nullopt};
   }
 
+  bool supports(WritePolicy /*policy*/) const override { return true; }
+
   bool rewrites_to_widen() const override { return true; }
 
   std::vector<std::filesystem::path> local_paths() const override { return lake_.local_paths; }

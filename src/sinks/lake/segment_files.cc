@@ -33,25 +33,10 @@ bool reads_as(const arrow::FieldVector& stored, const arrow::FieldVector& table,
   return place == stored.size();
 }
 
-void match_to_nothing(const std::vector<iceberg::Field>& fields, FieldMatch& match) {
-  for (const iceberg::Field& field : fields) {
-    match.source_ids[field.id] = -1;
-    match_to_nothing(field.children, match);
-  }
-}
-
-/// The table's own columns must not take the segment's column that happens to have their id.
-FieldMatch match_to_wal(const Alignment& alignment) {
-  FieldMatch match;
-  match_to_nothing(alignment.schema.fields, match);
-  for (const auto& [wal_id, table_id] : alignment.field_ids) match.source_ids[table_id] = wal_id;
-  return match;
-}
-
 }  // namespace
 
 void add_segments(DataWriter& writer, const WalFolder& folder, std::span<const Segment> segments,
-                  const Alignment& alignment) {
+                  std::span<const RowSet> losers, const Alignment& alignment) {
   const FieldMatch match = match_to_wal(alignment);
   const auto is_small = [](const Segment& segment) { return segment.bytes < kSmallSegmentBytes; };
   for (std::size_t index = 0; index < segments.size(); ++index) {
@@ -60,10 +45,10 @@ void add_segments(DataWriter& writer, const WalFolder& folder, std::span<const S
     ParquetReader reader(open_local_file(path), path);
     const bool has_company =
         writer.has_open_file() || (index + 1 < segments.size() && is_small(segments[index + 1]));
-    if (writer.arranges() || (is_small(segment) && has_company) ||
+    if (writer.arranges() || !losers[index].empty() || (is_small(segment) && has_company) ||
         !reads_as(reader.schema()->fields(), writer.columns()->fields(), alignment.field_ids)) {
       writer.name_files(std::string_view(segment.file).substr(0, segment.file.rfind('-')));
-      while (const auto rows = reader.next()) writer.add(*rows, match);
+      writer.add(reader, losers[index], match);
     } else {
       writer.adopt(path, segment.bytes, reader);
     }

@@ -1,6 +1,7 @@
 #include "sinks/lake/table_layout.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include <arrow/array/array_base.h>
@@ -41,6 +42,12 @@ bool claim(const char* property, bool has_keys, const iceberg::TableMetadata* ta
   return has_keys || had_keys;
 }
 
+/// Whether the column of `field` leaves the table for good, rather than for a wider one.
+bool is_dropped(const iceberg::TransformedField& field, const Alignment& alignment) {
+  return alignment.schema.find(field.source_id) == nullptr &&
+         !std::ranges::contains(alignment.replaced | std::views::values, field.source_id);
+}
+
 }  // namespace
 
 RowLayout plan_layout(const RowLayout& wanted, const Alignment& alignment,
@@ -50,6 +57,9 @@ RowLayout plan_layout(const RowLayout& wanted, const Alignment& alignment,
     const iceberg::Layout& current = table->partition_spec(table->default_spec_id);
     iceberg::partition_columns(current, table->current_schema());
     spec = current.fields;
+    const auto has_gone = [&](const auto& field) { return is_dropped(field, alignment); };
+    if (std::erase_if(spec, has_gone) > 0) change.partition_by = spec;
+    if (std::ranges::any_of(table->default_sort_order().fields, has_gone)) change.sort_by.emplace();
   }
   const std::vector<LayoutKey> keys = in_table(wanted.partition, alignment);
   if (claim(kOwnSpecProperty, !keys.empty(), table, change)) {

@@ -13,8 +13,9 @@ namespace skippr {
 /// `table` is null if there is none yet.
 ///
 /// Keys that the table has no column for are left out. With no keys, a spec that another engine
-/// chose is followed and its sort order is left alone, while ours are withdrawn. Throws kConfig if
-/// the table is partitioned in a way that we cannot write.
+/// chose is followed and its sort order is left alone, while ours are withdrawn. Either loses what
+/// needs a column that is being dropped. Throws kConfig if the table is partitioned in a way that
+/// we cannot write.
 RowLayout plan_layout(const RowLayout& wanted, const Alignment& alignment,
                       const iceberg::TableMetadata* table, iceberg::Change& change);
 

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "connector/merge/winners.h"
+#include "iceberg/table.h"
+#include "sinks/lake/alignment.h"
+#include "sinks/lake/data_writer.h"
+
+namespace skippr {
+
+class KeyPruner;
+
+/// The rows that one version of a table has, and which of them a batch displaces.
+class EarlierRows {
+ public:
+  /// Throws kConfig if the table has files that we cannot read, such as equality deletes. The
+  /// arguments must outlive this object.
+  EarlierRows(const iceberg::Table& table, const Alignment& alignment, const Workspace& workspace);
+
+  /// Notes the rows that `batch` displaces, and returns what find_losers() does. Reads only the key
+  /// columns, and only where statistics do not rule them out.
+  std::vector<RowSet> displace(const KeyedSegments& batch);
+
+  /// Makes `change` delete them by position, with files below the URI `folder`. A data file with no
+  /// row left is removed instead.
+  void delete_displaced(const std::string& folder, PendingFiles& pending,
+                        iceberg::Change& change) const;
+
+  /// Or else: gives `writer` all the other rows, and makes `change` remove every file.
+  void rewrite_the_rest(DataWriter& writer, iceberg::Change& change);
+
+ private:
+  struct File {
+    iceberg::LiveFile live;
+    /// Those that are displaced and, after read_deletes(), those that were deleted already.
+    RowSet dead;
+    bool has_read_deletes = false;
+    bool has_displaced = false;
+  };
+
+  void read_deletes(File& file) const;
+  void search(File& file, const KeyColumns& columns, const KeyPruner& pruner,
+              KeyIndex& index) const;
+
+  const iceberg::Table& table_;
+  const iceberg::Schema& schema_;
+  const Workspace& workspace_;
+  /// From the ids of `schema_` to the files'.
+  FieldMatch match_;
+  std::vector<File> files_;
+};
+
+}  // namespace skippr
