@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "base/error.h"
 #include "iceberg/metadata.h"
 
 namespace skippr::iceberg {
@@ -37,6 +38,18 @@ class Catalog {
   /// effect. Any other Error means that it has not.
   virtual TableVersion commit(const TableName& table, const TableVersion* base,
                               TableMetadata next) = 0;
+
+  /// Whether it picks a new table's location and field ids itself. Such a table is created with
+  /// only a schema and properties, and files are written for the version that comes back.
+  virtual bool lays_out_tables() const { return false; }
 };
+
+/// For a Catalog::commit() whose condition on `base` has failed.
+[[noreturn]] inline void throw_conflict(const TableVersion* base) {
+  throw Error(
+      ErrorKind::kConflict,
+      base != nullptr ? "another writer changed the table first" : "the table already exists",
+      "Run again.");
+}
 
 }  // namespace skippr::iceberg

@@ -36,18 +36,15 @@ TableVersion PointerCatalog::commit(const TableName& table, const TableVersion* 
   }
   std::string location = next.metadata_uri(
       fmt::format("{:05}-{}.metadata.json", expected ? number_after(*expected) : 0, random_uuid()));
+  TableVersion version{std::move(location), std::move(next)};
   try {
-    store_.put(location, encode_metadata(next));
-    if (!swap_pointer(table, expected, location)) {
-      throw Error(ErrorKind::kConflict,
-                  expected ? "another writer changed the table first" : "the table already exists",
-                  "Run again.");
-    }
+    store_.put(version.metadata_location, encode_metadata(version.metadata));
+    if (!swap_pointer(table, expected, version)) throw_conflict(base);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kOutcomeUnknown) discard(store_, location);
+    if (error.kind() != ErrorKind::kOutcomeUnknown) discard(store_, version.metadata_location);
     throw;
   }
-  return {std::move(location), std::move(next)};
+  return version;
 }
 
 }  // namespace skippr::iceberg

@@ -25,7 +25,7 @@ class PointerCatalog : public Catalog {
   /// Atomically sets the pointer to `next` if read_pointer() would return `expected`, and says
   /// whether it did. Throws kOutcomeUnknown if it cannot tell.
   virtual bool swap_pointer(const TableName& table, const std::optional<std::string>& expected,
-                            const std::string& next) = 0;
+                            const TableVersion& next) = 0;
 
   ObjectStore& store_;
 };

@@ -57,7 +57,7 @@ class SqliteCatalog final : public PointerCatalog {
   }
 
   bool swap_pointer(const TableName& table, const std::optional<std::string>& expected,
-                    const std::string& next) override {
+                    const TableVersion& next) override {
     if (!expected && file_.has_parent_path()) disk_.create_folders(file_.parent_path());
     Database database(file_, expected ? sqlite::Open::kExisting : sqlite::Open::kCreate);
     Transaction transaction(database, Transaction::Mode::kWrite);
@@ -66,9 +66,9 @@ class SqliteCatalog final : public PointerCatalog {
       database.execute(fmt::format("UPDATE iceberg_tables SET metadata_location = ?, "
                                    "previous_metadata_location = ? {}",
                                    kWhereTable),
-                       next, *expected, name_, table.space, table.name);
+                       next.metadata_location, *expected, name_, table.space, table.name);
     } else {
-      insert_table(database, table, next);
+      insert_table(database, table, next.metadata_location);
     }
     transaction.commit();
     return true;
