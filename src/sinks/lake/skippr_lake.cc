@@ -2,104 +2,92 @@
 
 #include <utility>
 
-#include <arrow/util/uri.h>
+#include <fmt/format.h>
 
+#include "connector/sink.h"
+#include "iceberg/catalogs/dynamodb_catalog.h"
 #include "iceberg/catalogs/sqlite_catalog.h"
-#include "sinks/lake/lake_sink.h"
+#include "sinks/lake/catalog_choice.h"
+#include "sinks/lake/ownership.h"
+#include "sinks/lake/warehouse.h"
 
 namespace skippr {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// What other engines must call the SQLite catalog.
 constexpr const char* kCatalogName = "skippr";
 
 std::vector<Option> declare_options() {
-  using enum OptionType;
   return {
       {.name = "warehouse",
-       .help = "The root of the tables' files, as in `file:///data/lake`.",
+       .help = "The root of the tables' files, as in `s3://bucket/lake` or `file:///data/lake`.",
        .required = true},
       {.name = "catalog_table",
-       .help = "The catalog's name. A SQLite catalog is the file `{warehouse}/{catalog_table}.db`.",
+       .help = "The DynamoDB table, or the SQLite file `{warehouse}/{catalog_table}.db`.",
        .required = true},
-      {.name = "table_namespace",
-       .help = "The Iceberg namespace. No two pipelines may share one in the same catalog.",
-       .default_value = "default"},
+      table_namespace_option(),
       {.name = "region", .help = "The AWS region of a DynamoDB catalog."},
       {.name = "catalog",
        .help = "`sqlite` if the warehouse is local and no `region` is set, else `dynamodb`.",
        .choices = {"sqlite", "dynamodb"}},
-      {.name = "object_store",
-       .type = kObject,
-       .help = "How the warehouse is reached.",
-       .members =
-           {
-               {.name = "type",
-                .help = "The kind of store; follows the warehouse's scheme if unset.",
-                .choices = {"file", "s3", "r2"}},
-               {.name = "endpoint", .help = "The URL of an S3-compatible store."},
-               {.name = "region", .help = "The store's region."},
-               {.name = "access_key_id", .help = "The store's own access key."},
-               {.name = "secret_access_key", .help = "That key's secret.", .secret = true},
-               {.name = "path_style",
-                .type = kBoolean,
-                .help = "Put the bucket in the URL's path instead of its host."},
-           }},
+      object_store_option(),
   };
 }
 
-std::string folder_name(const Options& options, std::string_view key) {
-  const std::string& name = options.text(key);
-  if (name.empty() || name.starts_with('.') || name.contains('/') || name.contains('\0')) {
-    options.reject(key, "this becomes the name of a file or a folder, and cannot be one",
-                   "Use letters, digits, hyphens and underscores.");
+bool uses_sqlite(const Options& options) {
+  const bool local = is_local(warehouse_uri(options));
+  if (!options.has("catalog")) return local && !options.has("region");
+  if (options.text("catalog") == "sqlite" && !local) {
+    options.reject("catalog", "a SQLite catalog is a file in the warehouse, which must be local",
+                   "Set it to dynamodb, or use a file:/// warehouse.");
   }
-  return name;
-}
-
-fs::path local_warehouse(const Options& options) {
-  const std::string& uri = options.text("warehouse");
-  if (!uri.starts_with("file:///")) {
-    options.reject("warehouse", "this release writes only to local warehouses",
-                   "Give an absolute path after file://, as in file:///data/lake.");
-  }
-  if (options.object("object_store").optional_text("type").value_or("file") != "file") {
-    options.reject("object_store.type", "a file:// warehouse needs the type `file`",
-                   "Set it to file, or leave it out.");
-  }
-  if (options.optional_text("catalog").value_or(options.has("region") ? "dynamodb" : "sqlite") !=
-      "sqlite") {
-    options.reject(options.has("catalog") ? "catalog" : "region",
-                   "this asks for a DynamoDB catalog, and this release has only the SQLite one",
-                   "Set `catalog: sqlite`.");
-  }
-  // Tools that make URIs escape spaces and the like, but Iceberg's readers unescape nothing.
-  return fs::path(arrow::util::UriUnescape(local_path(uri).native())).lexically_normal();
+  return options.text("catalog") == "sqlite";
 }
 
 std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& context) {
-  const fs::path warehouse = local_warehouse(options);
-  const fs::path catalog_file = warehouse / (folder_name(options, "catalog_table") + ".db");
-  const std::string space = folder_name(options, "table_namespace");
-  Lake lake{.store = make_file_store(*context.disk),
-            .space = space,
-            .location = file_uri(warehouse / space),
-            .local_paths = {warehouse, warehouse / space, catalog_file}};
-  lake.catalog =
-      iceberg::make_sqlite_catalog(catalog_file, kCatalogName, *lake.store, *context.disk);
-  return make_lake_sink(std::move(lake), context.log);
+  const std::string warehouse = warehouse_uri(options);
+  const std::string catalog = folder_name(options, "catalog_table");
+  const std::string region = options.optional_text("region").value_or("");
+  const bool is_sqlite = uses_sqlite(options);
+  Lake lake = lake_at(warehouse, folder_name(options, "table_namespace"),
+                      make_store(options, is_local(warehouse), region, context));
+  if (!is_sqlite) {
+    lake.catalog = iceberg::make_dynamodb_catalog(catalog, region, *lake.store, context.stop);
+  }
+  if (is_local(warehouse)) {
+    CatalogChoice choice{.sqlite_file = local_path(warehouse) / (catalog + ".db"),
+                         .dynamodb_note = local_path(warehouse) / (catalog + ".dynamodb"),
+                         .is_sqlite = is_sqlite,
+                         .is_explicit = options.has("catalog")};
+    if (is_sqlite) {
+      lake.local_paths.push_back(choice.sqlite_file);
+      lake.catalog = iceberg::make_sqlite_catalog(choice.sqlite_file, kCatalogName, *lake.store,
+                                                  *context.disk);
+    }
+    lake.catalog = hold_to_choice(std::move(lake.catalog), std::move(choice), *context.disk);
+  }
+  return make_owning_sink(std::move(lake), context);
+}
+
+std::vector<std::string> places(const Options& options) {
+  const std::string& space = options.text("table_namespace");
+  std::vector<std::string> all = {warehouse_uri(options) + '/' + space};
+  if (!uses_sqlite(options)) {
+    all.push_back(fmt::format("dynamodb:{}/{}", options.text("catalog_table"), space));
+  }
+  return all;
 }
 
 }  // namespace
 
 Connector skippr_lake_sink() {
-  return {.spec = {.plugin = "SkipprLake",
-                   .role = ConnectorRole::kDataSink,
-                   .help = "Iceberg tables that Skippr's SQL reads together with the WAL.",
-                   .options = declare_options()},
-          .make_sink = make};
+  return {
+      .spec = ConnectorSpec{.plugin = "SkipprLake",
+                            .role = ConnectorRole::kDataSink,
+                            .help = "Iceberg tables that Skippr's SQL reads together with the WAL.",
+                            .options = declare_options()},
+      .make_sink = make,
+      .exclusive_places = places};
 }
 
 }  // namespace skippr

@@ -4,7 +4,7 @@
 
 namespace skippr {
 
-/// `SkipprLake`: Iceberg tables in a warehouse folder, with a catalog beside them.
+/// `SkipprLake`: Iceberg tables with a SQLite or a DynamoDB catalog.
 Connector skippr_lake_sink();
 
 }  // namespace skippr
