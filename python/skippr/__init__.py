@@ -17,7 +17,10 @@ from skippr._errors import (
 )
 from skippr._generated import (
     Cdc,
+    DataSinkAthenaIceberg,
+    DataSinkDuckdb,
     DataSinkFile,
+    DataSinkIceberg,
     DataSinkSkipprLake,
     DataSourceFile,
     DataSourceS3,
@@ -25,6 +28,9 @@ from skippr._generated import (
     NamespaceSettings,
     ObjectStore,
     Pipeline,
+    SchemaSinkAthenaIceberg,
+    SchemaSinkDuckdb,
+    SchemaSinkIceberg,
     SchemaSinkSkipprLake,
     Transform,
 )
@@ -72,7 +78,10 @@ __all__ = [
 # `./dev generate` keeps this list, and the import of these names, up to date.
 __all__ += [
     "Cdc",
+    "DataSinkAthenaIceberg",
+    "DataSinkDuckdb",
     "DataSinkFile",
+    "DataSinkIceberg",
     "DataSinkSkipprLake",
     "DataSourceFile",
     "DataSourceS3",
@@ -80,6 +89,9 @@ __all__ += [
     "NamespaceSettings",
     "ObjectStore",
     "Pipeline",
+    "SchemaSinkAthenaIceberg",
+    "SchemaSinkDuckdb",
+    "SchemaSinkIceberg",
     "SchemaSinkSkipprLake",
     "Transform",
 ]

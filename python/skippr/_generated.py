@@ -311,15 +311,15 @@ class DataSourceStdin(DataSource):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class ObjectStore(Block):
-    """How the warehouse is reached.
+    """How the tables' files are reached.
 
     Attributes:
         type: The kind of store; follows the warehouse's scheme if unset.
-        endpoint: The URL of an S3-compatible store.
-        region: The store's region.
+        endpoint: The URL of an S3-compatible store; `r2` needs one.
+        region: The store's region; `auto` for `r2` if unset.
         access_key_id: The store's own access key.
         secret_access_key: That key's secret.
-        path_style: Put the bucket in the URL's path instead of its host.
+        path_style: Put the bucket in the URL's path; the default with an `endpoint`.
     """
 
     type: Literal["file", "s3", "r2"] | EnvRef | None = None
@@ -337,14 +337,13 @@ class DataSinkSkipprLake(DataSink):
     """Iceberg tables that Skippr's SQL reads together with the WAL.
 
     Attributes:
-        warehouse: The root of the tables' files, as in `file:///data/lake`.
-        catalog_table: The catalog's name. A SQLite catalog is the file
-            `{warehouse}/{catalog_table}.db`.
+        warehouse: The root of the tables' files, as in `s3://bucket/lake` or `file:///data/lake`.
+        catalog_table: The DynamoDB table, or the SQLite file `{warehouse}/{catalog_table}.db`.
         table_namespace: The Iceberg namespace. No two pipelines may share one in the same catalog.
             Default: `default`.
         region: The AWS region of a DynamoDB catalog.
         catalog: `sqlite` if the warehouse is local and no `region` is set, else `dynamodb`.
-        object_store: How the warehouse is reached.
+        object_store: How the tables' files are reached.
         version: Refuse to run with any other release of this connector.
     """
 
@@ -359,6 +358,85 @@ class DataSinkSkipprLake(DataSink):
     _classes: ClassVar = {"object_store": ObjectStore}
 
     _plugin = "SkipprLake"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DataSinkAthenaIceberg(DataSink):
+    """Iceberg tables in the Glue catalog, which Athena reads.
+
+    Attributes:
+        warehouse: The root of the tables' files, as in `s3://bucket/lake`.
+        glue_database_name: The Glue database, created if missing. No two pipelines may share one.
+        athena_workgroup_name: For tools that query; loading needs none.
+        athena_results_s3_bucket: For tools that query; loading needs none.
+        region: The AWS region of the Glue catalog.
+        catalog_id: The AWS account whose catalog it is, if not the caller's.
+        object_store: How the tables' files are reached.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    warehouse: str | EnvRef
+    glue_database_name: str | EnvRef
+    athena_workgroup_name: str | EnvRef | None = None
+    athena_results_s3_bucket: str | EnvRef | None = None
+    region: str | EnvRef | None = None
+    catalog_id: str | EnvRef | None = None
+    object_store: ObjectStore | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _classes: ClassVar = {"object_store": ObjectStore}
+
+    _plugin = "AthenaIceberg"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DataSinkDuckdb(DataSink):
+    """Local Iceberg tables that DuckDB's `iceberg_scan` opens by folder.
+
+    Attributes:
+        warehouse: The folder of the tables, as in `file:///data/lake`; not a `.duckdb` file.
+        table_namespace: The Iceberg namespace. No two pipelines may share one in the same catalog.
+            Default: `default`.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    warehouse: str | EnvRef
+    table_namespace: str | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _plugin = "Duckdb"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DataSinkIceberg(DataSink):
+    """Iceberg tables in a REST catalog.
+
+    Attributes:
+        uri: The REST catalog's URL, without `/v1`.
+        warehouse: The warehouse to ask the catalog for, by its name or URI.
+        table_namespace: The Iceberg namespace. No two pipelines may share one in the same catalog.
+            Default: `default`.
+        token: A bearer token.
+        credential: `client_id:client_secret`, traded for a token by OAuth 2.
+        scope: The OAuth scope to ask for. Default: `catalog`.
+        token_uri: The OAuth token endpoint, if it is not the catalog's own.
+        object_store: How the tables' files are reached.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    uri: str | EnvRef
+    warehouse: str | EnvRef | None = None
+    table_namespace: str | EnvRef | None = None
+    token: EnvRef | None = None
+    credential: EnvRef | None = None
+    scope: str | EnvRef | None = None
+    token_uri: str | EnvRef | None = None
+    object_store: ObjectStore | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _classes: ClassVar = {"token": EnvRef, "credential": EnvRef, "object_store": ObjectStore}
+
+    _plugin = "Iceberg"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -383,14 +461,13 @@ class SchemaSinkSkipprLake(SchemaSink):
     """A copy of a SkipprLake data sink, kept equal to it.
 
     Attributes:
-        warehouse: The root of the tables' files, as in `file:///data/lake`.
-        catalog_table: The catalog's name. A SQLite catalog is the file
-            `{warehouse}/{catalog_table}.db`.
+        warehouse: The root of the tables' files, as in `s3://bucket/lake` or `file:///data/lake`.
+        catalog_table: The DynamoDB table, or the SQLite file `{warehouse}/{catalog_table}.db`.
         table_namespace: The Iceberg namespace. No two pipelines may share one in the same catalog.
             Default: `default`.
         region: The AWS region of a DynamoDB catalog.
         catalog: `sqlite` if the warehouse is local and no `region` is set, else `dynamodb`.
-        object_store: How the warehouse is reached.
+        object_store: How the tables' files are reached.
         version: Refuse to run with any other release of this connector.
     """
 
@@ -405,3 +482,82 @@ class SchemaSinkSkipprLake(SchemaSink):
     _classes: ClassVar = {"object_store": ObjectStore}
 
     _plugin = "SkipprLake"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class SchemaSinkAthenaIceberg(SchemaSink):
+    """A copy of a AthenaIceberg data sink, kept equal to it.
+
+    Attributes:
+        warehouse: The root of the tables' files, as in `s3://bucket/lake`.
+        glue_database_name: The Glue database, created if missing. No two pipelines may share one.
+        athena_workgroup_name: For tools that query; loading needs none.
+        athena_results_s3_bucket: For tools that query; loading needs none.
+        region: The AWS region of the Glue catalog.
+        catalog_id: The AWS account whose catalog it is, if not the caller's.
+        object_store: How the tables' files are reached.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    warehouse: str | EnvRef | None = None
+    glue_database_name: str | EnvRef | None = None
+    athena_workgroup_name: str | EnvRef | None = None
+    athena_results_s3_bucket: str | EnvRef | None = None
+    region: str | EnvRef | None = None
+    catalog_id: str | EnvRef | None = None
+    object_store: ObjectStore | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _classes: ClassVar = {"object_store": ObjectStore}
+
+    _plugin = "AthenaIceberg"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class SchemaSinkDuckdb(SchemaSink):
+    """A copy of a Duckdb data sink, kept equal to it.
+
+    Attributes:
+        warehouse: The folder of the tables, as in `file:///data/lake`; not a `.duckdb` file.
+        table_namespace: The Iceberg namespace. No two pipelines may share one in the same catalog.
+            Default: `default`.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    warehouse: str | EnvRef | None = None
+    table_namespace: str | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _plugin = "Duckdb"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class SchemaSinkIceberg(SchemaSink):
+    """A copy of a Iceberg data sink, kept equal to it.
+
+    Attributes:
+        uri: The REST catalog's URL, without `/v1`.
+        warehouse: The warehouse to ask the catalog for, by its name or URI.
+        table_namespace: The Iceberg namespace. No two pipelines may share one in the same catalog.
+            Default: `default`.
+        token: A bearer token.
+        credential: `client_id:client_secret`, traded for a token by OAuth 2.
+        scope: The OAuth scope to ask for. Default: `catalog`.
+        token_uri: The OAuth token endpoint, if it is not the catalog's own.
+        object_store: How the tables' files are reached.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    uri: str | EnvRef | None = None
+    warehouse: str | EnvRef | None = None
+    table_namespace: str | EnvRef | None = None
+    token: EnvRef | None = None
+    credential: EnvRef | None = None
+    scope: str | EnvRef | None = None
+    token_uri: str | EnvRef | None = None
+    object_store: ObjectStore | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _classes: ClassVar = {"token": EnvRef, "credential": EnvRef, "object_store": ObjectStore}
+
+    _plugin = "Iceberg"

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "engine/decode_rules.h"
+#include "engine/exclusive_sinks.h"
 #include "engine/registry.h"
 
 namespace skippr {
@@ -76,6 +77,7 @@ Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runti
       source(make_source(*this, config)),
       settings(load_settings(resolved)),
       rules(decode_rules(resolved, source->rules())) {
+  require_exclusive_sink(config, resolved);
   require(rules.every_table.policy, "the pipeline");
   for (const auto& [table, table_rules] : rules.tables) require(table_rules.policy, table);
 }

@@ -3,6 +3,9 @@
 #include <stdexcept>
 
 #include "sinks/file/file_sink.h"
+#include "sinks/lake/athena_iceberg.h"
+#include "sinks/lake/duckdb_lake.h"
+#include "sinks/lake/rest_lake.h"
 #include "sinks/lake/skippr_lake.h"
 #include "sources/file/file_source.h"
 #include "sources/s3/s3_source.h"
@@ -18,6 +21,12 @@ std::vector<Connector> built_in() {
       stdin_source(),
       skippr_lake_sink(),
       Connector{paired_schema_sink(skippr_lake_sink().spec)},
+      athena_iceberg_sink(),
+      Connector{paired_schema_sink(athena_iceberg_sink().spec)},
+      duckdb_lake_sink(),
+      Connector{paired_schema_sink(duckdb_lake_sink().spec)},
+      rest_lake_sink(),
+      Connector{paired_schema_sink(rest_lake_sink().spec)},
       file_sink(),
   };
 }

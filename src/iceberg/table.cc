@@ -22,6 +22,7 @@ struct VersionHint {
     uri = fmt::format("{}version-hint.text", metadata_location.substr(0, name_start));
     text = metadata_location.substr(name_start);
     if (text.ends_with(kExtension)) text.resize(text.size() - kExtension.size());
+    if (text.starts_with('v')) text.erase(0, 1);  // For "v7", Java takes only the number.
   }
 
   std::string uri;

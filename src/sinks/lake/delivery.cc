@@ -1,6 +1,7 @@
 #include "sinks/lake/delivery.h"
 
 #include "sinks/lake/batch_commit.h"
+#include "sinks/lake/empty_table.h"
 #include "sinks/lake/retry.h"
 #include "sinks/lake/stamp.h"
 
@@ -17,6 +18,9 @@ std::optional<iceberg::Table> deliver_to_lake(const Lake& lake, const Delivery& 
       table = lake.load(delivery.name);
       const auto batch = delivery.next_batch(table ? read_marker(*table) : std::nullopt,
                                              lake.describe(delivery.name));
+      if (batch && !table && lake.catalog->lays_out_tables()) {
+        table = create_empty_table(lake, delivery);
+      }
       if (batch) {
         table = commit_batch(lake, table, delivery, *batch, log);
       } else if (table) {

@@ -17,7 +17,7 @@ struct Lake {
   std::unique_ptr<ObjectStore> store;
   std::unique_ptr<iceberg::Catalog> catalog;
   std::string space;
-  /// The URI below which each new table gets a folder.
+  /// The URI below which each new table gets a folder. Empty if the catalog lays out its tables.
   std::string location;
   std::vector<std::filesystem::path> local_paths;
 

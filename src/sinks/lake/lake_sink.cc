@@ -21,7 +21,7 @@ class LakeSink final : public Sink {
 
   std::optional<Landed> probe(const std::string& name) override {
     const auto table = lake_.load(name);
-    lake_.store->probe(lake_.data_folder(name, table));
+    if (table || !lake_.location.empty()) lake_.store->probe(lake_.data_folder(name, table));
     return Landed{lake_.describe(name), table ? read_marker(*table) : std::nullopt};
   }
 
