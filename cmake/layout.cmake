@@ -1,7 +1,7 @@
 # Makes the build tree usable in place; the wheel is packed from it too.
 #
 #   bin/skipprd
-#   lib/libskippr.so, and a link to DuckDB
+#   lib/libskippr.so, and links to DuckDB and its httpfs extension
 #   python/skippr/      _native, and links to the package's sources
 
 # DuckDB is opened by name on the first query. The name is our own so that it never means a
@@ -11,6 +11,15 @@ find_library(duckdb_path duckdb REQUIRED)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 file(CREATE_LINK ${duckdb_path} ${PROJECT_BINARY_DIR}/lib/${duckdb_name} SYMBOLIC)
 target_compile_definitions(skippr_options INTERFACE SKIPPR_DUCKDB_LIBRARY="${duckdb_name}")
+
+# The extension is loaded from beside DuckDB, which derives its entry point from the file's name.
+set(httpfs_name httpfs.duckdb_extension)
+cmake_path(GET duckdb_path PARENT_PATH duckdb_folder)
+file(GLOB httpfs_path ${duckdb_folder}/../duckdb/extensions/*/*/${httpfs_name})
+if(NOT EXISTS "${httpfs_path}")
+  message(FATAL_ERROR "The toolchain must have exactly one ${httpfs_name}")
+endif()
+file(CREATE_LINK ${httpfs_path} ${PROJECT_BINARY_DIR}/lib/${httpfs_name} SYMBOLIC)
 
 # An RPATH, unlike a RUNPATH, also serves what DuckDB needs in turn.
 set(CMAKE_BUILD_RPATH ${PROJECT_BINARY_DIR}/lib)

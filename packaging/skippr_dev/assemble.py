@@ -25,7 +25,8 @@ def wheel(folder: Path, tree: Path, stage: Path) -> Path:
 
     (extension,) = (tree / "python/skippr").glob("_native.*.so")
     # Libraries that are opened by name appear in no other's list of needs.
-    roots = {file: engine / file.name for file in [tree / "bin/skipprd", *tree.glob("lib/*.so")]}
+    opened = [*tree.glob("lib/*.so"), *tree.glob("lib/*.duckdb_extension")]
+    roots = {file: engine / file.name for file in [tree / "bin/skipprd", *opened]}
     roots[extension] = package / extension.name
     vendor(roots, [tree / "lib", Path(sys.prefix) / "lib"], engine)
 

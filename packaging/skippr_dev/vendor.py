@@ -17,6 +17,7 @@ _SYSTEM_LIBRARIES = {
     *("libresolv.so.2", "librt.so.1", "libutil.so.1", "libgcc_s.so.1"),
 }
 _SYMBOL_SIZE, _SYMBOL_INFO_OFFSET = 24, 4  # Of Elf64_Sym.
+_EXTENSION_FOOTER_SIZE = 512  # What DuckDB reads from the end of an extension before it loads it.
 _STB_WEAK, _STB_GNU_UNIQUE = 2, 10
 
 
@@ -67,6 +68,15 @@ def _copy(source: Path, copy: Path, libraries: Path) -> None:
     # An RPATH, unlike a RUNPATH, comes before the user's LD_LIBRARY_PATH.
     origin = f"$ORIGIN/{os.path.relpath(libraries, copy.parent)}"
     run(["patchelf", "--force-rpath", "--set-rpath", origin, copy])
+    if copy.suffix == ".duckdb_extension":
+        _restore_footer(source, copy)
+
+
+def _restore_footer(source: Path, copy: Path) -> None:
+    """The footer is no part of the ELF file, so strip drops it."""
+    with source.open("rb") as original, copy.open("ab") as file:
+        original.seek(-_EXTENSION_FOOTER_SIZE, os.SEEK_END)
+        file.write(original.read())
 
 
 def _renaming(library: str) -> list[str]:

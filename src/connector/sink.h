@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <map>
+#include <functional>
 #include <optional>
 #include <span>
 #include <stop_token>
@@ -15,6 +15,7 @@
 namespace skippr {
 
 class ThreadPool;
+struct LandedFiles;
 
 /// How far a table of a sink has got. It is stored in the transaction that adds the rows.
 struct Marker {
@@ -82,10 +83,8 @@ struct AlterRequest {
 struct Landed {
   std::string where;
   std::optional<Marker> marker;
-  /// Parquet files, oldest first.
-  std::vector<std::string> files;
-  /// The files' field id for each of the WAL's. A field that is not listed is not in them.
-  std::map<int, int> field_ids;
+  /// Lists the snapshot's files, for as long as the sink lives. Unset if it has none of our rows.
+  std::function<LandedFiles()> files;
   /// The id of the last Alteration that the table has had, if any.
   std::string alteration;
 };

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "engine/run.h"
 #include "schema/names.h"
+#include "sql/union.h"
 #include "wal/deadletter_table.h"
 
 namespace skippr {
@@ -41,9 +42,11 @@ struct Readable {
       : resolved(config.resolve(name, {ConnectorRole::kDataSink})) {}
 
   sql::Snapshot snapshot(const sql::TableChoice& choose, const Runtime& runtime) const {
-    const auto sink = make_sink(resolved.data_sink, resolved, runtime);
-    return sql::take_snapshot(resolved.name, state_folder(resolved), sink.get(), choose,
-                              runtime.log);
+    auto sink = make_sink(resolved.data_sink, resolved, runtime);
+    sql::Snapshot taken =
+        sql::take_snapshot(resolved.name, state_folder(resolved), sink.get(), choose, runtime.log);
+    taken.sink = std::move(sink);
+    return taken;
   }
 
   sql::DatabaseOptions database_options() const {

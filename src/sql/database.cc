@@ -1,5 +1,7 @@
 #include "sql/database.h"
 
+#include <array>
+#include <climits>
 #include <filesystem>
 #include <functional>
 #include <mutex>
@@ -18,9 +20,12 @@
 namespace skippr::sql {
 namespace {
 
-/// DuckDB's functions, by way of ADBC. The library stays loaded, since results point into it.
+/// The library stays loaded, since results point into it.
+void* open_library() { return ::dlopen(SKIPPR_DUCKDB_LIBRARY, RTLD_NOW | RTLD_LOCAL); }
+
+/// DuckDB's functions, by way of ADBC.
 AdbcDriver load_driver() {
-  void* library = ::dlopen(SKIPPR_DUCKDB_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+  void* library = open_library();
   void* entry = library != nullptr ? ::dlsym(library, "duckdb_adbc_init") : nullptr;
   AdbcDriver driver{};
   if (entry == nullptr || reinterpret_cast<AdbcDriverInitFunc>(entry)(ADBC_VERSION_1_1_0, &driver,
@@ -31,6 +36,20 @@ AdbcDriver load_driver() {
                 "Install Skippr again.");
   }
   return driver;
+}
+
+void load_httpfs(Database& database) {
+  std::array<char, PATH_MAX> folder{};
+  ::dlinfo(open_library(), RTLD_DI_ORIGIN, folder.data());
+  const auto file = std::filesystem::path(folder.data()) / SKIPPR_HTTPFS_EXTENSION;
+  try {
+    database.execute("LOAD " + quote_literal(file.native()));
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInterrupted) throw;
+    throw Error(ErrorKind::kConfig, "cannot load DuckDB's S3 client: " + error.message(),
+                "Install Skippr again.");
+  }
+  database.execute("SET allow_unsigned_extensions = false");
 }
 
 }  // namespace
@@ -64,7 +83,8 @@ struct Database::Connection {
 
   [[noreturn]] void fail(std::string_view message) const {
     throw_if_stopped(stop);
-    const bool transient = message.starts_with("IO Error") || message.starts_with("Out of Memory");
+    const bool transient = message.starts_with("IO Error") || message.starts_with("HTTP Error") ||
+                           message.starts_with("Out of Memory");
     throw Error(transient ? ErrorKind::kRetryable : ErrorKind::kConfig, std::string(trim(message)));
   }
 
@@ -87,6 +107,12 @@ Database::Database(const DatabaseOptions& options, std::stop_token stop)
   c.call(c.driver.DatabaseNew, &c.database);
   c.set_option("autoinstall_known_extensions", "false");
   c.set_option("autoload_known_extensions", "false");
+  if (options.httpfs) {
+    // Only DuckDB's makers can sign an extension, and ours is built and relinked by others.
+    c.set_option("allow_unsigned_extensions", "true");
+    // Those in the user's home folder could otherwise take the place of the lake's.
+    c.set_option("allow_persistent_secrets", "false");
+  }
   // DuckDB makes this folder only if a query must spill, and removes it.
   const auto spill = std::filesystem::temp_directory_path() / ("skippr-sql-" + random_uuid());
   c.set_option("temp_directory", spill);
@@ -100,6 +126,7 @@ Database::Database(const DatabaseOptions& options, std::stop_token stop)
   c.interrupter.emplace(c.stop, [&c] { c.driver.ConnectionCancel(&c.connection, nullptr); });
   execute("SET TimeZone = 'UTC'");
   execute("SET Calendar = 'gregorian'");
+  if (options.httpfs) load_httpfs(*this);
 }
 
 Database::~Database() = default;

@@ -14,6 +14,8 @@ struct DatabaseOptions {
   /// 0 leaves these to DuckDB.
   int threads = 0;
   std::uint64_t memory_limit = 0;
+  /// Loads the copy of that extension which comes with Skippr.
+  bool httpfs = false;
 };
 
 /// An empty DuckDB in memory, in UTC, that never downloads an extension. The library is loaded on

@@ -9,6 +9,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "schema/names.h"
+#include "sql/plan.h"
+#include "sql/s3_access.h"
 
 namespace skippr::sql {
 namespace {
@@ -22,16 +24,39 @@ std::optional<std::string_view> missing_schema(std::string_view message) {
   return message.substr(0, message.find('"'));
 }
 
+std::vector<const LandedFiles*> remote_lakes(const std::vector<Snapshot>& snapshots) {
+  std::vector<const LandedFiles*> lakes;
+  for (const Snapshot& snapshot : snapshots) {
+    for (const TableView& table : snapshot.tables) {
+      if (!table.lake.files.empty() && is_remote(table.lake.location)) lakes.push_back(&table.lake);
+    }
+  }
+  return lakes;
+}
+
+DatabaseOptions suited_to(const std::vector<Snapshot>& snapshots, DatabaseOptions options) {
+  options.httpfs = !remote_lakes(snapshots).empty();
+  return options;
+}
+
 }  // namespace
 
 Result::Result(std::vector<Snapshot> snapshots, const std::string& sql,
                const DatabaseOptions& options, std::stop_token stop)
-    : snapshots_(std::move(snapshots)), database_(options, std::move(stop)) {
-  for (const Snapshot& snapshot : snapshots_) create_views(snapshot);
+    : snapshots_(std::move(snapshots)), database_(suited_to(snapshots_, options), std::move(stop)) {
+  if (const auto lakes = remote_lakes(snapshots_); !lakes.empty())
+    grant_s3_access(database_, lakes);
+  for (const Snapshot& snapshot : snapshots_) {
+    database_.execute("CREATE SCHEMA IF NOT EXISTS memory." + quote_identifier(snapshot.pipeline));
+  }
   if (snapshots_.size() == 1) {
     const std::string path = "main," + quote_identifier(snapshots_[0].pipeline);
     database_.execute("SET search_path = " + quote_literal(path));
   }
+  const std::vector<Filter> filters = find_filters(sql);
+  create_views([&](const TableView& table, std::size_t index) {
+    return select_table(table, filters.empty() ? Filter() : filters[index]);
+  });
   try {
     database_.execute(sql);
   } catch (const Error& error) {
@@ -50,15 +75,34 @@ Result::Result(std::vector<Snapshot> snapshots, const std::string& sql,
   }
 }
 
-void Result::create_views(const Snapshot& snapshot) {
-  const std::string pipeline = quote_identifier(snapshot.pipeline);
-  database_.execute("CREATE SCHEMA IF NOT EXISTS memory." + pipeline);
-  for (const TableView& table : snapshot.tables) {
-    const std::string view = fmt::format("memory.{}.{}", pipeline, quote_identifier(table.name));
-    database_.execute(fmt::format("CREATE VIEW {} AS {}", view, select_table(table)));
-    if (table.name == snapshot.only_namespace) {
+std::vector<Filter> Result::find_filters(const std::string& sql) {
+  std::vector<const Schema*> schemas;
+  bool has_lake = false;
+  for (const Snapshot& snapshot : snapshots_) {
+    for (const TableView& table : snapshot.tables) {
+      schemas.push_back(&table.schema);
+      has_lake |= !table.lake.files.empty();
+    }
+  }
+  if (!has_lake || !can_plan_ahead(database_, sql)) return {};
+  create_views([](const TableView& table, std::size_t index) {
+    return select_stand_in(table.schema, index);
+  });
+  return plan_filters(database_, sql, schemas);
+}
+
+void Result::create_views(const Definition& select) {
+  std::size_t index = 0;
+  for (const Snapshot& snapshot : snapshots_) {
+    const std::string pipeline = quote_identifier(snapshot.pipeline);
+    for (const TableView& table : snapshot.tables) {
+      const std::string view = fmt::format("memory.{}.{}", pipeline, quote_identifier(table.name));
       database_.execute(
-          fmt::format("CREATE VIEW IF NOT EXISTS memory.main.{} AS FROM {}", pipeline, view));
+          fmt::format("CREATE OR REPLACE VIEW {} AS {}", view, select(table, index++)));
+      if (table.name == snapshot.only_namespace) {
+        database_.execute(
+            fmt::format("CREATE VIEW IF NOT EXISTS memory.main.{} AS FROM {}", pipeline, view));
+      }
     }
   }
 }

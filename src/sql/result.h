@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <functional>
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -24,7 +26,13 @@ class Result {
   std::shared_ptr<arrow::RecordBatch> next() { return database_.next(); }
 
  private:
-  void create_views(const Snapshot& snapshot);
+  /// The SELECT for a table, which has that index among those of all snapshots.
+  using Definition = std::function<std::string(const TableView&, std::size_t)>;
+
+  /// What `sql` wants of each table, by index, or none if that is unknown.
+  std::vector<Filter> find_filters(const std::string& sql);
+
+  void create_views(const Definition& select);
 
   std::vector<Snapshot> snapshots_;
   Database database_;

@@ -5,23 +5,29 @@
 #include <utility>
 
 #include "base/text.h"
+#include "io/object_store.h"
 #include "wal/deadletter_table.h"
 
 namespace skippr::sql {
 namespace {
 
-FileSet files_of(std::span<const Segment> segments, const WalFolder& folder) {
-  FileSet files;
+std::vector<WalFile> files_of(std::span<const Segment> segments, const WalFolder& folder) {
+  std::vector<WalFile> files;
   for (const Segment& segment : segments) {
-    files.paths.push_back(folder.path_of(segment));
+    const std::filesystem::path path = std::filesystem::absolute(folder.path_of(segment));
     // Hashing every segment would double the cost of a query, so only a suspect one is.
     std::error_code missing;
-    if (std::cmp_not_equal(std::filesystem::file_size(files.paths.back(), missing),
-                           segment.bytes)) {
+    if (std::cmp_not_equal(std::filesystem::file_size(path, missing), segment.bytes)) {
       folder.verify(segment);
     }
+    files.push_back({file_uri(path), segment.commit, segment.replaces});
   }
   return files;
+}
+
+bool starts_afresh(std::span<const Segment> segments) {
+  return !segments.empty() && segments.front().replaces &&
+         segments.front().replaces->is_whole_table();
 }
 
 }  // namespace
@@ -52,24 +58,25 @@ Snapshot take_snapshot(std::string pipeline, const WalFolder& folder, Sink* sink
   std::int64_t needed_after = wal.last_commit;
   for (auto& [name, in_sink] : landed) {
     const TableState& table = wal.tables.at(name);
-    TableView& view = snapshot.tables.emplace_back(name, table.schema);
     std::int64_t after = 0;
-    if (is_deadletter_table(name)) {
-      view.schema = visible_schema(name, table.schema);
-    } else if (in_sink) {
+    if (in_sink) {
       after = resume_point(in_sink->marker, wal, table, in_sink->where);
-      view.files.push_back({std::move(in_sink->files), std::move(in_sink->field_ids)});
-    } else {
-      if (sink != nullptr) after = table.delivered_through;
-      if (const auto gone = table.rows - count_rows(table.segments_after(after)); gone > 0) {
-        log.warn("SQL does not show the {} of {}.{} already delivered to {}", counted(gone, "row"),
-                 snapshot.pipeline, name,
-                 sink != nullptr ? "the sink, which is not Iceberg" : "an earlier sink");
-      }
+    } else if (sink != nullptr && !is_deadletter_table(name)) {
+      after = table.delivered_through;
     }
-    const auto segments = table.segments_after(after);
+    const auto segments = table.live_segments_after(after);
     if (!segments.empty()) needed_after = std::min(needed_after, segments.front().commit - 1);
-    view.files.push_back(files_of(segments, folder));
+    TableView& view =
+        snapshot.tables.emplace_back(name, visible_schema(name, table.schema), table.schema);
+    view.wal = files_of(segments, folder);
+    if (is_deadletter_table(name) || starts_afresh(segments)) continue;
+    if (in_sink) {
+      if (in_sink->files) view.lake = in_sink->files();
+    } else if (const auto gone = table.rows - count_rows(segments); gone > 0) {
+      log.warn("SQL does not show the {} of {}.{} already delivered to {}", counted(gone, "row"),
+               snapshot.pipeline, name,
+               sink != nullptr ? "the sink, which is not Iceberg" : "an earlier sink");
+    }
   }
   if (needed_after == wal.last_commit) {
     snapshot.pin.reset();

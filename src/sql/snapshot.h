@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,6 +21,8 @@ struct Snapshot {
   std::optional<std::string> only_namespace;
   /// Keeps the WAL's files in place.
   std::optional<Pin> pin;
+  /// The tables read through the sink that they were taken from, so its owner must put it here.
+  std::unique_ptr<Sink> sink;
 };
 
 /// Narrows the names of all tables to those that are wanted.

@@ -1,205 +1,213 @@
 #include "sql/views.h"
 
 #include <algorithm>
+#include <optional>
+#include <span>
 #include <utility>
 
-#include <arrow/type.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "io/object_store.h"
-#include "io/parquet_reader.h"
-#include "io/projection.h"
-#include "schema/arrow_schema.h"
 #include "schema/names.h"
 #include "sql/database.h"
+#include "sql/scans.h"
 
 namespace skippr::sql {
 namespace {
 
-/// A field with no type yet is text, which any later type can be compared with.
-std::string type_of(const Field& field) {
-  if (field.type.kind == Kind::kList) return type_of(field.children[0]) + "[]";
-  if (field.type.kind == Kind::kMap) {
-    return fmt::format("MAP({}, {})", type_of(field.children[0]), type_of(field.children[1]));
+using Expressions = std::vector<std::string>;
+
+/// The fields that lead from `parent` through structs to the one with this id, if there is one.
+std::vector<const Field*> trail_to(const Field& parent, int id) {
+  if (id == 0 || parent.type.kind != Kind::kStruct) return {};
+  for (const Field& field : parent.children) {
+    std::vector<const Field*> trail = trail_to(field, id);
+    if (field.id != id && trail.empty()) continue;
+    trail.insert(trail.begin(), &field);
+    return trail;
   }
-  if (field.type.kind != Kind::kStruct) return sql_name(field.type);
-  std::vector<std::string> members;
-  members.reserve(field.children.size());
-  for (const Field& member : field.children) {
-    members.push_back(quote_identifier(member.name) + ' ' + type_of(member));
-  }
-  return members.empty() ? "VARCHAR" : fmt::format("STRUCT({})", fmt::join(members, ", "));
+  return {};
 }
 
-/// Turns the columns of one kind of file into those of the table.
-class Projector {
- public:
-  explicit Projector(const FileSet& files) : ids_(files.field_ids) {}
+/// The field with this id in a relation called `row`, or the `unit` of time that it falls in.
+std::string value_of(const Schema& schema, int id, std::optional<TimeUnit> unit = std::nullopt) {
+  const std::vector<const Field*> trail = trail_to(schema.root, id);
+  if (trail.empty()) return "NULL::BOOLEAN";
+  std::string value = R"("row".)" + quote_identifier(trail.front()->name);
+  for (const Field* member : std::span(trail).subspan(1)) {
+    value = fmt::format("struct_extract({}, {})", value, quote_literal(member->name));
+  }
+  if (!unit) return value;
+  // A query may set another time zone.
+  if (trail.back()->type.kind == Kind::kTimestampTz) {
+    value = fmt::format("make_timestamp(epoch_us({}))", value);
+  }
+  return fmt::format("date_trunc('{}', {})", name_of(*unit), value);
+}
 
-  std::string select_list(const Schema& schema, const arrow::FieldVector& stored) const {
-    std::vector<std::string> columns;
-    for (const Field& field : schema.root.children) {
-      const arrow::Field* source = find(field, stored);
-      const std::string value = source != nullptr ? "file." + quote_identifier(source->name()) : "";
-      columns.push_back(convert(value, source, field, 0) + " AS " + quote_identifier(field.name));
+/// "a AS key0, b AS key1"
+std::string as_keys(const Expressions& values) {
+  Expressions named;
+  for (const std::string& value : values) {
+    named.push_back(fmt::format("{} AS key{}", value, named.size()));
+  }
+  return fmt::to_string(fmt::join(named, ", "));
+}
+
+/// Whether `values` are those that as_keys() gave to the relation `other`.
+std::string same_keys(const Expressions& values, std::string_view other) {
+  Expressions tests;
+  for (const std::string& value : values) {
+    tests.push_back(fmt::format("{} IS NOT DISTINCT FROM {}.key{}", value, other, tests.size()));
+  }
+  return fmt::to_string(fmt::join(tests, " AND "));
+}
+
+Expressions partition_of(const Schema& schema, const Replacement& replacement) {
+  Expressions values;
+  for (const PartitionKey& key : replacement.partition) {
+    const std::string value = value_of(schema, key.field_id, key.unit);
+    values.push_back(value);
+    // Unlike a key, a partition tells -0.0 from 0.0.
+    const std::vector<const Field*> trail = trail_to(schema.root, key.field_id);
+    const Kind kind = trail.empty() ? Kind::kUntyped : trail.back()->type.kind;
+    if (kind == Kind::kFloat || kind == Kind::kDouble) {
+      values.push_back(fmt::format("({0} = 0 AND signbit({0}))", value));
     }
-    return columns.empty() ? "NULL::VARCHAR AS _empty" : fmt::to_string(fmt::join(columns, ", "));
+  }
+  return values;
+}
+
+std::vector<NumberedFile> in_order(std::span<const WalFile> files) {
+  std::vector<NumberedFile> numbered;
+  for (const WalFile& file : files) numbered.push_back({file.uri, std::ssize(numbered)});
+  return numbered;
+}
+
+/// The files of the commits that are such a `replacement`, each numbered as its commit's first.
+std::vector<NumberedFile> files_of(const Replacement& replacement, std::span<const WalFile> files) {
+  std::vector<NumberedFile> chosen;
+  for (const WalFile& file : files) {
+    if (file.replaces != replacement) continue;
+    const auto first = std::ranges::lower_bound(files, file.commit, {}, &WalFile::commit);
+    chosen.push_back({file.uri, first - files.begin()});
+  }
+  return chosen;
+}
+
+/// The lake and then the WAL, less each row whose partition a later commit replaces.
+std::string select_appended(const TableView& table, const Filter& wanted) {
+  const Schema& schema = table.schema;
+  std::vector<Replacement> seen;
+  std::string joins;
+  for (const WalFile& file : table.wal) {
+    if (!file.replaces || file.replaces->is_whole_table()) continue;
+    if (std::ranges::contains(seen, *file.replaces)) continue;
+    const Expressions partition = partition_of(schema, seen.emplace_back(*file.replaces));
+    const std::string name = fmt::format("replaced{}", seen.size());
+    joins += fmt::format(
+        R"(
+        ANTI JOIN (SELECT {keys}, (max({place}) >> {bits}) << {bits} AS start
+                   FROM ({rows}) AS "row" GROUP BY ALL) AS {name}
+        ON {same} AND "row".{place} < {name}.start)",
+        fmt::arg("keys", as_keys(partition)), fmt::arg("place", kPlace), fmt::arg("bits", kRowBits),
+        fmt::arg("rows", scan_wal(schema, files_of(*file.replaces, table.wal), true)),
+        fmt::arg("name", name), fmt::arg("same", same_keys(partition, name)));
+  }
+  const std::string lake = scan_lake(schema, table.lake, wanted);
+  const std::string wal = scan_wal(schema, in_order(table.wal), !joins.empty());
+  if (joins.empty()) return fmt::format("{}\nUNION ALL\n{}", lake, wal);
+  return fmt::format(
+      R"(SELECT "row".* EXCLUDE ({}) FROM (SELECT *, -1 AS {} FROM ({}) UNION ALL {}) AS "row" {})",
+      kPlace, kPlace, lake, wal, joins);
+}
+
+/// Applies the WAL to a table that merges by key, which never has partitions replaced.
+class Merger {
+ public:
+  Merger(const TableView& table, MergeKey key) : table_(table), key_(std::move(key)) {
+    for (const int part : key_.parts) keys_.push_back(value_of(table.wal_schema, part));
+    for (const Field& field : table.schema.root.children) {
+      columns_ +=
+          fmt::format(R"({}"row".{})", columns_.empty() ? "" : ", ", quote_identifier(field.name));
+    }
+  }
+
+  /// The lake's rows that the WAL leaves, and the WAL's that no row of the lake outranks. Only
+  /// keys, versions and places are held in memory, and filters reach the scans of everything else.
+  std::string select(const Filter& wanted) const {
+    const std::string changes = scan_wal(table_.wal_schema, in_order(table_.wal), true);
+    const std::string same = same_keys(keys_, "latest");
+    std::string displaces = same;
+    std::string winners = "latest";
+    if (key_.version != 0) {
+      // A row that is not wanted may outrank one that is, though only if its key is wanted.
+      const std::string rivals = scan_lake(table_.schema, table_.lake, wanted.only(key_.parts));
+      const std::string rank = sort_key("false", value_of(table_.schema, key_.version));
+      displaces += fmt::format(" AND latest.rank >= {}", rank);
+      winners +=
+          fmt::format(R"( ANTI JOIN ({}) AS "row" ON {} AND latest.rank < {})", rivals, same, rank);
+    }
+    return fmt::format(
+        R"(WITH latest AS ({latest})
+        SELECT {columns} FROM ({lake}) AS "row" ANTI JOIN latest ON {displaces}
+        UNION ALL
+        SELECT {columns} FROM ({changes}) AS "row"
+        SEMI JOIN (SELECT latest.place FROM {winners}) AS winner ON "row".{place} = winner.place
+        WHERE NOT {deletes})",
+        fmt::arg("latest", select_latest(changes)), fmt::arg("columns", columns_),
+        fmt::arg("lake", scan_lake(table_.schema, table_.lake, wanted)),
+        fmt::arg("displaces", displaces), fmt::arg("changes", changes),
+        fmt::arg("winners", winners), fmt::arg("place", kPlace), fmt::arg("deletes", is_delete()));
   }
 
  private:
-  const arrow::Field* find(const Field& field, const arrow::FieldVector& stored) const {
-    if (field.id == 0 || (ids_ && !ids_->contains(field.id))) return nullptr;
-    const int id = ids_ ? ids_->at(field.id) : field.id;
-    const auto found = std::ranges::find(stored, id, [](const auto& f) { return field_id(*f); });
-    return found == stored.end() ? nullptr : found->get();
-  }
-
-  static const arrow::FieldVector& parts_of(const arrow::Field& source) {
-    const arrow::DataType& type = *source.type();
-    return (type.id() == arrow::Type::MAP ? *type.field(0)->type() : type).fields();
-  }
-
-  /// If so the column is read bare, and DuckDB can push filters and projections into it.
-  bool is_unchanged(const arrow::Field& source, const Field& field) const {
-    if (!is_nested(field.type.kind)) return source.type()->Equals(*arrow_type(field.type));
-    const arrow::FieldVector& parts = parts_of(source);
-    return std::ranges::equal(parts, field.children, [&](const auto& part, const Field& child) {
-      return find(child, {part}) != nullptr && is_unchanged(*part, child) &&
-             (field.type.kind != Kind::kStruct || part->name() == child.name);
-    });
-  }
-
-  std::string convert(const std::string& value, const arrow::Field* source, const Field& field,
-                      int depth) const {
-    if (source == nullptr) return fmt::format("CAST(NULL AS {})", type_of(field));
-    if (is_unchanged(*source, field)) return value;
-    const arrow::FieldVector& parts = parts_of(*source);
-    const std::string item = fmt::format("item{}", depth);
-    switch (field.type.kind) {
-      case Kind::kStruct:
-        return fmt::format("CASE WHEN {} IS NOT NULL THEN {} END", value,
-                           pack(value, parts, field, depth));
-      case Kind::kList:
-        return fmt::format(
-            "list_transform({}, lambda {}: {})", value, item,
-            convert(item, find(field.children[0], parts), field.children[0], depth + 1));
-      case Kind::kMap:
-        return fmt::format("map_from_entries(list_transform(map_entries({}), lambda {}: {}))",
-                           value, item, pack(item, parts, field, depth + 1));
-      default: return fmt::format("CAST({} AS {})", value, type_of(field));
+  /// For each key, the `place` of the change that wins among `changes`. With versions, also the
+  /// `rank` that an earlier row must exceed to stay, which none can if the key was ever deleted.
+  std::string select_latest(const std::string& changes) const {
+    if (key_.version == 0) {
+      return fmt::format(R"(SELECT {}, max({}) AS place FROM ({}) AS "row" GROUP BY ALL)",
+                         as_keys(keys_), kPlace, changes);
     }
-  }
-
-  std::string pack(const std::string& value, const arrow::FieldVector& parts, const Field& field,
-                   int depth) const {
-    std::vector<std::string> members;
-    for (const Field& child : field.children) {
-      const arrow::Field* part = find(child, parts);
-      const bool has_own_name = part != nullptr && field.type.kind == Kind::kStruct;
-      const std::string extracted = fmt::format(
-          "struct_extract({}, {})", value, quote_literal(has_own_name ? part->name() : child.name));
-      members.push_back(quote_identifier(child.name) +
-                        " := " + convert(extracted, part, child, depth));
+    std::string counted = fmt::format(
+        R"(SELECT {0}, {1} AS "at", {2} AS deletes, CASE WHEN NOT {2} THEN {3} END AS version
+        FROM ({4}) AS "row")",
+        as_keys(keys_), kPlace, is_delete(), value_of(table_.wal_schema, key_.version), changes);
+    if (key_.mutation != 0) {
+      counted += fmt::format(
+          " QUALIFY {0} >= max(CASE WHEN {1} THEN {0} ELSE 0 END) OVER (PARTITION BY {2})", kPlace,
+          is_delete(), fmt::join(keys_, ", "));
     }
-    return fmt::format("struct_pack({})", fmt::join(members, ", "));
+    return fmt::format(
+        R"(SELECT * EXCLUDE ("at", deletes, version), arg_max("at", {}) AS place, {} AS rank
+        FROM ({}) GROUP BY ALL)",
+        sort_key("version", R"("at")"), sort_key("bool_or(deletes)", "max(version)"), counted);
   }
 
-  const std::optional<std::map<int, int>>& ids_;
+  std::string is_delete() const {
+    if (key_.mutation == 0) return "false";
+    return fmt::format("({} IS NOT DISTINCT FROM {})", value_of(table_.wal_schema, key_.mutation),
+                       quote_literal(change_column::kDelete));
+  }
+
+  /// Bytes that compare as the pair does, with null lowest. Unlike an OR, they suit a hash join.
+  static std::string sort_key(std::string_view first, std::string_view second) {
+    return fmt::format("create_sort_key({}, 'ASC NULLS FIRST', {}, 'ASC NULLS FIRST')", first,
+                       second);
+  }
+
+  const TableView& table_;
+  MergeKey key_;
+  Expressions keys_;
+  std::string columns_;
 };
-
-/// read_parquet() takes every path for a glob.
-std::string literal_path(std::string_view path) {
-  std::string escaped;
-  for (const char c : path) {
-    escaped += c == '*' || c == '?' || c == '[' ? std::string{'[', c, ']'} : std::string{c};
-  }
-  return quote_literal(escaped);
-}
-
-struct Shape {
-  std::shared_ptr<arrow::Schema> columns;
-  std::vector<std::string> paths;
-};
-
-std::vector<Shape> group_by_shape(const FileSet& files) {
-  std::vector<Shape> shapes;
-  for (const std::string& path : files.paths) {
-    const auto columns = ParquetReader(open_local_file(path), path).schema()->RemoveMetadata();
-    require_field_ids(*columns, path);
-    auto shape = std::ranges::find_if(shapes, [&](const Shape& known) {
-      return known.columns->Equals(*columns, /*check_metadata=*/true);
-    });
-    if (shape == shapes.end()) shape = shapes.insert(shape, Shape{columns});
-    shape->paths.push_back(literal_path(path));
-  }
-  return shapes;
-}
-
-/// Whether DuckDB's own choice of a common type keeps every value of both.
-bool unites_exactly(const Field& a, const Field& b) {
-  if (a.type != b.type) {
-    const auto is_exact_double = [](const Field& field) {
-      return field.type.kind == Kind::kDouble ||
-             (field.type.kind == Kind::kLong && !field.beyond_double);
-    };
-    return is_exact_double(a) && is_exact_double(b);
-  }
-  if (a.children.empty() != b.children.empty()) return false;
-  return std::ranges::all_of(a.children, [&](const Field& child) {
-    const Field* other = b.child(child.name);
-    return other == nullptr || unites_exactly(child, *other);
-  });
-}
 
 }  // namespace
 
-std::string select_table(const TableView& table) {
-  std::vector<std::string> selects;
-  for (const FileSet& files : table.files) {
-    for (const Shape& shape : group_by_shape(files)) {
-      // Otherwise a folder named `day=1` would override the column `day`.
-      selects.push_back(
-          fmt::format("SELECT {} FROM read_parquet([{}], hive_partitioning = false) AS file",
-                      Projector(files).select_list(table.schema, shape.columns->fields()),
-                      fmt::join(shape.paths, ", ")));
-    }
-  }
-  if (!selects.empty()) return fmt::to_string(fmt::join(selects, "\nUNION ALL\n"));
-  const FileSet none;
-  return fmt::format("SELECT {} WHERE false", Projector(none).select_list(table.schema, {}));
-}
-
-std::string select_united(const std::string& pipeline, std::span<const TableView> tables) {
-  std::map<std::string_view, std::vector<const Field*>> typed;
-  for (const TableView& table : tables) {
-    for (const Field& field : table.schema.root.children) {
-      auto& namesakes = typed[field.name];
-      if (field.is_stored()) namesakes.push_back(&field);
-    }
-  }
-  std::string label = "_namespace";
-  while (typed.contains(label)) label.insert(0, "_");
-
-  std::vector<std::string> selects;
-  for (const TableView& table : tables) {
-    std::string columns;
-    for (const Field& field : table.schema.root.children) {
-      const auto& namesakes = typed[field.name];
-      if (!field.is_stored() && !namesakes.empty()) continue;
-      const bool clashes = std::ranges::any_of(namesakes, [&](const Field* a) {
-        return std::ranges::any_of(namesakes,
-                                   [&](const Field* b) { return !unites_exactly(*a, *b); });
-      });
-      const char* form =
-          is_nested(field.type.kind) ? "to_json({0})::VARCHAR AS {0}, " : "{0}::VARCHAR AS {0}, ";
-      columns += fmt::format(fmt::runtime(clashes ? form : "{0}, "), quote_identifier(field.name));
-    }
-    selects.push_back(fmt::format("SELECT {}{} AS {} FROM memory.{}.{}", columns,
-                                  quote_literal(table.name), label, quote_identifier(pipeline),
-                                  quote_identifier(table.name)));
-  }
-  return fmt::to_string(fmt::join(selects, "\nUNION ALL BY NAME\n"));
+std::string select_table(const TableView& table, const Filter& wanted) {
+  if (table.wal.empty()) return scan_lake(table.schema, table.lake, wanted);
+  if (auto key = merge_key(table.wal_schema)) return Merger(table, *std::move(key)).select(wanted);
+  return select_appended(table, wanted);
 }
 
 }  // namespace skippr::sql

@@ -1,35 +1,38 @@
 #pragma once
 
-#include <map>
+#include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "schema/schema.h"
+#include "connector/landed_files.h"
+#include "schema/write_policy.h"
+#include "sql/filter.h"
 
 namespace skippr::sql {
 
-/// Parquet files whose field ids mean the same.
-struct FileSet {
-  std::vector<std::string> paths;
-  /// The files' id for each of the schema's, if they differ. Then an unlisted field is absent.
-  std::optional<std::map<int, int>> field_ids;
+/// A Parquet file with rows of one commit.
+struct WalFile {
+  std::string uri;
+  std::int64_t commit = 0;
+  std::optional<Replacement> replaces;
 };
 
-/// A table at one moment: files that between them hold each of its rows once.
+/// A table at one moment: its rows in the lake, and the commits that have yet to be applied to
+/// them.
 struct TableView {
   std::string name;
+  /// The columns that users see.
   Schema schema;
-  std::vector<FileSet> files;
+  /// With those that only the WAL has.
+  Schema wal_schema;
+  LandedFiles lake;
+  /// In order. Only the first commit may replace the whole table, and then `lake` is empty.
+  std::vector<WalFile> wal;
 };
 
-/// A SELECT of the table's rows under its current schema, whichever schemas its files were written
-/// under. Reads the files' footers.
-std::string select_table(const TableView& table);
-
-/// A SELECT of all `tables`, which must exist in `pipeline`, with their columns united by name and
-/// `_namespace` added. A column whose types cannot be united exactly becomes text.
-std::string select_united(const std::string& pipeline, std::span<const TableView> tables);
+/// A SELECT of the table's rows as they will be once the WAL is delivered. It may lack rows that
+/// `wanted` rejects, and the lake's files that hold no others are never opened.
+std::string select_table(const TableView& table, const Filter& wanted);
 
 }  // namespace skippr::sql

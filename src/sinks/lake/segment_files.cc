@@ -12,7 +12,7 @@ constexpr std::int64_t kSmallSegmentBytes = 1 << 20;
 
 /// Whether a reader of the table would take `stored` for the fields that they are.
 bool reads_as(const arrow::FieldVector& stored, const arrow::FieldVector& table,
-              const FieldIds& ids) {
+              const FieldIds& ids, bool in_struct = false) {
   std::size_t place = 0;
   for (const auto& wanted : table) {
     const bool present = place < stored.size() && field_id(*stored[place]) == field_id(*wanted);
@@ -20,6 +20,8 @@ bool reads_as(const arrow::FieldVector& stored, const arrow::FieldVector& table,
     if (!wanted->nullable() && (!present || stored[place]->nullable())) return false;
     if (!present) continue;
     const arrow::Field& field = *stored[place++];
+    // SQL finds the members of a struct on S3 by name.
+    if (in_struct && field.name() != wanted->name()) return false;
     const auto mapped = ids.find(field_id(field));
     // A map's entries have no id of their own.
     if (field_id(field) >= 0 && (mapped == ids.end() || mapped->second != mapped->first))
@@ -27,7 +29,8 @@ bool reads_as(const arrow::FieldVector& stored, const arrow::FieldVector& table,
     const bool same = field.type()->num_fields() == 0
                           ? field.type()->Equals(*wanted->type())
                           : field.type()->id() == wanted->type()->id() &&
-                                reads_as(field.type()->fields(), wanted->type()->fields(), ids);
+                                reads_as(field.type()->fields(), wanted->type()->fields(), ids,
+                                         field.type()->id() == arrow::Type::STRUCT);
     if (!same) return false;
   }
   return place == stored.size();

@@ -1,0 +1,86 @@
+#include "sql/s3_access.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "io/aws/s3_store.h"
+#include "io/ca_bundle.h"
+
+namespace skippr::sql {
+namespace {
+
+/// The table's folder, and those of any files that another engine has put elsewhere.
+std::set<std::string> folders_of(const LandedFiles& lake) {
+  const std::string home = lake.location.ends_with('/') ? lake.location : lake.location + '/';
+  std::set<std::string> folders{home};
+  const auto add = [&](const std::string& uri) {
+    if (!uri.starts_with(home)) folders.insert(uri.substr(0, uri.rfind('/') + 1));
+  };
+  for (const LandedFile& file : lake.files) {
+    add(file.uri);
+    std::ranges::for_each(file.deletes, add);
+  }
+  return folders;
+}
+
+std::string secret_options(const aws::S3Endpoint& endpoint) {
+  const aws::Credentials& credentials = endpoint.credentials.value();
+  // In that mode `*`, `[` and `?` in a key are only characters.
+  std::string options = fmt::format(
+      "TYPE s3, URL_COMPATIBILITY_MODE true, URL_STYLE '{}', REGION {}, KEY_ID {}, SECRET {}, "
+      "SESSION_TOKEN {}",
+      endpoint.path_style.value() ? "path" : "vhost", quote_literal(endpoint.region),
+      quote_literal(credentials.access_key_id), quote_literal(credentials.secret_access_key),
+      quote_literal(credentials.session_token));
+  if (std::string_view host = endpoint.url; !host.empty()) {
+    const bool is_plain = host.starts_with("http://");
+    if (host.contains("://")) host.remove_prefix(host.find("://") + 3);
+    while (host.ends_with('/')) host.remove_suffix(1);
+    options += fmt::format(", ENDPOINT {}, USE_SSL {}", quote_literal(host), !is_plain);
+  }
+  return options;
+}
+
+void create_secret(Database& database, int number, const std::string& folder,
+                   const aws::S3Endpoint& endpoint) {
+  try {
+    database.execute(fmt::format("CREATE TEMPORARY SECRET skippr_lake_{} ({}, SCOPE {})", number,
+                                 secret_options(endpoint), quote_literal(folder)));
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInterrupted) throw;
+    // DuckDB's message may quote the statement.
+    throw Error(ErrorKind::kConfig, fmt::format("SQL cannot use the credentials for {}", folder),
+                "Check them, the region and the endpoint for stray characters.");
+  }
+}
+
+}  // namespace
+
+void grant_s3_access(Database& database, std::span<const LandedFiles* const> lakes) {
+  // The extension copies these from the environment into settings that anyone can list.
+  for (const char* setting : {"s3_access_key_id", "s3_secret_access_key", "s3_session_token"}) {
+    database.execute(fmt::format("RESET GLOBAL {}", setting));
+  }
+  // Files never change, so one look at each will do.
+  database.execute("SET enable_http_metadata_cache = true");
+  database.execute("SET enable_server_cert_verification = true");
+  const char* own = std::getenv("AWS_CA_BUNDLE");
+  if (const auto bundle = own != nullptr && *own != '\0' ? own : find_ca_bundle()) {
+    database.execute("SET ca_cert_file = " + quote_literal(*bundle));
+  }
+  int secrets = 0;
+  for (const LandedFiles* lake : lakes) {
+    auto& store = dynamic_cast<aws::S3Store&>(*lake->store);
+    for (const std::string& folder : folders_of(*lake)) {
+      create_secret(database, ++secrets, folder, store.endpoint(folder));
+    }
+  }
+}
+
+}  // namespace skippr::sql
