@@ -119,7 +119,7 @@ def test_a_folder_has_javas_names(project):
 
 
 def test_rest_takes_nested_namespaces_and_odd_names(rest):
-    rest.block["table_namespace"] = "sales.a b?c"
+    rest.block["table_namespace"] = "sales.a b+c"
     rest.configure()
     rest.load()
     assert rest.numbers() == [0, 1]
