@@ -18,7 +18,7 @@ import workloads
 from measure import Usage, measure, size_of
 from workloads import Totals
 
-_RUN_SQL = "import duckdb, json, sys; print(json.dumps(duckdb.execute(sys.argv[1]).fetchall()))"
+RUN_SQL = "import duckdb, json, sys; print(json.dumps(duckdb.execute(sys.argv[1]).fetchall()))"
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,10 @@ class DuckDb:
             f"COPY (FROM {reader}('in/*'{options})) "
             "TO 'out/t.parquet' (COMPRESSION zstd, COMPRESSION_LEVEL 1)"
         )
-        return [sys.executable, "-c", _RUN_SQL, copy]
+        return [sys.executable, "-c", RUN_SQL, copy]
 
     def select(self, columns: str, folder: Path) -> list[float]:
-        query = [sys.executable, "-c", _RUN_SQL, f"SELECT {columns} FROM 'out/t.parquet'"]
+        query = [sys.executable, "-c", RUN_SQL, f"SELECT {columns} FROM 'out/t.parquet'"]
         return list(json.loads(subprocess.check_output(query, cwd=folder))[0])
 
 

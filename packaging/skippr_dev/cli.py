@@ -74,10 +74,12 @@ def _wheel(arguments: list[str]) -> None:
 
 
 def _bench(arguments: list[str]) -> None:
-    """[scale] [--help]: time a load beside DuckDB's COPY, or huge and messy inputs"""
+    """[NAME] [--help]: run the benchmark bench/NAME.py, by default `load`"""
     script = "bench/load.py"
-    if arguments[:1] == ["scale"]:
-        script, arguments = "bench/scale.py", arguments[1:]
+    if arguments and not arguments[0].startswith("-"):
+        script, arguments = f"bench/{arguments[0]}.py", arguments[1:]
+    if not (ROOT / script).exists():
+        raise DevError(f"there is no {script}; docs/performance.md names the benchmarks")
     _build(["skipprd"])
     with without_cloud(dev_variables()) as variables:
         scratch = build_folder() / "bench"
