@@ -55,7 +55,7 @@ def _select(paths: list[str]) -> tuple[list[Path], list[Path]]:
     names = run([*listing, *wanted], cwd=ROOT, capture=True).split("\0")
     files = sorted({ROOT / name for name in names if (ROOT / name).is_file()})
     return (
-        [file for file in files if file.suffix in (".cc", ".h")],
+        [file for file in files if file.suffix in (".c", ".cc", ".h")],
         [file for file in files if file.suffix in (".py", ".pyi") or file == ROOT / "dev"],
     )
 

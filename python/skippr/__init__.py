@@ -34,6 +34,7 @@ from skippr._generated import (
     SchemaSinkSkipprLake,
     Transform,
 )
+from skippr._plugins import DataSinkPlugin
 from skippr._refs import (
     DataSinkRef,
     DataSourceRef,
@@ -54,6 +55,7 @@ __all__ = [
     "ConflictError",
     "CorruptStateError",
     "DataSink",
+    "DataSinkPlugin",
     "DataSinkRef",
     "DataSource",
     "DataSourceRef",

@@ -82,6 +82,10 @@ class Config:
             return self._set(store={"type": "sqlite"})
         return self._set(store={"type": "dynamodb", "name": store.table})
 
+    def plugin_registry(self, url: str | EnvRef) -> Config:
+        """Set the `https`, `http` or `file` URL that a `DataSinkPlugin` is fetched from."""
+        return self._set(plugin_registry=url)
+
     def data_source(self, name: str, source: DataSource) -> DataSourceRef:
         """Register an entry of `data_sources`."""
         self._register(Role.data_source, name, source, DataSource)

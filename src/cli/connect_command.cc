@@ -186,6 +186,11 @@ void run_connect(Invocation& invocation, const ConnectRequest& request) {
   invocation.console.print(fmt::format("Saved {}.{} for the pipeline {} in {}",
                                        role_section(request.role), name, pipeline,
                                        Place::in_file(file).file));
+  if (request.spec.external) {
+    invocation.console.print(
+        fmt::format("{} is not built in. Run `skipprd doctor` to fetch it and check its fields.",
+                    request.spec.plugin));
+  }
 }
 
 }  // namespace skippr::cli

@@ -15,6 +15,7 @@
 #include "cli/doctor_command.h"
 #include "cli/init_command.h"
 #include "cli/metadata_command.h"
+#include "cli/plugin_commands.h"
 #include "cli/read_commands.h"
 #include "cli/run_commands.h"
 
@@ -42,9 +43,11 @@ class CommandLine {
     add_config_commands();
     add_run_commands();
     add_read_commands();
+    add_plugin_commands();
   }
 
   int run(int argc, char** argv) {
+    arguments_.assign(argv, argv + argc);
     try {
       app_.parse(argc, argv);
     } catch (const CLI::Success& request) {
@@ -79,6 +82,7 @@ class CommandLine {
     add_override("--skippr-s3-bucket", "skippr_s3_bucket");
     add_override("--store-type", "store.type");
     add_override("--store-name", "store.name");
+    add_override("--plugin-registry", "plugin_registry");
   }
 
   void add_override(const std::string& flag, const std::string& key) {
@@ -136,7 +140,10 @@ class CommandLine {
                     "Put the connector's own flags after KIND.");
       }
       connect_.role = role;
-      connect_.spec = find_kind(role, kind);
+      const auto external = find_external_kind(role, kind, arguments_, [&](const auto& flag) {
+        return command.get_option_no_throw(flag) || app_.get_option_no_throw(flag);
+      });
+      connect_.spec = external ? *external : find_kind(role, kind);
       command.description(connect_.spec.help)->footer("");
       for (const FieldFlag& flag : field_flags(connect_.spec)) add_field_flag(command, flag);
     };
@@ -234,6 +241,20 @@ class CommandLine {
                     ->require_subcommand(1));
   }
 
+  void add_plugin_commands() {
+    CLI::App& publish = *app_.add_subcommand("plugin", "For authors of plugins: `plugin publish`")
+                             ->require_subcommand(1)
+                             ->add_subcommand("publish", "Add a built plugin to a registry");
+    publish.add_option("LIBRARY", library_, "The shared library, which is run")->required();
+    publish.add_option("FOLDER", registry_, "The registry's folder")->required();
+    publish.require_subcommand(0, 0)->callback([this] {
+      action_ = [this] {
+        run_publish(invocation_, library_, registry_);
+        return true;
+      };
+    });
+  }
+
   /// Of the arguments that were not understood, only a name is shown: a value may be a secret.
   Error explain(const CLI::ParseError& error) const {
     const CLI::App* command = &app_;
@@ -276,6 +297,9 @@ class CommandLine {
   std::optional<ResultFormat> format_;
   std::string data_path_;
   ConnectRequest connect_;
+  std::vector<std::string> arguments_;
+  std::string library_;
+  std::string registry_;
 };
 
 }  // namespace

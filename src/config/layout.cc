@@ -122,8 +122,9 @@ std::shared_ptr<const ConnectorSpec> Layout::spec_for(ConnectorRole role, std::s
   const auto is_namesake = [&](const std::string& name) {
     return equals_ignoring_case(name, plugin);
   };
-  if (tree()["skippr"]["plugin_registry"].is_null() || role == ConnectorRole::kSchemaSink ||
-      !is_plugin_name(plugin) || std::ranges::any_of(plugin_names(role), is_namesake)) {
+  const bool is_sink = role == ConnectorRole::kDataSink || role == ConnectorRole::kDeadletterSink;
+  if (tree()["skippr"]["plugin_registry"].is_null() || !is_sink || !is_plugin_name(plugin) ||
+      std::ranges::any_of(plugin_names(role), is_namesake)) {
     return nullptr;
   }
   return std::make_shared<ConnectorSpec>(provisional_spec(std::string(plugin), role, block));

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "engine/decode_rules.h"
 #include "engine/exclusive_sinks.h"
+#include "engine/plugins.h"
 #include "engine/registry.h"
 
 namespace skippr {
@@ -106,6 +107,9 @@ WalFolder state_folder(const ResolvedPipeline& pipeline) {
 std::unique_ptr<Sink> make_sink(const std::optional<ResolvedConnector>& connector,
                                 const ResolvedPipeline& pipeline, const Runtime& runtime) {
   if (!connector) return nullptr;
+  if (connector->spec.external) {
+    return make_external_sink(*connector, pipeline, context_for(pipeline, runtime));
+  }
   return find_connector(connector->spec)
       .make_sink(connector->options, context_for(pipeline, runtime));
 }

@@ -20,6 +20,7 @@ Schema = dict[str, object]
 _VARIABLE = r"\$\{[A-Za-z_][A-Za-z0-9_]*\}"
 _SCALAR = ["string", "number", "boolean"]
 _TEXT: Schema = {"type": [*_SCALAR, "null"]}
+_SINK_ROLES = ("data_sink", "deadletter_sink")
 _DEFERRED: Schema = {"$ref": "#/definitions/deferred"}
 
 
@@ -45,7 +46,27 @@ def json_schema(declared: Declarations) -> str:
     }
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "$comment": NOTICE}
     schema = head | {"title": "skippr.yml"} | _closed(sections) | {"definitions": definitions}
-    return json.dumps(schema, indent=1) + "\n"
+    return json.dumps(schema | _plugins_need_a_registry(declared), indent=1) + "\n"
+
+
+def _external_name(built_in: Sequence[Connector]) -> str:
+    return f"^(?!({'|'.join(connector.plugin for connector in built_in)})$)[A-Z][A-Za-z0-9]*$"
+
+
+def _has_no_key(pattern: str) -> Schema:
+    return {"propertyNames": {"not": {"pattern": pattern}}}
+
+
+def _plugins_need_a_registry(declared: Declarations) -> Schema:
+    skippr = {"type": "object", "required": ["plugin_registry"]}
+    sections = {
+        f"{role}s": _named(_has_no_key(_external_name(declared.connectors[role])))
+        for role in _SINK_ROLES
+    }
+    return {
+        "if": {"required": ["skippr"], "properties": {"skippr": skippr}},
+        "else": {"properties": sections},
+    }
 
 
 def _definition(connector: Connector) -> str:
@@ -65,11 +86,15 @@ def _entry(role: str, connectors: Sequence[Connector], version: Option) -> Schem
         connector.plugin: {"$ref": f"#/definitions/{_definition(connector)}"}
         for connector in connectors
     }
-    one_plugin = [{"required": [plugin]} for plugin in keys]
+    one_plugin: list[Schema] = [{"required": [plugin]} for plugin in keys]
     keys["version"] = _key(version)
-    if role in ("data_sink", "deadletter_sink"):
+    entry: Schema = {"type": "object", "oneOf": one_plugin}
+    if role in _SINK_ROLES:
+        external = _external_name(connectors)
+        entry["patternProperties"] = {external: _named(_TEXT)}
+        one_plugin.append({"not": _has_no_key(external)})
         keys["schema_sink"] = {"description": "This sink's entry of `schema_sinks`."} | _TEXT
-    return _closed(keys) | {"type": "object", "oneOf": one_plugin}
+    return _closed(keys) | entry
 
 
 def _block(options: Sequence[Option]) -> Schema:
