@@ -97,7 +97,7 @@ class DynamoDbLake(AwsLake):
         return self.client.scan(TableName=self.name)["Items"]
 
     def append(self, n):
-        """pyiceberg cannot commit to DynamoDB, so it writes the files and this moves the pointer."""
+        """pyiceberg cannot commit to DynamoDB, so this moves the pointer for it."""
         [item] = [item for item in self.items() if "p.metadata_location" in item]
         scratch = SqlCatalog("scratch", uri="sqlite://", **s3_properties(self.bucket))
         scratch.create_namespace("default")

@@ -21,7 +21,7 @@ SOURCES = Path(__file__).parent / "java"
 def serve(tmp_path_factory):
     """Starts a REST server over the Java catalog that has these properties, and yields its URL."""
     class_path = tmp_path_factory.mktemp("java") / "class-path"
-    resolve = ["mvn", "-qB", "dependency:build-classpath", f"-Dmdep.outputFile={class_path}"]
+    resolve = ["mvn", "-q", "dependency:build-classpath", f"-Dmdep.outputFile={class_path}"]
     subprocess.run(resolve, cwd=SOURCES, check=True)
 
     @contextmanager
@@ -31,16 +31,15 @@ def serve(tmp_path_factory):
         command = [*java, SOURCES / "CatalogServer.java", *arguments]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:
-                url = process.stdout.readline().strip().removesuffix("/")
-                assert url.startswith("http://127.0.0.1:")
-                yield url
+                yield f"http://127.0.0.1:{int(process.stdout.readline())}"
             finally:
                 process.kill()
 
     return server
 
 
-def test_the_rest_handlers_take_every_kind_of_commit(project, serve):
+@pytest.mark.parametrize("policy", ["append", "merge_by_key"])
+def test_the_rest_handlers_take_our_commits(project, serve, policy):
     properties = {
         "type": "jdbc",
         "uri": f"jdbc:sqlite:{project.root}/java.db",
@@ -52,15 +51,16 @@ def test_the_rest_handlers_take_every_kind_of_commit(project, serve):
         lake.block["object_store"] = {"type": "file"}
         proxy.intercept = lambda request: LOSE_REPLY if lake.is_commit(request) else None
         layout = {"batch_partition_fields": "kind", "batch_order_fields": "n"}
-        lake.configure(write_policy="merge_by_key", primary_key=["n"], transform=layout)
+        lake.configure(write_policy=policy, primary_key=["n"], transform=layout)
         rows = {}
-        for step, fare in enumerate([1, 2.5, 3, 4]):
-            n = step % 3
+        for step, fare in enumerate([1, 2.5, 3]):
+            n = step if policy == "append" else step % 2
             rows[n] = {"place": {"code": step}, "n": n, "kind": "xy"[step % 2], "fare": fare}
             project.write(f"{step}.json", lines(rows[n]))
             project.sync()
             assert lake.table().scan().to_arrow().sort_by("n").to_pylist() == list(rows.values())
-        assert project.query("select n, fare from p.t order by n") == [[0, 4], [1, 2.5], [2, 3]]
+        fares = [[n, row["fare"]] for n, row in rows.items()]
+        assert project.query("select n, fare from p.t order by n") == fares
 
 
 @pytest.mark.parametrize("kind", ["DynamoDb", "Glue", "Hadoop"])

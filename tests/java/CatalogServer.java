@@ -25,7 +25,7 @@ public class CatalogServer {
     Server server = new Server(new InetSocketAddress("127.0.0.1", 0));
     server.setHandler(context);
     server.start();
-    System.out.println(server.getURI());
+    System.out.println(server.getURI().getPort());
     server.join();
   }
 }
