@@ -3,6 +3,7 @@ import uuid
 
 import pytest
 
+import snowflake_server
 from postgres_server import PASSWORD, run_postgres
 from s3_server import ACCESS_KEY, SECRET_KEY, Bucket, Proxy, run_minio, run_moto
 from skippr_dev.environment import without_cloud
@@ -15,6 +16,7 @@ def no_cloud():
         for name in os.environ.keys() - variables.keys():
             patch.delenv(name)
         variables |= {"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_KEY}
+        variables |= snowflake_server.QUIET_DRIVER
         variables["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy', '')}"
         for name, value in variables.items():
             if os.environ.get(name) != value:
@@ -77,3 +79,33 @@ def moto_proxy(moto, monkeypatch):
         for service in ("DYNAMODB", "GLUE", "ATHENA"):
             monkeypatch.setenv(f"AWS_ENDPOINT_URL_{service}", server.url)
         yield server
+
+
+@pytest.fixture(scope="session")
+def fakesnow(tmp_path_factory):
+    with snowflake_server.run_fakesnow(tmp_path_factory.mktemp("fakesnow")) as server:
+        yield server
+
+
+@pytest.fixture
+def snowflake_driver(monkeypatch):
+    monkeypatch.setenv("SKIPPR_SNOWFLAKE_DRIVER", str(snowflake_server.driver_library()))
+
+
+@pytest.fixture
+def emulator(fakesnow, snowflake_driver, monkeypatch):
+    """fakesnow, whatever account the environment describes."""
+    for name in os.environ.keys() - snowflake_server.QUIET_DRIVER.keys():
+        if name.startswith("SNOWFLAKE_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("TEST_SNOWFLAKE_PASSWORD", snowflake_server.PASSWORD)
+    return fakesnow
+
+
+@pytest.fixture
+def snowflake(request, snowflake_driver):
+    """An empty schema, in a real account only if TEST_SNOWFLAKE=real."""
+    is_real = os.environ.get("TEST_SNOWFLAKE") == "real"
+    account = snowflake_server.Account.real() if is_real else request.getfixturevalue("emulator")
+    with account.schema() as schema:
+        yield schema

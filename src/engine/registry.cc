@@ -7,6 +7,8 @@
 #include "sinks/lake/duckdb_lake.h"
 #include "sinks/lake/rest_lake.h"
 #include "sinks/lake/skippr_lake.h"
+#include "sinks/postgres/postgres_sink.h"
+#include "sinks/snowflake/snowflake_sink.h"
 #include "sources/file/file_source.h"
 #include "sources/s3/s3_source.h"
 #include "sources/stdin/stdin_source.h"
@@ -28,6 +30,8 @@ std::vector<Connector> built_in() {
       rest_lake_sink(),
       Connector{paired_schema_sink(rest_lake_sink().spec)},
       file_sink(),
+      postgres_sink(),
+      snowflake_sink(),
   };
 }
 

@@ -1,1 +1,1 @@
-skippr_module(sinks skippr_connector skippr_iceberg)
+skippr_module(sinks skippr_connector skippr_iceberg ${CMAKE_DL_LIBS})

@@ -1,0 +1,122 @@
+#pragma once
+
+// All that differs between SQL warehouses. The routine that they share is in warehouse_sink.h.
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <arrow/type_fwd.h>
+
+#include "base/error.h"
+#include "connector/warehouse/names.h"
+#include "schema/schema.h"
+
+namespace skippr::warehouse {
+
+/// A top-level field, and what the warehouse calls it.
+struct Column {
+  const Field* field = nullptr;
+  std::string name;
+};
+
+/// Why rows were left out, by their position in a load.
+using Rejections = std::map<std::int64_t, std::string>;
+
+/// Consecutive rows of a load. Nested values are JSON text.
+struct Page {
+  std::shared_ptr<arrow::RecordBatch> rows;
+  std::int64_t first_position = 0;
+};
+
+/// Rows on their way into one table.
+struct Copy {
+  /// As SQL.
+  std::string table;
+  /// Those of each page, in order.
+  std::span<const Column> columns;
+  /// Nothing at the end. It may be called on any one thread at a time.
+  std::function<std::optional<Page>()> next;
+  /// Gains the rows that the warehouse is known not to hold.
+  Rejections* rejections = nullptr;
+  /// The table was created since lock().
+  bool is_new_table = false;
+};
+
+struct Dialect {
+  std::string_view product;
+  NameRules names;
+  /// Of one table. 0 is no limit.
+  std::size_t max_columns = 0;
+  /// DDL belongs to the transaction, and can give a column any type. Otherwise it commits at once.
+  bool has_transactional_ddl = false;
+};
+
+/// One session in the sink's schema, in UTC. Destroying it rolls back. Names are passed unquoted.
+class Database {
+ public:
+  using TextRows = std::vector<std::vector<std::optional<std::string>>>;
+
+  virtual ~Database() = default;
+
+  virtual const Dialect& dialect() const = 0;
+  /// A table of the sink's schema as SQL.
+  virtual std::string qualify(std::string_view table) const = 0;
+  virtual std::string literal(std::string_view text) const = 0;
+  /// As columns_of() spells it.
+  virtual std::string type_of(Type type) const = 0;
+  /// The single value of `type` at `path` inside a nested column.
+  virtual std::string member(const std::string& column, std::span<const std::string> path,
+                             Type type) const = 0;
+  /// A condition under which null equals null, and that a join can use.
+  virtual std::string same(const std::string& left, const std::string& right) const = 0;
+  /// `value` in a form that sorts as Skippr sorts it.
+  virtual std::string sortable(const std::string& value, Type /*type*/) const { return value; }
+  /// `value` as text: JSON, hex for bytes, days or microseconds for times, and otherwise as usual.
+  virtual std::string as_text(const std::string& value, Type type) const = 0;
+
+  /// Returns the number of rows changed.
+  virtual std::int64_t execute(const std::string& sql) = 0;
+  virtual TextRows query(const std::string& sql) = 0;
+
+  /// Types by name. Empty if there is no such table.
+  virtual std::map<std::string, std::string> columns_of(std::string_view table) = 0;
+
+  /// Throws if it can tell, without writing, that a load of `table` would be refused.
+  virtual void check_access(std::string_view table) = 0;
+
+  /// Opens a turn of work on `table`, in which others wait if the warehouse has locks for that.
+  virtual void lock(std::string_view table) = 0;
+  /// What follows, up to commit(), is atomic. With transactional DDL, so is the whole turn.
+  virtual void begin() = 0;
+  /// Ends the turn.
+  virtual void commit() = 0;
+
+  /// Creates the schema if need be.
+  virtual void create_schema() = 0;
+
+  /// Creates a table that lasts for this turn, and returns it as SQL.
+  virtual std::string create_scratch(std::string_view name, const std::string& columns) = 0;
+
+  /// Does the part of a copy that comes before begin(), and returns the rest. `copy` must last.
+  virtual std::function<void()> prepare(const Copy& copy) = 0;
+
+  /// Helps the planner with a scratch table that is full, and is searched by `column` if given.
+  virtual void analyze(const std::string& /*scratch*/, const std::string& /*column*/) {}
+
+  /// Makes `table` quick to search by these values, if it is not already.
+  virtual void index(std::string_view /*table*/, std::span<const std::string> /*values*/) {}
+
+  /// If `error` is the fault of some row, what is wrong with that. Then savepoints must work.
+  virtual std::optional<std::string> fault_of_row(const Error& /*error*/) const {
+    return std::nullopt;
+  }
+};
+
+}  // namespace skippr::warehouse

@@ -1,0 +1,95 @@
+#include "connector/warehouse/pages.h"
+
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include <arrow/array.h>
+#include <arrow/buffer.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <fmt/format.h>
+
+#include "base/stop.h"
+#include "connector/warehouse/json_column.h"
+#include "io/object_store.h"
+#include "io/parquet_reader.h"
+#include "io/projection.h"
+#include "schema/arrow_schema.h"
+
+namespace skippr::warehouse {
+namespace {
+
+std::shared_ptr<arrow::Array> count_from(std::int64_t first, std::int64_t count) {
+  std::vector<std::int64_t> numbers(count);
+  std::ranges::iota(numbers, first);
+  return std::make_shared<arrow::Int64Array>(count, arrow::Buffer::FromVector(std::move(numbers)));
+}
+
+}  // namespace
+
+const Field& position_field() {
+  static const Field field{.id = 2'000'000'000, .name = "position", .type = {Kind::kLong}};
+  return field;
+}
+
+Page make_page(const arrow::RecordBatch& rows, std::span<const Column> columns,
+               std::int64_t first_position) {
+  Schema wanted;
+  for (const Column& column : columns) wanted.root.children.push_back(*column.field);
+  arrow::ArrayVector arrays = project(rows, arrow_schema(wanted), {})->columns();
+  arrow::FieldVector fields;
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    const Field& field = *columns[index].field;
+    if (is_nested(field.type.kind)) arrays[index] = json_column(field, *arrays[index]);
+    if (&field == &position_field()) arrays[index] = count_from(first_position, rows.num_rows());
+    fields.push_back(arrow::field(fmt::format("c{}", index), arrays[index]->type()));
+  }
+  return {arrow::RecordBatch::Make(arrow::schema(fields), rows.num_rows(), arrays), first_position};
+}
+
+PageReader::PageReader(const Delivery& delivery, std::span<const Segment> segments,
+                       std::span<const Column> columns)
+    : delivery_(delivery), unopened_(segments), columns_(columns) {}
+
+PageReader::~PageReader() = default;
+
+std::optional<Page> PageReader::next() {
+  while (true) {
+    throw_if_stopped(delivery_.stop);
+    if (const auto rows = reader_ ? reader_->next() : nullptr) {
+      return make_page(*rows, columns_, std::exchange(position_, position_ + rows->num_rows()));
+    }
+    if (unopened_.empty()) return std::nullopt;
+    const std::filesystem::path path = delivery_.folder.path_of(unopened_.front());
+    reader_ = std::make_unique<ParquetReader>(open_local_file(path), path);
+    unopened_ = unopened_.subspan(1);
+  }
+}
+
+std::vector<std::shared_ptr<arrow::RecordBatch>> screened(const Page& page, const Copy& copy,
+                                                          const Screen& screen) {
+  std::set<std::int64_t> run_ends = {page.rows->num_rows()};
+  for (int index = 0; index < page.rows->num_columns(); ++index) {
+    const Field& field = *copy.columns[index].field;
+    if (field.type.kind < Kind::kString) continue;
+    const auto& values = static_cast<const arrow::BinaryArray&>(*page.rows->column(index));
+    for (std::int64_t row = 0; row < values.length(); ++row) {
+      if (values.IsNull(row)) continue;
+      const std::string_view fault = screen(field.type.kind, values.GetView(row));
+      if (fault.empty()) continue;
+      run_ends.insert(row);
+      copy.rejections->try_emplace(page.first_position + row,
+                                   fmt::format("column {}: {}", field.name, fault));
+    }
+  }
+  std::vector<std::shared_ptr<arrow::RecordBatch>> runs;
+  std::int64_t begin = 0;
+  for (const std::int64_t end : run_ends) {
+    if (end > begin) runs.push_back(page.rows->Slice(begin, end - begin));
+    begin = end + 1;
+  }
+  return runs;
+}
+
+}  // namespace skippr::warehouse

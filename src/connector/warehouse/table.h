@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "connector/warehouse/database.h"
+#include "connector/warehouse/ledger.h"
+
+namespace skippr::warehouse {
+
+/// One table, for one turn, and the way its columns follow a schema.
+///
+/// Where DDL commits at once, a change still has one commit point. reshape() only adds columns that
+/// nothing reads yet; commit() saves the entry that gives them their meaning; and tidy() then drops
+/// and renames, in steps that a later turn can finish.
+class Table {
+ public:
+  /// Reads its entry and its columns. A table that is gone has no marker.
+  Table(Database& database, Ledger& ledger, const std::string& wal_table);
+
+  Database& database() const { return database_; }
+  Entry& entry() { return entry_; }
+  const std::string& name() const { return entry_.table; }
+  const std::string& sql() const { return sql_; }
+  /// For messages.
+  std::string where() const;
+  bool exists() const { return !types_.empty(); }
+
+  enum class OldValues : std::uint8_t { kKept, kReplaced };
+
+  /// Creates the table, or makes room in it, and returns where each field's values belong for now.
+  /// The field ids are those of the WAL `wal_id`.
+  std::vector<Column> reshape(const Schema& schema, const std::string& wal_id,
+                              OldValues old_values);
+
+  /// Where the values of a field are, if the table has it.
+  const OwnedColumn* column_of(int field_id) const;
+
+  /// Saves the entry, ends the turn, and tidies.
+  void commit();
+
+  /// Drops and renames the columns that the saved entry says are due for it.
+  void tidy();
+
+ private:
+  OwnedColumn place(const Field& field, const Schema& schema, OldValues old_values);
+  OwnedColumn keep(const Field& field, const OwnedColumn& column, OwnedColumn wanted);
+  void add_spare(OwnedColumn& column);
+  void add_missing(std::span<const OwnedColumn> columns);
+  void take_final_name(OwnedColumn& column);
+  void alter(const std::string& action);
+  [[noreturn]] void throw_wrong_type(const std::string& name, const std::string& type) const;
+
+  Database& database_;
+  Ledger& ledger_;
+  Entry entry_;
+  std::string sql_;
+  /// Of the columns that it really has, by name.
+  std::map<std::string, std::string> types_;
+};
+
+}  // namespace skippr::warehouse

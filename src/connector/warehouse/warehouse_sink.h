@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+
+#include "connector/sink.h"
+#include "connector/warehouse/database.h"
+
+namespace skippr::warehouse {
+
+using Connect = std::function<std::unique_ptr<Database>(const std::stop_token&)>;
+
+/// A sink for any SQL warehouse. Each batch is one transaction, marker included: an append or a
+/// whole table is copied straight in, and the rest by way of a scratch table. `stop` serves the
+/// calls that bring none of their own.
+std::unique_ptr<Sink> make_warehouse_sink(Connect connect, std::stop_token stop);
+
+}  // namespace skippr::warehouse

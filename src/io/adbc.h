@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <arrow/type_fwd.h>
+
+#include "base/error.h"
+
+namespace skippr::adbc {
+
+/// The Error for a driver's message and its SQLSTATE, which may be empty.
+using Explain = std::function<Error(std::string_view message, std::string_view sqlstate)>;
+
+using DatabaseOptions = std::vector<std::pair<std::string, std::string>>;
+
+/// A connection through an ADBC driver, for one thread at a time. A stop request ends the wait for
+/// it to open, and cancels any statement.
+class Connection {
+ public:
+  /// `entry` is the driver's AdbcDriverInitFunc, in a library that stays loaded.
+  Connection(void* entry, DatabaseOptions options, Explain explain, std::stop_token stop);
+
+  /// Returns the number of rows changed.
+  std::int64_t execute(const std::string& sql);
+
+  std::vector<std::shared_ptr<arrow::RecordBatch>> query(const std::string& sql);
+
+ private:
+  struct Handles;
+  class Statement;
+
+  std::shared_ptr<Handles> handles_;
+};
+
+}  // namespace skippr::adbc

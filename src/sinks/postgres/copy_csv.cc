@@ -1,0 +1,49 @@
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/string.h>
+#include <fmt/format.h>
+
+#include "io/arrow_text.h"
+#include "sinks/postgres/copy_format.h"
+
+namespace skippr::postgres {
+namespace {
+
+/// ISO 8601 has a year 0 and signs, where Postgres has BC.
+std::string with_era(const std::string& iso) {
+  const std::size_t year_end = iso.find('-', 1);
+  const std::int64_t year = std::stoll(iso.substr(0, year_end));
+  return fmt::format("{:04}{}{}", year > 0 ? year : 1 - year, iso.substr(year_end),
+                     year > 0 ? "" : " BC");
+}
+
+std::string text_of(const arrow::Array& array, std::int64_t row, Kind kind) {
+  if (kind == Kind::kBinary) {
+    const std::string_view bytes = static_cast<const arrow::BinaryArray&>(array).GetView(row);
+    return "\\x" + arrow::HexEncode(bytes);
+  }
+  const std::string text = value_text(array, row);
+  return is_temporal(kind) && kind != Kind::kTime ? with_era(text) : text;
+}
+
+}  // namespace
+
+void append_csv(std::string& out, const arrow::RecordBatch& rows,
+                std::span<const warehouse::Column> columns) {
+  const arrow::ArrayVector& arrays = rows.columns();
+  for (std::int64_t row = 0; row < rows.num_rows(); ++row) {
+    for (std::size_t index = 0; index < arrays.size(); ++index) {
+      if (index > 0) out += ',';
+      if (arrays[index]->IsNull(row)) continue;
+      // Quotes tell an empty text from null, and `\.` from the end of the data.
+      out += '"';
+      for (const char c : text_of(*arrays[index], row, columns[index].field->type.kind)) {
+        out.append(c == '"' ? 2 : 1, c);
+      }
+      out += '"';
+    }
+    out += '\n';
+  }
+}
+
+}  // namespace skippr::postgres

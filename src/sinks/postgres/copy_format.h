@@ -1,0 +1,25 @@
+#pragma once
+
+// Rows as COPY FROM reads them. See "File Formats" under COPY in the server's manual.
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <arrow/type_fwd.h>
+
+#include "connector/warehouse/database.h"
+
+namespace skippr::postgres {
+
+/// The signature, no flags and no extension; and a field count of -1.
+inline constexpr std::string_view kBinaryHeader{"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0", 19};
+inline constexpr std::string_view kBinaryTrailer = "\xff\xff";
+
+/// Both append the rows of a page. A time that Postgres cannot hold is written so that it refuses.
+void append_binary(std::string& out, const arrow::RecordBatch& rows,
+                   std::span<const warehouse::Column> columns);
+void append_csv(std::string& out, const arrow::RecordBatch& rows,
+                std::span<const warehouse::Column> columns);
+
+}  // namespace skippr::postgres

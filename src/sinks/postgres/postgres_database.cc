@@ -1,0 +1,277 @@
+#include "sinks/postgres/postgres_database.h"
+
+#include <algorithm>
+#include <array>
+#include <future>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/checksum.h"
+#include "connector/warehouse/pages.h"
+#include "connector/warehouse/staging.h"
+#include "schema/names.h"
+#include "sinks/postgres/copy_format.h"
+
+namespace skippr::postgres {
+namespace {
+
+using warehouse::Copy;
+
+/// MERGE came with version 15.
+constexpr int kOldestServer = 150'000;
+
+constexpr auto kSystemColumns =
+    std::to_array<std::string_view>({"cmax", "cmin", "ctid", "tableoid", "xmax", "xmin"});
+
+constexpr warehouse::Dialect kDialect{
+    .product = "Postgres",
+    .names = {.max_bytes = 63, .reserved = kSystemColumns},
+    // Postgres allows 1,600, and a scratch table has two more than its target.
+    .max_columns = 1598,
+    .has_transactional_ddl = true};
+
+/// Bad data, a broken constraint, a row or key too large, a view's check, and a trigger's RAISE.
+constexpr auto kFaultsOfRows =
+    std::to_array<std::string_view>({"22", "23", "54000", "44", "P0001"});
+
+/// The commonest fault by far. The server would find it too, but only by many tries.
+std::string_view find_nul(Kind kind, std::string_view value) {
+  constexpr std::string_view kFault = "Postgres cannot hold a NUL character";
+  if (kind == Kind::kBinary) return {};
+  if (kind == Kind::kString) return value.contains('\0') ? kFault : "";
+  for (auto at = value.find('\\'); at != std::string_view::npos; at = value.find('\\', at + 2)) {
+    if (value.substr(at).starts_with("\\u0000")) return kFault;
+  }
+  return {};
+}
+
+class PostgresDatabase final : public warehouse::Database {
+ public:
+  PostgresDatabase(const Target& target, std::stop_token stop)
+      : schema_(target.schema),
+        copies_csv_(target.copies_csv),
+        connection_(target.endpoint, std::move(stop)) {
+    if (connection_.server_version() >= kOldestServer) return;
+    throw Error(ErrorKind::kConfig,
+                fmt::format("the server is Postgres {}", connection_.server_version() / 10'000),
+                "The Postgres sink needs version 15 or later.");
+  }
+
+  const warehouse::Dialect& dialect() const override { return kDialect; }
+
+  std::string qualify(std::string_view table) const override {
+    return fmt::format("{}.{}", quote_identifier(schema_), quote_identifier(table));
+  }
+
+  std::string literal(std::string_view text) const override { return quote_literal(text); }
+
+  std::string type_of(Type type) const override {
+    switch (type.kind) {
+      case Kind::kBoolean: return "boolean";
+      case Kind::kInt: return "integer";
+      case Kind::kLong: return "bigint";
+      case Kind::kFloat: return "real";
+      case Kind::kDouble: return "double precision";
+      case Kind::kDecimal: return fmt::format("numeric({},{})", type.precision, type.scale);
+      case Kind::kDate: return "date";
+      case Kind::kTime: return "time without time zone";
+      case Kind::kTimestamp: return "timestamp without time zone";
+      case Kind::kTimestampTz: return "timestamp with time zone";
+      case Kind::kString: return "text";
+      case Kind::kBinary: return "bytea";
+      default: return "jsonb";
+    }
+  }
+
+  std::string member(const std::string& column, std::span<const std::string> path,
+                     Type type) const override {
+    std::string text = column;
+    for (const std::string& name : path) {
+      text += fmt::format(" {} {}", &name == &path.back() ? "->>" : "->", literal(name));
+    }
+    if (type.kind == Kind::kBinary) return fmt::format("decode({}, 'base64')", text);
+    return fmt::format("CAST({} AS {})", text,
+                       type_of(type.kind == Kind::kJson ? Type{Kind::kString} : type));
+  }
+
+  /// IS NOT DISTINCT FROM would compare every row with every other.
+  std::string same(const std::string& left, const std::string& right) const override {
+    return fmt::format("ARRAY[{}] = ARRAY[{}]", left, right);
+  }
+
+  std::string sortable(const std::string& value, Type type) const override {
+    return type.kind == Kind::kString ? fmt::format("({} COLLATE \"C\")", value) : value;
+  }
+
+  std::string as_text(const std::string& value, Type type) const override {
+    if (type.kind == Kind::kBinary) return fmt::format("encode({}, 'hex')", value);
+    if (!is_temporal(type.kind)) return fmt::format("CAST({} AS text)", value);
+    return fmt::format("CAST(extract(epoch FROM {}) {} AS bigint)", value,
+                       type.kind == Kind::kDate ? "/ 86400" : "* 1000000");
+  }
+
+  std::int64_t execute(const std::string& sql) override {
+    try {
+      return connection_.execute(sql).affected();
+    } catch (const Refusal& refusal) {
+      const bool is_depended_on = refusal.sqlstate() == "2BP01" || refusal.sqlstate() == "0A000";
+      if (!is_depended_on || !sql.starts_with("ALTER")) throw;
+      throw Error(ErrorKind::kConfig, refusal.message(),
+                  "Drop what depends on that column, run again, and then create it anew.");
+    }
+  }
+
+  TextRows query(const std::string& sql) override {
+    const Result result = connection_.execute(sql);
+    TextRows rows(result.rows(), TextRows::value_type(result.columns()));
+    for (int row = 0; row < result.rows(); ++row) {
+      for (int column = 0; column < result.columns(); ++column) {
+        if (!result.is_null(row, column)) rows[row][column] = result.text(row, column);
+      }
+    }
+    return rows;
+  }
+
+  std::map<std::string, std::string> columns_of(std::string_view table) override {
+    std::map<std::string, std::string> types;
+    // A varchar takes the same bytes as a text, and refuses what is too long.
+    for (const auto& row :
+         query(fmt::format("SELECT attname, CASE WHEN atttypid = 'varchar'::regtype THEN 'text' "
+                           "ELSE format_type(atttypid, atttypmod) END FROM pg_attribute "
+                           "WHERE attrelid = to_regclass({}) AND attnum > 0 AND NOT attisdropped",
+                           literal(qualify(table))))) {
+      types[row[0].value()] = row[1].value();
+    }
+    return types;
+  }
+
+  void check_access(std::string_view table) override {
+    const TextRows lacking = query(fmt::format(
+        "SELECT CASE WHEN current_setting('transaction_read_only') = 'on' THEN 'write' "
+        "WHEN s IS NULL THEN CASE WHEN NOT has_database_privilege(current_database(), 'CREATE') "
+        "  THEN 'create a schema' END "
+        "WHEN t IS NULL THEN CASE WHEN NOT has_schema_privilege(s, 'CREATE') "
+        "  THEN 'create a table' END "
+        "WHEN NOT has_table_privilege(t, 'INSERT') THEN 'insert' END, current_user "
+        "FROM to_regnamespace({}) AS s, to_regclass({}) AS t",
+        literal(quote_identifier(schema_)), literal(qualify(table))));
+    if (!lacking[0][0]) return;
+    throw Error(ErrorKind::kConfig,
+                fmt::format("{} may not {}, as loading {} needs", lacking[0][1].value(),
+                            *lacking[0][0], qualify(table)),
+                "Connect to a primary server, as a user with CREATE on that schema.");
+  }
+
+  void lock(std::string_view table) override {
+    transaction_.emplace(connection_, "ISOLATION LEVEL READ COMMITTED");
+    // The WAL lets go of rows once they are committed here, so a commit must reach the disk.
+    execute(
+        "SET LOCAL TimeZone = 'UTC'; SET LOCAL extra_float_digits = 1; "
+        "SET CONSTRAINTS ALL IMMEDIATE; SELECT set_config('synchronous_commit', 'local', true) "
+        "WHERE current_setting('synchronous_commit') = 'off'");
+    take_lock(qualify(table));
+  }
+
+  void begin() override {}
+
+  void commit() override {
+    transaction_->commit();
+    transaction_.reset();
+  }
+
+  void create_schema() override {
+    const std::string schema = quote_identifier(schema_);
+    take_lock(schema);
+    // IF NOT EXISTS would ask for the privilege even when it does.
+    const std::string search = "SELECT 1 FROM pg_namespace WHERE nspname = " + literal(schema_);
+    if (query(search).empty()) execute("CREATE SCHEMA " + schema);
+  }
+
+  std::string create_scratch(std::string_view name, const std::string& columns) override {
+    const std::string table = "pg_temp." + quote_identifier(name);
+    execute(fmt::format("CREATE TEMPORARY TABLE {} ({}) ON COMMIT DROP", table, columns));
+    return table;
+  }
+
+  std::function<void()> prepare(const Copy& copy) override {
+    return [this, &copy] { send(copy); };
+  }
+
+  void analyze(const std::string& scratch, const std::string& column) override {
+    if (!column.empty()) execute(fmt::format("CREATE INDEX ON {} ({})", scratch, column));
+    execute("ANALYZE " + scratch);
+  }
+
+  void index(std::string_view table, std::span<const std::string> values) override {
+    const std::string key = fmt::format("(({}))", fmt::join(values, "), ("));
+    const std::string prefix = fmt::format("_skippr_key_{:016x}_", Checksum::of(table));
+    const std::string name = fmt::format("{}{:016x}", prefix, Checksum::of(key));
+    // There is no row unless the table is ours to index.
+    const TextRows indexes =
+        query(fmt::format("SELECT i.relname FROM pg_class AS t LEFT JOIN pg_class AS i "
+                          "ON i.relnamespace = t.relnamespace AND starts_with(i.relname, {}) "
+                          "WHERE t.oid = to_regclass({}) AND pg_has_role(t.relowner, 'USAGE')",
+                          literal(prefix), literal(qualify(table))));
+    if (indexes.empty() || indexes[0][0] == name) return;
+    if (indexes[0][0]) execute("DROP INDEX " + qualify(*indexes[0][0]));
+    execute(fmt::format("CREATE INDEX {} ON {} {}", name, qualify(table), key));
+  }
+
+  std::optional<std::string> fault_of_row(const Error& error) const override {
+    const auto* refusal = dynamic_cast<const Refusal*>(&error);
+    if (refusal == nullptr || std::ranges::none_of(kFaultsOfRows, [&](std::string_view state) {
+          return refusal->sqlstate().starts_with(state);
+        })) {
+      return std::nullopt;
+    }
+    return refusal->reason();
+  }
+
+ private:
+  void take_lock(std::string_view name) {
+    execute(fmt::format("SELECT pg_advisory_xact_lock({})", Checksum::of(name) >> 1U));
+  }
+
+  /// Whether there was a page left.
+  bool encode_next(const Copy& copy, std::string& out) const {
+    const std::optional<warehouse::Page> page = copy.next();
+    if (!page) return false;
+    out.clear();
+    for (const auto& rows : warehouse::screened(*page, copy, find_nul)) {
+      (copies_csv_ ? append_csv : append_binary)(out, *rows, copy.columns);
+    }
+    return true;
+  }
+
+  void send(const Copy& copy) {
+    // Frozen rows need no second write by a later reader or by VACUUM.
+    connection_.execute(fmt::format("COPY {} ({}) FROM STDIN (FORMAT {}, FREEZE {})", copy.table,
+                                    warehouse::column_list(copy.columns),
+                                    copies_csv_ ? "csv" : "binary", copy.is_new_table));
+    if (!copies_csv_) connection_.send(kBinaryHeader);
+    std::string ready;
+    std::string coming;
+    for (bool has_page = encode_next(copy, ready); has_page; ready.swap(coming)) {
+      auto encoding = std::async(std::launch::async, [&] { return encode_next(copy, coming); });
+      connection_.send(ready);
+      has_page = encoding.get();
+    }
+    if (!copies_csv_) connection_.send(kBinaryTrailer);
+    connection_.finish_sending();
+  }
+
+  std::string schema_;
+  bool copies_csv_;
+  Connection connection_;
+  std::optional<Transaction> transaction_;
+};
+
+}  // namespace
+
+std::unique_ptr<warehouse::Database> open_database(const Target& target, std::stop_token stop) {
+  return std::make_unique<PostgresDatabase>(target, std::move(stop));
+}
+
+}  // namespace skippr::postgres
