@@ -13,7 +13,7 @@ namespace skippr {
 namespace {
 
 void index_members(Column& parent, bool reindex) {
-  if (reindex) parent.keys = KeyIndex();
+  if (reindex) parent.keys = MemberIndex();
   for (Column& member : parent.children) member.companions.clear();
   for (std::uint32_t position = 0; position < parent.children.size(); ++position) {
     Column& member = parent.children[position];
@@ -35,12 +35,12 @@ void discard_rows(Column& column) {
 
 }  // namespace
 
-void KeyIndex::add(const std::string& key, std::uint32_t member) {
+void MemberIndex::add(const std::string& key, std::uint32_t member) {
   positions_.emplace(key, static_cast<std::uint32_t>(slots_.size()));
   slots_.push_back({key, member});
 }
 
-std::uint32_t KeyIndex::search(std::string_view key, std::uint32_t& previous) {
+std::uint32_t MemberIndex::search(std::string_view key, std::uint32_t& previous) {
   const auto found = positions_.find(key);
   if (found == positions_.end()) return kUnknown;
   slots_[previous].successor = found->second;
@@ -54,7 +54,7 @@ void Column::follow(Field& source, bool reindex) {
     type = source.type;
     buffer = ColumnBuffer(type.kind);
     children.clear();
-    keys = KeyIndex();
+    keys = MemberIndex();
   }
   field = &source;
   const bool was_stored =

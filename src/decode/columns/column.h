@@ -15,7 +15,7 @@ namespace skippr {
 
 /// Finds a struct's member by source key. Records tend to repeat their key order, so each key
 /// remembers which came after it last time, and a lookup is usually one comparison.
-class KeyIndex {
+class MemberIndex {
  public:
   static constexpr std::uint32_t kStart = 0;
   static constexpr std::uint32_t kUnknown = UINT32_MAX;
@@ -77,7 +77,7 @@ struct Column {
   std::vector<Column> children;
 
   // For a struct.
-  KeyIndex keys;
+  MemberIndex keys;
   bool full = false;
 
   // For a struct's member.

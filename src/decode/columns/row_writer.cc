@@ -140,7 +140,7 @@ RowWriter::Outcome RowWriter::write_converted(Column& column, const Node& value)
 RowWriter::Outcome RowWriter::write_object(Column& column, const Node& object) {
   const std::int64_t row = column.buffer.length();
   Outcome result = Outcome::kWritten;
-  std::uint32_t previous = KeyIndex::kStart;
+  std::uint32_t previous = MemberIndex::kStart;
   const auto stop = [&] {
     if (gap_.parent == nullptr) {
       gap_.parent = column.field;
@@ -150,7 +150,7 @@ RowWriter::Outcome RowWriter::write_object(Column& column, const Node& object) {
   };
   for (const Node& value : Children(object)) {
     const std::uint32_t position = column.keys.find(value.key, previous);
-    if (position == KeyIndex::kUnknown) [[unlikely]] {
+    if (position == MemberIndex::kUnknown) [[unlikely]] {
       gap_ = {};
       if (!column.full) return stop();
       result = Outcome::kOverflowed;
