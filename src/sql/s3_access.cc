@@ -31,9 +31,8 @@ std::set<std::string> folders_of(const LandedFiles& lake) {
 
 std::string secret_options(const aws::S3Endpoint& endpoint) {
   const aws::Credentials& credentials = endpoint.credentials.value();
-  // In that mode `*`, `[` and `?` in a key are only characters.
   std::string options = fmt::format(
-      "TYPE s3, URL_COMPATIBILITY_MODE true, URL_STYLE '{}', REGION {}, KEY_ID {}, SECRET {}, "
+      "TYPE s3, URL_STYLE '{}', REGION {}, KEY_ID {}, SECRET {}, "
       "SESSION_TOKEN {}",
       endpoint.path_style.value() ? "path" : "vhost", quote_literal(endpoint.region),
       quote_literal(credentials.access_key_id), quote_literal(credentials.secret_access_key),
@@ -67,6 +66,8 @@ void grant_s3_access(Database& database, std::span<const LandedFiles* const> lak
   for (const char* setting : {"s3_access_key_id", "s3_secret_access_key", "s3_session_token"}) {
     database.execute(fmt::format("RESET GLOBAL {}", setting));
   }
+  // In this mode `*`, `[` and `?` in a key are only characters.
+  database.execute("SET s3_url_compatibility_mode = true");
   // Files never change, so one look at each will do.
   database.execute("SET enable_http_metadata_cache = true");
   database.execute("SET enable_server_cert_verification = true");

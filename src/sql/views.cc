@@ -148,8 +148,9 @@ class Merger {
       winners +=
           fmt::format(R"( ANTI JOIN ({}) AS "row" ON {} AND latest.rank < {})", rivals, same, rank);
     }
+    // Below a materialised CTE, DuckDB would read every column.
     return fmt::format(
-        R"(WITH latest AS ({latest})
+        R"(WITH latest AS NOT MATERIALIZED ({latest})
         SELECT {columns} FROM ({lake}) AS "row" ANTI JOIN latest ON {displaces}
         UNION ALL
         SELECT {columns} FROM ({changes}) AS "row"
