@@ -166,11 +166,31 @@ print(json.dumps({{
     }
 
 
+def test_a_lake_on_s3_is_read_beside_duckdbs_own_package(venv, project, bucket, moto):
+    config = json.loads((project / "skippr.yml").read_text())
+    config["data_sinks"]["l"]["SkipprLake"] = {
+        "warehouse": f"s3://{bucket.name}/lake",
+        "catalog_table": bucket.name,
+        "region": "us-east-1",
+    }
+    (project / "skippr.yml").write_text(json.dumps(config))
+    names = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_ENDPOINT_URL", "no_proxy")
+    variables = {name: os.environ[name] for name in names} | {"AWS_ENDPOINT_URL_DYNAMODB": moto}
+    script = f"""
+import duckdb, json, skippr
+session = skippr.Session(skippr.Config.discover().get_pipeline("p"))
+session.sync(once=True)
+print(json.dumps(session.query({SQL!r}).to_pylist()[0]))
+"""
+    assert json.loads(venv.run("python", "-c", script, cwd=project, variables=variables)) == ANSWER
+
+
 def test_only_glibc_and_the_unwinder_come_from_the_system(venv):
     (package,) = venv.folder.glob("lib/python3.??/site-packages/skippr")
     (extension,) = package.glob("_native.*.so")
     engine = package / "_engine"
-    for binary in (extension, engine / "skipprd", engine / "libduckdb-skippr.so"):
+    opened = (engine / "libduckdb-skippr.so", engine / "httpfs.duckdb_extension")
+    for binary in (extension, engine / "skipprd", *opened):
         lines = subprocess.check_output(["ldd", binary], text=True).splitlines()
         outside = {line.split()[0] for line in lines if "=>" in line and str(package) not in line}
         assert "libc.so.6" in outside
