@@ -33,7 +33,7 @@ struct Share {
 
 /// Indexes one share of the keys. Gives up, and returns false, if they outgrow `budget`. The losers
 /// found until then have lost all the same.
-bool fill(KeyIndex& index, Share share, std::int64_t budget, const KeyedSegments& batch,
+bool fill(MergeIndex& index, Share share, std::int64_t budget, const KeyedSegments& batch,
           std::vector<RowSet>& losers, const std::stop_token& stop) {
   const auto lose = [&](std::optional<BatchRow> loser) {
     if (loser) losers[loser->segment].insert(loser->row);
@@ -79,11 +79,11 @@ bool KeyedSegments::read(const Visitor& visit, const std::stop_token& stop) cons
 }
 
 std::vector<RowSet> find_losers(const KeyedSegments& batch, const Workspace& workspace,
-                                const std::function<void(KeyIndex&)>& challenge) {
+                                const std::function<void(MergeIndex&)>& challenge) {
   const std::int64_t budget = std::max(workspace.memory_limit / kIndexShare, kMinIndexBytes);
   std::vector<RowSet> losers(batch.segments.size());
   for (Share share; share.first < Share::kAll;) {
-    KeyIndex index;
+    MergeIndex index;
     if (!fill(index, share, budget, batch, losers, workspace.stop)) {
       share.width /= 2;
       continue;

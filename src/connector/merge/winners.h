@@ -6,7 +6,7 @@
 
 #include "connector/arrange/workspace.h"
 #include "connector/merge/key_columns.h"
-#include "connector/merge/key_index.h"
+#include "connector/merge/merge_index.h"
 #include "connector/merge/row_set.h"
 #include "wal/wal_folder.h"
 
@@ -33,8 +33,8 @@ struct KeyedSegments {
 /// to another.
 ///
 /// Keys are taken in as many shares as it needs to hold one in a quarter of the memory limit. If
-/// the table has rows, `challenge` gets each share, and must put them to KeyIndex::displaces().
+/// the table has rows, `challenge` gets each share, and must put them to MergeIndex::displaces().
 std::vector<RowSet> find_losers(const KeyedSegments& batch, const Workspace& workspace,
-                                const std::function<void(KeyIndex&)>& challenge = {});
+                                const std::function<void(MergeIndex&)>& challenge = {});
 
 }  // namespace skippr

@@ -67,7 +67,7 @@ std::vector<RowSet> EarlierRows::displace(const KeyedSegments& batch) {
       candidates.push_back(&file);
     }
   }
-  return find_losers(batch, workspace_, [&](KeyIndex& index) {
+  return find_losers(batch, workspace_, [&](MergeIndex& index) {
     workspace_.for_each(candidates.size(), [&](std::size_t place) {
       search(*candidates[place], batch.columns, pruner, index);
     });
@@ -75,7 +75,7 @@ std::vector<RowSet> EarlierRows::displace(const KeyedSegments& batch) {
 }
 
 void EarlierRows::search(File& file, const KeyColumns& columns, const KeyPruner& pruner,
-                         KeyIndex& index) const {
+                         MergeIndex& index) const {
   const std::string& uri = file.live.file.path;
   ParquetReader reader(table_.store().open(uri), uri);
   require_field_ids(*reader.schema(), uri);

@@ -42,7 +42,7 @@ class EarlierRows {
 
   void read_deletes(File& file) const;
   void search(File& file, const KeyColumns& columns, const KeyPruner& pruner,
-              KeyIndex& index) const;
+              MergeIndex& index) const;
 
   const iceberg::Table& table_;
   const iceberg::Schema& schema_;

@@ -18,7 +18,7 @@ struct BatchRow {
 
 /// What a batch does to each of some keys, by the rules of MergeKey. Keys and versions are the
 /// bytes that KeyColumns gives.
-class KeyIndex {
+class MergeIndex {
  public:
   /// Call these in the batch's order. Each returns the batch's row that has lost by it, if any.
   std::optional<BatchRow> add_row(std::string_view key, std::string_view version, BatchRow row);

@@ -1,4 +1,4 @@
-#include "connector/merge/key_index.h"
+#include "connector/merge/merge_index.h"
 
 #include <utility>
 
@@ -10,8 +10,8 @@ constexpr std::int64_t kEntryBytes = 128;
 
 }  // namespace
 
-std::optional<BatchRow> KeyIndex::add_row(std::string_view key, std::string_view version,
-                                          BatchRow row) {
+std::optional<BatchRow> MergeIndex::add_row(std::string_view key, std::string_view version,
+                                            BatchRow row) {
   Entry& entry = entry_for(key);
   if (entry.has_row && version < entry.version) return row;
   if (version.size() > entry.version.capacity()) bytes_ += 2 * std::ssize(version);
@@ -20,13 +20,13 @@ std::optional<BatchRow> KeyIndex::add_row(std::string_view key, std::string_view
   return std::exchange(entry.has_row, true) ? std::optional(earlier) : std::nullopt;
 }
 
-std::optional<BatchRow> KeyIndex::add_delete(std::string_view key) {
+std::optional<BatchRow> MergeIndex::add_delete(std::string_view key) {
   Entry& entry = entry_for(key);
   entry.was_deleted = true;
   return std::exchange(entry.has_row, false) ? std::optional(entry.row) : std::nullopt;
 }
 
-bool KeyIndex::displaces(std::string_view key, std::string_view version) {
+bool MergeIndex::displaces(std::string_view key, std::string_view version) {
   const auto found = entries_.find(key);
   if (found == entries_.end()) return false;
   Entry& entry = found->second;
@@ -35,7 +35,7 @@ bool KeyIndex::displaces(std::string_view key, std::string_view version) {
   return false;
 }
 
-std::vector<BatchRow> KeyIndex::outranked() const {
+std::vector<BatchRow> MergeIndex::outranked() const {
   std::vector<BatchRow> rows;
   for (const auto& [key, entry] : entries_) {
     if (entry.is_outranked) rows.push_back(entry.row);
@@ -43,7 +43,7 @@ std::vector<BatchRow> KeyIndex::outranked() const {
   return rows;
 }
 
-KeyIndex::Entry& KeyIndex::entry_for(std::string_view key) {
+MergeIndex::Entry& MergeIndex::entry_for(std::string_view key) {
   if (const auto found = entries_.find(key); found != entries_.end()) return found->second;
   auto* copy = static_cast<char*>(memory_.allocate(key.size(), 1));
   key.copy(copy, key.size());
