@@ -166,7 +166,7 @@ class LakeDelivery : public ::testing::Test {
 };
 
 TEST_F(LakeDelivery, AgreesWithAModelOfVersionsAndDeletesInAnyMemory) {
-  std::mt19937 random(5);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test must repeat
+  std::mt19937 random(5);  // NOLINT(bugprone-random-generator-seed)
   const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
   std::map<int, Record> model;
   int serial = 0;

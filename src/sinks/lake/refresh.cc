@@ -89,6 +89,8 @@ Alignment align_afresh(const Schema& wal, const iceberg::TableMetadata& table, F
       pruner.abandoned.insert(table_id);
     }
   }
+  // A table that was made empty ahead of its first rows keeps the ids that its catalog chose.
+  if (table.snapshots.empty()) pruner.structural.insert_range(pruner.abandoned);
   std::erase_if(known, [&](const auto& ids) { return !living.contains(ids.first); });
 
   iceberg::Schema schema = table.current_schema();
