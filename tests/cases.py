@@ -41,6 +41,7 @@ PRICES = "select id, town, price from p.t order by id"
 CLEAN = [[1, "Malmö", 12.5], [2, "Köln", 7.25]]
 PACKED = gzip.compress(numbered(5000).encode())
 SAMPLE = 10_000
+MERGE = {"write_policy": "merge_by_key", "primary_key": ["sku"]}
 
 # fmt: off
 CASES = [
@@ -224,6 +225,19 @@ CASES = [
     Case("csv-late-windows-1252", [{"a.csv": b"s\n" + b"abcdefghi\n" * 30_000 + b"\x80\n"}], "select max(s) from p.t", [["€"]], mentions="Windows-1252"),
     Case("csv-bad-byte-in-utf8", [{"a.csv": b"s\n\xf6\n" + b"abcdefghi\n" * 30_000 + "ö\n".encode()}], "select count(*), max(s) from p.t", [[30_001, "ö"]], deadletters=1),
     Case("csv-encoding-option", [{"a.csv": "名,n\n東京,1\n".encode("shift_jis")}], 'select "名" from p.t', [["東京"]], source={"encoding": "shift_jis"}),
+    # Write policies
+    Case("policy-duplicate-in-batch", [{"a.csv": "sku,state\n31,packed\n32,packed\n31,sent\n"}],
+         "from p.t order by sku", [[31, "sent"], [32, "packed"]], pipeline=MERGE),
+    Case("policy-stale-version", [{"a.csv": "sku,seq\n31,12\n32,1\n"}, {"b.csv": "sku,seq\n31,3\n32,2\n"}],
+         "from p.t order by sku", [[31, 12], [32, 2]], pipeline={**MERGE, "version_field": "seq"}),
+    Case("policy-composite-key", [{"a.csv": "shop,sku,n\nno,rth,1\nnor,th,2\nno,,3\n"}, {"b.csv": "shop,sku,n\nno,,4\n,,5\n"}],
+         "select n from p.t order by n", [[1], [2], [4]], pipeline={**MERGE, "primary_key": ["shop", "sku"]}, deadletters=1),
+    Case("policy-key-misfit", [{"a.json": lines({"sku": 31})}, {"b.json": lines({"sku": "left"}, {"sku": 32}, {"sku": "right"})}],
+         "from p.t order by sku", [[31], [32]], pipeline=MERGE, deadletters=2),
+    Case("policy-replace-partition", [{"a.csv": "shop,n\nnorth,1\nsouth,2\nsouth,3\n"}, {"b.csv": "shop,n\nsouth,4\n"}],
+         "from p.t order by n", [["north", 1], ["south", 4]], pipeline={"write_policy": "replace_partition", "transform": {"batch_partition_fields": "shop"}}, mentions="a.csv"),
+    Case("policy-replace-table", [{"a.json": numbered(2), "b.json": numbered(4, 2)}, {"a.json": numbered(9, 8)}, {}],
+         "from p.t order by n", [[2], [3], [8]], pipeline={"write_policy": "replace_table"}),
     # Transforms
     Case("transform-flatten", [{"a.json": lines({"a": {"b": 1, "c": {"d": [2]}}, "a_b": 3})}], "select a_b, a_c_d, a_b_2 from p.t", [[1, [2], 3]], pipeline={"transform": {"flatten_events": True}}),
     Case("transform-drop", [{"a.json": lines({"n": 1, "Card No": 2, "o": {"pin": 3, "k": 4}, "xs": [{"pin": 5, "k": 6}]})}], ALL, [[1, {"k": 4}, [{"k": 6}]]],
