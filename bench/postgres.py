@@ -1,4 +1,4 @@
-"""Times `skipprd sync --once` from JSON into Postgres beside psql's \\copy of the same rows as CSV."""
+"""Times `skipprd sync --once` from JSON into Postgres beside psql's \\copy from CSV."""
 
 import argparse
 import csv
@@ -92,7 +92,7 @@ def main() -> None:
                 times[name].append(_time(prepare, data, server, scratch))
 
     print(
-        f"\nrides: {args.rows:,} rows, {len(os.sched_getaffinity(0))} cores shared with the server, "
+        f"\nrides: {args.rows:,} rows, {len(os.sched_getaffinity(0))} cores, server included, "
         f"median of {args.runs} runs, counts and sums checked\n"
     )
     print("| Loader             | Seconds |       Range | Speed |")

@@ -16,7 +16,7 @@ def no_cloud():
         for name in os.environ.keys() - variables.keys():
             patch.delenv(name)
         variables |= {"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_KEY}
-        variables |= snowflake_server.QUIET_DRIVER
+        variables.update(snowflake_server.QUIET_DRIVER)
         variables["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy', '')}"
         for name, value in variables.items():
             if os.environ.get(name) != value:

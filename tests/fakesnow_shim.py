@@ -26,7 +26,7 @@ from cryptography.hazmat.primitives.asymmetric import padding
 snowflake.connector.converter.SnowflakeConverter = object
 sys.modules["snowflake.connector.file_util"] = SimpleNamespace(SnowflakeFileUtil=None)
 
-from fakesnow import arrow
+from fakesnow import arrow, transforms
 from fakesnow.cursor import FakeSnowflakeCursor
 from fakesnow.dialect import parse_one
 from fakesnow.server import app, login_request, shared_fs
@@ -36,7 +36,6 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 FOLDER = Path(sys.argv[2])
-DONE = "SELECT 'done' AS status"
 _execute = FakeSnowflakeCursor.execute
 _timestamp_struct = arrow.timestamp_to_sf_struct
 
@@ -93,9 +92,9 @@ def translate(cursor, sql):
         return f"LIST @{place[2]}"
     if sql.startswith("MERGE"):  # DuckDB's own is nearer to Snowflake's than fakesnow's rewriting.
         cursor._duck_conn.execute(cursor._transform(parse_one(sql), None).sql(dialect="duckdb"))
-        return DONE
+        return f"SELECT {cursor._duck_conn.fetchone()[0]} AS merged"
     if sql.startswith("ALTER SESSION SET TIMEZONE = 'UTC'"):
-        return DONE
+        return "SELECT 'done' AS status"
     # DuckDB keeps temporary tables outside any schema.
     return sql.replace("CREATE OR REPLACE TEMPORARY", "CREATE OR REPLACE")
 
@@ -117,6 +116,7 @@ def timestamps_with_nulls(times):
 
 
 arrow.timestamp_to_sf_struct = timestamps_with_nulls
+transforms.integer_precision = lambda node: node  # It would keep NUMBER(38,0) in 64 bits.
 FakeSnowflakeCursor.execute = execute
 # The client shares our disk. Told of a bucket instead, it might look for that in the cloud.
 sys.modules["fakesnow.server"].gcs_stage_info = lambda request, expression, put: put["stageInfo"]

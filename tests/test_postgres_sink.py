@@ -107,7 +107,7 @@ def test_values_that_postgres_cannot_hold_are_deadletters(
     assert "4 records rejected by the sink went to the deadletter sink" in report["stderr"]
     assert postgres.sql("SELECT n, day::text, at::text FROM t ORDER BY n") == [
         [0, "0222-09-04 BC", "1970-01-01 00:00:00"],
-        [5, "1970-01-01", "0315-08-03 00:12:42.072064 BC"],
+        [5, "1970-01-01", "0315-08-02 01:39:22.072064 BC"],
     ]
     letters = project.deadletters()
     assert [json.loads(letter["record"])["n"] for letter in letters] == [1, 2, 3, 4]

@@ -457,6 +457,84 @@ class DataSinkFile(DeadletterSink):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DataSinkPostgres(DataSink):
+    """Tables in a PostgreSQL database.
+
+    Attributes:
+        host: The server's name or address, or the folder of its socket. Variable: `POSTGRES_HOST`.
+            Default: `localhost`.
+        port: The server's port. Variable: `POSTGRES_PORT`. Default: `5432`.
+        user: The role to log in as. Without it, the system user's name. Variable: `POSTGRES_USER`.
+        password: The role's password. Variable: `POSTGRES_PASSWORD`.
+        database: The database to load. Without it, the one named after the role. Variable:
+            `POSTGRES_DATABASE`.
+        schema: The schema for the tables. It is created if need be. Variable: `POSTGRES_SCHEMA`.
+            Default: `public`.
+        sslmode: Whether to use TLS and check the server. Without it, TLS is used if offered.
+            Variable: `POSTGRES_SSLMODE`.
+        format: The format of COPY. Default: `binary`.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    host: str | EnvRef | None = None
+    port: int | EnvRef | None = None
+    user: str | EnvRef | None = None
+    password: EnvRef | None = None
+    database: str | EnvRef | None = None
+    schema: str | EnvRef | None = None
+    sslmode: (
+        Literal["disable", "allow", "prefer", "require", "verify-ca", "verify-full"] | EnvRef | None
+    ) = None
+    format: Literal["binary", "csv"] | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _classes: ClassVar = {"password": EnvRef}
+
+    _plugin = "Postgres"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DataSinkSnowflake(DeadletterSink):
+    """Tables in Snowflake. It needs the extra `skippr[snowflake]`.
+
+    Attributes:
+        account: The account identifier, such as myorg-myaccount. Required here or in
+            `SNOWFLAKE_ACCOUNT`.
+        user: The user to log in as. Required here or in `SNOWFLAKE_USER`.
+        password: The user's password. A private key outranks it. Variable: `SNOWFLAKE_PASSWORD`.
+        private_key_path: The user's RSA key, as PKCS#8 in a PEM file. Variable:
+            `SNOWFLAKE_PRIVATE_KEY_PATH`.
+        private_key_passphrase: For an encrypted key.
+        warehouse: The warehouse that runs the loads. Required here or in `SNOWFLAKE_WAREHOUSE`.
+        database: The database to load. It must exist. Required here or in `SNOWFLAKE_DATABASE`.
+        schema: The schema for the tables. It is created if need be. Required here or in
+            `SNOWFLAKE_SCHEMA`.
+        role: The role to use, if not the user's default. Variable: `SNOWFLAKE_ROLE`.
+        stage: The internal stage that files pass through. Variable: `SNOWFLAKE_STAGE`. Default:
+            `@~`.
+        endpoint_url: The server's URL, if the account's own is not the one.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    account: str | EnvRef | None = None
+    user: str | EnvRef | None = None
+    password: EnvRef | None = None
+    private_key_path: str | PathLike[str] | EnvRef | None = None
+    private_key_passphrase: EnvRef | None = None
+    warehouse: str | EnvRef | None = None
+    database: str | EnvRef | None = None
+    schema: str | EnvRef | None = None
+    role: str | EnvRef | None = None
+    stage: str | EnvRef | None = None
+    endpoint_url: str | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _classes: ClassVar = {"password": EnvRef, "private_key_passphrase": EnvRef}
+
+    _plugin = "Snowflake"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class SchemaSinkSkipprLake(SchemaSink):
     """A copy of a SkipprLake data sink, kept equal to it.
 

@@ -231,10 +231,10 @@ Result Connection::execute(const std::string& sql, const std::vector<std::string
 
 void Connection::send(std::string_view bytes) {
   while (!bytes.empty()) {
-    const std::size_t size = std::min(bytes.size(), kPieceBytes);
-    if (PQputCopyData(handle(), bytes.data(), static_cast<int>(size)) != 1) lose();
+    const std::string_view piece = bytes.substr(0, kPieceBytes);
+    if (PQputCopyData(handle(), piece.data(), static_cast<int>(piece.size())) != 1) lose();
     flush();
-    bytes.remove_prefix(size);
+    bytes.remove_prefix(piece.size());
   }
 }
 
