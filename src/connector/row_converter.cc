@@ -119,9 +119,8 @@ class TargetWriter final : public RecordSink {
     }
     Node node = value;
     const Kind wanted = target().type.kind;
-    if (node.kind() == Kind::kString && source.role == Role::kExact) {
-      read_number(value.text, node);
-    } else if (node.kind() == Kind::kString && source.type.kind == Kind::kJson) {
+    if (source.role == Role::kExact) read_number(value.text, node);
+    if (node.kind() == Kind::kString && source.type.kind == Kind::kJson) {
       if (wanted >= Kind::kString) node.type = source.type;
     } else if (node.kind() == Kind::kString) {
       const bool is_document = node.text.starts_with('{') || node.text.starts_with('[');

@@ -44,7 +44,7 @@ void declare(Field& field, const DeclaredColumn& column) {
 void apply_spelling(Field& field, const Spelling& given) {
   if (given.decimal_separator != 0) field.spelling.decimal_separator = given.decimal_separator;
   if (!given.date_format.empty()) field.spelling.date_format = given.date_format;
-  field.spelling.epoch_exponent = -1;
+  if (!field.fixed) field.spelling.epoch_exponent = -1;
   for (Field& child : field.children) apply_spelling(child, given);
 }
 
@@ -71,6 +71,16 @@ void add_metadata_columns(Field& root, bool has_rows) {
   }
 }
 
+std::string how_to_retype(const DeclaredColumn& column, std::string_view name,
+                          std::string_view table, const DecodeRules& rules) {
+  if (std::ranges::contains(rules.for_table(table).keys, column.path)) {
+    return "load the source again with `sync --full-refresh`.";
+  }
+  return fmt::format("convert the column first: ALTER TABLE {} ALTER COLUMN {} TYPE {}",
+                     sql_table_name(rules.pipeline, table), name,
+                     column.type.kind == Kind::kJson ? "JSON" : sql_name(column.type));
+}
+
 }  // namespace
 
 Path parse_path(std::string_view dotted) {
@@ -90,6 +100,10 @@ Trail find_trail(const Schema& schema, const Path& path, bool flattened) {
     field = trail.emplace_back(field->child(name));
   }
   return trail;
+}
+
+const Field* find_column(const Schema& schema, const Path& path, bool flattened) {
+  return find_field(schema.root, path, flattened);
 }
 
 std::optional<DeclaredColumn> parse_declared_column(std::string_view dotted,
@@ -125,17 +139,19 @@ void apply_rules(Schema& schema, std::string_view table, const DecodeRules& rule
   for (const DeclaredColumn& column : table_rules.declared) {
     const Field* field = find_field(schema.root, column.path, flattened);
     if (field == nullptr && column.always && (column.path.size() == 1 || flattened)) {
-      schema.root.children.push_back({.name = flat_name(column.path)});
+      const std::string name = flat_name(column.path);
+      std::erase_if(schema.root.dropped, [&](const auto& key) { return column_name(key) == name; });
+      schema.root.children.push_back({.name = name});
     }
     if (field == nullptr || !has_rows || !field->is_stored() || field->type == column.type)
       continue;
     const std::string path = fmt::to_string(fmt::join(column.path, "."));
+    const bool is_flat = schema.root.child(field->name) == field;
     throw Error(ErrorKind::kConfig,
                 fmt::format("`columns` declares {} as {}, but in {} it already holds data as {}",
                             path, to_string(column.type), table, describe_type(*field)),
-                fmt::format("Remove the declaration, or convert the column first: "
-                            "ALTER TABLE {}.{} ALTER COLUMN {} TYPE {}",
-                            rules.pipeline, table, path, sql_name(column.type)));
+                "Remove the declaration, or " +
+                    how_to_retype(column, is_flat ? field->name : path, table, rules));
   }
   if (rules.metadata_columns) add_metadata_columns(schema.root, has_rows);
   apply_spelling(schema.root, rules.spelling);

@@ -45,6 +45,9 @@ using Trail = std::vector<const Field*>;
 /// Empty unless `path` leads to a field through structs alone.
 Trail find_trail(const Schema& schema, const Path& path, bool flattened);
 
+/// The field that a config key means by `path`, inside lists too; or null.
+const Field* find_column(const Schema& schema, const Path& path, bool flattened);
+
 /// How rows are split and sorted when they are delivered.
 struct LayoutRules {
   std::vector<Path> partition_fields;

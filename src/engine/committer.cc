@@ -11,6 +11,7 @@
 #include "connector/row_layout.h"
 #include "engine/deadletters.h"
 #include "engine/feed.h"
+#include "schema/names.h"
 #include "wal/deadletter_table.h"
 
 namespace skippr {
@@ -212,7 +213,7 @@ void Committer::report_changes(const std::map<std::string, Schema>& before) cons
     const std::string table = fmt::format("{}.{}", pipeline_.name, name);
     const bool is_new = old.version == 0;
     if (is_new) log.info("{}: created with {}", table, counted(schema.root.leaf_count(), "column"));
-    const auto changes = diff(old, schema, table);
+    const auto changes = diff(old, schema, sql_table_name(pipeline_.name, name));
     for (const SchemaChange& change : changes) {
       if (!change.advice.empty()) log.warn("{}: {}. {}", table, change.description, change.advice);
     }

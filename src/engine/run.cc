@@ -1,11 +1,13 @@
 #include "engine/run.h"
 
 #include "base/text.h"
+#include "engine/alterer.h"
 #include "engine/feed.h"
 #include "engine/file_run.h"
 #include "engine/replayer.h"
 #include "engine/starting_schemas.h"
 #include "engine/writing_run.h"
+#include "schema/names.h"
 #include "wal/commit_group.h"
 #include "wal/deadletter_table.h"
 
@@ -13,6 +15,7 @@ namespace skippr {
 std::vector<DiscoveredTable> discover(Pipeline& pipeline, const RunHooks& hooks) {
   std::vector<SourceFile> listed = list_files(pipeline, hooks.stop);
   Wal wal(pipeline.folder, *pipeline.runtime.disk, hooks.stop);
+  settle_alteration(pipeline, wal, nullptr);
   note_tables_too_large(pipeline, wal.state());
   extend_declarations(pipeline, listed, wal.state());
   const SourcePositions ledger = wal.positions();
@@ -23,8 +26,8 @@ std::vector<DiscoveredTable> discover(Pipeline& pipeline, const RunHooks& hooks)
   bool stores = false;
   for (const auto& [name, table] : sampled) {
     if (keeps_schema(wal.state(), name, pipeline.rules)) {
-      const auto changes =
-          diff(wal.state().tables.at(name).schema, table.schema, pipeline.name + '.' + name);
+      const auto changes = diff(wal.state().tables.at(name).schema, table.schema,
+                                sql_table_name(pipeline.name, name));
       if (!changes.empty() && hooks.on_schema_change) hooks.on_schema_change(name, changes);
     } else {
       group.write(name, table.schema, {});
@@ -43,6 +46,12 @@ std::vector<DiscoveredTable> discover(Pipeline& pipeline, const RunHooks& hooks)
 }
 
 SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, Refresh refresh) {
+  if (pipeline.folder.is_disabled()) {
+    pipeline.runtime.log.warn(
+        "{} is disabled, so nothing was loaded. To resume: ENABLE PIPELINE {}", pipeline.name,
+        sql_identifier(pipeline.name));
+    return {};
+  }
   if (refresh == Refresh::kFull) pipeline.require(WritePolicy::kReplaceTable, "a full refresh");
   WritingRun run(pipeline, hooks);
   std::vector<SourceFile> files;

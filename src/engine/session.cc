@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "engine/run.h"
+#include "engine/statements.h"
 #include "schema/names.h"
 #include "sql/union.h"
 #include "wal/deadletter_table.h"
@@ -131,6 +132,9 @@ std::map<std::string, Schema> Session::schemas() const {
 std::unique_ptr<sql::Result> Session::query(const std::string& sql,
                                             const std::stop_token& stop) const {
   return guarded([&] {
+    if (const auto statements = sql::parse_statements(sql); !statements.empty()) {
+      return run_statements(statements, config_, {&pipeline_, 1}, until(stop, runtime_));
+    }
     const Readable pipeline(config_, pipeline_);
     return run_query(pipeline.snapshot(mentioned_in(sql), until(stop, runtime_)), sql, pipeline,
                      stop);
@@ -167,6 +171,9 @@ std::unique_ptr<sql::Result> Session::query_across(const Config& config, const s
                                                    const std::stop_token& stop) {
   return guarded([&] {
     const Names all = config.pipeline_names();
+    if (const auto statements = sql::parse_statements(sql); !statements.empty()) {
+      return run_statements(statements, config, all, until(stop, runtime));
+    }
     Names named;
     std::ranges::copy_if(all, std::back_inserter(named),
                          [&](const std::string& name) { return sql::mentions(sql, name); });

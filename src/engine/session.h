@@ -38,7 +38,8 @@ class Session {
   /// The stored schema of each namespace.
   std::map<std::string, Schema> schemas() const;
 
-  /// Runs SQL over this pipeline's tables. `stop` serves for as long as the result lives.
+  /// Runs SQL, or statements of our own, on this pipeline. `stop` serves for as long as the result
+  /// lives.
   std::unique_ptr<sql::Result> query(const std::string& sql,
                                      const std::stop_token& stop = {}) const;
 

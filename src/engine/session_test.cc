@@ -1,6 +1,7 @@
 #include "engine/session.h"
 
 #include <atomic>
+#include <tuple>
 
 #include <arrow/record_batch.h>
 #include <fmt/format.h>
@@ -8,6 +9,7 @@
 
 #include "engine/registry.h"
 #include "io/arrow_text.h"
+#include "schema/column_edit.h"
 #include "testing/errors.h"
 #include "testing/temp_folder.h"
 #include "wal/wal.h"
@@ -74,14 +76,15 @@ class FailingDisk final : public Disk {
 };
 
 /// A pipeline `p` with two records for a local lake.
-Config make_project(const testing::TempFolder& folder) {
+Config make_project(const testing::TempFolder& folder, bool has_lake = true) {
   folder.write("in/a.json", "{\"n\":1}\n{\"n\":2}\n");
-  const auto file = folder.write("skippr.yml", fmt::format(R"(
-pipelines: {{p: {{data_source: s, data_sink: l}}}}
+  const auto file = folder.write(
+      "skippr.yml", fmt::format(R"(
+pipelines: {{p: {{data_source: s{}}}}}
 data_sources: {{s: {{File: {{path: in}}}}}}
 data_sinks: {{l: {{SkipprLake: {{warehouse: "file://{}/lake", catalog_table: c}}}}}}
 )",
-                                                           folder.path().string()));
+                                has_lake ? ", data_sink: l" : "", folder.path().string()));
   return Config::load(file, connector_specs());
 }
 
@@ -112,6 +115,65 @@ TEST(Session, NoFailedWriteLosesOrDoublesARow) {
     ASSERT_TRUE(fs::is_empty(folder.path() / ".skippr/default/p/segments"));
   }
   EXPECT_GT(calls, 60);
+}
+
+/// Returns whether the disk got as far as its fault.
+bool alter_despite_a_fault(bool has_lake, int call, bool after_effect) {
+  const testing::TempFolder folder;
+  const Config config = make_project(folder, has_lake);
+  const Session session(config, "p");
+  const auto values = [&] {
+    return value_text(*session.query("SELECT list(n ORDER BY n) FROM p")->next()->column(0), 0);
+  };
+  session.sync_once();
+  FailingDisk disk(call, after_effect);
+  try {
+    Session(config, "p", {.disk = &disk}).query("ALTER TABLE p ALTER n TYPE VARCHAR");
+    EXPECT_EQ(values(), R"(["1","2"])");
+  } catch (const Error& error) {
+    EXPECT_THAT(error.what(), ::testing::HasSubstr("injected fault"));
+  }
+  const bool is_altered = values() == R"(["1","2"])";
+  folder.write("in/b.json", "{\"n\":3}\n");
+  session.sync_once().throw_if_failed();
+  EXPECT_EQ(values(), is_altered ? R"(["1","2","3"])" : "[1,2,3]") << "call " << call;
+  return disk.has_failed();
+}
+
+TEST(Session, NoFailedWriteLeavesAnAlterationHalfDone) {
+  for (const bool has_lake : {false, true}) {
+    int calls = 0;
+    while (alter_despite_a_fault(has_lake, calls / 2, calls % 2 == 1)) ++calls;
+    EXPECT_GT(calls, 10);
+  }
+}
+
+TEST(Session, TheNextWriterSettlesAnAlterationThatACrashCutShort) {
+  for (const auto& [kind, reaches_sink, expected] :
+       {std::tuple{Kind::kString, true, R"(["1","2"])"},
+        std::tuple{Kind::kString, false, R"(["1","2"])"},
+        std::tuple{Kind::kDate, false, "[1,2]"}}) {
+    const testing::TempFolder folder;
+    const Config config = make_project(folder);
+    const Session session(config, "p");
+    const auto values = [&] {
+      return value_text(*session.query("SELECT list(n ORDER BY n) FROM p")->next()->column(0), 0);
+    };
+    session.sync_once();
+    {
+      const Pipeline pipeline(config, "p", {});
+      Wal wal(pipeline.folder, local_disk(), {});
+      const Alteration alteration = plan_alteration(
+          "p", wal.state().tables.at("p").schema,
+          {.action = ColumnEdit::Action::kRetype, .column = {"n"}, .type = Type{kind}});
+      wal.intend(alteration);
+      if (reaches_sink) pipeline.sink->alter({alteration, wal.state(), wal.folder()});
+    }
+    EXPECT_EQ(values(), reaches_sink ? expected : "[1,2]");
+    session.sync_once().throw_if_failed();
+    EXPECT_EQ(values(), expected);
+    EXPECT_FALSE(Pipeline(config, "p", {}).folder.open_journal()->state().alteration);
+  }
 }
 
 TEST(Session, AWriterThatLostItsLeaseCannotCommit) {

@@ -42,7 +42,8 @@ Schemas stored_schemas(const WalState& wal, const DecodeRules& rules) {
 bool keeps_schema(const WalState& wal, const std::string& table, const DecodeRules& rules) {
   const auto stored = wal.tables.find(table);
   return stored != wal.tables.end() &&
-         (stored->second.rows > 0 || rules.for_table(table).contract != Contract::kEvolve);
+         (stored->second.rows > 0 || stored->second.schema_is_settled ||
+          rules.for_table(table).contract != Contract::kEvolve);
 }
 
 std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline, const WalState& wal,

@@ -13,7 +13,8 @@ namespace skippr {
 Schemas stored_schemas(const WalState& wal, const DecodeRules& rules);
 
 /// Whether the table's stored schema stands. One that only `discover` has written is inferred
-/// anew, so that changed options take effect, unless a contract holds the table to it.
+/// anew, so that changed options take effect, unless a contract or a statement holds the table to
+/// it.
 bool keeps_schema(const WalState& wal, const std::string& table, const DecodeRules& rules);
 
 /// Samples each stream of `files` that may feed a table without a schema, and returns a schema for

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "engine/alterer.h"
 
 namespace skippr {
 
@@ -22,6 +23,7 @@ WritingRun::WritingRun(Pipeline& run_pipeline, const RunHooks& run_hooks)
       wal(pipeline.folder, *pipeline.runtime.disk, hooks.stop),
       pool(pipeline.settings.threads),
       deliverer_(pipeline, wal, pool, hooks.stop) {
+  settle_alteration(pipeline, wal, &pool);
   note_tables_too_large(pipeline, wal.state());
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "schema/evolution.h"
 #include "schema/names.h"
 
 namespace skippr {
@@ -16,9 +17,10 @@ class Differ {
     for (const Field& child : after.children) {
       const Field* old = before != nullptr ? before->child(child.name) : nullptr;
       const bool is_element = after.type.kind == Kind::kList;
-      const std::string child_path = is_element ? path + "[]" : join_path(path, child.name);
+      const std::string child_path =
+          is_element ? path + "[]" : join_path(path, sql_identifier(child.name));
       if (old == nullptr) {
-        const std::string advice = advice_on(child, path);
+        const std::string advice = advice_on(child, after, path);
         if (before != nullptr || !advice.empty()) {
           record(child_path, child, "added {} ({})", advice).breaks_contract =
               child.binding != Binding::kDeclared;
@@ -42,13 +44,32 @@ class Differ {
     return changes.emplace_back(path, type, fmt::format(fmt::runtime(phrase), path, type), advice);
   }
 
-  std::string advice_on(const Field& field, std::string_view parent_path) const {
+  /// Statements that no value can make fail. Of the two columns, only one of text holds them all.
+  std::string uniting(const Field& served, const Field& sibling,
+                      std::string_view parent_path) const {
+    const auto is_text = [](const Field& field) {
+      return field.type.kind == Kind::kString || field.type.kind == Kind::kJson;
+    };
+    std::string_view form = "{0} ALTER COLUMN {1} TYPE VARCHAR; {0} MERGE COLUMN {2} INTO {1}";
+    if (is_text(sibling)) form = "{0} MERGE COLUMN {1} INTO {2}; {0} RENAME COLUMN {2} TO {3}";
+    if (is_text(served)) form = "{0} MERGE COLUMN {2} INTO {1}";
+    const std::string name = sql_identifier(served.name);
+    return fmt::format(fmt::runtime(form), fmt::format("ALTER TABLE {}", sql_table_),
+                       join_path(parent_path, name),
+                       join_path(parent_path, sql_identifier(sibling.name)), name);
+  }
+
+  std::string advice_on(const Field& field, const Field& parent,
+                        std::string_view parent_path) const {
     const std::string origin = join_path(parent_path, field.origin);
     if (field.role == Role::kSibling) {
+      const Field& served = *parent.child(field.origin);
+      if (is_full(served)) {
+        return fmt::format("It holds the keys that {} has no room for.", origin);
+      }
       return fmt::format(
-          "It holds the values that do not fit {0}. To make them one column: "
-          "ALTER TABLE {1} MERGE COLUMN {2} INTO {0}",
-          origin, sql_table_, join_path(parent_path, field.name));
+          "It holds the values that do not fit {}. To make them one column of text: {}", origin,
+          uniting(served, field, parent_path));
     }
     if (field.role == Role::kExact) {
       return fmt::format(
@@ -56,7 +77,8 @@ class Differ {
           "numbers, declare {0} as decimal(p,s) under `columns`.",
           origin);
     }
-    if (!field.keys.empty() && field.name != column_name(field.keys.front())) {
+    if (!field.keys.empty() && field.aliases.empty() &&
+        field.name != column_name(field.keys.front())) {
       return fmt::format("The key '{}' would be named {}, but another column has that name.",
                          field.keys.front(), column_name(field.keys.front()));
     }

@@ -60,6 +60,9 @@ bool merge_field(Field& current, const Field& branch, bool is_root) {
   }
   if (current.type != branch.type || current.spelling != branch.spelling) return false;
   current.beyond_double |= branch.beyond_double;
+  for (const std::string& key : branch.dropped) {
+    if (!std::ranges::contains(current.dropped, key)) current.dropped.push_back(key);
+  }
   for (std::size_t index = 0; index < branch.children.size(); ++index) {
     if (!merge_member(current, branch.children[index], index, is_root)) return false;
   }
@@ -86,7 +89,9 @@ Field* member_with_key(Field& parent, std::string_view key) {
 Field* member_to_share(Field& parent, std::string_view key) {
   const std::string name = column_name(key);
   const auto found = std::ranges::find_if(parent.children, [&](const Field& member) {
-    if (member.role != Role::kValue || !member.name.starts_with(name)) return false;
+    if (member.role != Role::kValue) return false;
+    if (!member.aliases.empty()) return std::ranges::contains(member.aliases, name);
+    if (!member.name.starts_with(name)) return false;
     return name == (member.keys.empty() ? member.name : column_name(member.keys.front()));
   });
   return found == parent.children.end() ? nullptr : &*found;
@@ -117,9 +122,23 @@ Field& add_exact(Field& parent, const Field& origin) {
                              .origin = origin.name});
 }
 
+std::string companion_mark(std::string_view origin, Role role, Type type) {
+  return fmt::format("{}{}{}", origin, kCompanionMark,
+                     role == Role::kExact ? "exact" : kind_name(type.kind));
+}
+
+bool is_promotion(Type from, Type to) {
+  if (from.kind == Kind::kDecimal && to.kind == Kind::kDecimal) {
+    return from.scale == to.scale && from.precision <= to.precision;
+  }
+  return from == to || (from.kind == Kind::kInt && to.kind == Kind::kLong) ||
+         (from.kind == Kind::kFloat && to.kind == Kind::kDouble);
+}
+
 void cap_depth(Field& root) { cap_depth(root, 0, 0); }
 
 std::optional<Type> widened(const Field& field, Type incoming) {
+  if (field.fixed) return std::nullopt;
   const Type type = field.type;
   const bool whole = type.kind == Kind::kInt || type.kind == Kind::kLong;
   switch (incoming.kind) {

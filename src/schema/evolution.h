@@ -3,6 +3,7 @@
 // The ways in which a schema may change. Decode chooses among them; nothing here sees a value.
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "schema/schema.h"
@@ -15,7 +16,8 @@ Field& add_member(Field& parent, Field member);
 /// The member that `key` already leads to, if any.
 Field* member_with_key(Field& parent, std::string_view key);
 
-/// The member that a key not seen before would share: the first whose own key gives the same name.
+/// The member that a key not seen before would share: the first whose own key gives the same name,
+/// or that has the name for an alias.
 Field* member_to_share(Field& parent, std::string_view key);
 
 /// Whether the struct takes no more keys.
@@ -27,6 +29,15 @@ void separate_key(Field& parent, Field& shared, std::string_view key);
 /// Adds the sibling of `origin` for values of `type`, or its exact column.
 Field& add_sibling(Field& parent, const Field& origin, Type type);
 Field& add_exact(Field& parent, const Field& origin);
+
+inline constexpr std::string_view kCompanionMark = "›";
+
+/// What stands in Field::dropped for the sibling of `origin` with `type`, or for its exact column.
+/// It is no name, so a source's own `id_string` is never taken for the sibling of `id`.
+std::string companion_mark(std::string_view origin, Role role, Type type);
+
+/// Whether files written with `from` can be read as `to`, in Iceberg too.
+bool is_promotion(Type from, Type to);
 
 /// Turns into JSON text whatever is nested more deeply than readers can follow.
 void cap_depth(Field& root);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cstdint>
 #include <vector>
 
@@ -91,6 +92,19 @@ std::string quote_identifier(std::string_view name) {
   std::string quoted = "\"";
   for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
   return quoted + '"';
+}
+
+bool is_identifier_byte(char byte) {
+  const auto code = static_cast<unsigned char>(byte);
+  return code >= 0x80 || code == '_' || std::isalnum(code) != 0;
+}
+
+std::string sql_identifier(std::string_view name) {
+  return std::ranges::all_of(name, is_identifier_byte) ? std::string(name) : quote_identifier(name);
+}
+
+std::string sql_table_name(std::string_view pipeline, std::string_view table) {
+  return sql_identifier(pipeline) + '.' + sql_identifier(table);
 }
 
 }  // namespace skippr

@@ -23,4 +23,12 @@ bool starts_with_letter(std::string_view text);
 /// A name as a quoted SQL identifier.
 std::string quote_identifier(std::string_view name);
 
+/// Whether SQL takes this byte for a part of a name without quotes.
+bool is_identifier_byte(char byte);
+
+/// A name for the statements that messages suggest, quoted only if it must be; and
+/// "pipeline.table".
+std::string sql_identifier(std::string_view name);
+std::string sql_table_name(std::string_view pipeline, std::string_view table);
+
 }  // namespace skippr

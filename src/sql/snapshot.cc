@@ -30,17 +30,24 @@ bool starts_afresh(std::span<const Segment> segments) {
          segments.front().replaces->is_whole_table();
 }
 
-}  // namespace
+/// If so, none of the WAL's fields has been joined to the table's columns yet.
+bool predates_drop(const LandedFiles& landed, const WalState& wal) {
+  return !landed.field_ids.empty() && landed.field_ids.rbegin()->first <= wal.spent_field_ids;
+}
 
-Snapshot take_snapshot(std::string pipeline, const WalFolder& folder, Sink* sink,
-                       const TableChoice& choose, const Logger& log) {
+/// Nothing if a statement ran meanwhile, so that what was read of the sink may not fit the journal.
+std::optional<Snapshot> try_snapshot(std::string pipeline, const WalFolder& folder, Sink* sink,
+                                     const TableChoice& choose, const Logger& log) {
   Snapshot snapshot{std::move(pipeline)};
   const auto journal = folder.open_journal();
   std::vector<std::string> names;
   std::vector<std::string> namespaces;
+  std::int64_t revision = 0;
   if (journal) {
     snapshot.pin.emplace(folder.pins_file());
-    for (const auto& [name, table] : journal->state().tables) names.push_back(name);
+    const WalState earlier = journal->state();
+    revision = earlier.revision;
+    for (const auto& [name, table] : earlier.tables) names.push_back(name);
   }
   std::ranges::remove_copy_if(names, std::back_inserter(namespaces), is_deadletter_table);
   if (namespaces.size() == 1) snapshot.only_namespace = namespaces.front();
@@ -53,11 +60,15 @@ Snapshot take_snapshot(std::string pipeline, const WalFolder& folder, Sink* sink
         sink != nullptr && !is_deadletter_table(name) ? sink->landed(name) : std::nullopt;
   }
   if (landed.empty()) return snapshot;
-  const WalState wal = journal->state();
+  WalState wal = journal->state();
+  if (wal.revision != revision) return std::nullopt;
 
   std::int64_t needed_after = wal.last_commit;
   for (auto& [name, in_sink] : landed) {
-    const TableState& table = wal.tables.at(name);
+    TableState& table = wal.tables.at(name);
+    if (in_sink && wal.alteration && in_sink->alteration == wal.alteration->id) {
+      table.schema = wal.alteration->after;
+    }
     std::int64_t after = 0;
     if (in_sink) {
       after = resume_point(in_sink->marker, wal, table, in_sink->where);
@@ -72,6 +83,11 @@ Snapshot take_snapshot(std::string pipeline, const WalFolder& folder, Sink* sink
     if (is_deadletter_table(name) || starts_afresh(segments)) continue;
     if (in_sink) {
       if (in_sink->files) view.lake = in_sink->files();
+      if (!predates_drop(view.lake, wal)) continue;
+      view.lake = {};
+      log.warn(
+          "SQL does not show the rows of {}.{} from before DROP PIPELINE until the next delivery",
+          snapshot.pipeline, name);
     } else if (const auto gone = table.rows - count_rows(segments); gone > 0) {
       log.warn("SQL does not show the {} of {}.{} already delivered to {}", counted(gone, "row"),
                snapshot.pipeline, name,
@@ -84,6 +100,16 @@ Snapshot take_snapshot(std::string pipeline, const WalFolder& folder, Sink* sink
     snapshot.pin->release_through(needed_after);
   }
   return snapshot;
+}
+
+}  // namespace
+
+Snapshot take_snapshot(const std::string& pipeline, const WalFolder& folder, Sink* sink,
+                       const TableChoice& choose, const Logger& log) {
+  while (true) {
+    if (auto snapshot = try_snapshot(pipeline, folder, sink, choose, log))
+      return std::move(*snapshot);
+  }
 }
 
 }  // namespace skippr::sql

@@ -30,7 +30,7 @@ using TableChoice = std::function<std::vector<std::string>(std::vector<std::stri
 
 /// Each table is its rows in the sink, if SQL can read that, and the WAL's after the sink's marker.
 /// `sink` may be null. Says in `log` which rows it cannot show.
-Snapshot take_snapshot(std::string pipeline, const WalFolder& folder, Sink* sink,
+Snapshot take_snapshot(const std::string& pipeline, const WalFolder& folder, Sink* sink,
                        const TableChoice& choose, const Logger& log);
 
 }  // namespace skippr::sql

@@ -41,7 +41,8 @@ CommitGroup::~CommitGroup() {
 }
 
 Schema& CommitGroup::staged_schema(const std::string& table) {
-  const auto [staged, is_first] = schemas_.try_emplace(table);
+  const auto [staged, is_first] =
+      schemas_.try_emplace(table, Schema{.last_id = wal_.state().spent_field_ids});
   if (const auto stored = wal_.state().tables.find(table);
       is_first && stored != wal_.state().tables.end()) {
     staged->second = stored->second.schema;

@@ -26,6 +26,9 @@ void index_members(Column& parent, bool reindex) {
     const auto origin = std::ranges::find(parent.children, field.origin, &Column::name);
     if (origin != parent.children.end()) origin->companions.push_back(position);
   }
+  for (const std::string& key : parent.field->dropped) {
+    if (!parent.keys.contains(key)) parent.keys.add(key, MemberIndex::kDropped);
+  }
 }
 
 void discard_rows(Column& column) {

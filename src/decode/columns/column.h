@@ -19,6 +19,8 @@ class MemberIndex {
  public:
   static constexpr std::uint32_t kStart = 0;
   static constexpr std::uint32_t kUnknown = UINT32_MAX;
+  /// Stands for the member of a key whose column was dropped.
+  static constexpr std::uint32_t kDropped = kUnknown - 1;
 
   void add(const std::string& key, std::uint32_t member);
 

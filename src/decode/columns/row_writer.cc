@@ -1,5 +1,6 @@
 #include "decode/columns/row_writer.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <arrow/array/data.h>
@@ -10,6 +11,7 @@
 #include "decode/values/convert.h"
 #include "decode/values/dates.h"
 #include "decode/values/render.h"
+#include "schema/evolution.h"
 
 namespace skippr {
 namespace {
@@ -20,6 +22,33 @@ Column* find_companion(Column& parent, const Column& member, Role role, Type typ
     if (companion.field->role == role && companion.type == type) return &companion;
   }
   return nullptr;
+}
+
+bool is_dropped(const Column& parent, const Column& member, Role role, Type type) {
+  const auto& dropped = parent.field->dropped;
+  return !dropped.empty() &&
+         std::ranges::contains(dropped, companion_mark(member.name, role, type));
+}
+
+enum class Meeting : std::uint8_t { kEarlierStands, kLaterStands, kClash };
+
+/// What comes of `later`, a second value of `object` for `member`. Keys that a statement has joined
+/// stay so as long as no value is lost, since a CSV row, for one, has them all.
+Meeting meet(const Field& member, const Node& object, const Node& later) {
+  if (member.aliases.empty()) return Meeting::kClash;
+  const bool is_text = member.type.kind == Kind::kString || member.type.kind == Kind::kJson;
+  const auto is_null = [&](const Node& value) {
+    return value.is_null() || (!is_text && value.form == Form::kCell && is_null_word(value.text));
+  };
+  const Node* earlier = nullptr;
+  for (const Node& value : Children(object)) {
+    if (&value == &later) break;
+    if (value.key == later.key) return Meeting::kClash;
+    if (!is_null(value) && std::ranges::contains(member.keys, value.key)) earlier = &value;
+  }
+  if (earlier == nullptr) return Meeting::kLaterStands;
+  return is_null(later) || to_json(*earlier) == to_json(later) ? Meeting::kEarlierStands
+                                                               : Meeting::kClash;
 }
 
 [[gnu::always_inline]] inline void append_long(Column& column, std::int64_t value) {
@@ -150,7 +179,8 @@ RowWriter::Outcome RowWriter::write_object(Column& column, const Node& object) {
   };
   for (const Node& value : Children(object)) {
     const std::uint32_t position = column.keys.find(value.key, previous);
-    if (position == MemberIndex::kUnknown) [[unlikely]] {
+    if (position >= MemberIndex::kDropped) [[unlikely]] {
+      if (position == MemberIndex::kDropped) continue;
       gap_ = {};
       if (!column.full) return stop();
       result = Outcome::kOverflowed;
@@ -158,9 +188,14 @@ RowWriter::Outcome RowWriter::write_object(Column& column, const Node& object) {
     }
     Column& member = column.children[position];
     if (member.buffer.length() != row) {
-      if (member.buffer.length() > row) {
-        open_gap(Gap::Reason::kSharedKey, member, value);
-        return stop();
+      if (member.buffer.length() > row) [[unlikely]] {
+        const Meeting meeting = meet(*member.field, object, value);
+        if (meeting == Meeting::kEarlierStands) continue;
+        if (meeting == Meeting::kClash) {
+          open_gap(Gap::Reason::kSharedKey, member, value);
+          return stop();
+        }
+        member.truncate(row);
       }
       member.buffer.pad_to(row);
     }
@@ -197,16 +232,20 @@ bool RowWriter::settle(Outcome outcome, Column& parent, Column& member, const No
   const bool is_free = member.field->binding == Binding::kFree;
   if (outcome == Outcome::kRounded) {
     Column* exact = find_companion(parent, member, Role::kExact, {Kind::kString});
+    if (exact == nullptr && is_free && is_dropped(parent, member, Role::kExact, {})) return true;
     if (exact == nullptr || !is_free) return open_gap(Gap::Reason::kRounded, member, value);
     exact->buffer.pad_to(row);
     exact->buffer.append_bytes(trim(to_text(value, scratch_)));
     return true;
   }
-  Column* sibling =
-      find_companion(parent, member, Role::kSibling, sibling_type(*member.field, value));
-  if (sibling == nullptr || !is_free) return open_gap(Gap::Reason::kMisfit, member, value);
+  const Type type = sibling_type(*member.field, value);
+  Column* sibling = find_companion(parent, member, Role::kSibling, type);
+  if (!is_free || (sibling == nullptr && !is_dropped(parent, member, Role::kSibling, type))) {
+    return open_gap(Gap::Reason::kMisfit, member, value);
+  }
   member.truncate(row);
   member.buffer.pad_to(row + 1);
+  if (sibling == nullptr) return true;
   sibling->buffer.pad_to(row);
   outcome = write_value(*sibling, value);
   return outcome == Outcome::kWritten || settle(outcome, parent, *sibling, value, row);
@@ -215,7 +254,10 @@ bool RowWriter::settle(Outcome outcome, Column& parent, Column& member, const No
 bool RowWriter::write_overflow(Column& parent, Column& member, const Node& object,
                                std::int64_t row) {
   Column* sibling = find_companion(parent, member, Role::kSibling, {Kind::kJson});
-  if (sibling == nullptr) return open_gap(Gap::Reason::kOverflow, member, object);
+  if (sibling == nullptr) {
+    return is_dropped(parent, member, Role::kSibling, {Kind::kJson}) ||
+           open_gap(Gap::Reason::kOverflow, member, object);
+  }
   Tape spare;
   const std::size_t container = spare.open({}, Kind::kStruct);
   for (const Node& value : Children(object)) {

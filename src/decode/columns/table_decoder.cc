@@ -29,11 +29,6 @@ std::string latest_key(const Field& member, const Node& object) {
   return *latest;
 }
 
-/// Whether Iceberg can make the change without rewriting the table's files.
-bool is_promotion(Kind from, Kind to) {
-  return from == to || (from == Kind::kInt && to == Kind::kLong) || from == Kind::kFloat;
-}
-
 }  // namespace
 
 TableDecoder::TableDecoder(std::string table, std::shared_ptr<const Schema> base,
@@ -120,8 +115,7 @@ std::optional<Failure> TableDecoder::place_misfit(const Gap& gap) {
   std::string scratch;
   const auto number = as_number(*gap.leaf_value, leaf, scratch);
   const auto wider = number ? widened(leaf, number->type) : std::nullopt;
-  if (wider && (is_promotion(leaf.type.kind, wider->kind) ||
-                !rules_.too_large_to_rewrite.contains(table_))) {
+  if (wider && (is_promotion(leaf.type, *wider) || !rules_.too_large_to_rewrite.contains(table_))) {
     end_batch();
     leaf.type = *wider;
     return std::nullopt;
@@ -173,9 +167,14 @@ void TableDecoder::graft(Field& field, const Node& value) {
     }
     Field* member = member_with_key(field, child.key);
     if (member == nullptr) {
+      if (std::ranges::contains(field.dropped, child.key)) continue;
       if (&field != &schema_.root && is_full(field)) continue;
       if (field.children.size() > rules_.limits.max_columns) return;
       member = member_to_share(field, child.key);
+      if (member == nullptr && std::ranges::contains(field.dropped, column_name(child.key))) {
+        field.dropped.emplace_back(child.key);
+        continue;
+      }
       if (member == nullptr) member = &add_member(field, {.name = column_name(child.key)});
       member->keys.emplace_back(child.key);
     }

@@ -12,6 +12,9 @@
 namespace skippr {
 namespace {
 
+/// Whether a person chose the type, so that text is read as that type wherever it can be.
+bool is_declared(const Field& field) { return field.binding == Binding::kDeclared || field.fixed; }
+
 bool read_time(std::string_view text, const Spelling& spelling, Node& node) {
   const bool formatted =
       !spelling.date_format.empty() && read_formatted_time(text, spelling.date_format, node);
@@ -47,7 +50,7 @@ std::optional<Scalar> to_integer(const Node& number, const Field& field) {
   if (number.kind() != Kind::kLong && number.kind() != Kind::kInt) {
     // 4.0 says that the column holds fractions, so a column that may widen should.
     const bool is_whole = number.kind() == Kind::kDecimal && number.type.scale == 0;
-    if (!is_whole && field.binding == Binding::kFree) return std::nullopt;
+    if (!is_whole && field.binding == Binding::kFree && !field.fixed) return std::nullopt;
     const auto exact = scaled(number, kMaxDecimalPrecision, 0);
     if (!exact || exact->cut) return std::nullopt;
     value = exact->value;
@@ -108,7 +111,7 @@ std::optional<Scalar> to_temporal(const Node& node, const Field& field, std::str
       return from_epoch(*number, field.spelling.epoch_exponent);
     }
   }
-  const bool declared = field.binding == Binding::kDeclared;
+  const bool declared = is_declared(field);
   Node time = node;
   if (node.kind() == Kind::kString && (node.form != Form::kDeclared || declared)) {
     read_time(node.form == Form::kCell ? trim(node.text) : node.text, field.spelling, time);
@@ -126,7 +129,7 @@ std::optional<Scalar> to_temporal(const Node& node, const Field& field, std::str
 
 std::optional<Scalar> to_boolean(const Node& node, const Field& field) {
   if (node.kind() == Kind::kBoolean) return Scalar{.integer = node.integer};
-  const bool may_be_text = node.form == Form::kCell || field.binding == Binding::kDeclared;
+  const bool may_be_text = node.form == Form::kCell || is_declared(field);
   const auto value = may_be_text ? read_boolean(trim(node.text)) : std::nullopt;
   return value ? std::optional(Scalar{.integer = value->integer}) : std::nullopt;
 }
@@ -154,7 +157,7 @@ Node interpret(const Node& node, const Spelling& spelling, std::string& scratch)
 std::optional<Node> as_number(const Node& node, const Field& field, std::string& scratch) {
   if (is_number(node.kind())) return node;
   if (node.kind() != Kind::kString) return std::nullopt;
-  const bool declared = field.binding == Binding::kDeclared;
+  const bool declared = is_declared(field);
   if (node.form == Form::kCell) {
     return read_spelled_number(trim(node.text), field.spelling.decimal_separator, declared,
                                scratch);
@@ -180,7 +183,7 @@ std::optional<Scalar> convert(const Node& node, const Field& field, std::string&
     value = Scalar{.bytes = holds_json ? node.text : (scratch = to_json(node))};
   } else if (kind == Kind::kString) {
     const bool is_text = !is_nested(node.kind()) && node.kind() != Kind::kBinary;
-    if (is_text || (field.binding == Binding::kDeclared && is_nested(node.kind()))) {
+    if (is_text || (is_declared(field) && is_nested(node.kind()))) {
       value = Scalar{.bytes = to_text(node, scratch)};
     }
   } else if (kind == Kind::kBinary && node.kind() == Kind::kBinary) {

@@ -22,7 +22,7 @@ class Aligner {
       : known_(known),
         last_column_id_(last_column_id),
         last_spare_id_(std::max(last_column_id, wal.last_id)) {
-    for (const auto& [wal_id, table_id] : known) claimed_.insert(table_id);
+    claim_columns(wal.root);
   }
 
   Fields align_children(const Field& parent, const Fields& existing) {
@@ -43,6 +43,14 @@ class Aligner {
   Alignment result;
 
  private:
+  /// A column whose field is gone, as all are after DROP PIPELINE, is free to be joined by name.
+  void claim_columns(const Field& parent) {
+    for (const Field& field : parent.children) {
+      if (known_.contains(field.id)) claimed_.insert(known_.at(field.id));
+      claim_columns(field);
+    }
+  }
+
   const iceberg::Field* find_counterpart(const Field& field, const Fields& existing) const {
     auto found = existing.end();
     if (const auto id = known_.find(field.id); id != known_.end()) {

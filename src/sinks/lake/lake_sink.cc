@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "sinks/lake/alter.h"
 #include "sinks/lake/delivery.h"
 #include "sinks/lake/landed.h"
 #include "sinks/lake/stamp.h"
@@ -22,8 +23,12 @@ class LakeSink final : public Sink {
   std::optional<Landed> probe(const std::string& name) override {
     const auto table = lake_.load(name);
     if (table || !lake_.location.empty()) lake_.store->probe(lake_.data_folder(name, table));
-    return Landed{lake_.describe(name), table ? read_marker(*table) : std::nullopt};
+    return Landed{.where = lake_.describe(name),
+                  .marker = table ? read_marker(*table) : std::nullopt,
+                  .alteration = table ? read_alteration(*table) : ""};
   }
+
+  void alter(const AlterRequest& request) override { alter_in_lake(lake_, request, log_); }
 
   bool supports(WritePolicy /*policy*/) const override { return true; }
 

@@ -85,6 +85,7 @@ Landed read_landed(const Lake& lake, const std::string& name) {
   if (!table) return landed;
   try {
     landed.marker = read_marker(*table);
+    landed.alteration = read_alteration(*table);
   } catch (const Error& error) {
     throw error.at(landed.where);
   }

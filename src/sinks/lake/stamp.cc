@@ -13,6 +13,7 @@ namespace {
 constexpr const char* kWalIdProperty = "skippr.wal-id";
 constexpr const char* kCommitProperty = "skippr.commit";
 constexpr const char* kFieldIdsProperty = "skippr.field-ids";
+constexpr const char* kAlterationProperty = "skippr.alteration";
 
 std::string property(const iceberg::Properties& properties, const char* key) {
   const auto found = properties.find(key);
@@ -48,6 +49,10 @@ FieldIds read_field_ids(const iceberg::Table& table) {
   return parse_field_ids(property(table.properties(), kFieldIdsProperty));
 }
 
+std::string read_alteration(const iceberg::Table& table) {
+  return property(table.properties(), kAlterationProperty);
+}
+
 void stamp_marker(iceberg::Change& change, const Marker& marker) {
   for (iceberg::Properties* place : {&change.summary, &change.properties}) {
     (*place)[kWalIdProperty] = marker.wal_id;
@@ -57,6 +62,10 @@ void stamp_marker(iceberg::Change& change, const Marker& marker) {
 
 void stamp_field_ids(iceberg::Change& change, const FieldIds& ids) {
   change.properties[kFieldIdsProperty] = format_field_ids(ids);
+}
+
+void stamp_alteration(iceberg::Change& change, const std::string& id) {
+  change.properties[kAlterationProperty] = id;
 }
 
 }  // namespace skippr

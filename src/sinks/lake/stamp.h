@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "connector/sink.h"
 #include "iceberg/table.h"
@@ -16,9 +17,14 @@ std::optional<Marker> read_marker(const iceberg::Table& table);
 
 FieldIds read_field_ids(const iceberg::Table& table);
 
+/// As in Landed.
+std::string read_alteration(const iceberg::Table& table);
+
 /// Makes `change` record the marker, in a snapshot and as a property.
 void stamp_marker(iceberg::Change& change, const Marker& marker);
 
 void stamp_field_ids(iceberg::Change& change, const FieldIds& ids);
+
+void stamp_alteration(iceberg::Change& change, const std::string& id);
 
 }  // namespace skippr

@@ -1,0 +1,66 @@
+#include "engine/segment_rewriter.h"
+
+#include <filesystem>
+#include <system_error>
+
+#include <arrow/record_batch.h>
+#include <fmt/format.h>
+
+#include "base/random.h"
+#include "base/stop.h"
+#include "connector/row_converter.h"
+#include "io/object_store.h"
+#include "io/parquet_reader.h"
+#include "io/parquet_writer.h"
+#include "io/projection.h"
+#include "schema/arrow_schema.h"
+
+namespace skippr {
+namespace {
+
+/// Adds each new segment to `rewritten` before it creates the file.
+void rewrite_segments(const Wal& wal, const Alteration& alteration, ThreadPool& pool,
+                      const std::stop_token& stop, RewrittenSegments& rewritten) {
+  const RowConverter converter(alteration);
+  const auto columns = arrow_schema(alteration.after);
+  for (const Segment& old : wal.state().tables.at(alteration.table).live_segments_after(0)) {
+    wal.folder().verify(old);
+    const std::filesystem::path path = wal.folder().path_of(old);
+    ParquetReader reader(open_local_file(path), path);
+    if (old.rows == 0 || !converter.concerns(*reader.schema())) continue;
+
+    // The name keeps its commit and its place, and so the rows keep their order.
+    Segment& segment = rewritten[old.file] = old;
+    segment.file =
+        fmt::format("{}-{:016x}.parquet", old.file.substr(0, old.file.rfind('-')), random_bits());
+    segment.schema_version = alteration.after.version;
+    ParquetWriter writer(wal.disk().create(wal.folder().path_of(segment)), columns, &pool);
+    while (const auto rows = reader.next()) {
+      throw_if_stopped(stop);
+      writer.write(*project(*converter.convert(*rows), columns, {}));
+    }
+    const WrittenParquet written = writer.finish();
+    segment.bytes = written.bytes;
+    segment.checksum = written.checksum;
+  }
+  wal.disk().sync_folder(wal.folder().segments());
+}
+
+}  // namespace
+
+void alter_in_wal(Wal& wal, const Alteration& alteration, ThreadPool& pool,
+                  const std::stop_token& stop) {
+  RewrittenSegments rewritten;
+  try {
+    if (alteration.conversion) rewrite_segments(wal, alteration, pool, stop, rewritten);
+  } catch (...) {
+    std::error_code left_to_recovery;
+    for (const auto& [old, segment] : rewritten) {
+      std::filesystem::remove(wal.folder().path_of(segment), left_to_recovery);
+    }
+    throw;
+  }
+  wal.alter(alteration, rewritten);
+}
+
+}  // namespace skippr

@@ -1,0 +1,109 @@
+#include "sinks/lake/alter.h"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include <arrow/record_batch.h>
+
+#include "connector/merge/row_set.h"
+#include "connector/row_converter.h"
+#include "iceberg/position_deletes.h"
+#include "io/parquet_reader.h"
+#include "sinks/lake/data_writer.h"
+#include "sinks/lake/retry.h"
+#include "sinks/lake/stamp.h"
+#include "wal/deadletter_table.h"
+
+namespace skippr {
+namespace {
+
+/// By the table's ids.
+using Names = std::map<int, std::string>;
+
+void collect_names(const Field& parent, const FieldIds& ids, Names& names) {
+  for (const Field& field : parent.children) {
+    if (ids.contains(field.id)) names[ids.at(field.id)] = field.name;
+    collect_names(field, ids, names);
+  }
+}
+
+/// Leaves alone the table's own columns, and the names that others have given to ours.
+void drop_and_rename(std::vector<iceberg::Field>& columns, const Names& before,
+                     const Names& after) {
+  std::erase_if(columns, [&](const iceberg::Field& column) {
+    return before.contains(column.id) && !after.contains(column.id);
+  });
+  for (iceberg::Field& column : columns) {
+    if (before.contains(column.id) && before.at(column.id) != after.at(column.id)) {
+      column.name = after.at(column.id);
+    }
+    drop_and_rename(column.children, before, after);
+  }
+}
+
+Alignment align_altered(const iceberg::Table& table, const Alteration& alteration,
+                        const FieldIds& ids) {
+  Names before;
+  Names after;
+  collect_names(alteration.before.root, ids, before);
+  collect_names(alteration.after.root, ids, after);
+  iceberg::Schema schema = table.schema();
+  drop_and_rename(schema.fields, before, after);
+  return align(visible_schema(alteration.table, alteration.after), schema,
+               table.metadata().last_column_id, ids);
+}
+
+void rewrite_files(const iceberg::Table& table, const RowConverter& converter, DataWriter& writer,
+                   iceberg::Change& change) {
+  auto files = table.scan();
+  // Oldest first, as far as our own names tell.
+  std::ranges::sort(files, {}, [](const auto& live) -> auto& { return live.file.path; });
+  for (const iceberg::LiveFile& live : files) {
+    iceberg::require_readable(live);
+    RowSet deleted;
+    for (const std::int64_t row : iceberg::read_deleted_positions(table.store(), live)) {
+      deleted.insert(row);
+    }
+    ParquetReader reader(table.store().open(live.file.path), live.file.path);
+    require_field_ids(*reader.schema(), live.file.path);
+    for (std::int64_t first = 0; const auto rows = reader.next(); first += rows->num_rows()) {
+      writer.add(*converter.convert(*deleted.remove_from(rows, first)));
+    }
+    change.removed_files.push_back(live.file.path);
+  }
+  change.added_files = writer.finish();
+}
+
+void try_to_alter(const Lake& lake, const AlterRequest& request) {
+  const Alteration& alteration = request.alteration;
+  const auto table = lake.load(alteration.table);
+  const auto marker = table ? read_marker(*table) : std::nullopt;
+  if (!marker || read_alteration(*table) == alteration.id) return;
+
+  FieldIds ids = read_field_ids(*table);
+  const Alignment alignment = align_altered(*table, alteration, ids);
+  iceberg::Change change;
+  const RowLayout layout = plan_layout(request.layout, alignment, &table->metadata(), change);
+  PendingFiles pending(*lake.store);
+  if (alteration.conversion) {
+    ids.insert(alignment.field_ids.begin(), alignment.field_ids.end());
+    DataWriter writer(pending, lake.data_folder(alteration.table, table), alignment.schema, layout,
+                      {request.pool, request.memory_limit, request.folder.root(), request.stop});
+    rewrite_files(*table, RowConverter(alteration, ids), writer, change);
+  }
+  change.schema = alignment.schema;
+  // The marker makes a snapshot, and some readers take their schema from the latest snapshot.
+  stamp_marker(change, *marker);
+  stamp_field_ids(change, alignment.field_ids);
+  stamp_alteration(change, alteration.id);
+  pending.commit([&] { return table->commit(change); });
+}
+
+}  // namespace
+
+void alter_in_lake(const Lake& lake, const AlterRequest& request, const Logger& log) {
+  retry_on_conflict(log, request.stop, [&] { try_to_alter(lake, request); });
+}
+
+}  // namespace skippr
