@@ -56,8 +56,10 @@ void Tokens::skip_blanks() {
 bool Tokens::read_quoted() {
   std::string text;
   for (std::size_t at = at_ + 1; at < sql_.size(); ++at) {
-    if (sql_[at] == '"' && !sql_.substr(++at).starts_with('"')) {
-      next_ = {Token::Kind::kQuoted, std::move(text), std::exchange(at_, at)};
+    if (sql_.substr(at).starts_with(R"("")")) {
+      ++at;
+    } else if (sql_[at] == '"') {
+      next_ = {Token::Kind::kQuoted, std::move(text), std::exchange(at_, at + 1)};
       return true;
     }
     text += sql_[at];
