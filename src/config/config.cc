@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "config/conform.h"
 #include "config/edit.h"
@@ -74,6 +75,21 @@ void overlay(ConfigValue& block, const ConfigValue& fields) {
       block.set(field.key, field);
     }
   }
+}
+
+/// One pipeline, whose connectors find their keys in the environment too.
+Config described_by(const Environment& environment, const std::string& source_plugin,
+                    std::vector<ConnectorSpec> connectors) {
+  Config config(std::move(connectors), environment);
+  try {
+    config.set_connector(ConnectorRole::kDataSource, "source", source_plugin, ConfigValue::map());
+  } catch (const Error& error) {
+    throw error.at("DATA_SOURCE_PLUGIN_NAME");
+  }
+  const std::string name = environment("PIPELINE_NAME").value_or("");
+  config.set_pipeline(name.empty() ? "default" : name,
+                      ConfigValue::map({{"data_source", "source"}}));
+  return config;
 }
 
 }  // namespace
@@ -150,6 +166,9 @@ Config Config::discover(const std::optional<fs::path>& flag, std::vector<Connect
                         Environment environment) {
   const auto file = find_file(flag, environment);
   if (!file) {
+    if (const auto plugin = environment("DATA_SOURCE_PLUGIN_NAME"); plugin && !plugin->empty()) {
+      return described_by(environment, *plugin, std::move(connectors));
+    }
     Place{}.fail(
         fmt::format("there is no skippr.yml in {} or a folder above it", real_path(".").native()),
         "Create one with `skipprd init PATH`, or name one with --config or SKIPPR_CONFIG_FILE.");
