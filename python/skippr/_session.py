@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import deque
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, TypedDict
 
 from skippr import _native
@@ -79,6 +80,7 @@ class Session:
         A file that cannot be read raises `SourceError` after the others have loaded.
         `full_refresh` reads all of the source again under a fresh schema, and swaps each table.
         """
+        _flush_stdout()
         if full_refresh:
             return self._native.full_refresh()
         if not once:
@@ -87,6 +89,7 @@ class Session:
 
     def replay(self) -> SyncCounts:
         """Feed the kept deadletters through the pipeline. Each is loaded at most once."""
+        _flush_stdout()
         return self._native.replay()
 
     def df(self, namespace: str | None = None) -> pyarrow.Table:
@@ -137,3 +140,9 @@ def _fetch(cursor: _native.Cursor, rows: int) -> pyarrow.RecordBatchReader:
     import pyarrow
 
     return pyarrow.RecordBatchReader.from_stream(cursor.fetch(rows))
+
+
+def _flush_stdout() -> None:
+    """Keep what Python has printed ahead of the rows of a `Stdout` sink."""
+    with suppress(AttributeError, OSError, ValueError):  # It may be None, broken or closed.
+        sys.stdout.flush()

@@ -15,7 +15,8 @@ using Json = nlohmann::ordered_json;
 
 class JsonReporter final : public Reporter {
  public:
-  explicit JsonReporter(std::string pipeline) : pipeline_(std::move(pipeline)) {}
+  JsonReporter(std::string pipeline, Console* console)
+      : pipeline_(std::move(pipeline)), console_(console) {}
 
   void started(std::string_view action) override {
     action_ = action;
@@ -83,10 +84,18 @@ class JsonReporter final : public Reporter {
                {"run_id", run_id_},
                {"pipeline", pipeline_}};
     event.update(fields);
-    write_output(event.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n');
+    // The console would escape some characters in a way that JSON does not know.
+    const bool ascii = console_ != nullptr;
+    const std::string line = event.dump(-1, ' ', ascii, Json::error_handler_t::replace);
+    if (console_ != nullptr) {
+      console_->print(line);
+    } else {
+      write_output(line + '\n');
+    }
   }
 
   std::string pipeline_;
+  Console* console_;
   std::string run_id_ = random_uuid();
   std::string action_;
   Clock::time_point began_;
@@ -95,8 +104,8 @@ class JsonReporter final : public Reporter {
 
 }  // namespace
 
-std::unique_ptr<Reporter> make_json_reporter(std::string pipeline) {
-  return std::make_unique<JsonReporter>(std::move(pipeline));
+std::unique_ptr<Reporter> make_json_reporter(std::string pipeline, Console* console) {
+  return std::make_unique<JsonReporter>(std::move(pipeline), console);
 }
 
 }  // namespace skippr::cli

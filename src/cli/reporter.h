@@ -32,7 +32,7 @@ class Reporter {
 /// Summaries on standard error, under a progress bar if `with_bar`; schemas on standard output.
 std::unique_ptr<Reporter> make_text_reporter(std::string pipeline, Console& console, bool with_bar);
 
-/// One JSON event a line on standard output.
-std::unique_ptr<Reporter> make_json_reporter(std::string pipeline);
+/// One JSON event a line, on `console` if there is one and else on standard output.
+std::unique_ptr<Reporter> make_json_reporter(std::string pipeline, Console* console);
 
 }  // namespace skippr::cli

@@ -1,6 +1,8 @@
 #include "cli/run_commands.h"
 
+#include <algorithm>
 #include <functional>
+#include <vector>
 
 #include <unistd.h>
 
@@ -14,10 +16,12 @@ bool for_each_pipeline(Invocation& invocation, OutputMode mode, std::string_view
   const bool with_bar = mode == OutputMode::kProgress && terminal_width(STDERR_FILENO) > 0;
   const std::stop_token stop = invocation.interrupts.arm();
   bool all_well = true;
-  for (const Session& session : invocation.sessions()) {
+  const std::vector<Session> sessions = invocation.sessions();
+  const bool rows_on_stdout = name == "sync" && std::ranges::any_of(sessions, &Session::prints);
+  for (const Session& session : sessions) {
     const auto reporter =
         mode == OutputMode::kJson
-            ? make_json_reporter(session.pipeline())
+            ? make_json_reporter(session.pipeline(), rows_on_stdout ? &invocation.console : nullptr)
             : make_text_reporter(session.pipeline(), invocation.console, with_bar);
     const RunHooks hooks{stop, std::bind_front(&Reporter::progressed, reporter.get()),
                          std::bind_front(&Reporter::schema_changed, reporter.get())};

@@ -73,6 +73,7 @@ class TextReporter final : public Reporter {
 
   void synced(const SyncReport& report) override {
     console_.show_status("");
+    if (report.output_closed) return;
     const RecordCounts& counts = report.counts;
     std::string summary =
         counts.read == 0 ? "nothing new" : "loaded " + counted(counts.committed, "row");

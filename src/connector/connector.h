@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -27,6 +28,11 @@ struct ConnectorContext {
   std::filesystem::path project_folder;
   /// Skippr's own config, state and output, which no source may read.
   std::vector<std::filesystem::path> own_paths;
+  /// The same for S3. See Sink::s3_folders().
+  std::vector<std::string> own_s3_folders;
+  /// For a data sink: the block of a schema sink that serves it.
+  std::optional<Options> schema_sink;
+  std::int64_t memory_limit = 0;
   /// How much a source may fetch before it is asked for.
   std::int64_t read_ahead_bytes = 0;
   /// Outlives the connector.
@@ -47,6 +53,8 @@ struct Connector {
   /// Names for what a sink must have to itself: no two pipelines may have one in common. They are
   /// not for messages, since they may hold what the environment put there.
   std::vector<std::string> (*exclusive_places)(const Options&) = nullptr;
+  /// For a schema sink that is not paired: the data sinks that act on its block.
+  std::vector<std::string> serves;
 };
 
 }  // namespace skippr

@@ -57,6 +57,14 @@ struct Delivery {
   RowLayout layout;
   std::int64_t memory_limit = 0;
 
+  // For a sink with no markers.
+  /// The last commit that it is known to have.
+  std::int64_t after = 0;
+  /// Makes a text durable in the journal. Until this delivery succeeds, each retry has the same
+  /// `through`, and that text as its `plan`.
+  std::function<void(const std::string&)> record_plan;
+  std::string plan;
+
   /// What a sink's table that has `marker` must apply next, or nothing once it has reached
   /// `through`. Throws as resume_point() does.
   std::optional<Batch> next_batch(const std::optional<Marker>& marker,
@@ -100,8 +108,7 @@ class Sink {
   virtual ~Sink() = default;
 
   /// On return the rows are durable in the sink. Repeating a delivery, whatever became of the last
-  /// try, adds no row twice: a sink goes by its own marker, or else derives its file names from the
-  /// segments'.
+  /// try, adds no row twice: a sink goes by its own marker, or else by a recorded plan.
   virtual void deliver(const Delivery& delivery) = 0;
 
   /// The rows of a segment just delivered that were left out, in order. A sink stores them with its
@@ -128,8 +135,24 @@ class Sink {
   /// Whether a long column can become a double or a decimal only by rewriting its table.
   virtual bool rewrites_to_widen() const { return false; }
 
+  /// Whether its readers can follow no change of a column's type but int to long and float to
+  /// double.
+  virtual bool freezes_types() const { return false; }
+
+  /// Whether the rows go to standard output. If its reader leaves, deliver() throws kInterrupted.
+  virtual bool prints() const { return false; }
+
   /// The local files and folders that it writes to.
   virtual std::vector<std::filesystem::path> local_paths() const { return {}; }
+
+  /// The folders in S3 that it writes to, as s3_path() gives them, each with a slash at its end.
+  virtual std::vector<std::string> s3_folders() const { return {}; }
+
+  /// Says what it found to be in order, or throws.
+  using Check = std::function<std::string()>;
+
+  /// For `doctor`: what the config names, though delivery does not need it.
+  virtual std::vector<Check> further_checks() const { return {}; }
 };
 
 }  // namespace skippr

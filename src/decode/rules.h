@@ -105,6 +105,8 @@ struct DecodeRules {
   std::map<std::string, TableRules, std::less<>> tables;
   /// Tables that the sink could not rewrite to follow a long that becomes a double.
   std::set<std::string, std::less<>> too_large_to_rewrite;
+  /// See Sink::freezes_types().
+  bool frozen_types = false;
 
   const TableRules& for_table(std::string_view table) const;
 };

@@ -57,7 +57,8 @@ void carry_out(const Pipeline& pipeline, Wal& wal, ThreadPool* pool, const Alter
 Alteration alter_table(const Pipeline& pipeline, Wal& wal, ThreadPool& pool,
                        const std::string& name, const ColumnEdit& edit) {
   Alteration alteration = plan_under_rules(name, wal.state().tables.at(name), edit, pipeline.rules);
-  if (pipeline.sink) deliver_backlog(pipeline, wal, pool, name);
+  // A statement's output is no place for rows.
+  if (pipeline.sink && !pipeline.sink->prints()) deliver_backlog(pipeline, wal, pool, name);
   const TableState& table = wal.state().tables.at(name);
   if (table.delivered_through == 0) {
     alter_in_wal(wal, alteration, pool, pipeline.runtime.stop);

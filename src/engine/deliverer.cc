@@ -17,7 +17,9 @@ namespace {
 /// A long backlog goes in steps of about this size, so that an interruption costs one at most.
 constexpr std::int64_t kDeliveryBytes = std::int64_t{4} << 30;
 
-std::int64_t last_commit_of_step(std::span<const Segment> backlog) {
+std::int64_t last_commit_of_step(std::span<const Segment> backlog, const Sink& sink) {
+  // What has been printed cannot be taken back, so little of it is left unrecorded.
+  if (sink.prints()) return backlog.front().commit;
   std::int64_t bytes = 0;
   for (const Segment& segment : backlog) {
     bytes += segment.bytes;
@@ -35,7 +37,11 @@ bool is_still_wanted(const Segment& segment) {
 }  // namespace
 
 Deliverer::Deliverer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, std::stop_token stop)
-    : pipeline_(pipeline), wal_(wal), pool_(pool), stop_(std::move(stop)) {}
+    : pipeline_(pipeline),
+      wal_(wal),
+      ledger_(wal, pipeline.sink && pipeline.sink->prints()),
+      pool_(pool),
+      stop_(std::move(stop)) {}
 
 Sink* Deliverer::sink_for(const std::string& table) const {
   return (is_deadletter_table(table) ? pipeline_.deadletter_sink : pipeline_.sink).get();
@@ -80,7 +86,7 @@ void Deliverer::deliver_tables(bool partitioned_too) {
 
 bool Deliverer::deliver_step(const std::string& name, Sink& sink) {
   const TableState& table = wal_.state().tables.at(name);
-  const auto backlog = table.live_segments_after(table.delivered_through);
+  const auto backlog = table.live_segments_after(ledger_.cursor(name));
   // No sink can hold rows that have no column yet.
   if (backlog.empty() || !table.schema.root.is_stored()) return false;
   const bool deadletters = is_deadletter_table(name);
@@ -88,14 +94,22 @@ bool Deliverer::deliver_step(const std::string& name, Sink& sink) {
   for (const Segment& segment : backlog) {
     if (!deadletters) pipeline_.require(policy_of(segment, table.schema), "the WAL's backlog");
   }
-  const std::int64_t through = last_commit_of_step(backlog);
+  const auto plan = ledger_.plan(name, backlog.front().commit);
+  const std::int64_t through = plan ? plan->through : last_commit_of_step(backlog, sink);
+  const auto record_plan = [&](const std::string& text) { ledger_.record(name, {through, text}); };
   const auto step = backlog.first(backlog.size() - table.segments_after(through).size());
   const std::int64_t rows = count_rows(step);
   const Schema schema = visible_schema(name, table.schema);
   sink.deliver({name, schema, through, table, wal_.state(), wal_.folder(), &pool_, stop_,
-                layout_for(name), pipeline_.settings.memory_limit});
+                layout_for(name), pipeline_.settings.memory_limit, ledger_.cursor(name),
+                record_plan, plan ? plan->text : ""});
 
-  Tally left_out = record_delivery(pipeline_, wal_, sink, step, through);
+  Tally left_out;
+  if (ledger_.only_prints(name)) {
+    ledger_.record_printed(name, through);
+  } else {
+    left_out = record_delivery(pipeline_, wal_, sink, step, through);
+  }
   const std::int64_t rejected = left_out.counts.deadlettered;
   const Logger& log = pipeline_.runtime.log;
   log.info("{}: delivered {}", name, counted(rows - rejected, "row"));
@@ -140,19 +154,19 @@ void Deliverer::warn_of_unused_keys() const {
 
 void Deliverer::finish(SyncReport& report) {
   failures_.clear();
-  deliver_tables(/*partitioned_too=*/true);
+  if (!report.output_closed) deliver_tables(/*partitioned_too=*/true);
   if (delivered_rows_ > 0) warn_of_unused_keys();
   report.delivered = delivered_rows_;
   report.rejected = rejected_.counts.deadlettered;
   for (const auto& [name, table] : wal_.state().tables) {
-    const auto backlog = table.live_segments_after(table.delivered_through);
+    const auto backlog = table.live_segments_after(ledger_.cursor(name));
     const std::int64_t waiting = count_rows(backlog);
     if (sink_for(name) == nullptr || backlog.empty()) continue;
     if (!is_deadletter_table(name)) report.pending += waiting;
     if (const auto failure = failures_.find(name); failure != failures_.end()) {
       report.failures.push_back(failure->second.at(
           fmt::format("cannot deliver {} of {}, kept in the WAL", counted(waiting, "row"), name)));
-    } else {
+    } else if (!table.schema.root.is_stored()) {
       pipeline_.runtime.log.warn("{} has no column with a value yet, so the WAL keeps its {}", name,
                                  counted(waiting, "row"));
     }

@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <string>
 
+#include "engine/delivery_ledger.h"
 #include "engine/pending.h"
 #include "engine/pipeline.h"
 #include "engine/report.h"
@@ -23,7 +24,8 @@ class Deliverer {
   /// alone until finish(). While commits come fast, a partitioned table waits for several.
   void deliver();
 
-  /// Gives every table a last try, and adds the outcome to `report`.
+  /// Gives every table a last try, unless `report` says that the output is closed, and adds the
+  /// outcome to `report`.
   void finish(SyncReport& report);
 
   /// The rows that the sink could not hold, as deadletters.
@@ -40,6 +42,7 @@ class Deliverer {
 
   const Pipeline& pipeline_;
   Wal& wal_;
+  DeliveryLedger ledger_;
   ThreadPool& pool_;
   std::stop_token stop_;
   std::int64_t delivered_rows_ = 0;

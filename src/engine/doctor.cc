@@ -195,6 +195,9 @@ class Examination {
   void check_sink(const char* name, Sink* sink, const std::set<std::string>& tables,
                   const WalFolder* folder, const std::string& any_table) {
     if (sink == nullptr) return;
+    for (const Sink::Check& check : sink->further_checks()) {
+      examine(name, [&] { note(name, kInfo, check()); });
+    }
     bool sound = examine(name, [&] {
       for (const std::filesystem::path& path : sink->local_paths()) require_writable(path);
       sink->probe(tables.empty() ? any_table : *tables.begin());

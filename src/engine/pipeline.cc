@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/error.h"
 #include "engine/decode_rules.h"
@@ -23,20 +24,36 @@ ConnectorContext context_for(const ResolvedPipeline& pipeline, const Runtime& ru
   return {.pipeline = pipeline.name,
           .identity = identity_of(pipeline),
           .project_folder = pipeline.folder,
+          .memory_limit = static_cast<std::int64_t>(pipeline.skippr.bytes("memory_limit")),
           .disk = runtime.disk,
           .log = runtime.log,
           .stop = runtime.stop};
+}
+
+/// The block of the pipeline's schema sink, if `data_sink` has to act on it.
+std::optional<Options> schema_sink_for(const ResolvedConnector& data_sink,
+                                       const ResolvedPipeline& pipeline) {
+  const std::optional<ResolvedConnector>& schema_sink = pipeline.schema_sink;
+  if (!schema_sink || schema_sink->spec.paired) return std::nullopt;
+  const std::vector<std::string> served = find_connector(schema_sink->spec).serves;
+  if (std::ranges::contains(served, data_sink.spec.plugin)) return schema_sink->options;
+  throw Error(ErrorKind::kConfig,
+              fmt::format("the {} schema sink of {} serves only a data sink that is {}, not {}",
+                          schema_sink->spec.plugin, pipeline.name, fmt::join(served, " or "),
+                          data_sink.spec.plugin),
+              "Remove the schema_sink: other sinks define their own tables.");
 }
 
 std::unique_ptr<Source> make_source(const Pipeline& pipeline, const Config& config) {
   const ResolvedPipeline& resolved = pipeline.resolved;
   ConnectorContext context = context_for(resolved, pipeline.runtime);
   context.own_paths = {resolved.options.path("data_dir"), pipeline.folder.root().parent_path()};
-  context.read_ahead_bytes = static_cast<std::int64_t>(resolved.skippr.bytes("memory_limit") / 4);
+  context.read_ahead_bytes = context.memory_limit / 4;
   if (config.file()) context.own_paths.push_back(*config.file());
   for (const Sink* sink : {pipeline.sink.get(), pipeline.deadletter_sink.get()}) {
-    if (sink != nullptr)
-      std::ranges::move(sink->local_paths(), std::back_inserter(context.own_paths));
+    if (sink == nullptr) continue;
+    context.own_paths.append_range(sink->local_paths());
+    context.own_s3_folders.append_range(sink->s3_folders());
   }
   const ResolvedConnector& source = *resolved.data_source;
   return find_connector(source.spec).make_source(source.options, context);
@@ -79,6 +96,7 @@ Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runti
       settings(load_settings(resolved)),
       rules(decode_rules(resolved, source->rules())) {
   require_exclusive_sink(config, resolved);
+  rules.frozen_types = sink && sink->freezes_types();
   require(rules.every_table.policy, "the pipeline");
   for (const auto& [table, table_rules] : rules.tables) require(table_rules.policy, table);
 }
@@ -107,11 +125,12 @@ WalFolder state_folder(const ResolvedPipeline& pipeline) {
 std::unique_ptr<Sink> make_sink(const std::optional<ResolvedConnector>& connector,
                                 const ResolvedPipeline& pipeline, const Runtime& runtime) {
   if (!connector) return nullptr;
-  if (connector->spec.external) {
-    return make_external_sink(*connector, pipeline, context_for(pipeline, runtime));
+  ConnectorContext context = context_for(pipeline, runtime);
+  if (&connector == &pipeline.data_sink) {
+    context.schema_sink = schema_sink_for(*connector, pipeline);
   }
-  return find_connector(connector->spec)
-      .make_sink(connector->options, context_for(pipeline, runtime));
+  if (connector->spec.external) return make_external_sink(*connector, pipeline, context);
+  return find_connector(connector->spec).make_sink(connector->options, context);
 }
 
 }  // namespace skippr

@@ -61,7 +61,7 @@ struct Pipeline {
 /// `{data_dir}/[{tenant}/]{workspace}/{pipeline}`
 WalFolder state_folder(const ResolvedPipeline& pipeline);
 
-/// Null if there is no such `connector`.
+/// `connector` is one of the members of `pipeline`. Null if it is empty.
 std::unique_ptr<Sink> make_sink(const std::optional<ResolvedConnector>& connector,
                                 const ResolvedPipeline& pipeline, const Runtime& runtime);
 

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "sinks/file/aws_sinks.h"
 #include "sinks/file/file_sink.h"
 #include "sinks/lake/athena_iceberg.h"
 #include "sinks/lake/duckdb_lake.h"
@@ -9,6 +10,7 @@
 #include "sinks/lake/skippr_lake.h"
 #include "sinks/postgres/postgres_sink.h"
 #include "sinks/snowflake/snowflake_sink.h"
+#include "sinks/stdout/stdout_sink.h"
 #include "sources/file/file_source.h"
 #include "sources/s3/s3_source.h"
 #include "sources/stdin/stdin_source.h"
@@ -30,6 +32,10 @@ std::vector<Connector> built_in() {
       rest_lake_sink(),
       Connector{paired_schema_sink(rest_lake_sink().spec)},
       file_sink(),
+      s3_sink(),
+      athena_sink(),
+      glue_schema_sink(),
+      stdout_sink(),
       postgres_sink(),
       snowflake_sink(),
   };

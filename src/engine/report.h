@@ -48,6 +48,8 @@ struct SyncReport {
   std::int64_t files = 0;
   std::int64_t bytes = 0;
   std::int64_t elapsed_ms = 0;
+  /// The run ended early, because whoever read a `Stdout` sink has gone.
+  bool output_closed = false;
   /// What failed the run without stopping it: a damaged file, a sink that is down.
   std::vector<Error> failures;
 

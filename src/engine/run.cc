@@ -62,25 +62,27 @@ SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, Refresh refresh)
     if (error.kind() == ErrorKind::kInterrupted) throw;
     run.report.failures.push_back(error);
   }
-  load_files(run, std::move(files), refresh);
-  run.account_for_deadletters();
-  return run.finish();
+  return run.complete([&] {
+    load_files(run, std::move(files), refresh);
+    run.account_for_deadletters();
+  });
 }
 
 SyncReport replay(Pipeline& pipeline, const RunHooks& hooks) {
   WritingRun run(pipeline, hooks);
-  Tally left;
-  run.commit_from(stored_schemas(run.wal.state(), pipeline.rules), [&](Committer& committer) {
-    left = replay_deadletters(pipeline, run.wal, committer, hooks.stop);
-    return true;
+  return run.complete([&] {
+    Tally left;
+    run.commit_from(stored_schemas(run.wal.state(), pipeline.rules), [&](Committer& committer) {
+      left = replay_deadletters(pipeline, run.wal, committer, hooks.stop);
+      return true;
+    });
+    run.report.counts += left.counts;
+    if (left.counts.deadlettered > 0) {
+      pipeline.runtime.log.warn("kept {} that still cannot be loaded:",
+                                counted(left.counts.deadlettered, "deadletter"));
+      for (const std::string& example : left.examples) pipeline.runtime.log.warn("  {}", example);
+    }
   });
-  run.report.counts += left.counts;
-  if (left.counts.deadlettered > 0) {
-    pipeline.runtime.log.warn("kept {} that still cannot be loaded:",
-                              counted(left.counts.deadlettered, "deadletter"));
-    for (const std::string& example : left.examples) pipeline.runtime.log.warn("  {}", example);
-  }
-  return run.finish();
 }
 
 }  // namespace skippr

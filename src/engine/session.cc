@@ -11,6 +11,7 @@
 #include "engine/run.h"
 #include "engine/statements.h"
 #include "schema/names.h"
+#include "sinks/stdout/stdout_sink.h"
 #include "sql/union.h"
 #include "wal/deadletter_table.h"
 
@@ -116,6 +117,13 @@ SyncReport Session::full_refresh(const RunHooks& hooks) const {
 SyncReport Session::replay(const RunHooks& hooks) const {
   Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
   return guarded([&] { return skippr::replay(pipeline, hooks); });
+}
+
+bool Session::prints() const try {
+  const auto sink = config_.resolve(pipeline_, {ConnectorRole::kDataSink}).data_sink;
+  return sink && sink->spec.plugin == stdout_sink().spec.plugin;
+} catch (const Error&) {
+  return false;
 }
 
 std::map<std::string, Schema> Session::schemas() const {

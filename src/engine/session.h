@@ -35,6 +35,9 @@ class Session {
   SyncReport full_refresh(const RunHooks& hooks = {}) const;
   SyncReport replay(const RunHooks& hooks = {}) const;
 
+  /// Whether its rows go to standard output. False if its config is at fault.
+  bool prints() const;
+
   /// The stored schema of each namespace.
   std::map<std::string, Schema> schemas() const;
 

@@ -30,8 +30,16 @@ WritingRun::WritingRun(Pipeline& run_pipeline, const RunHooks& run_hooks)
 void WritingRun::commit_from(Schemas schemas, const std::function<bool(Committer&)>& produce) {
   Committer committer(pipeline, wal, pool, std::move(schemas), hooks,
                       [&] { deliverer_.deliver(); });
-  if (produce(committer)) committer.commit();
-  const Tally& tally = committer.committed();
+  try {
+    if (produce(committer)) committer.commit();
+  } catch (const Error&) {
+    count(committer.committed());
+    throw;
+  }
+  count(committer.committed());
+}
+
+void WritingRun::count(const Tally& tally) {
   report.counts += tally.counts;
   committed_.append(tally);
   report.namespaces = committed_.rows;
@@ -84,8 +92,15 @@ void WritingRun::account_for_rejected_rows() {
   }
 }
 
-SyncReport WritingRun::finish() {
-  deliverer_.finish(report);
+SyncReport WritingRun::complete(const std::function<void()>& work) {
+  try {
+    work();
+    deliverer_.finish(report);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInterrupted || hooks.stop.stop_requested()) throw;
+    report.output_closed = true;
+    deliverer_.finish(report);
+  }
   account_for_rejected_rows();
   report.elapsed_ms = std::chrono::duration_cast<std::chrono::milliseconds>(
                           std::chrono::steady_clock::now() - began_)

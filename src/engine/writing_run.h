@@ -25,8 +25,9 @@ class WritingRun {
   /// Tells of the records that were set aside, and fails the run if there are too many.
   void account_for_deadletters();
 
-  /// Delivers what is left.
-  SyncReport finish();
+  /// Does the run's `work`, and delivers what is left. A `Stdout` sink whose reader has gone ends
+  /// either without an error.
+  SyncReport complete(const std::function<void()>& work);
 
   Pipeline& pipeline;
   const RunHooks& hooks;
@@ -35,6 +36,7 @@ class WritingRun {
   SyncReport report;
 
  private:
+  void count(const Tally& tally);
   void tell_of(const Tally& set_aside, std::string_view cause) const;
   /// The failure that it is to set aside so many of `records`, if it is one.
   std::optional<Error> excess(std::int64_t set_aside, std::int64_t records) const;

@@ -110,6 +110,8 @@ struct WalState {
   int spent_field_ids = 0;
   /// An ALTER TABLE that the sink may or may not have applied. Nothing commits until it is settled.
   std::optional<Alteration> alteration;
+  /// What delivery must remember, by topic. Only the engine knows what the text means.
+  std::map<std::string, std::string> notes;
 };
 
 /// Segments that take the place of others, by the file of those.
@@ -133,6 +135,9 @@ class Journal {
   virtual void append(const Commit& commit) = 0;
 
   virtual void mark_delivered(const std::string& table, std::int64_t commit) = 0;
+
+  /// Sets one of WalState::notes.
+  virtual void note(const std::string& topic, const std::string& text) = 0;
 
   /// Unlists segments, whose files may then be removed.
   virtual void forget(std::span<const Segment> segments) = 0;

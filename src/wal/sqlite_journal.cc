@@ -47,6 +47,7 @@ constexpr std::array<const char*, kFormatVersion - 1> kMigrations = {R"sql(
   ALTER TABLE wal ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE wal ADD COLUMN spent_field_ids INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE wal ADD COLUMN alteration TEXT NOT NULL DEFAULT '';
+  CREATE TABLE notes (topic TEXT PRIMARY KEY, text TEXT NOT NULL) WITHOUT ROWID;
 )sql"};
 
 /// "", "table", or a partition's field ids with their units, as in "3,7:day".
@@ -124,6 +125,9 @@ class SqliteJournal final : public Journal {
            static_cast<std::uint64_t>(row.integer(7)), row.text(8),
            parse_replacement(row.text(9))});
     }
+    for (auto row = database_.query("SELECT topic, text FROM notes"); row.next();) {
+      state.notes.emplace(row.text(0), row.text(1));
+    }
     return state;
   }
 
@@ -167,6 +171,10 @@ class SqliteJournal final : public Journal {
 
   void mark_delivered(const std::string& table, std::int64_t commit) override {
     write([&] { set_delivered(table, commit); });
+  }
+
+  void note(const std::string& topic, const std::string& text) override {
+    write([&] { database_.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", topic, text); });
   }
 
   void forget(std::span<const Segment> segments) override {

@@ -65,6 +65,11 @@ void Wal::mark_delivered(const std::string& table, std::int64_t commit) {
   state_.tables[table].delivered_through = commit;
 }
 
+void Wal::note(const std::string& topic, const std::string& text) {
+  journal_->note(topic, text);
+  state_.notes[topic] = text;
+}
+
 void Wal::reclaim(std::span<const Segment> segments) {
   // A query that takes its pin after this test finds these rows in the sink.
   std::vector<Segment> unpinned(segments.begin(), segments.end());

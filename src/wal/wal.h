@@ -32,7 +32,9 @@ class Wal {
   /// The commit point. The segments must be durable, names included.
   void append(const Commit& commit);
 
+  // As in Journal. These two leave references into the state alive.
   void mark_delivered(const std::string& table, std::int64_t commit);
+  void note(const std::string& topic, const std::string& text);
 
   /// Removes those of `segments` that no query has pinned. The rest wait for a later call.
   void reclaim(std::span<const Segment> segments);

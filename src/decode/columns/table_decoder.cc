@@ -29,6 +29,11 @@ std::string latest_key(const Field& member, const Node& object) {
   return *latest;
 }
 
+bool sink_can_widen(Type from, Type to, std::string_view table, const DecodeRules& rules) {
+  if (rules.frozen_types) return is_promotion(from, to) && to.kind != Kind::kDecimal;
+  return is_promotion(from, to) || !rules.too_large_to_rewrite.contains(table);
+}
+
 }  // namespace
 
 TableDecoder::TableDecoder(std::string table, std::shared_ptr<const Schema> base,
@@ -115,7 +120,7 @@ std::optional<Failure> TableDecoder::place_misfit(const Gap& gap) {
   std::string scratch;
   const auto number = as_number(*gap.leaf_value, leaf, scratch);
   const auto wider = number ? widened(leaf, number->type) : std::nullopt;
-  if (wider && (is_promotion(leaf.type, *wider) || !rules_.too_large_to_rewrite.contains(table_))) {
+  if (wider && sink_can_widen(leaf.type, *wider, table_, rules_)) {
     end_batch();
     leaf.type = *wider;
     return std::nullopt;

@@ -1,19 +1,32 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
+#include <string>
+#include <vector>
 
 #include "connector/row_layout.h"
 
 namespace skippr {
 
-/// `p_year=2031/p_month=03/p_day=04` for the day of a commit.
-std::filesystem::path commit_folders(std::int64_t committed_at_ms);
+/// One folder of files, below its table's.
+struct HivePartition {
+  /// `[p_<field>=<value>/]p_year=2031/p_month=03/p_day=04`
+  std::string folders;
+  /// What a catalog shows for each level. No two folders have the same.
+  std::vector<std::string> values;
 
-/// `[p_<field>=<value>/]p_year=...` for the first of `rows`. The time is their event time if the
-/// layout has one, and else the commit's. A key with no column gets its folder too, so that the
-/// result never changes with the schema.
-std::filesystem::path hive_folders(const arrow::RecordBatch& rows, const RowLayout& layout,
-                                   std::int64_t committed_at_ms);
+  auto operator<=>(const HivePartition&) const = default;
+};
+
+/// The name of each level. A key with no column has one too, so the schema never changes them.
+std::vector<std::string> hive_keys(const RowLayout& layout);
+
+/// For rows that nothing splits: the day of their commit.
+HivePartition commit_partition(std::int64_t committed_at_ms);
+
+/// For the first of `rows`. The time is its event time if the layout has one, and else the
+/// commit's.
+HivePartition hive_partition(const arrow::RecordBatch& rows, const RowLayout& layout,
+                             std::int64_t committed_at_ms);
 
 }  // namespace skippr

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "connector/s3_options.h"
 #include "connector/source.h"
 #include "sources/s3/read_ahead.h"
 
@@ -12,45 +13,31 @@ namespace {
 
 using Depth = aws::S3Bucket::Depth;
 
-aws::S3Address read_address(const Options& options) {
-  const std::string& bucket = options.text("s3_bucket");
-  if (bucket.empty() || bucket.find_first_of("/: ") != std::string::npos) {
-    options.reject("s3_bucket", "this is not the name of a bucket",
-                   "For s3://acme/raw/rides, write `s3_bucket: acme` and `s3_prefix: raw/rides`.");
-  }
-  const std::string endpoint = options.optional_text("endpoint_url").value_or("");
-  const bool is_url = endpoint.starts_with("http://") || endpoint.starts_with("https://");
-  if (!endpoint.empty() && (!is_url || endpoint.contains('@'))) {
-    options.reject("endpoint_url", "this must be an http:// or https:// URL without a password",
-                   "Write it as in http://localhost:9000.");
-  }
-  return {bucket, aws::S3Endpoint{options.optional_text("region").value_or(""), endpoint},
-          options.boolean("anonymous")};
-}
-
-std::string read_prefix(const Options& options) {
-  const std::string prefix = options.optional_text("s3_prefix").value_or("");
-  if (prefix.starts_with("s3://")) {
-    options.reject("s3_prefix", "a prefix does not include the bucket",
-                   "For s3://acme/raw/rides, write `s3_prefix: raw/rides`.");
-  }
-  return prefix.substr(prefix.starts_with('/') ? 1 : 0);
-}
-
 class S3Source final : public Source {
  public:
   S3Source(const Options& options, const ConnectorContext& context)
-      : address_(read_address(options)),
+      : address_{read_bucket(options, "s3_bucket"), read_endpoint(options),
+                 options.boolean("anonymous")},
         root_("s3://" + address_.bucket + '/'),
         prefix_(read_prefix(options)),
         budget_(context.read_ahead_bytes),
-        rules_(options, context.pipeline) {}
+        rules_(options, context.pipeline) {
+    const std::string bucket = s3_path(address_.endpoint, address_.bucket, "");
+    const std::string folder = bucket + folder_of_prefix();
+    for (const std::string& own : context.own_s3_folders) {
+      if (own == folder) {
+        options.reject("s3_prefix", "the pipeline's sink writes to this very folder",
+                       "Give the source and the sink different prefixes.");
+      }
+      if (own.starts_with(folder)) own_folders_.push_back(own.substr(bucket.size()));
+    }
+  }
 
   const FileRules& rules() const override { return rules_; }
 
   std::vector<SourceFile> list(const std::stop_token& stop) override {
     aws::S3Bucket& bucket = reader_.emplace(address_, budget_, stop).bucket();
-    std::string folder = prefix_.empty() || prefix_.ends_with('/') ? prefix_ : prefix_ + '/';
+    std::string folder = folder_of_prefix();
     std::vector<aws::S3Object> objects = bucket.list(folder, Depth::kAll);
     if (objects.empty() && folder != prefix_) {
       // Never other folders: while `rides/` is empty, `rides-old/` must not take its place.
@@ -63,6 +50,7 @@ class S3Source final : public Source {
     for (aws::S3Object& object : objects) {
       if (object.size == 0 || object.key.ends_with('/') || !object.key.starts_with(folder))
         continue;
+      if (is_own(object.key)) continue;
       const std::string relative = object.key.substr(folder.size());
       if (object.key != prefix_ && !rules_.admits(relative)) continue;
       const std::string uri = root_ + object.key;
@@ -85,6 +73,15 @@ class S3Source final : public Source {
   }
 
  private:
+  std::string folder_of_prefix() const {
+    return prefix_.empty() || prefix_.ends_with('/') ? prefix_ : prefix_ + '/';
+  }
+
+  bool is_own(const std::string& key) const {
+    return std::ranges::any_of(own_folders_,
+                               [&](const std::string& folder) { return key.starts_with(folder); });
+  }
+
   aws::S3Object object_of(const SourceFile& file) const {
     return {file.uri.substr(root_.size()), file.size, file.version};
   }
@@ -94,6 +91,8 @@ class S3Source final : public Source {
   std::string prefix_;
   std::int64_t budget_;
   FileRules rules_;
+  /// Where the pipeline's sinks write, below the prefix.
+  std::vector<std::string> own_folders_;
   /// Made by list().
   std::optional<ReadAhead> reader_;
 };

@@ -1,0 +1,69 @@
+#include "sinks/file/folder_sink.h"
+
+#include <optional>
+#include <utility>
+
+#include "schema/arrow_schema.h"
+#include "sinks/file/naming_plan.h"
+#include "sinks/file/segment_copier.h"
+
+namespace skippr {
+namespace {
+
+class FolderSink final : public Sink {
+ public:
+  explicit FolderSink(Folders folders) : folders_(std::move(folders)) {}
+
+  void deliver(const Delivery& delivery) override {
+    const auto batch = delivery.batch_after(delivery.after);
+    if (!batch) return;
+    const bool is_retry = !delivery.plan.empty();
+    const NamingPlan plan =
+        is_retry ? parse_naming_plan(delivery.plan) : NamingPlan{folders_.as_json, delivery.layout};
+    const std::string location = location_of(delivery.name);
+    // This comes first, so that a layout which the catalog refuses is never planned.
+    std::optional<GlueTable> table;
+    if (folders_.catalog) {
+      table = folders_.catalog->prepare(delivery.name, location, delivery.schema,
+                                        hive_keys(plan.layout));
+    }
+    if (!is_retry) delivery.record_plan(to_text(plan));
+
+    SegmentCopier copier(delivery, plan, *folders_.store, location,
+                         arrow_schema(table ? table->schema : delivery.schema), folders_.uploads);
+    for (const Segment& segment : batch->segments) copier.copy(segment);
+    const std::set<HivePartition> partitions = std::move(copier).finish();
+    if (table) folders_.catalog->add_partitions(*table, partitions);
+  }
+
+  std::optional<Landed> probe(const std::string& table) override {
+    folders_.store->probe(location_of(table));
+    if (folders_.catalog) folders_.catalog->probe(table, location_of(table));
+    return std::nullopt;
+  }
+
+  bool freezes_types() const override { return folders_.catalog != nullptr; }
+  std::vector<std::filesystem::path> local_paths() const override { return folders_.local_paths; }
+  std::vector<std::string> s3_folders() const override { return folders_.s3_folders; }
+  std::vector<Check> further_checks() const override { return folders_.further_checks; }
+
+ private:
+  std::string location_of(const std::string& table) const { return folders_.root + '/' + table; }
+
+  Folders folders_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_folder_sink(Folders folders) {
+  return std::make_unique<FolderSink>(std::move(folders));
+}
+
+Option format_option() {
+  return {.name = "format",
+          .help = "Parquet, or JSON Lines.",
+          .default_value = "parquet",
+          .choices = {"parquet", "json"}};
+}
+
+}  // namespace skippr

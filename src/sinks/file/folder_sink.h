@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "config/option.h"
+#include "connector/sink.h"
+#include "io/object_store.h"
+#include "sinks/file/glue/glue_catalog.h"
+#include "sinks/file/task_window.h"
+
+namespace skippr {
+
+/// A tree of Hive-style folders, with one for each table at its top.
+struct Folders {
+  std::unique_ptr<ObjectStore> store;
+  /// A URI with no slash at its end.
+  std::string root;
+  bool as_json = false;
+  WindowSize uploads;
+  /// Null if nothing describes the files.
+  std::unique_ptr<GlueCatalog> catalog;
+
+  // What the sink answers for the members of these names.
+  std::vector<std::filesystem::path> local_paths;
+  std::vector<std::string> s3_folders;
+  std::vector<Sink::Check> further_checks;
+};
+
+/// What `File`, `S3` and `Athena` are made of. It only appends.
+std::unique_ptr<Sink> make_folder_sink(Folders folders);
+
+/// The key `format`, for Folders::as_json.
+Option format_option();
+
+}  // namespace skippr
