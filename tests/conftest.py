@@ -9,6 +9,10 @@ from s3_server import ACCESS_KEY, SECRET_KEY, Bucket, Proxy, run_minio, run_moto
 from skippr_dev.environment import without_cloud
 
 
+def pytest_addoption(parser):
+    parser.addoption("--aws-bucket", help="run the conformance suite in this real bucket's account")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def no_cloud():
     """However pytest was started, no client finds a real account or leaves loopback."""
@@ -79,6 +83,14 @@ def moto_proxy(moto, monkeypatch):
         for service in ("DYNAMODB", "GLUE", "ATHENA"):
             monkeypatch.setenv(f"AWS_ENDPOINT_URL_{service}", server.url)
         yield server
+
+
+@pytest.fixture
+def aws(bucket, moto_proxy):
+    """An aws_account.Account on MinIO and moto."""
+    from aws_account import Account
+
+    return Account(bucket.name, is_real=False)
 
 
 @pytest.fixture(scope="session")

@@ -143,6 +143,28 @@ class Proxy(ThreadingHTTPServer):
         super().server_close()
 
 
+class Overlap:
+    """An `intercept` that holds requests until `wanted` are open, and notes the most that were."""
+
+    def __init__(self, wanted, concerns=lambda request: True):
+        self.peak = 0
+        self._open = 0
+        self._lock = threading.Lock()
+        self._together = threading.Barrier(wanted, timeout=30)
+        self._concerns = concerns
+
+    def __call__(self, request):
+        if not self._concerns(request):
+            return
+        with self._lock:
+            self._open += 1
+            self.peak = max(self.peak, self._open)
+        self._together.wait()
+        time.sleep(0.05)  # Gives one too many the chance to show.
+        with self._lock:
+            self._open -= 1
+
+
 class _Relay(BaseHTTPRequestHandler):
     def forward(self):
         """Returns the real server's status, headers and body."""
@@ -170,7 +192,7 @@ class _Relay(BaseHTTPRequestHandler):
         else:
             self.answer(verdict[0], [], json.dumps(verdict[1]).encode())
 
-    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay  # noqa: N815
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
 
     def answer(self, status, headers, body):
         with suppress(ConnectionError):  # A client may give up on a request.

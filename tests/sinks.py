@@ -1,0 +1,258 @@
+"""An adapter for each sink, which is all that tests/test_sink_conformance.py knows of it."""
+
+import io
+import json
+import socket
+import subprocess
+from collections import defaultdict
+from contextlib import contextmanager
+from datetime import date, datetime, time
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow.parquet
+import pytest
+from pyiceberg.catalog.glue import GlueCatalog
+from pyiceberg.table import StaticTable
+
+import lakes
+from rest_server import RestServer
+
+ALL_POLICIES = ("append", "merge_by_key", "replace_partition", "replace_table")
+
+
+def attach(project, role, block):
+    """Gives the pipeline `p` a connector, where `role` is such as "data_sink"."""
+    config = json.loads(project.config_file.read_text())
+    config["pipelines"]["p"][role] = f"{role}s.out"
+    config[f"{role}s"] = {"out": block}
+    project.config_file.write_text(json.dumps(config, indent=1))
+
+
+@contextmanager
+def nobody_listens():
+    """Yields a loopback port that refuses connections."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]
+
+
+@contextmanager
+def unreachable(aws_service):
+    with nobody_listens() as port, pytest.MonkeyPatch.context() as patch:
+        patch.setenv(f"AWS_ENDPOINT_URL_{aws_service}", f"http://127.0.0.1:{port}")
+        patch.setenv("AWS_MAX_ATTEMPTS", "1")
+        yield
+
+
+@contextmanager
+def blocked(folder):
+    """Puts a file in the folder's place."""
+    folder.mkdir(exist_ok=True)
+    aside = folder.rename(folder.with_name("aside"))
+    folder.touch()
+    yield
+    folder.unlink()
+    aside.rename(folder)
+
+
+class Adapter:
+    """A subclass sets `block`, the sink's entry in the config, and defines:
+
+    tables(): every table's rows, as dicts, under the names that the sink gives them.
+    down(): a context in which the sink cannot be written to.
+    """
+
+    policies = ("append",)
+    #: The Python types of values that come back as ISO 8601, digits, base64 or JSON text.
+    as_text = ()
+    #: Whether a long column becomes a double. If not, it gets a sibling.
+    widens = True
+    #: Whether tables keep apart.
+    has_tables = True
+    #: Whether rows come again if our record of their delivery is lost.
+    may_repeat = False
+
+    def __init__(self, project, request):
+        self.project = project
+        self.request = request
+
+    def configure(self, **pipeline):
+        self.project.configure(**pipeline)
+        attach(self.project, "data_sink", self.block)
+
+    def sync(self, status=0):
+        """As Project.sync."""
+        return self.project.sync(status)
+
+    def rows(self, table="t"):
+        return self.tables().get(table, [])
+
+
+def parse_files(files):
+    """Tables from the content of each file, by its path below the sink's folder."""
+    tables = defaultdict(list)
+    for path, content in files.items():
+        if path.endswith(".json"):
+            rows = map(json.loads, content.splitlines())
+        else:
+            rows = pyarrow.parquet.ParquetFile(io.BytesIO(content)).read().to_pylist()
+        tables[path.partition("/")[0]] += rows
+    return tables
+
+
+class File(Adapter):
+    def __init__(self, project, request):
+        super().__init__(project, request)
+        self.folder = project.root / "out"
+        self.block = {"File": {"output_dir": "out"}}
+
+    def tables(self):
+        files = [path for path in self.folder.rglob("*") if path.is_file()]
+        return parse_files({str(f.relative_to(self.folder)): f.read_bytes() for f in files})
+
+    def down(self):
+        return blocked(self.folder)
+
+
+class S3(Adapter):
+    service = "S3"
+
+    def __init__(self, project, request):
+        super().__init__(project, request)
+        self.aws = request.getfixturevalue(getattr(request.module, "AWS_FIXTURE", "aws"))
+        self.block = self.aws.s3_block()
+
+    def tables(self):
+        return parse_files(
+            {key.partition("/")[2]: self.aws.read(key) for key in self.aws.objects()}
+        )
+
+    def down(self):
+        return unreachable(self.service)
+
+
+class Athena(S3):
+    service = "GLUE"
+    as_text = (time,)
+    widens = False
+
+    def __init__(self, project, request):
+        super().__init__(project, request)
+        self.block = self.aws.athena_block()
+
+    def tables(self):
+        return {name: self.aws.scan(name) for name in self.aws.tables()}
+
+
+class Stdout(Adapter):
+    as_text = (bytes, date, datetime, time)
+    has_tables = False
+    may_repeat = True
+
+    def __init__(self, project, request):
+        super().__init__(project, request)
+        self.block = {"Stdout": {}}
+        self.output = project.root / "printed"
+
+    def sync(self, status=0):
+        with self.output.open("ab") as output:
+            arguments = ("sync", "--once", "--output", "json")
+            run = self.project.start(*arguments, stdout=output, stderr=subprocess.PIPE, text=True)
+            stderr = run.communicate(timeout=60)[1]
+        assert run.returncode == status, stderr
+        events = [json.loads(line) for line in stderr.splitlines() if line.startswith("{")]
+        return {**next((e for e in events if e["event"] == "sync_complete"), {}), "stderr": stderr}
+
+    def tables(self):
+        lines = self.output.read_bytes().splitlines()
+        return {"t": [json.loads(line, parse_float=Decimal) for line in lines]}
+
+    @contextmanager
+    def down(self):
+        working, self.output = self.output, Path("/dev/full")
+        yield
+        self.output = working
+
+
+class Lake(Adapter):
+    """SkipprLake on a local disk."""
+
+    policies = ALL_POLICIES
+    namespace = "default"
+
+    def __init__(self, project, request):
+        super().__init__(project, request)
+        options = {"warehouse": project.warehouse.as_uri(), "catalog_table": "catalog"}
+        self.block = {"SkipprLake": options}
+
+    def catalog(self):
+        return self.project.catalog()
+
+    def tables(self):
+        catalog = self.catalog()
+        names = catalog.list_tables(self.namespace)
+        return {name[-1]: catalog.load_table(name).scan().to_arrow().to_pylist() for name in names}
+
+    def down(self):
+        return blocked(self.project.warehouse)
+
+
+class Duckdb(Lake):
+    def __init__(self, project, request):
+        super().__init__(project, request)
+        self.block = {"Duckdb": {"warehouse": project.warehouse.as_uri()}}
+
+    def tables(self):
+        folders = (self.project.warehouse / self.namespace).iterdir()
+        return {
+            f.name: StaticTable.from_metadata(str(f)).scan().to_arrow().to_pylist() for f in folders
+        }
+
+
+class DynamoDbLake(Lake):
+    service = "DYNAMODB"
+    kind = lakes.DynamoDbLake
+
+    def __init__(self, project, request):
+        super().__init__(project, request)
+        request.getfixturevalue("moto_proxy")
+        self.lake = self.kind(project, *map(request.getfixturevalue, ("bucket", "moto")))
+        self.block = {self.lake.plugin: self.lake.block}
+
+    def catalog(self):
+        return self.lake.catalog()
+
+    def down(self):
+        return unreachable(self.service)
+
+
+class GlueLake(DynamoDbLake):
+    service = "GLUE"
+    kind = lakes.GlueLake
+
+    def __init__(self, project, request):
+        super().__init__(project, request)
+        self.namespace = self.lake.name
+
+    def catalog(self):
+        return GlueCatalog(
+            "other", client=self.lake.client, **lakes.s3_properties(self.lake.bucket)
+        )
+
+
+class RestLake(Lake):
+    def __init__(self, project, request):
+        super().__init__(project, request)
+        warehouse = project.warehouse.as_uri()
+        self.server = RestServer(
+            request.getfixturevalue("tmp_path_factory").mktemp("rest"), warehouse=warehouse
+        )
+        request.addfinalizer(self.server.server_close)
+        self.block = {"Iceberg": {"uri": self.server.url, "warehouse": warehouse}}
+
+    def catalog(self):
+        return self.server.catalog
+
+
+ADAPTERS = [File, S3, Athena, Stdout, Lake, Duckdb, DynamoDbLake, GlueLake, RestLake]

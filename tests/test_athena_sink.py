@@ -1,0 +1,287 @@
+"""Athena and Glue, and the forms of config and variables that describe an output."""
+
+import json
+import re
+from itertools import count
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+import skippr
+from project import lines, numbered
+from s3_server import LOSE_REPLY, Bucket, Overlap, aws_error
+from sinks import Athena, File, attach
+
+BY_ZONE = {"batch_partition_fields": "zone"}
+
+
+@pytest.fixture
+def sink(project, request):
+    adapter = Athena(project, request)
+    adapter.configure()
+    return adapter
+
+
+def types(aws, table="t"):
+    return {c["Name"]: c["Type"] for c in aws.tables()[table]["StorageDescriptor"]["Columns"]}
+
+
+def zones(*values):
+    return lines(*({"zone": value} for value in values))
+
+
+def doctor(project, status):
+    checks = json.loads(project.run("doctor", "--output", "json", status=status).stdout)["checks"]
+    return "\n".join(check["message"] for check in checks if check["ok"] == (status == 0))
+
+
+@pytest.mark.parametrize("form", ["Athena and Glue", "Glue beside it", "only Glue names it", "S3"])
+def test_each_form_of_config(project, aws, form):
+    athena = {
+        **aws.athena_block()["Athena"],
+        "athena_workgroup_name": "primary",
+        "athena_results_s3_bucket": "athena-results",
+        "version": skippr.__version__,
+    }
+    glue = {"Glue": {"glue_database_name": aws.database}}
+    sinks = {
+        "Athena and Glue": {"Athena": athena},
+        "Glue beside it": {**aws.s3_block(), "schema_sink": "schema_sinks.out"},
+        "only Glue names it": {"Athena": aws.s3_block()["S3"]},
+        "S3": aws.s3_block(),
+    }
+    attach(project, "data_sink", sinks[form])
+    attach(project, "schema_sink", {"Glue": athena} if form == "S3" else glue)
+    if form == "Glue beside it":
+        config = json.loads(project.config_file.read_text())
+        del config["pipelines"]["p"]["schema_sink"]
+        project.config_file.write_text(json.dumps(config))
+    project.write("a.jsonl", numbered(2))
+    project.sync()
+
+    assert aws.scan("t") == [{"n": 0}, {"n": 1}]
+    table = aws.tables()["t"]
+    assert table["StorageDescriptor"]["Location"] == f"s3://{aws.bucket}/{aws.prefix}/t/"
+    assert [key["Name"] for key in table["PartitionKeys"]] == ["p_year", "p_month", "p_day"]
+
+
+@pytest.mark.parametrize("plugin", ["Athena", "S3", "File", "Stdout"])
+def test_a_pipeline_of_variables_alone(project, aws, monkeypatch, plugin):
+    project.config_file.unlink()
+    project.write("a.jsonl", numbered(2))
+    variables = {
+        "PIPELINE_NAME": "t",
+        "DATA_SOURCE_PLUGIN_NAME": "File",
+        "DATA_SOURCE_PATH": "in",
+        "DATA_OUTPUT_PLUGIN_NAME": plugin,
+        "DATA_OUTPUT_S3_PREFIX": aws.prefix,
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    bucket = {"DATA_OUTPUT_S3_BUCKET": aws.bucket}
+    required = {
+        "Athena": {**bucket, "SCHEMA_OUTPUT_GLUE_DATABASE_NAME": aws.database},
+        "S3": bucket,
+        "File": {"DATA_OUTPUT_PATH": "out"},
+    }
+    for name, value in required.get(plugin, {}).items():
+        assert name in project.run("sync", "--once", status=1).stderr
+        monkeypatch.setenv(name, value)
+    printed = project.run("sync", "--once").stdout
+
+    read = {
+        "Athena": lambda: aws.scan("t"),
+        "S3": lambda: aws.parquet(*aws.objects()).to_pylist(),
+        "File": lambda: File(project, None).rows(),
+        "Stdout": lambda: [json.loads(line) for line in printed.splitlines()],
+    }
+    assert read[plugin]() == [{"n": 0}, {"n": 1}]
+
+
+@pytest.mark.parametrize("plugin", ["Athena", "S3"])
+def test_deadletters_have_a_table_of_their_own(sink, project, aws, plugin):
+    attach(project, "deadletter_sink", aws.athena_block() if plugin == "Athena" else aws.s3_block())
+    project.write("a.jsonl", numbered(1) + "not json\n")
+    project.sync()
+    [key] = aws.objects(f"{aws.prefix}/_dl_p/p_year=")
+    assert aws.parquet(key)["record"].to_pylist() == ["not json"]
+    assert types(aws) == {"n": "bigint"}
+    if plugin == "Athena":
+        assert aws.scan("_dl_p") == aws.parquet(key).to_pylist()
+
+
+def test_numbers_widen_only_as_athena_can_follow(sink, project, aws):
+    def load(name, kinds, **values):
+        schema = pyarrow.schema(list(zip(values, kinds, strict=True)))
+        pyarrow.parquet.write_table(
+            pyarrow.Table.from_pylist([values], schema), project.root / name
+        )
+        sink.sync()
+
+    narrow = pyarrow.int32(), pyarrow.float32(), pyarrow.decimal128(5, 2)
+    load("in/a.parquet", narrow, whole=1, real=0.5, price=1)
+    wide = pyarrow.int64(), pyarrow.float64(), pyarrow.decimal128(20, 2)
+    load("in/b.parquet", wide, whole=2**40, real=0.1, price=10**15)
+    assert types(aws) == {
+        "whole": "bigint",
+        "real": "double",
+        "price": "decimal(5,2)",
+        "price_decimal": "decimal(20,2)",
+    }
+    assert len(aws.scan("t")) == 2
+
+
+def test_a_fraction_in_the_first_sample_makes_a_double(sink, project, aws):
+    project.write("a.jsonl", lines({"fare": 1}, {"fare": 1.5}))
+    sink.sync()
+    assert types(aws) == {"fare": "double"}
+
+
+def test_older_partitions_follow_a_struct_even_if_the_first_try_fails(
+    sink, project, aws, moto_proxy
+):
+    sink.configure(transform=BY_ZONE)
+    project.write("a.jsonl", lines({"zone": 1, "s": {"a": 1}}, {"zone": 2, "s": {"a": 2}}))
+    sink.sync()
+    project.write("b.jsonl", lines({"zone": 3, "s": {"größe": 3}}))
+    denied = aws_error("AccessDeniedException")
+    moto_proxy.intercept = lambda request: (
+        denied if request.operation == "BatchUpdatePartition" else None
+    )
+    assert "Allow glue:BatchUpdatePartition" in sink.sync(status=1)["stderr"]
+
+    stored = [{key: p[key] for key in ("Values", "StorageDescriptor")} for p in aws.partitions("t")]
+
+    def one_a_page(request):
+        if request.operation != "GetPartitions":
+            return None
+        page = int(json.loads(request.body).get("NextToken", 0))
+        partition = stored[page]
+        return 200, {"Partitions": [partition], **({"NextToken": "1"} if page == 0 else {})}
+
+    moto_proxy.intercept = one_a_page
+    sink.sync()
+    assert re.fullmatch(r"struct<a:bigint,gre__[0-9a-f]{16}:bigint>", types(aws)["s"])
+    assert len(aws.scan("t")) == 3
+
+
+def test_every_folder_is_a_partition_with_a_value_of_its_own(sink, project, aws):
+    sink.configure(transform=BY_ZONE)
+    project.write("a.jsonl", zones("a/b é", "", None, "a\nb", "p_zone=a%0Ab", "x" * 2000))
+    sink.sync()
+    *short, long = sorted((partition["Values"][0] for partition in aws.partitions("t")), key=len)
+    spelt = {
+        "a/b é",
+        "p_zone=",
+        "__HIVE_DEFAULT_PARTITION__",
+        "p_zone=a%0Ab",
+        "p_zone=p_zone%3Da%250Ab",
+    }
+    assert set(short) == spelt
+    assert len(long) < 255
+    assert len(aws.scan("t")) == 6
+
+
+@pytest.mark.parametrize(("setting", "most"), [(None, 2), ("1", 1)])
+def test_partitions_go_a_hundred_at_a_time(
+    sink, project, aws, moto_proxy, monkeypatch, setting, most
+):
+    if setting:
+        monkeypatch.setenv("GLUE_MAX_CONCURRENCY", setting)
+    sink.configure(transform=BY_ZONE)
+    project.write("a.jsonl", zones(*range(101)))
+    sizes = []
+
+    def is_batch(request):
+        if entries := json.loads(request.body).get("PartitionInputList"):
+            sizes.append(len(entries))
+        return entries
+
+    moto_proxy.intercept = overlap = Overlap(most, is_batch)
+    sink.sync()
+    assert (sorted(sizes), overlap.peak) == ([1, 100], most)
+    assert len(aws.partitions("t")) == 101
+
+
+@pytest.mark.parametrize(
+    "code", ["InternalServiceException", "ResourceNumberLimitExceededException"]
+)
+def test_a_partition_that_fails_within_a_batch_is_not_forgotten(
+    sink, project, aws, moto_proxy, code
+):
+    sink.configure(transform=BY_ZONE)
+    project.write("a.jsonl", zones(1, 2))
+
+    def fail_the_second(request):
+        batch = json.loads(request.body)
+        if len(entries := batch.get("PartitionInputList", [])) != 2:
+            return None
+        aws.glue.batch_create_partition(**{**batch, "PartitionInputList": entries[:1]})
+        detail = {"ErrorCode": code, "ErrorMessage": "made up"}
+        return 200, {"Errors": [{"PartitionValues": entries[1]["Values"], "ErrorDetail": detail}]}
+
+    moto_proxy.intercept = fail_the_second
+    if code != "InternalServiceException":
+        assert code in sink.sync(status=1)["stderr"]
+        moto_proxy.intercept = lambda request: None
+    sink.sync()
+    assert len(aws.scan("t")) == 2
+
+
+@pytest.mark.parametrize("fault", [aws_error("ThrottlingException"), 503, LOSE_REPLY], ids=str)
+def test_every_call_survives_a_fault(sink, project, aws, moto_proxy, fault):
+    tries = count()
+    moto_proxy.intercept = lambda request: fault if next(tries) % 2 == 0 else None
+    for n in range(2):
+        project.write(f"{n}.jsonl", lines({f"c{n}": n}))
+        sink.sync()
+    assert aws.scan("t") == [{"c0": 0}, {"c0": None, "c1": 1}]
+
+
+def test_a_table_that_cannot_take_the_rows_is_left_alone(sink, project, aws):
+    project.write("a.jsonl", lines({"zone": 1, "code": 7}))
+    sink.sync()
+    before = aws.tables(), aws.objects()
+    project.write("b.jsonl", zones(2))
+    sink.configure(transform=BY_ZONE)
+    assert "is partitioned by (p_year, p_month, p_day)" in sink.sync(status=1)["stderr"]
+    sink.configure(data_dir="another", columns={"code": "string"})
+    assert "its column code is bigint" in sink.sync(status=1)["stderr"]
+    sink.block = aws.athena_block(s3_prefix="elsewhere")
+    sink.configure()
+    assert "it describes the files at" in sink.sync(status=1)["stderr"]
+    assert (aws.tables(), aws.objects()) == before
+
+    sink.block = aws.athena_block()
+    sink.configure()
+    assert sink.sync()["delivered"] == 1
+
+
+@pytest.mark.parametrize(
+    ("block", "complaint"),
+    [
+        ({"File": {"output_dir": "out"}}, "serves only a data sink that is Athena or S3"),
+        ({"S3": {"s3_bucket": "b", "format": "json"}}, "describes only Parquet"),
+    ],
+)
+def test_glue_refuses_files_that_it_cannot_describe(project, block, complaint):
+    attach(project, "data_sink", block)
+    attach(project, "schema_sink", {"Glue": {"glue_database_name": "d"}})
+    assert complaint in project.sync(status=1)["stderr"]
+
+
+def test_doctor_checks_the_workgroup_and_the_results_bucket(sink, project, aws, minio, monkeypatch):
+    name = aws.database.replace("_", "-")
+    monkeypatch.setenv("DATA_OUTPUT_ATHENA_WORKGROUP_NAME", name)
+    monkeypatch.setenv("DATA_OUTPUT_ATHENA_RESULTS_S3_BUCKET", name)
+    problems = doctor(project, status=1)
+    assert "Athena has no workgroup" in problems
+    assert "NoSuchBucket" in problems
+
+    aws.athena.create_work_group(Name=name, Configuration={})
+    Bucket(minio, name)
+    findings = doctor(project, status=0)
+    assert "is enabled" in findings
+    assert "can be listed" in findings
+    assert (aws.tables(), aws.objects()) == ({}, [])
