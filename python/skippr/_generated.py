@@ -457,6 +457,87 @@ class DataSinkFile(DeadletterSink):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DataSinkS3(DeadletterSink):
+    """Files in an S3 bucket, in a folder for each table and day.
+
+    Attributes:
+        s3_bucket: The bucket's name. Required here or in `DATA_OUTPUT_S3_BUCKET`.
+        s3_prefix: The folder that holds the tables' folders. Variable: `DATA_OUTPUT_S3_PREFIX`.
+        region: The AWS region; that of the environment if unset.
+        endpoint_url: The URL of an S3-compatible store.
+        max_async_uploads: The most files and parts that are uploaded at once. Variable:
+            `DATA_OUTPUT_MAX_ASYNC_UPLOADS`. Default: `16`.
+        multipart_part_bytes: A larger file is uploaded in parts of this size. Variable:
+            `PARQUET_MULTIPART_PART_BYTES`. Default: `64MiB`.
+        format: Parquet, or JSON Lines. Default: `parquet`.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    s3_bucket: str | EnvRef | None = None
+    s3_prefix: str | EnvRef | None = None
+    region: str | EnvRef | None = None
+    endpoint_url: str | EnvRef | None = None
+    max_async_uploads: int | EnvRef | None = None
+    multipart_part_bytes: int | str | EnvRef | None = None
+    format: Literal["parquet", "json"] | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _plugin = "S3"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DataSinkAthena(DeadletterSink):
+    """Parquet files in S3, with their tables and partitions in Glue.
+
+    Attributes:
+        s3_bucket: The bucket's name. Required here or in `DATA_OUTPUT_S3_BUCKET`.
+        s3_prefix: The folder that holds the tables' folders. Variable: `DATA_OUTPUT_S3_PREFIX`.
+        glue_database_name: The Glue database, made if need be. Required, unless a `Glue` schema
+            sink names it. Variable: `SCHEMA_OUTPUT_GLUE_DATABASE_NAME`.
+        athena_workgroup_name: The workgroup that queries the tables, for `doctor` to check.
+            Variable: `DATA_OUTPUT_ATHENA_WORKGROUP_NAME`.
+        athena_results_s3_bucket: The bucket for its results, for `doctor` to check. Variable:
+            `DATA_OUTPUT_ATHENA_RESULTS_S3_BUCKET`.
+        region: The AWS region; that of the environment if unset.
+        endpoint_url: The URL of an S3-compatible store.
+        max_async_uploads: The most files and parts that are uploaded at once. Variable:
+            `DATA_OUTPUT_MAX_ASYNC_UPLOADS`. Default: `16`.
+        multipart_part_bytes: A larger file is uploaded in parts of this size. Variable:
+            `PARQUET_MULTIPART_PART_BYTES`. Default: `64MiB`.
+        glue_max_concurrency: The most calls to Glue that are made at once. Variable:
+            `GLUE_MAX_CONCURRENCY`. Default: `2`.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    s3_bucket: str | EnvRef | None = None
+    s3_prefix: str | EnvRef | None = None
+    glue_database_name: str | EnvRef | None = None
+    athena_workgroup_name: str | EnvRef | None = None
+    athena_results_s3_bucket: str | EnvRef | None = None
+    region: str | EnvRef | None = None
+    endpoint_url: str | EnvRef | None = None
+    max_async_uploads: int | EnvRef | None = None
+    multipart_part_bytes: int | str | EnvRef | None = None
+    glue_max_concurrency: int | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _plugin = "Athena"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DataSinkStdout(DataSink):
+    """A line of JSON for each row, on standard output.
+
+    Attributes:
+        version: Refuse to run with any other release of this connector.
+    """
+
+    version: str | EnvRef | None = None
+
+    _plugin = "Stdout"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DataSinkPostgres(DataSink):
     """Tables in a PostgreSQL database.
 
@@ -639,3 +720,38 @@ class SchemaSinkIceberg(SchemaSink):
     _classes: ClassVar = {"token": EnvRef, "credential": EnvRef, "object_store": ObjectStore}
 
     _plugin = "Iceberg"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class SchemaSinkGlue(SchemaSink):
+    """Keeps Glue's tables and partitions in step with an `Athena` or `S3` sink.
+
+    Attributes:
+        s3_bucket: Ignored: the data sink's holds.
+        s3_prefix: Ignored: the data sink's holds.
+        glue_database_name: The Glue database, made if need be. Required here or in
+            `SCHEMA_OUTPUT_GLUE_DATABASE_NAME`.
+        athena_workgroup_name: Ignored: the data sink's holds.
+        athena_results_s3_bucket: Ignored: the data sink's holds.
+        region: The catalog's region; the data sink's if unset.
+        endpoint_url: Ignored: the data sink's holds.
+        max_async_uploads: Ignored: the data sink's holds.
+        multipart_part_bytes: Ignored: the data sink's holds.
+        glue_max_concurrency: The most calls to Glue that are made at once. Variable:
+            `GLUE_MAX_CONCURRENCY`. Default: `2`.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    s3_bucket: str | EnvRef | None = None
+    s3_prefix: str | EnvRef | None = None
+    glue_database_name: str | EnvRef | None = None
+    athena_workgroup_name: str | EnvRef | None = None
+    athena_results_s3_bucket: str | EnvRef | None = None
+    region: str | EnvRef | None = None
+    endpoint_url: str | EnvRef | None = None
+    max_async_uploads: int | EnvRef | None = None
+    multipart_part_bytes: int | str | EnvRef | None = None
+    glue_max_concurrency: int | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _plugin = "Glue"
