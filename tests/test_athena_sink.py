@@ -162,6 +162,7 @@ def test_older_partitions_follow_a_struct_even_if_the_first_try_fails(
 
     moto_proxy.intercept = one_a_page
     sink.sync()
+    moto_proxy.intercept = lambda request: None
     assert re.fullmatch(r"struct<a:bigint,gre__[0-9a-f]{16}:bigint>", types(aws)["s"])
     assert len(aws.scan("t")) == 3
 
