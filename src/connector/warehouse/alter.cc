@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <arrow/array/builder_base.h>
+#include <arrow/compute/cast.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 #include <arrow/util/string.h>
@@ -45,6 +46,12 @@ std::shared_ptr<arrow::Scalar> parse_value(const std::string& text, Type type) {
   const auto arrow_kind = arrow_type(type);
   if (is_temporal(type.kind))
     return check(arrow::MakeScalar(arrow_kind, std::stoll(text)), kReading);
+  if (type.kind == Kind::kDecimal) {
+    // Scalar::Parse has no case for decimals.
+    const auto number =
+        check(arrow::compute::Cast(arrow::StringScalar(text), arrow_kind), kReading);
+    return number.scalar();
+  }
   if (type.kind != Kind::kBinary) return check(arrow::Scalar::Parse(arrow_kind, text), kReading);
   std::string bytes(text.size() / 2, '\0');
   check(arrow::ParseHexValues(text, reinterpret_cast<std::uint8_t*>(bytes.data())), kReading);
