@@ -80,7 +80,7 @@ def _bench(arguments: list[str]) -> None:
         script, arguments = f"bench/{arguments[0]}.py", arguments[1:]
     if not (ROOT / script).exists():
         raise DevError(f"there is no {script}; docs/performance.md names the benchmarks")
-    _build(["skipprd"])
+    _build(["skipprd", "_native"])
     with without_cloud(dev_variables()) as variables:
         scratch = build_folder() / "bench"
         run(["python", ROOT / script, "--scratch", scratch, *arguments], variables)

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "iceberg/data_file.h"
+#include "iceberg/expiry.h"
 #include "iceberg/metadata.h"
 #include "iceberg/schema.h"
 
@@ -41,6 +42,12 @@ struct Change {
 
   /// Whether the table has the same rows afterwards. Incremental readers skip such a snapshot.
   bool keeps_rows = false;
+
+  /// Paths of manifests to join, from manifests_to_merge().
+  std::vector<std::string> merged_manifests;
+
+  /// History to forget. Its files stay in the store; see released_files().
+  Expiry expired;
 
   /// Table properties to set. The others stay.
   Properties properties;

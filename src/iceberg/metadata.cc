@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "iceberg/integers.h"
 #include "iceberg/stored_file.h"
 
@@ -18,12 +19,33 @@ const T& by_id(const std::vector<T>& items, std::int64_t id, std::string_view wh
   return *found;
 }
 
+[[noreturn]] void refuse_setting(const Properties::value_type& setting, std::string_view wanted) {
+  throw Error(ErrorKind::kConfig,
+              fmt::format("the table property {} is '{}'", setting.first, setting.second),
+              fmt::format("Set it to {}, or remove it.", wanted));
+}
+
 }  // namespace
 
 std::optional<std::int64_t> integer_property(const Properties& properties, std::string_view key) {
   const auto found = properties.find(key);
   if (found == properties.end()) return std::nullopt;
   return parse_integer<std::int64_t>(found->second);
+}
+
+std::optional<std::int64_t> count_setting(const Properties& properties, std::string_view key) {
+  const auto found = properties.find(key);
+  if (found == properties.end()) return std::nullopt;
+  const auto count = parse_integer<std::int64_t>(found->second);
+  if (!count || *count < 0) refuse_setting(*found, "a whole number from 0 up");
+  return count;
+}
+
+bool flag_setting(const Properties& properties, std::string_view key) {
+  const auto found = properties.find(key);
+  if (found == properties.end() || equals_ignoring_case(found->second, "true")) return true;
+  if (!equals_ignoring_case(found->second, "false")) refuse_setting(*found, "true or false");
+  return false;
 }
 
 const Schema& TableMetadata::current_schema() const {

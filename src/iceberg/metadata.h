@@ -17,6 +17,12 @@ using Properties = std::map<std::string, std::string, std::less<>>;
 /// The value of `key`, if there is one and it is a whole number.
 std::optional<std::int64_t> integer_property(const Properties& properties, std::string_view key);
 
+/// The same for a property that a user sets. Throws kConfig if it is not a whole number from 0 up.
+std::optional<std::int64_t> count_setting(const Properties& properties, std::string_view key);
+
+/// Whether a switch that is on by default is on. Throws kConfig unless it is "true" or "false".
+bool flag_setting(const Properties& properties, std::string_view key);
+
 /// A field of a partition spec or of a sort order.
 struct TransformedField {
   std::int32_t source_id = 0;

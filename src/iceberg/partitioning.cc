@@ -39,6 +39,8 @@ std::optional<std::string> path_of(const std::vector<Field>& fields, std::int32_
   return std::nullopt;
 }
 
+OtherKeys ascending() { return dump_json({{"direction", "asc"}, {"null-order", "nulls-first"}}); }
+
 bool means_the_same(const TransformedField& a, const TransformedField& b) {
   return a.source_id == b.source_id && a.transform == b.transform && a.other_keys == b.other_keys;
 }
@@ -166,15 +168,20 @@ void set_default_spec(TableMetadata& metadata, std::vector<TransformedField> fie
 }
 
 void set_default_sort_order(TableMetadata& metadata, std::span<const std::int32_t> source_ids) {
-  const OtherKeys ascending = dump_json({{"direction", "asc"}, {"null-order", "nulls-first"}});
   std::vector<TransformedField> fields;
   fields.reserve(source_ids.size());
   for (const std::int32_t id : source_ids) {
-    fields.push_back({.source_id = id, .transform = kIdentity, .other_keys = ascending});
+    fields.push_back({.source_id = id, .transform = kIdentity, .other_keys = ascending()});
   }
   // The id 0 is reserved for no order.
   metadata.default_sort_order_id =
       fields.empty() ? 0 : find_or_add(metadata.sort_orders, std::move(fields), 1);
+}
+
+bool is_plain_order(const Layout& order) {
+  return std::ranges::all_of(order.fields, [](const TransformedField& field) {
+    return field.transform == kIdentity && field.other_keys == ascending();
+  });
 }
 
 std::vector<PartitionSummary> summarize_partitions(std::span<const ManifestEntry> entries,

@@ -60,6 +60,9 @@ void set_default_spec(TableMetadata& metadata, std::vector<TransformedField> fie
 /// Likewise for the sort order: ascending and nulls first by each of these columns.
 void set_default_sort_order(TableMetadata& metadata, std::span<const std::int32_t> source_ids);
 
+/// Whether set_default_sort_order() could have made `order`.
+bool is_plain_order(const Layout& order);
+
 /// The range of each column over a manifest's entries.
 std::vector<PartitionSummary> summarize_partitions(std::span<const ManifestEntry> entries,
                                                    std::span<const PartitionColumn> columns);

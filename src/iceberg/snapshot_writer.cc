@@ -16,6 +16,8 @@ namespace {
 
 /// Manifests are joined up to this size. Their entries take some fifty times as much in memory.
 constexpr std::int64_t kManifestBytes = 512 << 10;
+constexpr std::int64_t kMinCountToMerge = 8;
+constexpr std::size_t kMostMerged = 128;
 
 std::int64_t unused_snapshot_id(const TableMetadata& metadata) {
   while (true) {
@@ -34,6 +36,33 @@ ManifestFile::Tally& tally_for(ManifestFile& manifest, EntryStatus status) {
 }
 
 }  // namespace
+
+std::vector<std::string> manifests_to_merge(std::span<const ManifestFile> manifests,
+                                            const Properties& properties) {
+  if (!flag_setting(properties, "commit.manifest-merge.enabled")) return {};
+  const std::int64_t min_count =
+      count_setting(properties, "commit.manifest.min-count-to-merge").value_or(kMinCountToMerge);
+  std::map<std::pair<ManifestContent, std::int32_t>, std::vector<const ManifestFile*>> kinds;
+  for (const ManifestFile& manifest : manifests) {
+    if (manifest.live_files() == 0 || manifest.size_bytes >= kManifestBytes / 2) continue;
+    kinds[{manifest.content, manifest.spec_id}].push_back(&manifest);
+  }
+  std::vector<std::string> paths;
+  for (auto& [kind, small] : kinds) {
+    if (std::ssize(small) < min_count) continue;
+    std::ranges::stable_sort(small, {}, &ManifestFile::live_files);
+    std::size_t count = 0;
+    std::int64_t smaller = 0;
+    for (std::size_t index = 0; index < std::min(small.size(), kMostMerged); ++index) {
+      if (small[index]->live_files() <= smaller) count = index + 1;
+      smaller += small[index]->live_files();
+    }
+    for (const ManifestFile* manifest : std::span(small).first(count)) {
+      paths.push_back(manifest->path);
+    }
+  }
+  return paths;
+}
 
 SnapshotWriter::SnapshotWriter(ObjectStore& store, const TableMetadata& metadata,
                                const SpecMoves& moves, std::vector<std::string>& written)
@@ -54,7 +83,9 @@ Snapshot SnapshotWriter::write(std::vector<ManifestFile> parent, const Change& c
   });
   Paths doomed(change.removed_files.begin(), change.removed_files.end());
   if (!doomed.empty()) doomed.merge(dangling_deletes(parent, doomed));
-  for (const ManifestFile& manifest : parent) carry(manifest, doomed);
+  for (const ManifestFile& manifest : parent) {
+    carry(manifest, std::ranges::contains(change.merged_manifests, manifest.path), doomed);
+  }
   if (!doomed.empty()) {
     throw Error(ErrorKind::kConfig,
                 fmt::format("cannot remove {}, which is not in the table", *doomed.begin()));
@@ -114,14 +145,14 @@ SnapshotWriter::Paths SnapshotWriter::dangling_deletes(std::span<const ManifestF
   return dangling;
 }
 
-void SnapshotWriter::carry(const ManifestFile& manifest, Paths& doomed) {
+void SnapshotWriter::carry(const ManifestFile& manifest, bool merges, Paths& doomed) {
   const bool moves = moves_.contains(manifest.spec_id);
   std::vector<ManifestEntry> entries;
-  if (moves || !doomed.empty()) entries = read_live(manifest);
+  if (moves || merges || !doomed.empty()) entries = read_live(manifest);
   const auto is_doomed = [&](const ManifestEntry& entry) {
     return doomed.contains(entry.file.path);
   };
-  if (!moves && std::ranges::none_of(entries, is_doomed)) {
+  if (!moves && !merges && std::ranges::none_of(entries, is_doomed)) {
     manifests_.push_back(manifest);
     return;
   }

@@ -16,6 +16,11 @@
 
 namespace skippr::iceberg {
 
+/// Small manifests that are worth joining, by the table's `commit.manifest` properties. An entry is
+/// rewritten only into a manifest with at least twice the entries.
+std::vector<std::string> manifests_to_merge(std::span<const ManifestFile> manifests,
+                                            const Properties& properties);
+
 /// Writes the manifests and the manifest list of the snapshot that follows a table's current one.
 /// Committing it is left to the caller.
 class SnapshotWriter {
@@ -48,7 +53,7 @@ class SnapshotWriter {
   Paths dangling_deletes(std::span<const ManifestFile> parent, const Paths& removed) const;
 
   /// Keeps `manifest` as it is, or else drafts its entries. Takes what it removes out of `doomed`.
-  void carry(const ManifestFile& manifest, Paths& doomed);
+  void carry(const ManifestFile& manifest, bool merges, Paths& doomed);
   void add_files(const Change& change);
   void write_manifest(const Kind& kind, std::span<const ManifestEntry> entries);
   std::string write_file(const std::string& name, std::string_view content);

@@ -46,12 +46,14 @@ TableMetadata updated(TableMetadata metadata, const Change& change) {
   if (metadata.schemas.empty()) throw Error(ErrorKind::kConfig, "a new table needs a schema");
   if (change.partition_by) set_default_spec(metadata, *change.partition_by);
   for (const auto& [key, value] : change.properties) metadata.properties[key] = value;
+  expire(metadata, change.expired);
   return metadata;
 }
 
 bool makes_snapshot(const Change& change) {
   return !change.added_files.empty() || !change.added_in_spec.empty() ||
-         !change.removed_files.empty() || !change.summary.empty();
+         !change.removed_files.empty() || !change.merged_manifests.empty() ||
+         !change.summary.empty();
 }
 
 bool uses_any(std::span<const ManifestFile> manifests, const SpecMoves& moves) {

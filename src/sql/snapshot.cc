@@ -45,6 +45,7 @@ std::optional<Snapshot> try_snapshot(std::string pipeline, const WalFolder& fold
   std::int64_t revision = 0;
   if (journal) {
     snapshot.pin.emplace(folder.pins_file());
+    if (sink != nullptr) snapshot.lake_pin.emplace(folder);
     const WalState earlier = journal->state();
     revision = earlier.revision;
     for (const auto& [name, table] : earlier.tables) names.push_back(name);

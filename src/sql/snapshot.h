@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "connector/sink.h"
 #include "sql/views.h"
+#include "wal/lake_pin.h"
 #include "wal/locks.h"
 
 namespace skippr::sql {
@@ -21,6 +22,8 @@ struct Snapshot {
   std::optional<std::string> only_namespace;
   /// Keeps the WAL's files in place.
   std::optional<Pin> pin;
+  /// Keeps the lake's files in place.
+  std::optional<LakePin> lake_pin;
   /// The tables read through the sink that they were taken from, so its owner must put it here.
   std::unique_ptr<Sink> sink;
 };

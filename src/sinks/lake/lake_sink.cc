@@ -6,6 +6,7 @@
 #include "sinks/lake/delivery.h"
 #include "sinks/lake/landed.h"
 #include "sinks/lake/stamp.h"
+#include "sinks/lake/upkeep.h"
 
 namespace skippr {
 namespace {
@@ -14,7 +15,11 @@ class LakeSink final : public Sink {
  public:
   LakeSink(Lake lake, Logger log) : lake_(std::move(lake)), log_(std::move(log)) {}
 
-  void deliver(const Delivery& delivery) override { deliver_to_lake(lake_, delivery, log_); }
+  void deliver(const Delivery& delivery) override {
+    if (auto table = deliver_to_lake(lake_, delivery, log_)) {
+      keep_up(*std::move(table), delivery.folder, workspace_of(delivery), log_);
+    }
+  }
 
   std::optional<Landed> landed(const std::string& name) override {
     return read_landed(lake_, name);

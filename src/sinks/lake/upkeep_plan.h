@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "iceberg/table.h"
+
+namespace skippr {
+
+/// What the name of one of our data files says.
+struct DataFileName {
+  /// The WAL commit of its first rows.
+  std::int64_t commit = 0;
+  /// For DataWriter::name_files(), so that a file which takes its place sorts where it did.
+  std::string prefix;
+};
+
+/// Nothing for a name that neither a segment nor a DataWriter would have.
+std::optional<DataFileName> parse_data_file_name(std::string_view name);
+
+/// Files of ours that are neighbours in one partition, oldest first, to be written again as one.
+using RewriteGroup = std::vector<iceberg::LiveFile>;
+
+struct RewritePlan {
+  std::vector<RewriteGroup> groups;
+  /// Whether more would be worth rewriting than one round may.
+  bool is_partial = false;
+};
+
+/// Picks runs of files below `small_file_bytes`, and files that have lost many rows to deletes.
+RewritePlan plan_rewrites(const iceberg::Table& table, std::int64_t small_file_bytes);
+
+/// How many small files, with these `rows`, are worth joining from the first on; or 0. None may
+/// have over a third of the rows, so a row is rewritten only when its file grows threefold.
+std::size_t joinable_run(std::span<const std::int64_t> rows);
+
+}  // namespace skippr
