@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 
 from skippr import _native
 from skippr._config import PipelineRef
-from skippr._errors import ConfigError, Error
+from skippr._errors import Error
 
 if TYPE_CHECKING:
     import pyarrow
@@ -62,6 +62,7 @@ class Session:
             )
         self._name = pipeline.name
         self._native = _native.Session(pipeline.config._native, pipeline.name)
+        self._stop = _native.Stop()
 
     def __repr__(self) -> str:
         return f"<skippr.Session of {self._name!r}>"
@@ -77,15 +78,23 @@ class Session:
     def sync(self, once: bool = False, *, full_refresh: bool = False) -> SyncCounts:
         """Load what is new in the source and deliver it to the sink.
 
-        A file that cannot be read raises `SourceError` after the others have loaded.
+        With `once`, a file that cannot be read raises `SourceError` after the others have loaded.
+        Without, it goes on until Ctrl-C or `stop`, and logs and retries what may pass by itself.
         `full_refresh` reads all of the source again under a fresh schema, and swaps each table.
         """
         _flush_stdout()
         if full_refresh:
             return self._native.full_refresh()
-        if not once:
-            raise ConfigError("this release has no continuous sync", "Call sync(once=True).")
-        return self._native.sync_once()
+        if once:
+            return self._native.sync_once()
+        try:
+            return self._native.sync(self._stop)
+        finally:
+            self._stop = _native.Stop()
+
+    def stop(self) -> None:
+        """End this session's continuous `sync`, or the next one, after the commit in hand."""
+        self._stop.request()
 
     def replay(self) -> SyncCounts:
         """Feed the kept deadletters through the pipeline. Each is loaded at most once."""

@@ -11,7 +11,7 @@
 
 namespace skippr::cli {
 
-enum class OutputMode : std::uint8_t { kProgress, kText, kJson };
+enum class OutputMode : std::uint8_t { kProgress, kText, kJson, kJsonOnConsole };
 
 /// Tells of one run of one pipeline, for people or for programs.
 class Reporter {

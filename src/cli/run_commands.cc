@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <future>
 #include <vector>
 
 #include <unistd.h>
@@ -11,30 +12,70 @@ namespace {
 
 using Action = std::function<void(const Session&, const RunHooks&, Reporter&)>;
 
+/// Standard output belongs to the rows, if any sink prints them.
+OutputMode beside_rows(OutputMode mode, std::span<const Session> sessions) {
+  const bool gives_way =
+      mode == OutputMode::kJson && std::ranges::any_of(sessions, &Session::prints);
+  return gives_way ? OutputMode::kJsonOnConsole : mode;
+}
+
+bool run_pipeline(const Session& session, Invocation& invocation, OutputMode mode,
+                  std::string_view name, const Action& action, const std::stop_token& stop) {
+  const bool with_bar = mode == OutputMode::kProgress && terminal_width(STDERR_FILENO) > 0;
+  const auto reporter =
+      mode == OutputMode::kJson || mode == OutputMode::kJsonOnConsole
+          ? make_json_reporter(session.pipeline(),
+                               mode == OutputMode::kJson ? nullptr : &invocation.console)
+          : make_text_reporter(session.pipeline(), invocation.console, with_bar);
+  const auto tell = [&](const Error& error) {
+    reporter->failed(error);
+    invocation.console.print(error);
+  };
+  const RunHooks hooks{
+      .stop = stop,
+      .on_progress = std::bind_front(&Reporter::progressed, reporter.get()),
+      .on_failure = [&](const Error& error) { tell(error.at(session.pipeline())); },
+      .on_schema_change = std::bind_front(&Reporter::schema_changed, reporter.get())};
+  reporter->started(name);
+  try {
+    action(session, hooks, *reporter);
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInterrupted) {
+      reporter->failed(error);
+      throw;
+    }
+    tell(error);
+    return false;
+  }
+}
+
 bool for_each_pipeline(Invocation& invocation, OutputMode mode, std::string_view name,
                        const Action& action) {
-  const bool with_bar = mode == OutputMode::kProgress && terminal_width(STDERR_FILENO) > 0;
   const std::stop_token stop = invocation.interrupts.arm();
-  bool all_well = true;
   const std::vector<Session> sessions = invocation.sessions();
-  const bool rows_on_stdout = name == "sync" && std::ranges::any_of(sessions, &Session::prints);
+  if (name == "sync") mode = beside_rows(mode, sessions);
+  bool all_well = true;
   for (const Session& session : sessions) {
-    const auto reporter =
-        mode == OutputMode::kJson
-            ? make_json_reporter(session.pipeline(), rows_on_stdout ? &invocation.console : nullptr)
-            : make_text_reporter(session.pipeline(), invocation.console, with_bar);
-    const RunHooks hooks{stop, std::bind_front(&Reporter::progressed, reporter.get()),
-                         std::bind_front(&Reporter::schema_changed, reporter.get())};
-    reporter->started(name);
-    try {
-      action(session, hooks, *reporter);
-    } catch (const Error& error) {
-      reporter->failed(error);
-      if (error.kind() == ErrorKind::kInterrupted) throw;
-      invocation.console.print(error);
-      all_well = false;
-    }
+    all_well &= run_pipeline(session, invocation, mode, name, action, stop);
   }
+  return all_well;
+}
+
+bool sync_all_at_once(Invocation& invocation, OutputMode mode, const Action& action) {
+  const std::stop_token stop = invocation.interrupts.arm();
+  const std::vector<Session> sessions = invocation.sessions();
+  // A bar needs an end.
+  mode = mode == OutputMode::kProgress ? OutputMode::kText : beside_rows(mode, sessions);
+  std::vector<std::future<bool>> runs;
+  runs.reserve(sessions.size());
+  for (const Session& session : sessions) {
+    runs.push_back(std::async(std::launch::async, [&] {
+      return run_pipeline(session, invocation, mode, "sync", action, stop);
+    }));
+  }
+  bool all_well = true;
+  for (std::future<bool>& run : runs) all_well &= run.get();
   return all_well;
 }
 
@@ -61,10 +102,7 @@ bool run_sync(Invocation& invocation, OutputMode mode, bool once, Refresh refres
   if (refresh == Refresh::kFull) {
     return for_each_pipeline(invocation, mode, "sync", reporting(&Session::full_refresh));
   }
-  if (!once) {
-    throw Error(ErrorKind::kConfig, "this release has no continuous sync",
-                "Run `skipprd sync --once`, from cron or a scheduler if it is to repeat.");
-  }
+  if (!once) return sync_all_at_once(invocation, mode, reporting(&Session::sync));
   return for_each_pipeline(invocation, mode, "sync", reporting(&Session::sync_once));
 }
 

@@ -17,6 +17,7 @@ namespace skippr {
 
 class Sink;
 class Source;
+class StreamSource;
 struct Handover;
 
 /// What a connector may know of the pipeline that it serves.
@@ -47,6 +48,8 @@ struct ConnectorContext {
 struct Connector {
   ConnectorSpec spec;
   std::unique_ptr<Source> (*make_source)(const Options&, const ConnectorContext&) = nullptr;
+  std::unique_ptr<StreamSource> (*make_stream_source)(const Options&,
+                                                      const ConnectorContext&) = nullptr;
   std::unique_ptr<Sink> (*make_sink)(const Options&, const ConnectorContext&) = nullptr;
   /// How dbt reaches a sink's tables, if it can. See connector/handover.h.
   Handover (*hand_over)(const Options&, const ConnectorContext&) = nullptr;

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connector/stream_source.h"
 #include "decode/input/encoding.h"
 #include "decode/values/dates.h"
 #include "schema/names.h"
@@ -87,7 +88,6 @@ Spelling read_spelling(const Options& options) {
 std::vector<Option> with_file_options(std::vector<Option> own) {
   using enum OptionType;
   const std::vector<Option> shared = {
-      {.name = "namespace", .help = "The one table that all records go to."},
       {.name = "namespace_from",
        .help = "Without `namespace`, whether a file's first-level folder or its own name gives its "
                "table.",
@@ -123,34 +123,20 @@ std::vector<Option> with_file_options(std::vector<Option> own) {
       {.name = "date_format",
        .help = "How dates other than ISO ones are written, as in `%d/%m/%Y`."},
       {.name = "null_values", .type = kExactList, .help = "CSV cells that are null in any column."},
-      {.name = "batch_size_bytes",
-       .type = kByteSize,
-       .help = "Commit after this much data, unless the pipeline sets `buffer_threshold_bytes`.",
-       .min = 1},
-      {.name = "batch_size_seconds",
-       .type = kInteger,
-       .help = "Commit this often, unless the pipeline sets `buffer_threshold_seconds`.",
-       .min = 0,
-       .max = 31'536'000},
   };
   std::ranges::copy(shared, std::back_inserter(own));
-  return own;
+  return with_source_options(std::move(own));
 }
 
 FileRules::FileRules(const Options& options, std::string_view pipeline)
     : read(read_options(options)),
       spelling(read_spelling(options)),
       fail_on_change(options.text("on_file_change") == "fail"),
-      single_stream(table_name(options.optional_text("namespace").value_or(""))),
+      single_stream(skippr::single_stream(options)),
       default_stream_(table_name(pipeline)),
       stream_from_file_(options.text("namespace_from") == "file"),
       globs_(anchored(options.list("glob"))),
       excludes_(anchored(options.list("exclude"))) {
-  if (options.has("namespace") &&
-      (single_stream.empty() || single_stream.size() > kMaxTableNameBytes)) {
-    options.reject("namespace", "this cannot name a table",
-                   "Use letters, digits and underscores, 200 at most.");
-  }
   if (default_stream_.empty()) default_stream_ = "records";
 }
 

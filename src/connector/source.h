@@ -24,6 +24,8 @@ struct SourceFile {
   std::int64_t size = 0;
   /// Differs whenever the content may differ. Empty if the source cannot promise that yet.
   std::string version;
+  /// A writer may still be adding to it, so its last line counts only once it has an end.
+  bool is_growing = false;
 };
 
 /// Yields the bytes of files; the engine decodes them and remembers what it has read.
@@ -36,6 +38,9 @@ class Source {
   /// Whether list() uses up the input, as it does a pipe's.
   virtual bool is_read_once() const { return false; }
 
+  /// Whether its files can be seen while they are being written.
+  virtual bool has_growing_files() const { return false; }
+
   /// Every file that the rules admit, in path order. It consumes nothing that could be read again.
   virtual std::vector<SourceFile> list(const std::stop_token& stop) = 0;
 
@@ -45,10 +50,6 @@ class Source {
 
   /// The file must not outlive the source or its next list(), whose `stop` serves for reads too.
   virtual std::shared_ptr<arrow::io::RandomAccessFile> open(const SourceFile& file) = 0;
-
-  /// For DROP PIPELINE: removes what the source has set up on its server, such as a replication
-  /// slot. It may be asked twice.
-  virtual void tear_down(const std::stop_token& /*stop*/) {}
 };
 
 }  // namespace skippr

@@ -13,6 +13,7 @@
 #include "engine/feed.h"
 #include "schema/names.h"
 #include "wal/deadletter_table.h"
+#include "wal/held_rows.h"
 
 namespace skippr {
 namespace {
@@ -22,10 +23,16 @@ namespace {
 constexpr std::int64_t kPendingShare = 16;
 constexpr std::int64_t kRowGroupShare = 4;
 
+/// A commit this small is held in the journal, which is sealed at either of the other two bounds.
+/// Every query decodes all that is held.
+constexpr std::int64_t kMaxTrickleBytes = 1 << 20;
+constexpr std::int64_t kMaxHeldBytes = 8 << 20;
+constexpr std::size_t kMaxHeldCommits = 2000;
+
 }  // namespace
 
 Committer::Committer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, Schemas schemas,
-                     const RunHooks& hooks, std::function<void()> after_commit)
+                     const RunHooks& hooks, std::function<void(Tally)> after_commit)
     : pipeline_(pipeline),
       wal_(wal),
       pool_(pool),
@@ -36,6 +43,15 @@ Committer::Committer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, Schem
 
 Committer::~Committer() {
   if (spilling_.valid()) spilling_.wait();
+}
+
+void Committer::introduce(const std::string& table, Schema schema) {
+  const auto shared = std::make_shared<const Schema>(std::move(schema));
+  for (auto* schemas : {&tentative_schemas_, &settled_schemas_}) {
+    auto changed = std::make_shared<Schemas>(**schemas);
+    (*changed)[table] = shared;
+    *schemas = std::move(changed);
+  }
 }
 
 bool Committer::add(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk) {
@@ -156,22 +172,39 @@ void Committer::discard() {
 }
 
 CommitGroup& Committer::group() {
-  if (!group_) {
-    group_ = std::make_unique<CommitGroup>(wal_, &pool_,
-                                           pipeline_.settings.memory_limit / kRowGroupShare);
-    group_began_ = now_micros();
-  }
+  if (!group_) open_group(/*in_journal=*/false);
   return *group_;
+}
+
+void Committer::open_group(bool in_journal) {
+  const std::span held(wal_.state().held);
+  if (!in_journal || held.size() >= kMaxHeldCommits || count_bytes(held) >= kMaxHeldBytes) {
+    seal_held_rows(wal_);
+  }
+  group_ =
+      std::make_unique<CommitGroup>(wal_, &pool_, pipeline_.settings.memory_limit / kRowGroupShare);
+  if (in_journal) group_->hold_in_journal();
+  group_began_ = now_micros();
+}
+
+std::optional<std::int64_t> Committer::loaded_at() const {
+  return pipeline_.rules.metadata_columns ? std::optional(group_began_) : std::nullopt;
+}
+
+void Committer::write_settled() {
+  finish_spill();
+  if (!group_)
+    open_group(expects_trickle_ && settled_.replaced.empty() &&
+               settled_.rows.bytes() <= kMaxTrickleBytes);
+  std::exchange(settled_.rows, {}).write_to(*group_, loaded_at());
 }
 
 void Committer::spill(PendingRows& rows) {
   finish_spill();
   CommitGroup& open = group();
-  const auto loaded_at =
-      pipeline_.rules.metadata_columns ? std::optional(group_began_) : std::nullopt;
   spilling_ = std::async(std::launch::async,
-                         [&open, loaded_at, spilled = std::exchange(rows, {})]() mutable {
-                           std::move(spilled).write_to(open, loaded_at);
+                         [&open, time = loaded_at(), spilled = std::exchange(rows, {})]() mutable {
+                           std::move(spilled).write_to(open, time);
                          });
 }
 
@@ -180,6 +213,7 @@ void Committer::finish_spill() {
 }
 
 void Committer::commit() {
+  if (group_is_tentative_) return;
   last_commit_ = std::chrono::steady_clock::now();
   if (!group_ && settled_.rows.empty() && progress_.positions.empty() &&
       progress_.replayed.empty() && settled_.tally.counts.read == 0) {
@@ -192,17 +226,16 @@ void Committer::commit() {
                        ? stored->second.schema
                        : Schema();
   }
-  spill(settled_.rows);
-  finish_spill();
+  write_settled();
   mark_replacements();
   progress_.counts = settled_.tally.counts;
   std::exchange(group_, nullptr)->close(std::exchange(progress_, {}));
 
   pipeline_.runtime.log.info("commit {}: {}", wal_.state().last_commit,
                              counted(settled_.tally.counts.committed, "row"));
-  committed_.append(std::exchange(settled_, {}).tally);
+  Tally committed = std::exchange(settled_, {}).tally;
   report_changes(before);
-  after_commit_();
+  after_commit_(std::move(committed));
 }
 
 void Committer::report_changes(const std::map<std::string, Schema>& before) const {

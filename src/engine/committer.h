@@ -26,7 +26,7 @@ class Committer {
  public:
   /// `after_commit` runs while no group is open. All references must outlive the committer.
   Committer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, Schemas schemas,
-            const RunHooks& hooks, std::function<void()> after_commit);
+            const RunHooks& hooks, std::function<void(Tally)> after_commit);
   Committer(const Committer&) = delete;
   Committer& operator=(const Committer&) = delete;
   /// Drops whatever was not committed.
@@ -34,6 +34,9 @@ class Committer {
 
   /// The schemas after all that was added.
   const std::shared_ptr<const Schemas>& schemas() const { return tentative_schemas_; }
+
+  /// Gives a table the schema to go on from, for good: discard() does not take it back.
+  void introduce(const std::string& table, Schema schema);
 
   /// Adds a chunk of `file`, unless reconcile() finds that it must be decoded again under
   /// schemas(). It never does for a chunk that was.
@@ -45,8 +48,15 @@ class Committer {
 
   void discard();
 
+  /// From here on the journal holds the rows of small commits.
+  void expect_trickle() { expects_trickle_ = true; }
+
   /// From here on only a call of commit() commits, and after discard() there must be none.
   void make_atomic() { atomic_ = true; }
+  bool is_atomic() const { return atomic_; }
+
+  /// Whether rows have been written that are not committed. Nothing else may commit meanwhile.
+  bool has_open_group() const { return group_ != nullptr; }
 
   /// Has the rows of `table` that follow, up to the next commit, take the place of all before them.
   /// It is tentative too. With `afresh` the table's stored columns go as well.
@@ -60,14 +70,11 @@ class Committer {
                      const SourceFile&)>
       on_rows;
 
-  /// Commits all that is settled.
+  /// Commits all that is settled, unless that has been done to make room for tentative rows.
   void commit();
 
   /// Those that are settled, but not yet committed.
   const SourcePositions& positions() const { return progress_.positions; }
-
-  /// Of all commits so far.
-  const Tally& committed() const { return committed_; }
 
  private:
   struct Stretch {
@@ -82,6 +89,9 @@ class Committer {
   void stay_within_memory();
   void make_group_tentative();
   CommitGroup& group();
+  void open_group(bool in_journal);
+  std::optional<std::int64_t> loaded_at() const;
+  void write_settled();
   void mark_replacements();
   void spill(PendingRows& rows);
   void finish_spill();
@@ -91,15 +101,15 @@ class Committer {
   Wal& wal_;
   ThreadPool& pool_;
   const RunHooks& hooks_;
-  std::function<void()> after_commit_;
+  std::function<void(Tally)> after_commit_;
 
   bool atomic_ = false;
+  bool expects_trickle_ = false;
   Stretch tentative_;
   std::shared_ptr<const Schemas> tentative_schemas_;
   Stretch settled_;
   std::shared_ptr<const Schemas> settled_schemas_;
   Commit progress_;
-  Tally committed_;
   std::chrono::steady_clock::time_point last_commit_ = std::chrono::steady_clock::now();
 
   std::unique_ptr<CommitGroup> group_;

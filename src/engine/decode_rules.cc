@@ -80,6 +80,12 @@ TableRules overlay(TableRules rules, const Options& block, bool always) {
   return rules;
 }
 
+/// With several tables, a column that the pipeline declares may be meant for only one of them.
+bool has_one_table(const ResolvedPipeline& pipeline) {
+  return pipeline.data_source && pipeline.data_source->options.has("namespace") &&
+         pipeline.options.object("transform").list("namespace_fields").empty();
+}
+
 /// Checks that the policy has what it needs. A key binds its columns under any policy, but only one
 /// merges by it.
 void settle_policy(TableRules& rules, const Options& block, bool needs_key) {
@@ -103,7 +109,7 @@ void settle_policy(TableRules& rules, const Options& block, bool needs_key) {
 
 }  // namespace
 
-DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules& source) {
+DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules* files) {
   const Options& options = pipeline.options;
   const Options transform = options.object("transform");
   DecodeRules rules{
@@ -114,15 +120,13 @@ DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules& sour
                  .max_columns = static_cast<std::size_t>(options.integer("max_columns")),
                  .max_namespaces = static_cast<std::size_t>(options.integer("max_namespaces"))},
       .transform = transform_rules(transform),
-      .spelling = source.spelling,
+      .spelling = files != nullptr ? files->spelling : Spelling(),
       .metadata_columns = options.boolean("metadata_columns")};
 
-  // With several tables, a column that the pipeline declares may be meant for only one of them.
-  const bool one_table = !source.single_stream.empty() && rules.transform.namespace_fields.empty();
-  rules.every_table = overlay(layout_rules(transform), options, one_table);
+  rules.every_table = overlay(layout_rules(transform), options, has_one_table(pipeline));
   for (const auto& [name, block] : options.object_map("namespaces")) {
     TableRules& table = rules.tables[table_name(name)] = overlay(rules.every_table, block, true);
-    settle_policy(table, block, /*needs_key=*/true);
+    settle_policy(table, block, /*needs_key=*/files != nullptr);
     // One file may then feed any table, and cannot be read again for only some of them.
     if (!rules.transform.namespace_fields.empty() && table.policy != rules.every_table.policy &&
         (replaces(table.policy) || replaces(rules.every_table.policy))) {
@@ -132,7 +136,32 @@ DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules& sour
     }
   }
   // If each table has a key of its own, one that turns up without is refused then.
-  settle_policy(rules.every_table, options, /*needs_key=*/rules.tables.empty());
+  settle_policy(rules.every_table, options, /*needs_key=*/files != nullptr && rules.tables.empty());
+  return rules;
+}
+
+TableRules stream_rules(const ResolvedPipeline& pipeline, const std::string& table,
+                        const StreamShape& shape, bool sink_merges) {
+  const Options& options = pipeline.options;
+  TableRules rules = layout_rules(options.object("transform"));
+  for (const std::string& key : shape.primary_key) rules.primary_key.push_back({column_name(key)});
+  if (auto key = paths(options.object("cdc"), "business_key_columns"); !key.empty()) {
+    rules.primary_key = std::move(key);
+  }
+  rules = overlay(std::move(rules), options, has_one_table(pipeline));
+  Options decider = options;
+  for (const auto& [name, block] : options.object_map("namespaces")) {
+    if (table_name(name) != table) continue;
+    rules = overlay(std::move(rules), block, true);
+    if (block.is_set("write_policy")) decider = block;
+  }
+  if (!decider.is_set("write_policy")) {
+    const bool can_merge = sink_merges && !rules.primary_key.empty();
+    rules.policy = shape.policy == WritePolicy::kMergeByKey && !can_merge ? WritePolicy::kAppend
+                                                                          : shape.policy;
+  }
+  rules.has_mutations = shape.has_mutations;
+  settle_policy(rules, decider, /*needs_key=*/false);
   return rules;
 }
 

@@ -2,6 +2,7 @@
 
 #include "config/resolved.h"
 #include "connector/file_rules.h"
+#include "connector/intake.h"
 #include "decode/rules.h"
 
 namespace skippr {
@@ -11,6 +12,11 @@ constexpr bool replaces(WritePolicy policy) {
 }
 
 /// What the pipeline's config says about decoding. Throws kConfig at the key that is at fault.
-DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules& source);
+/// `files` is null for a source of records, which may bring keys of its own.
+DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules* files);
+
+/// The rules for one table: the config's, over what its source knows of it.
+TableRules stream_rules(const ResolvedPipeline& pipeline, const std::string& table,
+                        const StreamShape& shape, bool sink_merges);
 
 }  // namespace skippr

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "base/sideline.h"
 #include "base/text.h"
 #include "engine/rejected_rows.h"
 #include "wal/deadletter_table.h"
@@ -61,7 +62,12 @@ void Deliverer::deliver() {
   deliver_tables(is_due);
 }
 
-void Deliverer::deliver_tables(bool partitioned_too) {
+void Deliverer::deliver_on(Sideline& sideline) {
+  failures_.clear();
+  deliver_tables(/*partitioned_too=*/true, &sideline);
+}
+
+void Deliverer::deliver_tables(bool partitioned_too, Sideline* sideline) {
   // Deadletters go last, since delivering the others can add to them.
   std::vector<std::string> names;
   for (const auto& [name, table] : wal_.state().tables) {
@@ -74,7 +80,9 @@ void Deliverer::deliver_tables(bool partitioned_too) {
       continue;
     if (!partitioned_too && !layout_for(name).partition.empty()) continue;
     try {
-      while (deliver_step(name, *sink)) {
+      // Commits that come meanwhile must not keep the other tables waiting.
+      const std::int64_t last_commit = wal_.state().last_commit;
+      while (deliver_step(name, *sink, last_commit, sideline)) {
       }
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;
@@ -84,11 +92,16 @@ void Deliverer::deliver_tables(bool partitioned_too) {
   reclaim();
 }
 
-bool Deliverer::deliver_step(const std::string& name, Sink& sink) {
-  const TableState& table = wal_.state().tables.at(name);
+bool Deliverer::deliver_step(const std::string& name, Sink& sink, std::int64_t last_commit,
+                             Sideline* sideline) {
+  const WalState wal{.id = wal_.state().id,
+                     .last_commit = wal_.state().last_commit,
+                     .tables = {*wal_.state().tables.find(name)}};
+  const TableState& table = wal.tables.at(name);
   const auto backlog = table.live_segments_after(ledger_.cursor(name));
   // No sink can hold rows that have no column yet.
-  if (backlog.empty() || !table.schema.root.is_stored()) return false;
+  if (backlog.empty() || backlog.front().commit > last_commit || !table.schema.root.is_stored())
+    return false;
   const bool deadletters = is_deadletter_table(name);
   // These rows may have been committed for another sink.
   for (const Segment& segment : backlog) {
@@ -96,13 +109,28 @@ bool Deliverer::deliver_step(const std::string& name, Sink& sink) {
   }
   const auto plan = ledger_.plan(name, backlog.front().commit);
   const std::int64_t through = plan ? plan->through : last_commit_of_step(backlog, sink);
-  const auto record_plan = [&](const std::string& text) { ledger_.record(name, {through, text}); };
+  const auto record_plan = [&](const std::string& text) {
+    const auto record = [&] { ledger_.record(name, {through, text}); };
+    sideline != nullptr ? sideline->in_turn(record) : record();
+  };
   const auto step = backlog.first(backlog.size() - table.segments_after(through).size());
   const std::int64_t rows = count_rows(step);
   const Schema schema = visible_schema(name, table.schema);
-  sink.deliver({name, schema, through, table, wal_.state(), wal_.folder(), &pool_, stop_,
-                layout_for(name), pipeline_.settings.memory_limit, ledger_.cursor(name),
-                record_plan, plan ? plan->text : ""});
+  const Delivery delivery{name,
+                          schema,
+                          through,
+                          table,
+                          wal,
+                          wal_.folder(),
+                          &pool_,
+                          stop_,
+                          layout_for(name),
+                          pipeline_.settings.memory_limit,
+                          ledger_.cursor(name),
+                          record_plan,
+                          plan ? plan->text : ""};
+  const auto deliver = [&] { sink.deliver(delivery); };
+  sideline != nullptr ? sideline->aside(deliver) : deliver();
 
   Tally left_out;
   if (ledger_.only_prints(name)) {
@@ -152,21 +180,48 @@ void Deliverer::warn_of_unused_keys() const {
   }
 }
 
+std::vector<Error> Deliverer::failures() const {
+  std::vector<Error> failures;
+  for (const auto& [name, failure] : failures_) {
+    const TableState& table = wal_.state().tables.at(name);
+    const std::int64_t waiting = count_rows(table.live_segments_after(ledger_.cursor(name)));
+    failures.push_back(failure.at(
+        fmt::format("cannot deliver {} of {}, kept in the WAL", counted(waiting, "row"), name)));
+  }
+  return failures;
+}
+
+std::int64_t Deliverer::backlog_bytes() const {
+  std::int64_t bytes = 0;
+  for (const auto& [name, table] : wal_.state().tables) {
+    if (sink_for(name) == nullptr || !table.schema.root.is_stored()) continue;
+    for (const Segment& segment : table.live_segments_after(ledger_.cursor(name)))
+      bytes += segment.bytes;
+  }
+  for (const HeldRows& held : wal_.state().held) {
+    if (sink_for(held.table) != nullptr) bytes += std::ssize(held.bytes);
+  }
+  return bytes;
+}
+
+bool Deliverer::can_take_held_rows() const {
+  return std::ranges::any_of(wal_.state().held, [&](const HeldRows& held) {
+    return sink_for(held.table) != nullptr && !failures_.contains(held.table);
+  });
+}
+
 void Deliverer::finish(SyncReport& report) {
   failures_.clear();
   if (!report.output_closed) deliver_tables(/*partitioned_too=*/true);
   if (delivered_rows_ > 0) warn_of_unused_keys();
   report.delivered = delivered_rows_;
-  report.rejected = rejected_.counts.deadlettered;
+  report.failures.append_range(failures());
   for (const auto& [name, table] : wal_.state().tables) {
     const auto backlog = table.live_segments_after(ledger_.cursor(name));
     const std::int64_t waiting = count_rows(backlog);
     if (sink_for(name) == nullptr || backlog.empty()) continue;
     if (!is_deadletter_table(name)) report.pending += waiting;
-    if (const auto failure = failures_.find(name); failure != failures_.end()) {
-      report.failures.push_back(failure->second.at(
-          fmt::format("cannot deliver {} of {}, kept in the WAL", counted(waiting, "row"), name)));
-    } else if (!table.schema.root.is_stored()) {
+    if (!table.schema.root.is_stored()) {
       pipeline_.runtime.log.warn("{} has no column with a value yet, so the WAL keeps its {}", name,
                                  counted(waiting, "row"));
     }

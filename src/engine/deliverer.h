@@ -5,6 +5,8 @@
 #include <map>
 #include <stop_token>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "engine/delivery_ledger.h"
 #include "engine/pending.h"
@@ -13,6 +15,8 @@
 #include "wal/wal.h"
 
 namespace skippr {
+
+class Sideline;
 
 /// Moves committed rows to the sinks, and reclaims what they have taken.
 class Deliverer {
@@ -28,15 +32,32 @@ class Deliverer {
   /// outcome to `report`.
   void finish(SyncReport& report);
 
-  /// The rows that the sink could not hold, as deadletters.
-  const Tally& rejected() const { return rejected_; }
+  /// Tries every table, as a job of `sideline`. The sinks work aside, on a copy of the WAL's state.
+  void deliver_on(Sideline& sideline);
+
+  /// Of the last try of each table.
+  std::vector<Error> failures() const;
+
+  std::int64_t delivered_rows() const { return delivered_rows_; }
+
+  /// What the sinks are owed, held rows included.
+  std::int64_t backlog_bytes() const;
+
+  /// Whether the journal holds rows for a sink that is up. One that is down must not cost a segment
+  /// for each try.
+  bool can_take_held_rows() const;
+
+  /// The rows that the sink could not hold, as deadletters, since the last call.
+  Tally take_rejected() { return std::exchange(rejected_, {}); }
+  bool has_rejected() const { return rejected_.counts.deadlettered > 0; }
 
  private:
   Sink* sink_for(const std::string& table) const;
   RowLayout layout_for(const std::string& table) const;
-  void deliver_tables(bool partitioned_too);
-  /// Returns whether there was anything to deliver.
-  bool deliver_step(const std::string& name, Sink& sink);
+  void deliver_tables(bool partitioned_too, Sideline* sideline = nullptr);
+  /// Returns whether there was anything to deliver, up to `last_commit`.
+  bool deliver_step(const std::string& name, Sink& sink, std::int64_t last_commit,
+                    Sideline* sideline);
   void warn_of_unused_keys() const;
   void reclaim();
 

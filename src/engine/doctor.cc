@@ -12,7 +12,9 @@
 #include "base/stop.h"
 #include "base/text.h"
 #include "engine/feed.h"
+#include "engine/preview_intake.h"
 #include "engine/starting_schemas.h"
+#include "engine/stream_declarations.h"
 #include "io/writable.h"
 #include "wal/deadletter_table.h"
 #include "wal/locks.h"
@@ -50,7 +52,7 @@ class Examination {
     const bool has_journal = examine("wal", [&] { check_wal(folder); });
     examine("disk", [&] { check_disk(folder); });
     examine("lease", [&] { check_lease(folder); });
-    if (has_journal) examine("schema", [&] { check_schemas(pipeline->rules); });
+    if (has_journal) examine("schema", [&] { check_schemas(*pipeline); });
     examine("source", [&] { check_source(*pipeline); });
     for (const auto& [table, state] : wal_.tables) {
       (is_deadletter_table(table) ? deadletter_tables_ : tables_).insert(table);
@@ -146,13 +148,19 @@ class Examination {
     }
   }
 
-  void check_schemas(const DecodeRules& rules) {
-    if (const std::size_t count = stored_schemas(wal_, rules).size(); count > 0) {
+  void check_schemas(Pipeline& pipeline) {
+    if (pipeline.stream_source) keep_stored_keys(pipeline, wal_);
+    if (const std::size_t count = stored_schemas(wal_, pipeline.rules).size(); count > 0) {
       note("schema", kInfo, "the config agrees with " + counted(count, "stored schema"));
     }
   }
 
-  void check_source(const Pipeline& pipeline) {
+  void check_source(Pipeline& pipeline) {
+    if (pipeline.stream_source) {
+      PreviewIntake intake(pipeline, ledger_);
+      note("source", kInfo, pipeline.stream_source->probe(intake));
+      return;
+    }
     Source& source = *pipeline.source;
     if (source.is_read_once()) {
       tables_.insert(source.rules().stream_of(""));

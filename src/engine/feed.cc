@@ -41,6 +41,7 @@ bool is_fully_read(Source& source, const SourceFile& file, const SourcePositions
   if (known == ledger.end()) return false;
   try {
     const auto reader = open_file_reader(source.open(file), file.uri, source.rules().read, limits);
+    if (file.is_growing) reader->wait_for_line_end();
     return reader->resume(from_cursor(known->second.cursor), stop) && !reader->next(1);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
@@ -84,6 +85,7 @@ void Feed::open(Piece& piece) {
   const SourceFile& file = *piece.file;
   const auto start = [&] {
     reader_ = open_file_reader(source_.open(file), file.uri, source_.rules().read, limits_);
+    if (file.is_growing) reader_->wait_for_line_end();
   };
   start();
   const auto known = ledger_.find(file.key);
@@ -110,7 +112,8 @@ void Feed::read(Piece& piece, std::size_t chunk_bytes) {
     piece.warnings.push_back(std::move(warning));
   const bool resumable = !reader_->is_atomic() && !piece.file->key.empty();
   if (!piece.chunk || resumable) {
-    piece.position = {piece.chunk ? "" : piece.file->version, to_cursor(reader_->position())};
+    piece.position = {piece.chunk || reader_->is_waiting() ? "" : piece.file->version,
+                      to_cursor(reader_->position())};
   }
 }
 

@@ -30,6 +30,18 @@ Schemas starting_schemas(const WritingRun& run, const WalState& known,
   return schemas;
 }
 
+void add_files(WritingRun& run, Committer& committer, std::span<const SourceFile> files,
+               const SourcePositions& ledger) {
+  try {
+    Loader(run.pipeline, files, ledger, run.pool, committer, run.hooks).run(run.report);
+  } catch (const Error& error) {
+    // A continuous run that is asked to end finishes the commit in hand.
+    if (error.kind() != ErrorKind::kInterrupted || !run.must_end()) throw;
+    committer.discard();
+  }
+  committer.commit();
+}
+
 void warn_of_displaced(std::vector<std::string> files, const Logger& log) {
   if (files.empty()) return;
   if (const std::size_t count = files.size(); count > kNamedFiles) {
@@ -62,13 +74,13 @@ class Replacer {
           committer.on_rows = std::bind_front(&Replacer::note, this, std::ref(committer));
           Loader(run_.pipeline, files_, from_the_start, run_.pool, committer, run_.hooks)
               .run(run_.report);
-          if (run_.report.failures.size() > failures) return false;
-          close(committer);
-          return true;
+          if (run_.report.failures.size() == failures) {
+            close(committer);
+            committer.commit();
+          } else {
+            run_.pipeline.runtime.log.warn("nothing is replaced until every file can be read");
+          }
         });
-    if (run_.report.failures.size() > failures) {
-      run_.pipeline.runtime.log.warn("nothing is replaced until every file can be read");
-    }
     warn_of_displaced(std::move(displaced_), run_.pipeline.runtime.log);
   }
 
@@ -149,12 +161,11 @@ void load_files(WritingRun& run, std::vector<SourceFile> listed, Refresh refresh
     plan.replacing = std::move(listed);
   } else {
     plan = plan_files(run.pipeline, std::move(listed), ledger, run.hooks.stop);
-    run.commit_from(
-        starting_schemas(run, run.wal.state(), plan.added, ledger), [&](Committer& committer) {
-          committer.settle({.positions = std::move(plan.touched)});
-          Loader(run.pipeline, plan.added, ledger, run.pool, committer, run.hooks).run(run.report);
-          return true;
-        });
+    run.commit_from(starting_schemas(run, run.wal.state(), plan.added, ledger),
+                    [&](Committer& committer) {
+                      committer.settle({.positions = std::move(plan.touched)});
+                      add_files(run, committer, plan.added, ledger);
+                    });
   }
   if (!plan.replacing.empty()) Replacer(run, plan.replacing, ledger, refresh).run();
 }

@@ -9,6 +9,7 @@
 
 #include "base/stop.h"
 #include "base/text.h"
+#include "engine/speculation.h"
 
 namespace skippr {
 namespace {
@@ -132,22 +133,10 @@ void Loader::take(Step& step, SyncReport& report) {
 
 void Loader::take_chunk(Step& step) {
   const Piece& piece = step.piece;
-  // The decoding done ahead is a guess. It is no good if it built on a file since discarded, and
-  // an error in it may be the stale schema's doing.
-  std::optional<DecodedChunk> guess;
-  try {
-    guess = step.decoded.get();
-  } catch (const Error&) {
-    // Decoding again below throws it again if it is real.
-  }
+  // A guess is no good if it built on a file since discarded.
+  std::optional<DecodedChunk> guess = take_guess(step.decoded);
   if (!guess || step.discards != discards_ || !try_to_add(std::move(*guess), piece)) {
-    try {
-      guess =
-          decode_chunk(*piece.chunk, piece.file->stream, *committer_.schemas(), pipeline_.rules);
-    } catch (const Error& error) {
-      throw error.at(display_name(*piece.file));
-    }
-    try_to_add(std::move(*guess), piece);
+    try_to_add(decode_in_turn(*piece.chunk, *piece.file, committer_, pipeline_.rules), piece);
   }
   // Until a record has parsed, this may be the wrong kind of file, which must leave no trace.
   if (piece.position && (current_.any_parsed || piece.resumed)) settle(piece);

@@ -44,7 +44,7 @@ std::optional<Options> schema_sink_for(const ResolvedConnector& data_sink,
               "Remove the schema_sink: other sinks define their own tables.");
 }
 
-std::unique_ptr<Source> make_source(const Pipeline& pipeline, const Config& config) {
+void make_source(Pipeline& pipeline, const Config& config) {
   const ResolvedPipeline& resolved = pipeline.resolved;
   ConnectorContext context = context_for(resolved, pipeline.runtime);
   context.own_paths = {resolved.options.path("data_dir"), pipeline.folder.root().parent_path()};
@@ -56,14 +56,26 @@ std::unique_ptr<Source> make_source(const Pipeline& pipeline, const Config& conf
     context.own_s3_folders.append_range(sink->s3_folders());
   }
   const ResolvedConnector& source = *resolved.data_source;
-  return find_connector(source.spec).make_source(source.options, context);
+  const Connector connector = find_connector(source.spec);
+  if (connector.make_source != nullptr) {
+    pipeline.source = connector.make_source(source.options, context);
+  } else {
+    pipeline.stream_source = connector.make_stream_source(source.options, context);
+  }
+}
+
+std::chrono::seconds poll_interval(const Pipeline& pipeline) {
+  const Options& options = pipeline.resolved.options;
+  const std::chrono::seconds configured(options.integer("sync_frequency_seconds"));
+  if (options.is_set("sync_frequency_seconds") || !pipeline.stream_source) return configured;
+  return pipeline.stream_source->traits().poll_interval.value_or(configured);
 }
 
 LoadSettings load_settings(const ResolvedPipeline& pipeline) {
   const Options& options = pipeline.options;
-  const Options& source = pipeline.data_source->options;
+  const Options& source = pipeline.data_source ? pipeline.data_source->options : options;
   const auto source_decides = [&](const char* own_key, const char* source_key) {
-    return !options.is_set(own_key) && source.has(source_key);
+    return !options.is_set(own_key) && pipeline.data_source && source.has(source_key);
   };
   LoadSettings settings{
       .threads =
@@ -78,6 +90,7 @@ LoadSettings load_settings(const ResolvedPipeline& pipeline) {
           std::chrono::seconds(source_decides("buffer_threshold_seconds", "batch_size_seconds")
                                    ? source.integer("batch_size_seconds")
                                    : options.integer("buffer_threshold_seconds")),
+      .min_free_bytes = static_cast<std::int64_t>(options.bytes("min_free_bytes")),
       .max_rewrite_bytes = static_cast<std::int64_t>(options.bytes("max_rewrite_bytes"))};
   if (options.has("max_deadletters")) settings.max_deadletters = options.integer("max_deadletters");
   return settings;
@@ -85,20 +98,35 @@ LoadSettings load_settings(const ResolvedPipeline& pipeline) {
 
 }  // namespace
 
-Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runtime pipeline_runtime)
+Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runtime pipeline_runtime,
+                   std::unique_ptr<StreamSource> own_source)
     : name(pipeline_name),
       runtime(std::move(pipeline_runtime)),
-      resolved(config.resolve(name)),
+      resolved(own_source
+                   ? config.resolve(name, {ConnectorRole::kDataSink, ConnectorRole::kSchemaSink,
+                                           ConnectorRole::kDeadletterSink})
+                   : config.resolve(name)),
       folder(state_folder(resolved)),
       sink(make_sink(resolved.data_sink, resolved, runtime)),
       deadletter_sink(make_sink(resolved.deadletter_sink, resolved, runtime)),
-      source(make_source(*this, config)),
-      settings(load_settings(resolved)),
-      rules(decode_rules(resolved, source->rules())) {
+      stream_source(std::move(own_source)),
+      settings(load_settings(resolved)) {
+  if (!stream_source) make_source(*this, config);
+  settings.poll_interval = poll_interval(*this);
+  rules = decode_rules(resolved, source ? &source->rules() : nullptr);
   require_exclusive_sink(config, resolved);
   rules.frozen_types = sink && sink->freezes_types();
-  require(rules.every_table.policy, "the pipeline");
-  for (const auto& [table, table_rules] : rules.tables) require(table_rules.policy, table);
+  const auto check = [&](WritePolicy policy, std::string_view user) {
+    if (replaces(policy) && stream_source && !stream_source->traits().is_bounded) {
+      throw Error(ErrorKind::kConfig,
+                  fmt::format("{} needs the write policy {}, but the source of {} never ends", user,
+                              name_of(policy), name),
+                  "Use append or merge_by_key.");
+    }
+    require(policy, user);
+  };
+  check(rules.every_table.policy, "the pipeline");
+  for (const auto& [table, table_rules] : rules.tables) check(table_rules.policy, table);
 }
 
 void Pipeline::require(WritePolicy policy, std::string_view user) const {

@@ -12,6 +12,7 @@
 #include "connector/connector.h"
 #include "connector/sink.h"
 #include "connector/source.h"
+#include "connector/stream_source.h"
 #include "decode/rules.h"
 #include "wal/wal_folder.h"
 
@@ -34,6 +35,9 @@ struct LoadSettings {
   /// A commit is due after this much source data or time.
   std::int64_t commit_bytes = 0;
   std::chrono::seconds commit_interval{};
+  /// How long a continuous sync waits before it looks for more.
+  std::chrono::seconds poll_interval{};
+  std::int64_t min_free_bytes = 0;
   std::int64_t max_rewrite_bytes = 0;
   std::optional<std::int64_t> max_deadletters;
 };
@@ -41,7 +45,9 @@ struct LoadSettings {
 /// A pipeline with its config checked and its connectors made, ready to run. Making one touches
 /// nothing outside the process; a fault in the config throws kConfig.
 struct Pipeline {
-  Pipeline(const Config& config, const std::string& pipeline_name, Runtime pipeline_runtime);
+  /// With `own_source`, that takes the place of the config's, which need not exist.
+  Pipeline(const Config& config, const std::string& pipeline_name, Runtime pipeline_runtime,
+           std::unique_ptr<StreamSource> own_source = nullptr);
 
   /// Throws kConfig unless the sink can honour `policy`, which `user` needs.
   void require(WritePolicy policy, std::string_view user) const;
@@ -53,7 +59,9 @@ struct Pipeline {
   /// Either may be null.
   std::unique_ptr<Sink> sink;
   std::unique_ptr<Sink> deadletter_sink;
+  /// One of these is null.
   std::unique_ptr<Source> source;
+  std::unique_ptr<StreamSource> stream_source;
   LoadSettings settings;
   DecodeRules rules;
 };

@@ -22,7 +22,7 @@ bool offer(std::optional<Resubmission> again, const Pipeline& pipeline, Committe
   if (again) {
     if (const auto* csv = std::get_if<std::shared_ptr<const CsvLayout>>(&again->chunk.content)) {
       auto layout = std::make_shared<CsvLayout>(**csv);
-      layout->null_values = pipeline.source->rules().read.csv.null_values;
+      if (pipeline.source) layout->null_values = pipeline.source->rules().read.csv.null_values;
       again->chunk.content = std::move(layout);
     }
     DecodedChunk decoded =

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "connector/stream_source.h"
 #include "schema/changes.h"
 #include "schema/tree.h"
 #include "wal/journal.h"
@@ -21,6 +22,8 @@ struct Progress {
   std::int64_t bytes_done = 0;
   std::int64_t bytes_total = 0;
   std::int64_t records = 0;
+  /// If the source can tell.
+  std::optional<Lag> lag;
 };
 
 /// The callbacks are optional, and are called on the thread that started the run.
@@ -28,6 +31,8 @@ struct RunHooks {
   /// Makes the run throw kInterrupted promptly. Whatever it had not committed is read next time.
   std::stop_token stop;
   std::function<void(const Progress&)> on_progress;
+  /// Called for each failure that a continuous sync goes on after.
+  std::function<void(const Error&)> on_failure;
   /// Called once the changes are durable.
   std::function<void(const std::string& table, const std::vector<SchemaChange>&)> on_schema_change;
 };

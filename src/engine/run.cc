@@ -4,23 +4,64 @@
 #include "engine/alterer.h"
 #include "engine/feed.h"
 #include "engine/file_run.h"
+#include "engine/preview_intake.h"
 #include "engine/replayer.h"
 #include "engine/starting_schemas.h"
+#include "engine/stream_declarations.h"
+#include "engine/stream_run.h"
 #include "engine/writing_run.h"
 #include "schema/names.h"
 #include "wal/commit_group.h"
 #include "wal/deadletter_table.h"
 
 namespace skippr {
+namespace {
+
+std::map<std::string, SampledTable> preview(Pipeline& pipeline, Wal& wal,
+                                            std::vector<SourceFile> listed,
+                                            const std::stop_token& stop) {
+  const SourcePositions ledger = wal.positions();
+  if (pipeline.stream_source) {
+    PreviewIntake intake(pipeline, ledger);
+    pipeline.stream_source->preview(intake);
+    return intake.tables(wal.state());
+  }
+  extend_declarations(pipeline, listed, wal.state());
+  const auto files = unread_files(std::move(listed), ledger);
+  return sample_streams(pipeline, wal.state(), files, ledger, /*preview=*/true, stop);
+}
+
+void check_full_refresh(const Pipeline& pipeline) {
+  pipeline.require(WritePolicy::kReplaceTable, "a full refresh");
+  if (pipeline.source || pipeline.stream_source->traits().can_start_over) return;
+  throw Error(ErrorKind::kConfig,
+              fmt::format("the source of {} cannot be read again in full", pipeline.name),
+              "A full refresh would lose rows. Change the tables with ALTER TABLE instead.");
+}
+
+/// Returns the error if the source cannot be listed.
+std::optional<Error> load_listed_files(WritingRun& run, Refresh refresh) {
+  std::vector<SourceFile> files;
+  std::optional<Error> failure;
+  try {
+    files = list_files(run.pipeline, run.hooks.stop);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInterrupted) throw;
+    failure = error;
+  }
+  load_files(run, std::move(files), refresh);
+  return failure;
+}
+
+}  // namespace
+
 std::vector<DiscoveredTable> discover(Pipeline& pipeline, const RunHooks& hooks) {
-  std::vector<SourceFile> listed = list_files(pipeline, hooks.stop);
+  std::vector<SourceFile> listed;
+  if (pipeline.source) listed = list_files(pipeline, hooks.stop);
   Wal wal(pipeline.folder, *pipeline.runtime.disk, hooks.stop);
   settle_alteration(pipeline, wal, nullptr);
   note_tables_too_large(pipeline, wal.state());
-  extend_declarations(pipeline, listed, wal.state());
-  const SourcePositions ledger = wal.positions();
-  const auto files = unread_files(std::move(listed), ledger);
-  auto sampled = sample_streams(pipeline, wal.state(), files, ledger, /*preview=*/true, hooks.stop);
+  auto sampled = preview(pipeline, wal, std::move(listed), hooks.stop);
 
   CommitGroup group(wal, nullptr, 0);
   bool stores = false;
@@ -52,19 +93,14 @@ SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, Refresh refresh)
         sql_identifier(pipeline.name));
     return {};
   }
-  if (refresh == Refresh::kFull) pipeline.require(WritePolicy::kReplaceTable, "a full refresh");
+  if (refresh == Refresh::kFull) check_full_refresh(pipeline);
   WritingRun run(pipeline, hooks);
-  std::vector<SourceFile> files;
-  try {
-    files = list_files(pipeline, hooks.stop);
-  } catch (const Error& error) {
-    // The WAL may hold the only copy of rows that the sink is still owed.
-    if (error.kind() == ErrorKind::kInterrupted) throw;
-    run.report.failures.push_back(error);
-  }
   return run.complete([&] {
-    load_files(run, std::move(files), refresh);
-    run.account_for_deadletters();
+    // Whatever becomes of the source, the WAL may hold the only copy of rows that the sink is owed.
+    const auto failure =
+        pipeline.source ? load_listed_files(run, refresh) : load_stream(run, refresh);
+    if (failure) run.pass_on(*failure);
+    run.account_for_records();
   });
 }
 
@@ -72,9 +108,10 @@ SyncReport replay(Pipeline& pipeline, const RunHooks& hooks) {
   WritingRun run(pipeline, hooks);
   return run.complete([&] {
     Tally left;
+    if (pipeline.stream_source) keep_stored_keys(pipeline, run.wal.state());
     run.commit_from(stored_schemas(run.wal.state(), pipeline.rules), [&](Committer& committer) {
       left = replay_deadletters(pipeline, run.wal, committer, hooks.stop);
-      return true;
+      committer.commit();
     });
     run.report.counts += left.counts;
     if (left.counts.deadlettered > 0) {

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "engine/run.h"
+#include "engine/service.h"
 #include "engine/statements.h"
 #include "schema/names.h"
 #include "sinks/stdout/stdout_sink.h"
@@ -112,6 +113,18 @@ SyncReport Session::sync_once(const RunHooks& hooks) const {
 SyncReport Session::full_refresh(const RunHooks& hooks) const {
   Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
   return guarded([&] { return skippr::sync_once(pipeline, hooks, Refresh::kFull); });
+}
+
+SyncReport Session::sync(const RunHooks& hooks) const {
+  const auto make = [this](const std::stop_token& stop) {
+    return std::make_unique<Pipeline>(config_, pipeline_, until(stop, runtime_));
+  };
+  return guarded([&] { return sync_continuously(make, hooks); });
+}
+
+SyncReport Session::write(std::unique_ptr<StreamSource> records, const RunHooks& hooks) const {
+  Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_), std::move(records));
+  return guarded([&] { return skippr::sync_once(pipeline, hooks, Refresh::kNone); });
 }
 
 SyncReport Session::replay(const RunHooks& hooks) const {

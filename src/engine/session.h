@@ -33,6 +33,10 @@ class Session {
   std::vector<DiscoveredTable> discover(const RunHooks& hooks = {}) const;
   SyncReport sync_once(const RunHooks& hooks = {}) const;
   SyncReport full_refresh(const RunHooks& hooks = {}) const;
+  /// See engine/service.h.
+  SyncReport sync(const RunHooks& hooks) const;
+  /// A single sync that reads `records` in place of the config's source.
+  SyncReport write(std::unique_ptr<StreamSource> records, const RunHooks& hooks = {}) const;
   SyncReport replay(const RunHooks& hooks = {}) const;
 
   /// Whether its rows go to standard output. False if its config is at fault.

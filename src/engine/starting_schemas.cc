@@ -28,13 +28,17 @@ void fill(Sampler& sampler, Feed& feed, std::size_t chunk_bytes) {
 
 }  // namespace
 
+Schema stored_schema(const std::string& name, const TableState& table, const DecodeRules& rules) {
+  Schema schema = table.schema;
+  apply_rules(schema, name, rules, table.rows > 0);
+  return schema;
+}
+
 Schemas stored_schemas(const WalState& wal, const DecodeRules& rules) {
   Schemas schemas;
   for (const auto& [name, table] : wal.tables) {
     if (is_deadletter_table(name)) continue;
-    auto schema = std::make_shared<Schema>(table.schema);
-    apply_rules(*schema, name, rules, table.rows > 0);
-    schemas[name] = std::move(schema);
+    schemas[name] = std::make_shared<const Schema>(stored_schema(name, table, rules));
   }
   return schemas;
 }
@@ -44,6 +48,29 @@ bool keeps_schema(const WalState& wal, const std::string& table, const DecodeRul
   return stored != wal.tables.end() &&
          (stored->second.rows > 0 || stored->second.schema_is_settled ||
           rules.for_table(table).contract != Contract::kEvolve);
+}
+
+std::map<std::string, SampledTable> conclude_sample(const Sampler& sampler,
+                                                    const Pipeline& pipeline, const WalState& wal,
+                                                    bool preview) {
+  const DecodeRules& rules = pipeline.rules;
+  auto tables = sampler.infer();
+  std::erase_if(
+      tables, [&](const auto& table) { return !preview && keeps_schema(wal, table.first, rules); });
+  for (auto& [name, table] : tables) {
+    if (keeps_schema(wal, name, rules)) table = {stored_schema(name, wal.tables.at(name), rules)};
+  }
+  // A contract starts to bind only after the sample, so the sample must have had its way.
+  if (preview || std::ranges::any_of(tables, [&](const auto& table) {
+        return rules.for_table(table.first).contract != Contract::kEvolve;
+      })) {
+    sampler.rehearse(tables);
+  }
+  for (const auto& [name, table] : tables) {
+    for (const std::string& warning : table.warnings)
+      pipeline.runtime.log.warn("{}: {}", name, warning);
+  }
+  return tables;
 }
 
 std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline, const WalState& wal,
@@ -59,32 +86,14 @@ std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline, con
     }
   }
 
-  const Schemas stored = preview ? stored_schemas(wal, rules) : Schemas();
   std::map<std::string, SampledTable> result;
   for (const auto& [stream, stream_files] : streams) {
     Sampler sampler(stream, rules);
     Feed feed(*pipeline.source, stream_files, ledger, rules.limits, stop);
     fill(sampler, feed, pipeline.settings.chunk_bytes);
 
-    auto tables = sampler.infer();
-    std::erase_if(tables, [&](const auto& table) {
-      return !preview && keeps_schema(wal, table.first, rules);
-    });
-    for (auto& [name, table] : tables) {
-      if (keeps_schema(wal, name, rules)) table = {*stored.at(name)};
-    }
-    // A contract starts to bind only after the sample, so the sample must have had its way.
-    if (preview || std::ranges::any_of(tables, [&](const auto& table) {
-          return rules.for_table(table.first).contract != Contract::kEvolve;
-        })) {
-      sampler.rehearse(tables);
-    }
-    result.merge(tables);
+    result.merge(conclude_sample(sampler, pipeline, wal, preview));
     check_namespace_count(result.size(), rules.limits);
-  }
-  for (const auto& [name, table] : result) {
-    for (const std::string& warning : table.warnings)
-      pipeline.runtime.log.warn("{}: {}", name, warning);
   }
   return result;
 }

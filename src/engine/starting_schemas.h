@@ -11,11 +11,17 @@ namespace skippr {
 
 /// The stored schemas with the config applied. Throws kConfig where it contradicts their data.
 Schemas stored_schemas(const WalState& wal, const DecodeRules& rules);
+Schema stored_schema(const std::string& name, const TableState& table, const DecodeRules& rules);
 
 /// Whether the table's stored schema stands. One that only `discover` has written is inferred
 /// anew, so that changed options take effect, unless a contract or a statement holds the table to
 /// it.
 bool keeps_schema(const WalState& wal, const std::string& table, const DecodeRules& rules);
+
+/// What sample_streams() returns for one stream, whose sample `sampler` has.
+std::map<std::string, SampledTable> conclude_sample(const Sampler& sampler,
+                                                    const Pipeline& pipeline, const WalState& wal,
+                                                    bool preview);
 
 /// Samples each stream of `files` that may feed a table without a schema, and returns a schema for
 /// each such table. With `preview` it samples every stream, finds examples, and also returns the

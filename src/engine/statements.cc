@@ -14,6 +14,7 @@
 #include "base/stop.h"
 #include "base/text.h"
 #include "engine/alterer.h"
+#include "engine/run_intake.h"
 #include "io/thread_pool.h"
 #include "schema/names.h"
 #include "wal/deadletter_table.h"
@@ -195,8 +196,8 @@ class Runner {
     Wal wal = open_wal(pipeline);
     if (what == Forget::kProgress) {
       settle_alteration(pipeline, wal, nullptr);
-    } else {
-      pipeline.source->tear_down(runtime_.stop);
+    } else if (pipeline.stream_source) {
+      pipeline.stream_source->tear_down(to_positions(wal.positions()));
     }
     std::int64_t rows = 0;
     std::int64_t deadletters = 0;

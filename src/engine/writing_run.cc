@@ -1,13 +1,25 @@
 #include "engine/writing_run.h"
 
 #include <algorithm>
+#include <filesystem>
+#include <utility>
 
 #include <fmt/format.h>
 
+#include "base/sleep.h"
 #include "base/text.h"
 #include "engine/alterer.h"
 
 namespace skippr {
+namespace {
+
+constexpr std::chrono::milliseconds kIdlePatience{100};
+/// A delivery under way needs a turn for each table.
+constexpr std::chrono::milliseconds kBusyPatience{5};
+/// A steady trickle of bad records is told of this often.
+constexpr std::chrono::seconds kAccountInterval{10};
+
+}  // namespace
 
 void note_tables_too_large(Pipeline& pipeline, const WalState& wal) {
   if (!pipeline.sink || !pipeline.sink->rewrites_to_widen()) return;
@@ -17,36 +29,79 @@ void note_tables_too_large(Pipeline& pipeline, const WalState& wal) {
   }
 }
 
-WritingRun::WritingRun(Pipeline& run_pipeline, const RunHooks& run_hooks)
+WritingRun::WritingRun(Pipeline& run_pipeline, const RunHooks& run_hooks, Mode mode)
     : pipeline(run_pipeline),
       hooks(run_hooks),
       wal(pipeline.folder, *pipeline.runtime.disk, hooks.stop),
       pool(pipeline.settings.threads),
-      deliverer_(pipeline, wal, pool, hooks.stop) {
+      deliverer_(pipeline, wal, pool, pipeline.runtime.stop) {
   settle_alteration(pipeline, wal, &pool);
+  if (mode == Mode::kContinuous) courier_.emplace(deliverer_, wal, pipeline.settings);
   note_tables_too_large(pipeline, wal.state());
 }
 
-void WritingRun::commit_from(Schemas schemas, const std::function<bool(Committer&)>& produce) {
+void WritingRun::commit_from(Schemas schemas, const std::function<void(Committer&)>& produce) {
   Committer committer(pipeline, wal, pool, std::move(schemas), hooks,
-                      [&] { deliverer_.deliver(); });
-  try {
-    if (produce(committer)) committer.commit();
-  } catch (const Error&) {
-    count(committer.committed());
-    throw;
-  }
-  count(committer.committed());
+                      std::bind_front(&WritingRun::after_commit, this));
+  if (is_continuous()) committer.expect_trickle();
+  produce(committer);
 }
 
-void WritingRun::count(const Tally& tally) {
+void WritingRun::after_commit(Tally tally) {
   report.counts += tally.counts;
-  committed_.append(tally);
-  report.namespaces = committed_.rows;
-  if (tally.cut_times > 0) {
-    pipeline.runtime.log.warn("digits below a microsecond were cut from {}",
-                              counted(tally.cut_times, "time"));
+  for (const auto& [table, rows] : tally.rows) report.namespaces[table] += rows;
+  unaccounted_.append(std::move(tally));
+  if (!is_continuous()) {
+    deliverer_.deliver();
+  } else if (pipeline.source) {
+    // A source of records comes up for air by itself, and has senders to answer first.
+    tend();
+    while (is_short_of_space() && !must_end()) rest(patience());
   }
+}
+
+void WritingRun::tend() {
+  if (!is_continuous()) return;
+  for (const Error& failure : courier_->tend(/*urgently=*/is_short_of_space_)) pass_on(failure);
+  const bool has_news = unaccounted_.counts.read > 0 || deliverer_.has_rejected();
+  if (has_news && Clock::now() - last_account_ >= kAccountInterval) {
+    account_for_records();
+    account_for_rejected_rows();
+  }
+}
+
+std::chrono::milliseconds WritingRun::patience() const {
+  return courier_ && courier_->is_busy() ? kBusyPatience : kIdlePatience;
+}
+
+void WritingRun::pass_on(const Error& failure) {
+  if (!is_continuous()) {
+    report.failures.push_back(failure);
+  } else if (hooks.on_failure) {
+    hooks.on_failure(failure);
+  }
+}
+
+bool WritingRun::is_short_of_space() {
+  if (!is_continuous()) return false;
+  const std::uintmax_t free = std::filesystem::space(pipeline.folder.segments()).available;
+  const bool was_short =
+      std::exchange(is_short_of_space_, std::cmp_less(free, pipeline.settings.min_free_bytes));
+  if (is_short_of_space_ && !was_short) {
+    pass_on({ErrorKind::kRetryable,
+             fmt::format("the WAL's disk has only {} free, so nothing is taken in for now",
+                         human_bytes(free)),
+             "Free some space, mend the sink if it is down, or lower min_free_bytes."});
+  }
+  return is_short_of_space_;
+}
+
+void WritingRun::rest(std::chrono::milliseconds time) {
+  const Clock::time_point end = Clock::now() + time;
+  do {
+    tend();
+    sleep_unless_stopped(std::min<Clock::duration>(end - Clock::now(), patience()), hooks.stop);
+  } while (Clock::now() < end && !must_end());
 }
 
 void WritingRun::tell_of(const Tally& set_aside, std::string_view cause) const {
@@ -73,28 +128,35 @@ std::optional<Error> WritingRun::excess(std::int64_t set_aside, std::int64_t rec
                "max_deadletters.");
 }
 
-void WritingRun::account_for_deadletters() {
-  const RecordCounts& counts = committed_.counts;
-  if (counts.deadlettered == 0) return;
-  tell_of(committed_, "");
-  if (auto error = excess(counts.deadlettered, counts.read)) report.failures.push_back(*error);
+void WritingRun::account_for_records() {
+  last_account_ = Clock::now();
+  const Tally tally = std::exchange(unaccounted_, {});
+  if (tally.cut_times > 0) {
+    pipeline.runtime.log.warn("digits below a microsecond were cut from {}",
+                              counted(tally.cut_times, "time"));
+  }
+  if (tally.counts.deadlettered == 0) return;
+  tell_of(tally, "");
+  if (const auto error = excess(tally.counts.deadlettered, tally.counts.read)) pass_on(*error);
 }
 
 void WritingRun::account_for_rejected_rows() {
-  if (report.rejected == 0) return;
-  tell_of(deliverer_.rejected(), " rejected by the sink");
-  const RecordCounts& counts = committed_.counts;
+  const Tally rejected = deliverer_.take_rejected();
+  if (rejected.counts.deadlettered == 0) return;
+  report.rejected += rejected.counts.deadlettered;
+  tell_of(rejected, " rejected by the sink");
+  const RecordCounts& counts = report.counts;
   if (excess(counts.deadlettered, counts.read)) return;
   // They may have been read by an earlier run.
   const std::int64_t set_aside = counts.deadlettered + report.rejected;
-  if (auto error = excess(set_aside, std::max(counts.read, report.delivered + set_aside))) {
-    report.failures.push_back(*error);
-  }
+  const std::int64_t records = std::max(counts.read, deliverer_.delivered_rows() + set_aside);
+  if (const auto error = excess(set_aside, records)) pass_on(*error);
 }
 
 SyncReport WritingRun::complete(const std::function<void()>& work) {
   try {
     work();
+    if (courier_) courier_->finish();
     deliverer_.finish(report);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kInterrupted || hooks.stop.stop_requested()) throw;
@@ -105,7 +167,7 @@ SyncReport WritingRun::complete(const std::function<void()>& work) {
   report.elapsed_ms = std::chrono::duration_cast<std::chrono::milliseconds>(
                           std::chrono::steady_clock::now() - began_)
                           .count();
-  return std::move(report);
+  return report;
 }
 
 }  // namespace skippr

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string_view>
 
 #include "engine/committer.h"
+#include "engine/courier.h"
 #include "engine/deliverer.h"
 #include "io/thread_pool.h"
 #include "wal/wal.h"
@@ -15,18 +17,41 @@ namespace skippr {
 /// What all runs that add rows share: the lease, workers, delivery, and the report.
 class WritingRun {
  public:
+  enum class Mode : std::uint8_t {
+    kOnce,        ///< Delivery follows each commit, and the hooks' stop interrupts.
+    kContinuous,  ///< Delivery waits until it is due, and that stop only asks the run to end.
+  };
+
   /// The arguments must outlive the run.
-  WritingRun(Pipeline& run_pipeline, const RunHooks& run_hooks);
+  WritingRun(Pipeline& run_pipeline, const RunHooks& run_hooks, Mode mode = Mode::kOnce);
 
-  /// Lets `produce` fill a committer, and commits what it has settled if it returns true. Every
-  /// commit is followed by delivery.
-  void commit_from(Schemas schemas, const std::function<bool(Committer&)>& produce);
+  bool is_continuous() const { return courier_.has_value(); }
+  bool must_end() const { return is_continuous() && hooks.stop.stop_requested(); }
 
-  /// Tells of the records that were set aside, and fails the run if there are too many.
-  void account_for_deadletters();
+  /// Lets `produce` fill a committer. What it leaves uncommitted is dropped.
+  void commit_from(Schemas schemas, const std::function<void(Committer&)>& produce);
 
-  /// Does the run's `work`, and delivers what is left. A `Stdout` sink whose reader has gone ends
-  /// either without an error.
+  /// In a continuous run, keeps delivery going and says what there is to say. No group may be open,
+  /// and no reference into the WAL's state outlives the call.
+  void tend();
+
+  /// How long the caller may wait for anything before it tends the run again.
+  std::chrono::milliseconds patience() const;
+
+  /// A continuous run tells of a failure at once, and any other when it ends.
+  void pass_on(const Error& failure);
+
+  /// Whether a continuous run must take nothing in for want of room on the WAL's disk.
+  bool is_short_of_space();
+
+  /// Tends the run until `time` has passed or it must end.
+  void rest(std::chrono::milliseconds time);
+
+  /// Tells of the records that were set aside since the last call. Too many are a failure.
+  void account_for_records();
+
+  /// Does `work` and delivers what is left. It ends early, without a failure, if the reader of a
+  /// sink that prints has gone.
   SyncReport complete(const std::function<void()>& work);
 
   Pipeline& pipeline;
@@ -36,15 +61,21 @@ class WritingRun {
   SyncReport report;
 
  private:
-  void count(const Tally& tally);
+  using Clock = std::chrono::steady_clock;
+
+  void after_commit(Tally tally);
   void tell_of(const Tally& set_aside, std::string_view cause) const;
   /// The failure that it is to set aside so many of `records`, if it is one.
   std::optional<Error> excess(std::int64_t set_aside, std::int64_t records) const;
   void account_for_rejected_rows();
 
   Deliverer deliverer_;
-  Tally committed_;
-  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  /// Only in a continuous run.
+  std::optional<Courier> courier_;
+  Tally unaccounted_;
+  bool is_short_of_space_ = false;
+  Clock::time_point began_ = Clock::now();
+  Clock::time_point last_account_;
 };
 
 /// Decides once, from the journal, which tables may not widen, so that the outcome does not hang

@@ -134,6 +134,7 @@ class BoundSession {
   }
 
   nb::dict sync_once() const { return to_dict(run(&Session::sync_once)); }
+  nb::dict sync(std::stop_source& stop) const { return to_dict(run(&Session::sync, stop)); }
   nb::dict full_refresh() const { return to_dict(run(&Session::full_refresh)); }
   nb::dict replay() const { return to_dict(run(&Session::replay)); }
 
@@ -149,8 +150,8 @@ class BoundSession {
 
  private:
   template <typename Outcome>
-  Outcome run(Outcome (Session::*action)(const RunHooks&) const) const {
-    std::stop_source stop;
+  Outcome run(Outcome (Session::*action)(const RunHooks&) const, std::stop_source stop = {}) const {
+    const auto log_failure = [&](const Error& error) { log_->logger().warn("{}", error.what()); };
     const auto log_changes = [&](const std::string& table,
                                  const std::vector<SchemaChange>& changes) {
       for (const SchemaChange& change : changes) {
@@ -159,7 +160,8 @@ class BoundSession {
       }
     };
     return call_engine(*log_, stop, [&] {
-      return (session_.*action)({.stop = stop.get_token(), .on_schema_change = log_changes});
+      return (session_.*action)(
+          {.stop = stop.get_token(), .on_failure = log_failure, .on_schema_change = log_changes});
     });
   }
 
@@ -172,12 +174,16 @@ class BoundSession {
 void bind_session(nb::module_& module) {
   nb::class_<Batches>(module, "Batches")
       .def("__arrow_c_stream__", &Batches::to_stream, nb::arg("requested_schema") = nb::none());
+  nb::class_<std::stop_source>(module, "Stop")
+      .def(nb::init<>())
+      .def("request", &std::stop_source::request_stop);
   nb::class_<Cursor>(module, "Cursor").def("fetch", &Cursor::fetch);
   nb::class_<BoundSession>(module, "Session")
       .def(nb::init<const Config&, std::string>())
       .def("doctor", &BoundSession::doctor)
       .def("discover", &BoundSession::discover)
       .def("sync_once", &BoundSession::sync_once)
+      .def("sync", &BoundSession::sync)
       .def("full_refresh", &BoundSession::full_refresh)
       .def("replay", &BoundSession::replay)
       .def("query", &BoundSession::query)

@@ -4,9 +4,12 @@
 #include <map>
 #include <utility>
 
+#include <arrow/record_batch.h>
+
 #include "base/text.h"
 #include "io/object_store.h"
 #include "wal/deadletter_table.h"
+#include "wal/held_rows.h"
 
 namespace skippr::sql {
 namespace {
@@ -81,6 +84,8 @@ std::optional<Snapshot> try_snapshot(std::string pipeline, const WalFolder& fold
     TableView& view =
         snapshot.tables.emplace_back(name, visible_schema(name, table.schema), table.schema);
     view.wal = files_of(segments, folder);
+    const auto held = read_held_rows(wal, name);
+    if (held) view.wal.push_back({snapshot.held.emplace_back(*held).uri(), wal.last_commit + 1});
     if (is_deadletter_table(name) || starts_afresh(segments)) continue;
     if (in_sink) {
       if (in_sink->files) view.lake = in_sink->files();
@@ -89,7 +94,8 @@ std::optional<Snapshot> try_snapshot(std::string pipeline, const WalFolder& fold
       log.warn(
           "SQL does not show the rows of {}.{} from before DROP PIPELINE until the next delivery",
           snapshot.pipeline, name);
-    } else if (const auto gone = table.rows - count_rows(segments); gone > 0) {
+    } else if (const auto gone = table.rows - count_rows(segments) - (held ? held->num_rows() : 0);
+               gone > 0) {
       log.warn("SQL does not show the {} of {}.{} already delivered to {}", counted(gone, "row"),
                snapshot.pipeline, name,
                sink != nullptr ? "the sink, which is not Iceberg" : "an earlier sink");

@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "connector/sink.h"
+#include "sql/memory_file.h"
 #include "sql/views.h"
 #include "wal/lake_pin.h"
 #include "wal/locks.h"
@@ -24,6 +25,8 @@ struct Snapshot {
   std::optional<Pin> pin;
   /// Keeps the lake's files in place.
   std::optional<LakePin> lake_pin;
+  /// The rows that the journal holds.
+  std::vector<MemoryFile> held;
   /// The tables read through the sink that they were taken from, so its owner must put it here.
   std::unique_ptr<Sink> sink;
 };

@@ -13,6 +13,7 @@
 #include "io/parquet_writer.h"
 #include "io/projection.h"
 #include "schema/arrow_schema.h"
+#include "wal/held_rows.h"
 
 namespace skippr {
 namespace {
@@ -25,6 +26,11 @@ constexpr std::size_t kMaxOpenSegments = 64;
 constexpr std::int64_t kMinBatchRows = 2048;
 /// Joining spells out every null, so a wide table joins fewer rows.
 constexpr std::int64_t kMaxJoinedValues = 1 << 20;
+
+std::shared_ptr<arrow::RecordBatch> join(const arrow::RecordBatchVector& batches) {
+  return batches.size() == 1 ? batches[0]
+                             : check(arrow::ConcatenateRecordBatches(batches), "join rows");
+}
 
 }  // namespace
 
@@ -104,6 +110,14 @@ void CommitGroup::write(const std::string& table, const Schema& draft,
                         std::span<const std::shared_ptr<arrow::RecordBatch>> batches) {
   const Schema& schema = stage_schema(table, draft);
   if (batches.empty()) return;
+  if (holds_) {
+    const auto columns = arrow_schema(schema);
+    arrow::RecordBatchVector rows;
+    for (const auto& batch : batches)
+      rows.push_back(project(*batch, columns, {FieldMatch::By::kName}));
+    commit_.held.push_back(hold_rows(table, *join(rows)));
+    return;
+  }
   const OpenSegment& open = segment_for(table, schema)->second;
   arrow::RecordBatchVector run;
   std::int64_t run_rows = 0;
@@ -113,8 +127,7 @@ void CommitGroup::write(const std::string& table, const Schema& draft,
     run.push_back(project(*batch, open.schema, {FieldMatch::By::kName}));
     run_rows += batch->num_rows();
     if (run_rows < min_rows && &batch != &batches.back()) continue;
-    open.writer->write(
-        *(run.size() == 1 ? run[0] : check(arrow::ConcatenateRecordBatches(run), "join rows")));
+    open.writer->write(*join(run));
     run.clear();
     run_rows = 0;
   }
@@ -149,6 +162,7 @@ void CommitGroup::close(Commit progress) {
   commit_.replayed = std::move(progress.replayed);
   commit_.delivered = std::move(progress.delivered);
   commit_.counts = progress.counts;
+  commit_.seals = progress.seals;
   // Even a failure below may have committed. Only recovery can tell whether the files are litter.
   files_.clear();
   wal_.append(commit_);

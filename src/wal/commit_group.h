@@ -32,6 +32,9 @@ class CommitGroup {
 
   std::int64_t number() const { return commit_.number; }
 
+  /// Has the journal hold the rows, which must be few. Call it before write(), and never replace.
+  void hold_in_journal() { holds_ = true; }
+
   /// Makes `draft` the table's schema and adds `batches`, whose columns match it by name.
   void write(const std::string& table, const Schema& draft,
              std::span<const std::shared_ptr<arrow::RecordBatch>> batches);
@@ -73,6 +76,7 @@ class CommitGroup {
   /// To remove unless the commit may have happened.
   std::vector<std::filesystem::path> files_;
   int segments_begun_ = 0;
+  bool holds_ = false;
 };
 
 }  // namespace skippr

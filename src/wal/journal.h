@@ -35,6 +35,17 @@ struct Segment {
   std::optional<Replacement> replaces;
 };
 
+/// Rows of one table from a commit that is too small for a file. The journal holds them until a
+/// later commit seals them into a segment. They come after all of the table's segments.
+struct HeldRows {
+  std::string table;
+  std::int64_t committed_at_ms = 0;
+  std::int64_t rows = 0;
+  /// An Arrow IPC stream, with field ids.
+  std::string bytes;
+  std::uint64_t checksum = 0;
+};
+
 /// How far one input has been read. Only the engine knows what the text means.
 struct SourcePosition {
   /// The input is fully read for as long as it shows this version. Empty matches none.
@@ -67,6 +78,9 @@ struct Commit {
   std::int64_t number = 0;
   std::int64_t committed_at_ms = 0;
   std::vector<Segment> segments;
+  std::vector<HeldRows> held;
+  /// Its segments have all the rows that were held.
+  bool seals = false;
   /// New schema versions by table, oldest first.
   std::vector<std::pair<std::string, Schema>> schemas;
   SourcePositions positions;
@@ -104,6 +118,8 @@ struct WalState {
   std::string id;
   std::int64_t last_commit = 0;
   std::map<std::string, TableState, std::less<>> tables;
+  /// In order.
+  std::vector<HeldRows> held;
   /// Counts the statements that have changed or removed what was committed.
   std::int64_t revision = 0;
   /// A new table's field ids start above this, since a sink may know those of a dropped one.

@@ -19,6 +19,8 @@ namespace {
 
 using Mode = sqlite::Transaction::Mode;
 
+constexpr std::int64_t kCommitsPerFold = 256;
+
 /// Format version 1. Every journal, a new one too, gets further by kMigrations.
 constexpr const char* kTables = R"sql(
   CREATE TABLE wal (id TEXT NOT NULL, writer TEXT NOT NULL);
@@ -43,6 +45,9 @@ constexpr const char* kTables = R"sql(
 /// The first leads from version 1 to 2.
 constexpr std::array<const char*, kFormatVersion - 1> kMigrations = {R"sql(
   ALTER TABLE segments ADD COLUMN replaces TEXT NOT NULL DEFAULT '';
+  CREATE TABLE held (
+    place INTEGER PRIMARY KEY, table_name TEXT NOT NULL, committed_at_ms INTEGER NOT NULL,
+    rows INTEGER NOT NULL, bytes BLOB NOT NULL, checksum INTEGER NOT NULL);
   ALTER TABLE tables ADD COLUMN schema_is_settled INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE wal ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE wal ADD COLUMN spent_field_ids INTEGER NOT NULL DEFAULT 0;
@@ -128,6 +133,10 @@ class SqliteJournal final : public Journal {
     for (auto row = database_.query("SELECT topic, text FROM notes"); row.next();) {
       state.notes.emplace(row.text(0), row.text(1));
     }
+    for (auto row = database_.query("SELECT * FROM held ORDER BY place"); row.next();) {
+      state.held.push_back({row.text(1), row.integer(2), row.integer(3), row.text(4),
+                            static_cast<std::uint64_t>(row.integer(5))});
+    }
     return state;
   }
 
@@ -154,6 +163,9 @@ class SqliteJournal final : public Journal {
         database_.execute("UPDATE tables SET rows = 0, bytes = 0 WHERE name = ?", segment.table);
       }
       for (const Segment& segment : commit.segments) insert_segment(segment);
+      for (const HeldRows& rows : commit.held) insert_held(rows, commit.committed_at_ms);
+      if (commit.seals) release_held();
+      if (commit.number % kCommitsPerFold == 0) fold_commits_before(commit.number);
       for (const auto& [file, replayed] : commit.replayed) {
         database_.execute("UPDATE segments SET replayed = ? WHERE file = ?", replayed, file);
       }
@@ -281,6 +293,34 @@ class SqliteJournal final : public Journal {
                       segment.bytes, segment.checksum, format_replacement(segment.replaces));
     database_.execute("UPDATE tables SET rows = rows + ?, bytes = bytes + ? WHERE name = ?",
                       segment.rows, segment.bytes, segment.table);
+  }
+
+  void insert_held(const HeldRows& held, std::int64_t committed_at_ms) {
+    database_.execute("INSERT INTO held VALUES (NULL, ?, ?, ?, CAST(? AS BLOB), ?)", held.table,
+                      committed_at_ms, held.rows, held.bytes, held.checksum);
+    database_.execute("UPDATE tables SET rows = rows + ? WHERE name = ?", held.rows, held.table);
+  }
+
+  /// Their segments have counted the rows again.
+  void release_held() {
+    database_.execute_script(R"sql(
+      UPDATE tables SET rows = tables.rows - sealed.rows
+      FROM (SELECT table_name, sum(rows) AS rows FROM held GROUP BY table_name) AS sealed
+      WHERE table_name = name;
+      DELETE FROM held;
+    )sql");
+  }
+
+  /// Keeps only the sum, as commit 0, of the commits that no segment needs.
+  void fold_commits_before(std::int64_t number) {
+    constexpr std::string_view kUnneeded =
+        "FROM commits WHERE number < ? AND number NOT IN (SELECT commit_number FROM segments)";
+    database_.execute(fmt::format("INSERT OR REPLACE INTO commits SELECT 0, max(committed_at_ms), "
+                                  "sum(read), sum(committed), sum(deadlettered), sum(filtered) {} "
+                                  "HAVING count(*) > 0",
+                                  kUnneeded),
+                      number);
+    database_.execute(fmt::format("DELETE {} AND number > 0", kUnneeded), number);
   }
 
   std::int64_t last_commit() { return single("SELECT max(number) FROM commits").integer(0); }

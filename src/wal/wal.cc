@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "wal/held_rows.h"
 #include "wal/sqlite_journal.h"
 
 namespace skippr {
@@ -16,6 +17,11 @@ namespace fs = std::filesystem;
 Lease take_lease(const WalFolder& folder, Disk& disk, const std::stop_token& stop) {
   disk.create_folders(folder.segments());
   return {folder.lease_file(), stop};
+}
+
+bool is_trickle(const Commit& commit) {
+  return commit.segments.empty() && commit.schemas.empty() && commit.replayed.empty() &&
+         commit.delivered.empty();
 }
 
 }  // namespace
@@ -31,6 +37,7 @@ Wal::Wal(WalFolder folder, Disk& disk, const std::stop_token& stop)
   }
   journal_->take_over();
   reload();
+  seal_held_rows(*this);
 }
 
 void Wal::reload() {
@@ -57,7 +64,16 @@ void Wal::remove_unlisted_files() {
 
 void Wal::append(const Commit& commit) {
   journal_->append(commit);
-  state_ = journal_->state();
+  if (!is_trickle(commit)) {
+    state_ = journal_->state();
+    return;
+  }
+  // These come by the thousand, and must not each pay for reading the journal.
+  state_.last_commit = commit.number;
+  for (const HeldRows& held : commit.held) {
+    state_.tables[held.table].rows += held.rows;
+    state_.held.emplace_back(held).committed_at_ms = commit.committed_at_ms;
+  }
 }
 
 void Wal::mark_delivered(const std::string& table, std::int64_t commit) {

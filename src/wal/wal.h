@@ -17,8 +17,8 @@ namespace skippr {
 /// A pipeline's WAL, open for writing. Rows are added through a CommitGroup.
 class Wal {
  public:
-  /// Takes the lease, creates the WAL if there is none, and removes whatever a crash left
-  /// uncommitted. `disk` must outlive it.
+  /// Takes the lease, creates the WAL if there is none, removes whatever a crash left
+  /// uncommitted, and seals any held rows. `disk` must outlive it.
   Wal(WalFolder folder, Disk& disk, const std::stop_token& stop);
 
   const WalFolder& folder() const { return folder_; }

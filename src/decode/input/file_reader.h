@@ -44,6 +44,12 @@ class FileReader {
   /// starts that way, in which case this reader is spent.
   virtual bool resume(const ReadPosition& position, const std::stop_token& stop) = 0;
 
+  /// Leaves out a last line that has no end, for a later reader. Call it before next().
+  virtual void wait_for_line_end() {}
+
+  /// Whether it has left one out.
+  virtual bool is_waiting() const { return false; }
+
   /// The next records, about `bytes` of them, or nothing at the end.
   virtual std::optional<Chunk> next(std::size_t bytes) = 0;
 

@@ -84,6 +84,9 @@ class TextReader final : public FileReader {
     return chunk;
   }
 
+  void wait_for_line_end() override { waits_ = !compressed_; }
+  bool is_waiting() const override { return waits_ && !unread_.empty(); }
+
   ReadPosition position() const override {
     return {consumed_, checksum_.digest(), unfinished_, json_.in_array};
   }
@@ -138,8 +141,11 @@ class TextReader final : public FileReader {
     for (;; size = grow(size)) {
       const std::string_view text = fill(size);
       if (text.size() < size) {
-        if (!csv_ && !text.empty()) note_json_end(text);
-        return text;
+        if (text.empty()) return text;
+        if (!csv_) note_json_end(text);
+        if (!waits_ || is_line_end(text.back())) return text;
+        return text.substr(0, csv_ ? last_csv_boundary(text, csv_->delimiter)
+                                   : text.size() - std::exchange(unfinished_, 0));
       }
       const std::size_t boundary = csv_ ? last_csv_boundary(text, csv_->delimiter)
                                         : last_json_boundary(text, json_, limits_.max_nesting);
@@ -158,7 +164,7 @@ class TextReader final : public FileReader {
       unfinished_ = breaks_off ? std::ssize(record) : 0;
     }
     json_ = framer.layout();
-    if (json_.in_array)
+    if (json_.in_array && !waits_)
       warnings_.emplace_back("the file ends inside its array; it may be cut short");
   }
 
@@ -212,6 +218,7 @@ class TextReader final : public FileReader {
   std::int64_t file_bytes_read_ = 0;
   std::unique_ptr<ByteStream> stream_;
   bool compressed_ = false;
+  bool waits_ = false;
   bool encoding_settled_ = false;
   bool windows_1252_ = false;
   char line_end_ = '\n';

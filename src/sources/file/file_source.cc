@@ -49,6 +49,7 @@ class FileSource final : public Source {
       : options_(options), context_(std::move(context)), rules_(options, context_.pipeline) {}
 
   const FileRules& rules() const override { return rules_; }
+  bool has_growing_files() const override { return true; }
 
   std::vector<SourceFile> list(const std::stop_token& stop) override {
     Walk walk{.root = options_.path("path").lexically_normal(), .stop = stop};

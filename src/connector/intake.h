@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "decode/formats/chunk.h"
+#include "schema/write_policy.h"
+
+namespace skippr {
+
+/// Where some records come from.
+struct Origin {
+  /// The table that they go to, unless `namespace_fields` say otherwise. See table_name().
+  std::string stream;
+  /// For people, deadletters and `_source_uri`. It must hold no secret.
+  std::string uri;
+};
+
+/// What a source knows of a stream. Whatever the config sets outranks it.
+struct StreamShape {
+  /// kMergeByKey yields to kAppend where there is no key, or the sink cannot merge.
+  WritePolicy policy = WritePolicy::kAppend;
+  /// The records' own keys.
+  std::vector<std::string> primary_key;
+  /// Each record has change_column::kMutation.
+  bool has_mutations = false;
+};
+
+/// What becomes of a stream's records.
+struct StreamTreatment {
+  /// A stream of changes that does not merge is a log, and needs change_column::kOrder.
+  WritePolicy policy = WritePolicy::kAppend;
+  /// Under kMergeByKey, the columns that it merges by: as column_name() spells them, with dots.
+  std::vector<std::string> primary_key;
+  /// Whether Intake::replace() may be called.
+  bool can_replace = false;
+};
+
+/// How far a source has read, under keys and in words of its own. Empty text removes a key.
+using Positions = std::map<std::string, std::string>;
+
+/// The engine, as a source of records sees it. Calls come from the thread that pumps.
+///
+/// What it is given is tentative until settle(), and may be any size. A commit never falls between
+/// two settles, so a query never sees a part of what lies there. After a call throws, the source
+/// must let the error through and make no other.
+class Intake {
+ public:
+  virtual ~Intake() = default;
+
+  /// As last settled, in this run or an earlier one. A full refresh starts with none.
+  virtual std::optional<std::string> position(const std::string& key) const = 0;
+
+  /// Comes before a stream's first records, if at all, and may be repeated. Throws kConfig if the
+  /// sink or the table's rows rule the outcome out. Under a policy that replaces, the source must
+  /// hand over everything, whatever its position, and all of it commits when the source ends.
+  virtual StreamTreatment declare(const std::string& stream, const StreamShape& shape) = 0;
+
+  /// Chunks are decoded in parallel, and each has a price: make them as large as comes naturally,
+  /// up to a few megabytes. Typed rows declare their columns even if there are none.
+  virtual void add(const Origin& origin, Chunk chunk) = 0;
+
+  /// Sets aside a record that the source could make nothing of. `position` tells it from others.
+  virtual void reject(const Origin& origin, std::int64_t position, std::string record,
+                      Failure failure) = 0;
+
+  /// Empties the stream's table, as of this point among the records.
+  virtual void replace(const std::string& stream) = 0;
+
+  /// Keeps what is tentative, to become durable together with `positions`.
+  virtual void settle(const Positions& positions) = 0;
+
+  /// Drops what is tentative.
+  virtual void discard() = 0;
+
+  /// Makes what is settled durable now, unless the run replaces. The engine does so by itself.
+  virtual void commit() = 0;
+
+  /// Runs SQL over the pipeline's committed rows. Nothing if SQL cannot read the pipeline's sink,
+  /// and would miss the rows that are there.
+  virtual std::optional<std::vector<Rows>> query(const std::string& sql) = 0;
+};
+
+}  // namespace skippr

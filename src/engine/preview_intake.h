@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "connector/intake.h"
+#include "decode/sampler.h"
+#include "engine/pipeline.h"
+
+namespace skippr {
+
+/// Samples a source's records, and stores nothing.
+class PreviewIntake final : public Intake {
+ public:
+  /// `pipeline` must outlive it.
+  PreviewIntake(Pipeline& pipeline, const SourcePositions& ledger);
+
+  std::optional<std::string> position(const std::string& key) const override;
+  StreamTreatment declare(const std::string& stream, const StreamShape& shape) override;
+  void add(const Origin& origin, Chunk chunk) override;
+  void reject(const Origin& /*origin*/, std::int64_t /*position*/, std::string /*record*/,
+              Failure /*failure*/) override {}
+  void replace(const std::string& /*stream*/) override {}
+  void settle(const Positions& /*positions*/) override {}
+  void discard() override {}
+  void commit() override {}
+  std::optional<std::vector<Rows>> query(const std::string& sql) override;
+
+  /// As sample_streams() gives them for a preview.
+  std::map<std::string, SampledTable> tables(const WalState& wal) const;
+
+ private:
+  Pipeline& pipeline_;
+  SourcePositions ledger_;
+  std::map<std::string, Sampler> samplers_;
+};
+
+}  // namespace skippr
