@@ -1,6 +1,8 @@
 #include "sql/result.h"
 
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <cctype>
 #include <utility>
 
@@ -54,6 +56,12 @@ Result::Result(std::vector<Snapshot> snapshots, const std::string& sql,
     database_.execute("SET search_path = " + quote_literal(path));
   }
   const std::vector<Filter> filters = find_filters(sql);
+  // Statistics leave out NaN, so scans take it for the upper bound of any floating-point column.
+  // This optimiser would return that bound as the column's maximum.
+  constexpr std::array kMaximaUsers = {"max", "summarize", "histogram"};
+  if (std::ranges::any_of(kMaximaUsers, std::bind_front(mentions, sql))) {
+    database_.execute("SET disabled_optimizers = 'statistics_propagation'");
+  }
   create_views([&](const TableView& table, std::size_t index) {
     return select_table(table, filters.empty() ? Filter() : filters[index]);
   });
