@@ -28,7 +28,7 @@ def _test(arguments: list[str]) -> None:
     with without_cloud(dev_variables()) as variables:
         ctest = ["ctest", "--output-on-failure", "--no-tests=error", "--parallel", str(cores())]
         run(ctest, variables, cwd=dev_tree())
-        run(["pytest", *arguments], variables, cwd=ROOT)
+        run(["pytest", "-n", str(cores()), "--dist", "worksteal", *arguments], variables, cwd=ROOT)
 
 
 def _lint(paths: list[str]) -> None:
