@@ -255,4 +255,52 @@ class RestLake(Lake):
         return self.server.catalog
 
 
-ADAPTERS = [File, S3, Athena, Stdout, Lake, Duckdb, DynamoDbLake, GlueLake, RestLake]
+class Postgres(Adapter):
+    policies = ALL_POLICIES
+
+    def __init__(self, project, request):
+        super().__init__(project, request)
+        self.database = request.getfixturevalue("postgres")
+        self.block = {"Postgres": self.database.block}
+
+    def tables(self):
+        from psycopg.rows import dict_row
+
+        with self.database.connect() as connection, connection.cursor(row_factory=dict_row) as rows:
+            names = [name for (name,) in self.database.sql("SELECT table_name FROM _skippr_tables")]
+            return {name: rows.execute(f'SELECT * FROM "{name}"').fetchall() for name in names}
+
+    @contextmanager
+    def down(self):
+        working = self.project.config_file.read_text()
+        with nobody_listens() as port:
+            attach(self.project, "data_sink", {"Postgres": {**self.database.block, "port": port}})
+            yield
+        self.project.config_file.write_text(working)
+
+
+class Snowflake(Adapter):
+    policies = ALL_POLICIES
+    as_text = (dict, list)
+
+    def __init__(self, project, request):
+        super().__init__(project, request)
+        self.schema = request.getfixturevalue("snowflake")
+        self.block = {"Snowflake": self.schema.block}
+
+    def tables(self):
+        tables = {}
+        for (name,) in self.schema.sql("SELECT table_name FROM _skippr_tables"):
+            rows = self.schema.select(f"SELECT * FROM {name}")
+            tables[name.lower()] = rows.rename_columns([c.lower() for c in rows.column_names]).to_pylist()
+        return tables
+
+    @contextmanager
+    def down(self):
+        working = self.project.config_file.read_text()
+        attach(self.project, "data_sink", {"Snowflake": {**self.schema.block, "stage": "@missing"}})
+        yield
+        self.project.config_file.write_text(working)
+
+
+ADAPTERS = [File, S3, Athena, Stdout, Lake, Duckdb, DynamoDbLake, GlueLake, RestLake, Postgres, Snowflake]

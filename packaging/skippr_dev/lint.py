@@ -1,11 +1,13 @@
 """`./dev lint` and `./dev format`."""
 
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 from skippr_dev.cache import digest
 from skippr_dev.environment import dev_variables
 from skippr_dev.includes import violations, with_includes
+from skippr_dev.namesakes import namesakes
 from skippr_dev.places import ROOT, cache_folder
 from skippr_dev.process import DevError, run, say
 from skippr_dev.tidy import tidy
@@ -23,7 +25,8 @@ def lint_files(paths: list[str]) -> None:
     mypy_cache = cache_folder() / "mypy" / digest(*(str(file.relative_to(ROOT)) for file in typed))
     results = {
         "clang-format": _passes(["clang-format", "--dry-run", "--Werror"], cpp),
-        "include direction": _includes_point_down(cpp),
+        "include direction": _finds_nothing(violations(cpp, _SRC)),
+        "type names": _finds_nothing(namesakes(sorted(_SRC.rglob("*.h")))),
         "ruff check": _passes(["ruff", "check", "--quiet"], python),
         "ruff format": _passes(["ruff", "format", "--quiet", "--diff"], python),
         "mypy": _passes(["mypy", "--no-error-summary", f"--cache-dir={mypy_cache}"], typed),
@@ -69,8 +72,8 @@ def _passes(command: list[str], files: list[Path]) -> bool:
     return subprocess.run([*command, *names], env=variables, cwd=ROOT, check=False).returncode == 0
 
 
-def _includes_point_down(files: list[Path]) -> bool:
-    messages = list(violations(files, _SRC))
+def _finds_nothing(findings: Iterable[str]) -> bool:
+    messages = list(findings)
     for message in messages:
         say(message)
     return not messages
