@@ -4,6 +4,7 @@ import uuid
 import pytest
 
 import snowflake_server
+from plugin_builds import publish_sqlite
 from postgres_server import PASSWORD, run_postgres
 from s3_server import ACCESS_KEY, SECRET_KEY, Bucket, Proxy, run_minio, run_moto
 from skippr_dev.environment import without_cloud
@@ -34,6 +35,12 @@ def project(tmp_path):
     from project import Project
 
     return Project(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def sqlite_registry(tmp_path_factory):
+    """The URL of a plugin registry that has examples/sqlite-plugin."""
+    return publish_sqlite(tmp_path_factory.mktemp("sqlite"))
 
 
 @pytest.fixture(scope="session")

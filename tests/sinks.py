@@ -3,9 +3,10 @@
 import io
 import json
 import socket
+import sqlite3
 import subprocess
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
@@ -292,7 +293,9 @@ class Snowflake(Adapter):
         tables = {}
         for (name,) in self.schema.sql("SELECT table_name FROM _skippr_tables"):
             rows = self.schema.select(f"SELECT * FROM {name}")
-            tables[name.lower()] = rows.rename_columns([c.lower() for c in rows.column_names]).to_pylist()
+            tables[name.lower()] = rows.rename_columns(
+                [c.lower() for c in rows.column_names]
+            ).to_pylist()
         return tables
 
     @contextmanager
@@ -303,4 +306,28 @@ class Snowflake(Adapter):
         self.project.config_file.write_text(working)
 
 
-ADAPTERS = [File, S3, Athena, Stdout, Lake, Duckdb, DynamoDbLake, GlueLake, RestLake, Postgres, Snowflake]
+class SqlitePlugin(Adapter):
+    policies = ALL_POLICIES
+    as_text = (Decimal, date, datetime, time, dict, list)
+
+    def __init__(self, project, request):
+        super().__init__(project, request)
+        self.registry = request.getfixturevalue("sqlite_registry")
+        self.file = project.root / "out/a.db"
+        self.block = {"Sqlite": {"path": "out/a.db", "version": "1.0.0"}}
+
+    def configure(self, **pipeline):
+        super().configure(skippr={"plugin_registry": self.registry}, **pipeline)
+
+    def tables(self):
+        with closing(sqlite3.connect(self.file)) as database:
+            database.row_factory = sqlite3.Row
+            names = database.execute("SELECT table_name FROM _skippr_markers").fetchall()
+            return {t: list(map(dict, database.execute(f'SELECT * FROM "{t}"'))) for (t,) in names}
+
+    def down(self):
+        return blocked(self.file.parent)
+
+
+ADAPTERS = [File, S3, Athena, Stdout, Lake, Duckdb, DynamoDbLake, GlueLake, RestLake]
+ADAPTERS += [Postgres, Snowflake, SqlitePlugin]

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/connect_command.h"
+#include "cli/dbt_command.h"
 #include "cli/doctor_command.h"
 #include "cli/init_command.h"
 #include "cli/metadata_command.h"
@@ -44,6 +45,7 @@ class CommandLine {
     add_run_commands();
     add_read_commands();
     add_plugin_commands();
+    add_dbt_command();
   }
 
   int run(int argc, char** argv) {
@@ -241,6 +243,17 @@ class CommandLine {
                     ->require_subcommand(1));
   }
 
+  void add_dbt_command() {
+    CLI::App& dbt =
+        add_command("dbt", "Print dbt's sources.yml and a profile for the sink", [this] {
+          show_dbt(invocation_, dbt_files_);
+          return true;
+        });
+    add_choice<DbtFiles>(dbt, "FILE", dbt_files_,
+                         {{"sources", DbtFiles::kSources}, {"profiles", DbtFiles::kProfiles}},
+                         "Print only this one");
+  }
+
   void add_plugin_commands() {
     CLI::App& publish = *app_.add_subcommand("plugin", "For authors of plugins: `plugin publish`")
                              ->require_subcommand(1)
@@ -298,6 +311,7 @@ class CommandLine {
   std::string data_path_;
   ConnectRequest connect_;
   std::vector<std::string> arguments_;
+  DbtFiles dbt_files_ = DbtFiles::kBoth;
   std::string library_;
   std::string registry_;
 };

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "connector/s3_options.h"
 #include "io/aws/s3_store.h"
+#include "sinks/file/dbt.h"
 #include "sinks/file/folder_sink.h"
 #include "sinks/file/glue/athena_checks.h"
 
@@ -163,6 +164,22 @@ std::unique_ptr<Sink> make_athena(const Options& options, const ConnectorContext
   return make_folder_sink(std::move(folders));
 }
 
+Handover hand_over_s3(const Options& options, const ConnectorContext& /*context*/) {
+  Handover handover =
+      hand_over_folders("s3://" + read_bucket(options, "s3_bucket") + '/' + read_folder(options),
+                        options.text("format") == "json");
+  dbt::add_s3_access(handover, ConfigValue::map({{"region", dbt::setting(options, "region")}}),
+                     options.optional_text("endpoint_url").value_or(""));
+  return handover;
+}
+
+Handover hand_over_athena(const Options& options, const ConnectorContext& context) {
+  const Options glue = context.schema_sink.value_or(options);
+  return with_glue_names(
+      dbt::through_athena(options, dbt::literal(read_database(glue)),
+                          dbt::setting(glue.has("region") ? glue : options, "region")));
+}
+
 }  // namespace
 
 Connector s3_sink() {
@@ -173,7 +190,8 @@ Connector s3_sink() {
                    .help = "Files in an S3 bucket, in a folder for each table and day.",
                    .options = std::move(options),
                    .takes_deadletters = true},
-          .make_sink = make_s3};
+          .make_sink = make_s3,
+          .hand_over = hand_over_s3};
 }
 
 Connector athena_sink() {
@@ -182,7 +200,8 @@ Connector athena_sink() {
                    .help = "Parquet files in S3, with their tables and partitions in Glue.",
                    .options = athena_options(),
                    .takes_deadletters = true},
-          .make_sink = make_athena};
+          .make_sink = make_athena,
+          .hand_over = hand_over_athena};
 }
 
 Connector glue_schema_sink() {

@@ -1,5 +1,6 @@
 #include "sinks/file/file_sink.h"
 
+#include "sinks/file/dbt.h"
 #include "sinks/file/folder_sink.h"
 
 namespace skippr {
@@ -15,6 +16,10 @@ std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& conte
                            .local_paths = {folder}});
 }
 
+Handover hand_over(const Options& options, const ConnectorContext& /*context*/) {
+  return hand_over_folders(options.path("output_dir") / "", options.text("format") == "json");
+}
+
 }  // namespace
 
 Connector file_sink() {
@@ -28,7 +33,8 @@ Connector file_sink() {
                    .help = "Files on a local disk, in a folder for each table and day.",
                    .options = {output_dir, format_option()},
                    .takes_deadletters = true},
-          .make_sink = make};
+          .make_sink = make,
+          .hand_over = hand_over};
 }
 
 }  // namespace skippr

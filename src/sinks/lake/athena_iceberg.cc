@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "connector/sink.h"
 #include "iceberg/catalogs/glue_catalog.h"
+#include "sinks/lake/dbt.h"
 #include "sinks/lake/ownership.h"
 #include "sinks/lake/warehouse.h"
 
@@ -54,6 +55,7 @@ Connector athena_iceberg_sink() {
                                 .help = "Iceberg tables in the Glue catalog, which Athena reads.",
                                 .options = declare_options()},
           .make_sink = make,
+          .hand_over = hand_over_glue_lake,
           .exclusive_places = places};
 }
 

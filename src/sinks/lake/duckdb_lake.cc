@@ -4,6 +4,7 @@
 
 #include "connector/sink.h"
 #include "iceberg/catalogs/file_catalog.h"
+#include "sinks/lake/dbt.h"
 #include "sinks/lake/ownership.h"
 #include "sinks/lake/warehouse.h"
 
@@ -45,6 +46,7 @@ Connector duckdb_lake_sink() {
                   .help = "Local Iceberg tables that DuckDB's `iceberg_scan` opens by folder.",
                   .options = declare_options()},
           .make_sink = make,
+          .hand_over = hand_over_local_lake,
           .exclusive_places = places};
 }
 

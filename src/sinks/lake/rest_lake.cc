@@ -9,6 +9,7 @@
 #include "connector/sink.h"
 #include "iceberg/catalogs/rest_catalog.h"
 #include "io/http/client.h"
+#include "sinks/lake/dbt.h"
 #include "sinks/lake/ownership.h"
 #include "sinks/lake/warehouse.h"
 
@@ -87,6 +88,7 @@ Connector rest_lake_sink() {
                                 .help = "Iceberg tables in a REST catalog.",
                                 .options = declare_options()},
           .make_sink = make,
+          .hand_over = hand_over_rest_lake,
           .exclusive_places = places};
 }
 

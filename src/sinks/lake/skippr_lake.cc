@@ -8,6 +8,7 @@
 #include "iceberg/catalogs/dynamodb_catalog.h"
 #include "iceberg/catalogs/sqlite_catalog.h"
 #include "sinks/lake/catalog_choice.h"
+#include "sinks/lake/dbt.h"
 #include "sinks/lake/ownership.h"
 #include "sinks/lake/warehouse.h"
 
@@ -87,6 +88,7 @@ Connector skippr_lake_sink() {
                             .help = "Iceberg tables that Skippr's SQL reads together with the WAL.",
                             .options = declare_options()},
       .make_sink = make,
+      .hand_over = hand_over_skippr_lake,
       .exclusive_places = places};
 }
 

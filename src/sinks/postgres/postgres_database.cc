@@ -274,4 +274,8 @@ std::unique_ptr<warehouse::Database> open_database(const Target& target, std::st
   return std::make_unique<PostgresDatabase>(target, std::move(stop));
 }
 
+std::string real_name(const std::string& name) {
+  return warehouse::fitted_name(name, kDialect.names);
+}
+
 }  // namespace skippr::postgres

@@ -17,4 +17,7 @@ struct Target {
 
 std::unique_ptr<warehouse::Database> open_database(const Target& target, std::stop_token stop);
 
+/// What a table or a column is called there.
+std::string real_name(const std::string& name);
+
 }  // namespace skippr::postgres

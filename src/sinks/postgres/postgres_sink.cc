@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "connector/handover.h"
 #include "connector/warehouse/warehouse_sink.h"
 #include "sinks/postgres/postgres_database.h"
 
@@ -25,6 +26,30 @@ std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& conte
   return warehouse::make_warehouse_sink(
       [target](const std::stop_token& stop) { return postgres::open_database(target, stop); },
       context.stop);
+}
+
+/// dbt requires the keys that libpq has defaults for.
+Handover hand_over(const Options& options, const ConnectorContext& /*context*/) {
+  const auto setting_or = [&](const char* key, const ConfigValue& fallback) {
+    return options.has(key) ? dbt::setting(options, key) : fallback;
+  };
+  const ConfigValue user = setting_or("user", "{{ env_var('PGUSER', '') or env_var('USER') }}");
+  ConfigValue port = ConfigValue::integer(options.integer("port"));
+  if (const std::string text = dbt::setting(options, "port").text; text.ends_with("}}")) {
+    port = text.substr(0, text.size() - 2) + "| as_number }}";
+  }
+  const ConfigValue schema = dbt::setting(options, "schema");
+  return {.output = ConfigValue::map(
+              {{"type", "postgres"},
+               {"host", dbt::setting(options, "host")},
+               {"port", port},
+               {"user", user},
+               {"password", setting_or("password", "{{ env_var('PGPASSWORD', '') }}")},
+               {"dbname", setting_or("database", user)},
+               {"schema", schema},
+               {"sslmode", dbt::setting(options, "sslmode")}}),
+          .source = ConfigValue::map({{"schema", schema}}),
+          .real_name = postgres::real_name};
 }
 
 }  // namespace
@@ -68,7 +93,8 @@ Connector postgres_sink() {
                    .role = ConnectorRole::kDataSink,
                    .help = "Tables in a PostgreSQL database.",
                    .options = std::move(options)},
-          .make_sink = make};
+          .make_sink = make,
+          .hand_over = hand_over};
 }
 
 }  // namespace skippr

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "base/text.h"
+#include "connector/handover.h"
 #include "connector/warehouse/warehouse_sink.h"
+#include "schema/names.h"
 #include "sinks/snowflake/snowflake_database.h"
 
 namespace skippr {
@@ -39,6 +41,22 @@ std::string stage_of(const Options& options) {
   return "@" + parts.str(1);
 }
 
+struct Endpoint {
+  std::string protocol;
+  std::string host;
+  std::string port;
+};
+
+Endpoint endpoint_of(const Options& options) {
+  std::smatch url;
+  if (!std::regex_match(options.text("endpoint_url"), url,
+                        std::regex(R"((https?)://([\w.-]+)(?::(\d{1,5}))?/?)"))) {
+    options.reject("endpoint_url", "must be of the form https://host or https://host:port");
+  }
+  return {url.str(1), url.str(2),
+          url[3].matched ? url.str(3) : (url.str(1) == "http" ? "80" : "443")};
+}
+
 void add_address(adbc::DatabaseOptions& login, const Options& options) {
   std::smatch account;
   if (!std::regex_match(options.text("account"), account, std::regex(R"(([\w-]+)\.?([\w.-]*))")) ||
@@ -51,14 +69,10 @@ void add_address(adbc::DatabaseOptions& login, const Options& options) {
     if (account.length(2) > 0) set(login, "region", account.str(2));
     return;
   }
-  std::smatch url;
-  if (!std::regex_match(options.text("endpoint_url"), url,
-                        std::regex(R"((https?)://([\w.-]+)(?::(\d{1,5}))?/?)"))) {
-    options.reject("endpoint_url", "must be of the form https://host or https://host:port");
-  }
-  set(login, "uri.protocol", url.str(1));
-  set(login, "uri.host", url.str(2));
-  set(login, "uri.port", url[3].matched ? url.str(3) : (url.str(1) == "http" ? "80" : "443"));
+  const Endpoint endpoint = endpoint_of(options);
+  set(login, "uri.protocol", endpoint.protocol);
+  set(login, "uri.host", endpoint.host);
+  set(login, "uri.port", endpoint.port);
 }
 
 void add_credentials(adbc::DatabaseOptions& login, const Options& options) {
@@ -102,6 +116,39 @@ std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& conte
       context.stop);
 }
 
+/// dbt-snowflake puts names into SQL as they are, so one that needs quotes gets them here.
+ConfigValue name_for_dbt(const Options& options, std::string_view key) {
+  if (std::regex_match(options.text(key), std::regex(R"([A-Za-z_][\w$]*|".+")"))) {
+    return dbt::setting(options, key);
+  }
+  return dbt::literal(quote_identifier(options.text(key)));
+}
+
+Handover hand_over(const Options& options, const ConnectorContext& /*context*/) {
+  Handover handover{.source = ConfigValue::map({{"database", name_for_dbt(options, "database")},
+                                                {"schema", name_for_dbt(options, "schema")}}),
+                    .real_name = snowflake::real_name};
+  ConfigValue& output = handover.output;
+  output.set("type", "snowflake");
+  for (const char* key : {"account", "user", "role", "warehouse"}) {
+    output.set(key, dbt::setting(options, key));
+  }
+  for (const ConfigValue& place : handover.source.children) output.set(place.key, place);
+  if (options.has("private_key_path")) {
+    output.set("private_key_path", dbt::literal(options.path("private_key_path").native()));
+    output.set("private_key_passphrase", dbt::setting(options, "private_key_passphrase"));
+  } else {
+    output.set("password", dbt::setting(options, "password"));
+  }
+  if (options.has("endpoint_url")) {
+    const Endpoint endpoint = endpoint_of(options);
+    output.set("protocol", endpoint.protocol);
+    output.set("host", endpoint.host);
+    output.set("port", ConfigValue::integer(std::stoi(endpoint.port)));
+  }
+  return handover;
+}
+
 Option required(const char* name, const char* env, const char* help) {
   return {.name = name, .help = help, .required = true, .env = env};
 }
@@ -138,7 +185,8 @@ Connector snowflake_sink() {
                    .help = "Tables in Snowflake. It needs the extra `skippr[snowflake]`.",
                    .options = std::move(options),
                    .takes_deadletters = true},
-          .make_sink = make};
+          .make_sink = make,
+          .hand_over = hand_over};
 }
 
 }  // namespace skippr

@@ -1,0 +1,3 @@
+select day, count(*) as rides, sum(fare) as takings
+from {{ ref('trips') }}
+group by day
