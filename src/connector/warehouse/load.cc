@@ -53,7 +53,7 @@ class Load {
     const Copy copy{staging.sql(), staging.columns(), [&] { return pages.next(); }, &rejections_};
     database_.prepare(copy)();
     staging.finish(/*in_ranges=*/false);
-    begin(&staging);
+    begin(staging);
     staging.apply(0, count_rows(batch_.segments));
     staging.index_key();
   }
@@ -71,7 +71,7 @@ class Load {
       });
     }
     staging.finish(/*in_ranges=*/true);
-    begin(&staging);
+    begin(staging);
     // First, since an index too can refuse a row.
     staging.index_key();
     // What fails with no rows at all, such as a statement's trigger, is no row's fault.
@@ -81,12 +81,16 @@ class Load {
   }
 
   /// Begins the transaction with the removal of what the batch displaces.
-  void begin(Staging* staging = nullptr) {
+  void begin() {
     database_.begin();
-    if (batch_.policy == WritePolicy::kReplacePartition) staging->clear_partitions();
     // Unlike TRUNCATE, this neither blocks a reader nor shows one an empty table.
     if (batch_.policy == WritePolicy::kReplaceTable)
       database_.execute("DELETE FROM " + table_.sql());
+  }
+
+  void begin(Staging& staging) {
+    begin();
+    if (batch_.policy == WritePolicy::kReplacePartition) staging.clear_partitions();
   }
 
   /// Does `work` on a range of positions, in order, and halves any part that is refused until the
