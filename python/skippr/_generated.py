@@ -92,9 +92,14 @@ class Pipeline(Block):
         deadletter_sink: The entry of `deadletter_sinks` that receives rejected records.
         transform: How records are reshaped and routed.
         data_dir: The folder for the WAL and the journal. Variable: `DATA_DIR`. Default: `.skippr`.
-        buffer_threshold_bytes: Commit after this much source data. Default: `1GiB`.
-        buffer_threshold_seconds: Commit at least this often while records arrive. Default: `10`.
+        buffer_threshold_bytes: Commit after this much source data. A continuous sync also delivers
+            a backlog of this size. Default: `1GiB`.
+        buffer_threshold_seconds: Commit, and deliver, at least this often while records arrive.
+            Default: `10`.
         sync_frequency_seconds: How long a continuous sync waits before it looks for new data.
+            Default: `5`.
+        min_free_bytes: A continuous sync takes nothing in while the WAL's disk has less room than
+            this. Default: `512MiB`.
         metadata_columns: Add `_loaded_at`, `_commit` and `_source_uri` to every row. Default:
             `false`.
         cdc: Change data capture.
@@ -124,6 +129,7 @@ class Pipeline(Block):
     buffer_threshold_bytes: int | str | EnvRef | None = None
     buffer_threshold_seconds: int | EnvRef | None = None
     sync_frequency_seconds: int | EnvRef | None = None
+    min_free_bytes: int | str | EnvRef | None = None
     metadata_columns: bool | EnvRef | None = None
     cdc: Cdc | EnvRef | None = None
     namespaces: Mapping[str, NamespaceSettings] | EnvRef | None = None
@@ -158,7 +164,6 @@ class DataSourceFile(DataSource):
 
     Attributes:
         path: A file, a folder or a glob. Required here or in `DATA_SOURCE_PATH`.
-        namespace: The one table that all records go to.
         namespace_from: Without `namespace`, whether a file's first-level folder or its own name
             gives its table. Default: `folder`.
         format: The files' format; found from their content if unset.
@@ -175,6 +180,7 @@ class DataSourceFile(DataSource):
             thousands.
         date_format: How dates other than ISO ones are written, as in `%d/%m/%Y`.
         null_values: CSV cells that are null in any column.
+        namespace: The one table that all records go to.
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.
         batch_size_seconds: Commit this often, unless the pipeline sets `buffer_threshold_seconds`.
@@ -182,7 +188,6 @@ class DataSourceFile(DataSource):
     """
 
     path: str | PathLike[str] | EnvRef
-    namespace: str | EnvRef | None = None
     namespace_from: Literal["folder", "file"] | EnvRef | None = None
     format: Literal["json", "csv", "parquet"] | EnvRef | None = None
     glob: Sequence[str | EnvRef] | str | EnvRef | None = None
@@ -195,6 +200,7 @@ class DataSourceFile(DataSource):
     decimal_separator: Literal[".", ","] | EnvRef | None = None
     date_format: str | EnvRef | None = None
     null_values: Sequence[str | EnvRef] | str | EnvRef | None = None
+    namespace: str | EnvRef | None = None
     batch_size_bytes: int | str | EnvRef | None = None
     batch_size_seconds: int | EnvRef | None = None
     version: str | EnvRef | None = None
@@ -213,7 +219,6 @@ class DataSourceS3(DataSource):
         region: The bucket's region; discovered if unset.
         endpoint_url: The URL of an S3-compatible store.
         anonymous: Read a public bucket without credentials. Default: `false`.
-        namespace: The one table that all records go to.
         namespace_from: Without `namespace`, whether a file's first-level folder or its own name
             gives its table. Default: `folder`.
         format: The files' format; found from their content if unset.
@@ -230,6 +235,7 @@ class DataSourceS3(DataSource):
             thousands.
         date_format: How dates other than ISO ones are written, as in `%d/%m/%Y`.
         null_values: CSV cells that are null in any column.
+        namespace: The one table that all records go to.
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.
         batch_size_seconds: Commit this often, unless the pipeline sets `buffer_threshold_seconds`.
@@ -241,7 +247,6 @@ class DataSourceS3(DataSource):
     region: str | EnvRef | None = None
     endpoint_url: str | EnvRef | None = None
     anonymous: bool | EnvRef | None = None
-    namespace: str | EnvRef | None = None
     namespace_from: Literal["folder", "file"] | EnvRef | None = None
     format: Literal["json", "csv", "parquet"] | EnvRef | None = None
     glob: Sequence[str | EnvRef] | str | EnvRef | None = None
@@ -254,6 +259,7 @@ class DataSourceS3(DataSource):
     decimal_separator: Literal[".", ","] | EnvRef | None = None
     date_format: str | EnvRef | None = None
     null_values: Sequence[str | EnvRef] | str | EnvRef | None = None
+    namespace: str | EnvRef | None = None
     batch_size_bytes: int | str | EnvRef | None = None
     batch_size_seconds: int | EnvRef | None = None
     version: str | EnvRef | None = None
@@ -266,7 +272,6 @@ class DataSourceStdin(DataSource):
     """JSON, CSV or Parquet on standard input, committed whole when it ends.
 
     Attributes:
-        namespace: The one table that all records go to.
         namespace_from: Without `namespace`, whether a file's first-level folder or its own name
             gives its table. Default: `folder`.
         format: The files' format; found from their content if unset.
@@ -283,13 +288,13 @@ class DataSourceStdin(DataSource):
             thousands.
         date_format: How dates other than ISO ones are written, as in `%d/%m/%Y`.
         null_values: CSV cells that are null in any column.
+        namespace: The one table that all records go to.
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.
         batch_size_seconds: Commit this often, unless the pipeline sets `buffer_threshold_seconds`.
         version: Refuse to run with any other release of this connector.
     """
 
-    namespace: str | EnvRef | None = None
     namespace_from: Literal["folder", "file"] | EnvRef | None = None
     format: Literal["json", "csv", "parquet"] | EnvRef | None = None
     glob: Sequence[str | EnvRef] | str | EnvRef | None = None
@@ -302,6 +307,7 @@ class DataSourceStdin(DataSource):
     decimal_separator: Literal[".", ","] | EnvRef | None = None
     date_format: str | EnvRef | None = None
     null_values: Sequence[str | EnvRef] | str | EnvRef | None = None
+    namespace: str | EnvRef | None = None
     batch_size_bytes: int | str | EnvRef | None = None
     batch_size_seconds: int | EnvRef | None = None
     version: str | EnvRef | None = None
