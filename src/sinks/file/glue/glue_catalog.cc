@@ -59,7 +59,7 @@ GlueTable GlueCatalog::prepare(const std::string& table, const std::string& loca
   keys.reserve(folder_keys.size());
   for (const std::string& key : folder_keys) keys.push_back(athena_name(ascii_lower(key)));
   Schema adapted = athena_schema(schema, keys);
-  const json wanted = define_table(name, location, schema, adapted, keys);
+  json wanted = define_table(name, location, schema, adapted, keys);
   json definition = for_table(settings_.database, name, [&]() -> json {
     for (int attempt = 1; attempt <= kAttempts; ++attempt) {
       if (const auto stored = find(name, location)) {
@@ -153,7 +153,7 @@ void GlueCatalog::update_partitions(const json& definition) {
     }
     batches.flush();
     request["NextToken"] = page["NextToken"];
-    more = page["NextToken"].is_string() && page["NextToken"] != "";
+    more = page["NextToken"].is_string() && !page["NextToken"].get<std::string>().empty();
   }
 }
 
