@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 from skippr import _native
 from skippr._config import PipelineRef
 from skippr._errors import Error
+from skippr._records import Data, feed, require_data
 
 if TYPE_CHECKING:
     import pyarrow
@@ -95,6 +96,22 @@ class Session:
     def stop(self) -> None:
         """End this session's continuous `sync`, or the next one, after the commit in hand."""
         self._stop.request()
+
+    def write(self, data: Data, namespace: str | None = None) -> SyncCounts:
+        """Commit dicts, a pandas or polars frame or any Arrow stream as one, and deliver it.
+
+        The table is `namespace`, or has the pipeline's name. An iterable is read lazily, on this
+        thread, and may yield frames too. If it raises, nothing is committed.
+        """
+        require_data(data)
+        writer = self._native.writer(namespace)
+        try:
+            writer.wait_until_ready()  # A write that cannot start must use up no record.
+            feed(writer, data)
+            _flush_stdout()
+            return writer.commit()
+        finally:
+            writer.abandon()
 
     def replay(self) -> SyncCounts:
         """Feed the kept deadletters through the pipeline. Each is loaded at most once."""

@@ -10,6 +10,8 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/unique_ptr.h>
 
+#include "base/text.h"
+#include "engine/record_writer.h"
 #include "engine/session.h"
 #include "io/arrow_status.h"
 #include "python/bindings.h"
@@ -98,6 +100,63 @@ nb::dict to_dict(const SyncReport& report) {
   return counts;
 }
 
+/// Python's own loop feeds it, so the user's iterator never runs beneath a C++ frame.
+class BoundWriter {
+ public:
+  BoundWriter(std::shared_ptr<LogRelay> log, const Session& session,
+              const std::optional<std::string>& name, RunHooks hooks)
+      : log_(std::move(log)) {
+    hooks.stop = stop_.get_token();
+    writer_ = std::make_unique<RecordWriter>(session, name, std::move(hooks));
+  }
+  BoundWriter(const BoundWriter&) = delete;
+  BoundWriter& operator=(const BoundWriter&) = delete;
+  ~BoundWriter() { abandon(); }
+
+  void wait_until_ready() {
+    call_engine(*log_, stop_, [&] { writer_->wait_until_ready(); });
+  }
+
+  void add_lines(const nb::bytes& lines) {
+    const std::string_view text(lines.c_str(), lines.size());
+    call_engine(*log_, stop_, [&] { writer_->add_lines(std::string(text)); });
+  }
+
+  /// Takes the capsules of `__arrow_c_array__`.
+  void add_rows(const nb::capsule& schema, const nb::capsule& array) {
+    const Rows rows = check(arrow::ImportRecordBatch(static_cast<ArrowArray*>(array.data()),
+                                                     static_cast<ArrowSchema*>(schema.data())),
+                            "take rows from Python", ErrorKind::kSource);
+    call_engine(*log_, stop_, [&] { writer_->add_rows(rows); });
+  }
+
+  nb::dict commit() {
+    const SyncReport report = call_engine(*log_, stop_, [&] { return writer_->commit(); });
+    try {
+      return to_dict(report);
+    } catch (const Error& error) {
+      if (report.counts.committed == 0) throw;
+      const std::string hint = fmt::format("This call committed {}: do not repeat it. {}",
+                                           counted(report.counts.committed, "row"), error.hint());
+      throw Error(error.kind(), error.message(), std::string(trim(hint)));
+    }
+  }
+
+  /// Drops whatever is not committed, and lets go of the lease. No other call may follow.
+  void abandon() {
+    if (!writer_) return;
+    without_gil([&] {
+      stop_.request_stop();
+      writer_.reset();
+    });
+  }
+
+ private:
+  std::shared_ptr<LogRelay> log_;
+  std::stop_source stop_;
+  std::unique_ptr<RecordWriter> writer_;
+};
+
 class BoundSession {
  public:
   BoundSession(const Config& config, std::string pipeline)
@@ -138,6 +197,10 @@ class BoundSession {
   nb::dict full_refresh() const { return to_dict(run(&Session::full_refresh)); }
   nb::dict replay() const { return to_dict(run(&Session::replay)); }
 
+  std::unique_ptr<BoundWriter> writer(const std::optional<std::string>& name) const {
+    return std::make_unique<BoundWriter>(log_, session_, name, logging_hooks());
+  }
+
   std::unique_ptr<Cursor> query(const std::string& sql) const {
     return std::make_unique<Cursor>(
         log_, [&](const std::stop_token& stop) { return session_.query(sql, stop); });
@@ -149,20 +212,25 @@ class BoundSession {
   }
 
  private:
-  template <typename Outcome>
-  Outcome run(Outcome (Session::*action)(const RunHooks&) const, std::stop_source stop = {}) const {
-    const auto log_failure = [&](const Error& error) { log_->logger().warn("{}", error.what()); };
-    const auto log_changes = [&](const std::string& table,
+  /// They may outlive the session.
+  RunHooks logging_hooks() const {
+    RunHooks hooks;
+    hooks.on_failure = [log = log_->logger()](const Error& error) { log.warn("{}", error.what()); };
+    hooks.on_schema_change = [log = log_->logger(), pipeline = session_.pipeline()](
+                                 const std::string& table,
                                  const std::vector<SchemaChange>& changes) {
       for (const SchemaChange& change : changes) {
-        if (change.advice.empty())
-          log_->logger().info("{}.{}: {}", session_.pipeline(), table, change.description);
+        if (change.advice.empty()) log.info("{}.{}: {}", pipeline, table, change.description);
       }
     };
-    return call_engine(*log_, stop, [&] {
-      return (session_.*action)(
-          {.stop = stop.get_token(), .on_failure = log_failure, .on_schema_change = log_changes});
-    });
+    return hooks;
+  }
+
+  template <typename Outcome>
+  Outcome run(Outcome (Session::*action)(const RunHooks&) const, std::stop_source stop = {}) const {
+    RunHooks hooks = logging_hooks();
+    hooks.stop = stop.get_token();
+    return call_engine(*log_, stop, [&] { return (session_.*action)(hooks); });
   }
 
   std::shared_ptr<LogRelay> log_ = std::make_shared<LogRelay>();
@@ -178,6 +246,12 @@ void bind_session(nb::module_& module) {
       .def(nb::init<>())
       .def("request", &std::stop_source::request_stop);
   nb::class_<Cursor>(module, "Cursor").def("fetch", &Cursor::fetch);
+  nb::class_<BoundWriter>(module, "Writer")
+      .def("wait_until_ready", &BoundWriter::wait_until_ready)
+      .def("add_lines", &BoundWriter::add_lines)
+      .def("add_rows", &BoundWriter::add_rows)
+      .def("commit", &BoundWriter::commit)
+      .def("abandon", &BoundWriter::abandon);
   nb::class_<BoundSession>(module, "Session")
       .def(nb::init<const Config&, std::string>())
       .def("doctor", &BoundSession::doctor)
@@ -186,6 +260,7 @@ void bind_session(nb::module_& module) {
       .def("sync", &BoundSession::sync)
       .def("full_refresh", &BoundSession::full_refresh)
       .def("replay", &BoundSession::replay)
+      .def("writer", &BoundSession::writer, nb::arg("name").none())
       .def("query", &BoundSession::query)
       .def("df", &BoundSession::df, nb::arg("name").none());
 }
