@@ -82,6 +82,10 @@ class Config:
             return self._set(store={"type": "sqlite"})
         return self._set(store={"type": "dynamodb", "name": store.table})
 
+    def metrics_address(self, address: str | EnvRef) -> Config:
+        """Set where a continuous `skipprd sync` serves `/metrics` and `/health`."""
+        return self._set(metrics_address=address)
+
     def plugin_registry(self, url: str | EnvRef) -> Config:
         """Set the `https`, `http` or `file` URL that a `DataSinkPlugin` is fetched from."""
         return self._set(plugin_registry=url)

@@ -28,10 +28,15 @@ class JsonReporter final : public Reporter {
     const auto now = Clock::now();
     if (now - last_status_ < std::chrono::seconds(1)) return;
     last_status_ = now;
-    emit("sync_status", {{"read", progress.records},
-                         {"bytes_done", progress.bytes_done},
-                         {"bytes_total", progress.bytes_total},
-                         {"elapsed_ms", elapsed_ms()}});
+    Json fields{{"read", progress.records},
+                {"bytes_done", progress.bytes_done},
+                {"bytes_total", progress.bytes_total},
+                {"elapsed_ms", elapsed_ms()}};
+    if (progress.lag) {
+      fields["lag"] = progress.lag->amount;
+      fields["lag_unit"] = progress.lag->unit;
+    }
+    emit("sync_status", fields);
   }
 
   void schema_changed(const std::string& table, const std::vector<SchemaChange>& changes) override {

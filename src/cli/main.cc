@@ -19,6 +19,7 @@
 #include "cli/plugin_commands.h"
 #include "cli/read_commands.h"
 #include "cli/run_commands.h"
+#include "cli/status_command.h"
 
 namespace skippr::cli {
 namespace {
@@ -78,23 +79,24 @@ class CommandLine {
                          "Say more, or less, on standard error")
         ->expected(0, 1)
         ->default_str("info");
-    add_override("--workspace", "workspace");
-    add_override("--tenant", "tenant");
-    add_override("--storage-mode", "skipprd_el_storage_mode");
-    add_override("--skippr-s3-bucket", "skippr_s3_bucket");
-    add_override("--store-type", "store.type");
-    add_override("--store-name", "store.name");
-    add_override("--plugin-registry", "plugin_registry");
+    add_override(app_, "--workspace", "workspace");
+    add_override(app_, "--tenant", "tenant");
+    add_override(app_, "--storage-mode", "skipprd_el_storage_mode");
+    add_override(app_, "--skippr-s3-bucket", "skippr_s3_bucket");
+    add_override(app_, "--store-type", "store.type");
+    add_override(app_, "--store-name", "store.name");
+    add_override(app_, "--plugin-registry", "plugin_registry");
   }
 
-  void add_override(const std::string& flag, const std::string& key) {
+  CLI::Option* add_override(CLI::App& command, const std::string& flag, const std::string& key) {
     const auto store = [this, key](const std::string& text) {
       ConfigValue* value = &invocation_.overrides;
       for (const std::string& step : split(key, '.')) value = &value->member(step);
       value->kind = ConfigValue::Kind::kText;
       value->text = text;
     };
-    app_.add_option_function<std::string>(flag, store, "Takes the place of skippr." + key);
+    return command.add_option_function<std::string>(flag, store,
+                                                    "Takes the place of skippr." + key);
   }
 
   CLI::App& add_command(const std::string& name, const std::string& help,
@@ -195,6 +197,10 @@ class CommandLine {
     sync.add_flag("--once", once_, "Stop when the source has nothing more");
     sync.add_flag("--full-refresh", full_refresh_,
                   "Read all of the source again under a fresh schema, swap the tables, and stop");
+    add_override(sync, "--metrics-address", "metrics_address")
+        ->type_name("IP:PORT")
+        ->excludes("--once")
+        ->excludes("--full-refresh");
     add_run_command("replay", "Feed the kept deadletters through the pipeline again",
                     [this] { return run_replay(invocation_, output_); });
   }
@@ -229,6 +235,13 @@ class CommandLine {
     });
     query.add_option("-s,--sql", sql_, "The statement; without it, a prompt")->type_name("SQL");
     add_format_flags(query);
+
+    CLI::App& status =
+        add_command("status", "Show the last runs, backlog, lag and last error",
+                    [this] { return show_status(invocation_, output_ == OutputMode::kJson); });
+    add_choice<OutputMode>(status, "--output", output_,
+                           {{"text", OutputMode::kText}, {"json", OutputMode::kJson}},
+                           "Lines for people (the default), or one JSON object");
 
     add_command("schema", "Show the stored schema", [this] {
       show_schema(invocation_);

@@ -7,6 +7,8 @@
 
 #include <unistd.h>
 
+#include "cli/metrics_server.h"
+
 namespace skippr::cli {
 namespace {
 
@@ -67,11 +69,14 @@ bool sync_all_at_once(Invocation& invocation, OutputMode mode, const Action& act
   const std::vector<Session> sessions = invocation.sessions();
   // A bar needs an end.
   mode = mode == OutputMode::kProgress ? OutputMode::kText : beside_rows(mode, sessions);
+  MetricsServer metrics(invocation.load_config(), sessions, invocation.console);
   std::vector<std::future<bool>> runs;
   runs.reserve(sessions.size());
   for (const Session& session : sessions) {
     runs.push_back(std::async(std::launch::async, [&] {
-      return run_pipeline(session, invocation, mode, "sync", action, stop);
+      const bool went_well = run_pipeline(session, invocation, mode, "sync", action, stop);
+      if (!went_well) metrics.note_failed(session.pipeline());
+      return went_well;
     }));
   }
   bool all_well = true;

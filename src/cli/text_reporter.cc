@@ -5,19 +5,13 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/durations.h"
 #include "cli/reporter.h"
 
 namespace skippr::cli {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-std::string duration_text(double seconds) {
-  if (seconds < 60) return fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 0);
-  const auto whole = static_cast<std::int64_t>(seconds);
-  if (whole < 3600) return fmt::format("{} min {} s", whole / 60, whole % 60);
-  return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
-}
 
 std::string bar(double share) {
   constexpr int kCells = 16;

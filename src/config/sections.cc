@@ -222,6 +222,9 @@ std::span<const Option> skippr_options() {
        .help = "The budget for data in flight.",
        .default_value = "256MiB",
        .min = 1},
+      {.name = "metrics_address",
+       .help = "Where a continuous `skipprd sync` serves `/metrics` and `/health`, such as "
+               "`127.0.0.1:9464`."},
       {.name = "plugin_registry",
        .help = "The `https`, `http` or `file` URL that other plugins are fetched from."},
   };

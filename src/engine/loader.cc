@@ -64,6 +64,7 @@ Loader::~Loader() {
 }
 
 void Loader::run(SyncReport& report) {
+  progress_.records = report.counts.read;
   for (read_ahead(); !steps_.empty(); read_ahead()) {
     Step& step = steps_.front();
     take(step, report);

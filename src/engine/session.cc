@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "engine/run.h"
+#include "engine/run_log.h"
 #include "engine/service.h"
 #include "engine/statements.h"
 #include "schema/names.h"
@@ -37,6 +38,12 @@ auto guarded(Action action) {
 Runtime until(const std::stop_token& stop, Runtime runtime) {
   runtime.stop = stop;
   return runtime;
+}
+
+SyncReport recorded(const Config& config, const std::string& pipeline, const Runtime& runtime,
+                    const char* command, const RunHooks& hooks, const RecordedRun& run) {
+  const WalFolder folder = state_folder(config.resolve(pipeline, {}));
+  return guarded([&] { return run_recorded(folder, command, runtime.log, hooks, run); });
 }
 
 /// A pipeline as far as reading needs it. Its source may be gone, or lack its secrets.
@@ -106,30 +113,46 @@ std::vector<DiscoveredTable> Session::discover(const RunHooks& hooks) const {
 }
 
 SyncReport Session::sync_once(const RunHooks& hooks) const {
-  Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
-  return guarded([&] { return skippr::sync_once(pipeline, hooks, Refresh::kNone); });
+  return recorded(config_, pipeline_, runtime_, "sync --once", hooks, [&](const RunHooks& watched) {
+    Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
+    return skippr::sync_once(pipeline, watched, Refresh::kNone);
+  });
 }
 
 SyncReport Session::full_refresh(const RunHooks& hooks) const {
-  Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
-  return guarded([&] { return skippr::sync_once(pipeline, hooks, Refresh::kFull); });
+  const auto refresh = [&](const RunHooks& watched) {
+    Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
+    return skippr::sync_once(pipeline, watched, Refresh::kFull);
+  };
+  return recorded(config_, pipeline_, runtime_, "sync --full-refresh", hooks, refresh);
 }
 
 SyncReport Session::sync(const RunHooks& hooks) const {
   const auto make = [this](const std::stop_token& stop) {
     return std::make_unique<Pipeline>(config_, pipeline_, until(stop, runtime_));
   };
-  return guarded([&] { return sync_continuously(make, hooks); });
+  return recorded(config_, pipeline_, runtime_, "sync", hooks,
+                  [&](const RunHooks& watched) { return sync_continuously(make, watched); });
 }
 
 SyncReport Session::write(std::unique_ptr<StreamSource> records, const RunHooks& hooks) const {
-  Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_), std::move(records));
-  return guarded([&] { return skippr::sync_once(pipeline, hooks, Refresh::kNone); });
+  return recorded(config_, pipeline_, runtime_, "write", hooks, [&](const RunHooks& watched) {
+    Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_), std::move(records));
+    // A sync only warns, since its source keeps the records. Nothing keeps these.
+    if (pipeline.folder.is_disabled()) {
+      throw Error(ErrorKind::kConfig,
+                  fmt::format("{} is disabled, so nothing was written", pipeline_),
+                  fmt::format("To resume: ENABLE PIPELINE {}", sql_identifier(pipeline_)));
+    }
+    return skippr::sync_once(pipeline, watched, Refresh::kNone);
+  });
 }
 
 SyncReport Session::replay(const RunHooks& hooks) const {
-  Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
-  return guarded([&] { return skippr::replay(pipeline, hooks); });
+  return recorded(config_, pipeline_, runtime_, "replay", hooks, [&](const RunHooks& watched) {
+    Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
+    return skippr::replay(pipeline, watched);
+  });
 }
 
 bool Session::prints() const try {
