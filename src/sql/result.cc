@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <cctype>
+#include <functional>
 #include <utility>
 
 #include <fmt/format.h>
