@@ -131,7 +131,7 @@ def test_files_are_joined_within_partitions_and_stay_sorted(project):
 
 
 def test_merges_agree_with_a_model_while_deletes_are_folded(project):
-    project.configure(lake=True, source=MERGE)
+    project.configure(lake=True, **MERGE)
     model = {key: key for key in range(12)}
     load(project, *({"id": key, "n": n} for key, n in model.items()))
     tune(project.iceberg(), EAGER)
@@ -168,7 +168,7 @@ def test_a_running_query_keeps_its_files(eager):
     arguments = "query", "--sql", "SELECT n FROM t", "--format", "jsonl"
     with eager.start(*arguments, stdout=subprocess.PIPE) as query:
         rows = [query.stdout.readline()]  # It now waits for the pipe to drain.
-        eager.configure(lake=True, source={"write_policy": "replace_table"})
+        eager.configure(lake=True, write_policy="replace_table")
         for _ in range(3):
             shutil.rmtree(eager.root / "in")
             eager.write("new.json", lines({"n": -1}))
@@ -289,6 +289,8 @@ def test_a_rest_catalog_expires_snapshots_too(project, tmp_path_factory):
     warehouse = project.warehouse.as_uri()
     with RestServer(tmp_path_factory.mktemp("rest"), warehouse=warehouse) as server:
         lake = RestLake(project, server.url, server)
+        lake.block["object_store"] = {"type": "file"}
+        lake.configure()
         load(project, {"n": 0})
         tune(lake.table(), {**EAGER, "interval": 8, "max-snapshots": 1})
         load_each(project, range(1, 8))

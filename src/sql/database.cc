@@ -97,6 +97,7 @@ struct Database::Connection {
   AdbcConnection connection{};
   AdbcStatement statement{};
   std::shared_ptr<arrow::RecordBatchReader> result;
+  std::string sql;
   std::stop_token stop;
   std::optional<std::stop_callback<std::function<void()>>> interrupter;
 };
@@ -136,6 +137,7 @@ void Database::execute(const std::string& sql) {
   throw_if_stopped(c.stop);
   if (sql.contains('\0')) c.fail("the SQL contains a NUL character");
   c.end_result();
+  c.sql = sql;
   c.call(c.driver.StatementNew, &c.connection, &c.statement);
   c.call(c.driver.StatementSetSqlQuery, &c.statement, sql.c_str());
   ArrowArrayStream stream{};
@@ -151,7 +153,21 @@ std::shared_ptr<arrow::Schema> Database::schema() const { return connection_->re
 std::shared_ptr<arrow::RecordBatch> Database::next() {
   std::shared_ptr<arrow::RecordBatch> batch;
   const arrow::Status status = connection_->result->ReadNext(&batch);
-  if (!status.ok()) connection_->fail(status.message());
+  if (!status.ok()) {
+    // A worker that fails interrupts the others, and DuckDB may report that in place of the fault.
+    // With one thread there is no such race. Only a lone statement is safe to run again.
+    const std::string sql = connection_->sql;
+    const bool is_lone = sql.find(';') >= sql.find_last_not_of("; \t\r\n");
+    if (status.message().starts_with("INTERRUPT Error") && is_lone) {
+      execute("SET threads = 1");
+      execute(sql);
+      arrow::Status again;
+      while ((again = connection_->result->ReadNext(&batch)).ok() && batch) {
+      }
+      if (!again.ok()) connection_->fail(again.message());
+    }
+    connection_->fail(status.message());
+  }
   // An interrupted result may look as if it had ended.
   throw_if_stopped(connection_->stop);
   return batch;

@@ -91,8 +91,11 @@ def test_a_wrong_or_missing_wheel_is_refused(index, tmp_path, wheel, message):
 
 @pytest.mark.parametrize("name", sorted(file.stem for file in PINS.glob("*.in")))
 def test_each_lock_pins_all_that_is_asked_for(name):
-    exact = r"([\w.-]+)==[\w.]+" if name == "pypi" else r"([\w.-]+)=[\w.]+=\w+"
-    pinned = {re.fullmatch(exact, pin)[1].lower() for pin in pins.read(f"{name}.lock")}
+    exact = r"([\w.-]+)==[\w.]+" if name.startswith("pypi") else r"([\w.-]+)=[\w.]+=\w+"
+    pinned = {re.fullmatch(exact, pin)[1] for pin in pins.read(f"{name}.lock")}
+    pinned = {
+        package.lower().replace("_", "-") if "pypi" in name else package for package in pinned
+    }
     assert {re.match(r"[\w.-]+", line)[0] for line in pins.read(f"{name}.in")} <= pinned
 
 
