@@ -1,5 +1,6 @@
 #include "io/http/server.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <charconv>
@@ -35,6 +36,30 @@ constexpr std::size_t kRequestsPerConnection = 1000;
 constexpr std::chrono::seconds kIdleTimeout{15};
 /// This much of an oversized body is read and dropped: most senders listen only once they are done.
 constexpr std::size_t kMostExcessBytes = 64 << 20;
+/// All bodies together may take this much memory, or that of four of the largest.
+constexpr std::size_t kLeastHeldBytes = 64 << 20;
+
+/// One request's part of the memory for bodies.
+class Allowance {
+ public:
+  Allowance(std::atomic<std::size_t>& total, std::size_t limit) : total_(total), limit_(limit) {}
+  Allowance(const Allowance&) = delete;
+  Allowance& operator=(const Allowance&) = delete;
+  ~Allowance() { give_up(); }
+
+  /// False if that takes the total past its limit.
+  bool grow(std::size_t bytes) {
+    own_ += bytes;
+    return (total_ += bytes) <= limit_;
+  }
+
+  void give_up() { total_ -= std::exchange(own_, 0); }
+
+ private:
+  std::atomic<std::size_t>& total_;
+  std::size_t limit_;
+  std::size_t own_ = 0;
+};
 
 /// A thread for each connection. The library's pool can leave a new connection queued behind one
 /// that is kept alive.
@@ -122,6 +147,10 @@ Incoming take_head(const httplib::Request& request) {
   return incoming;
 }
 
+Response ask_for_retry(int status, std::string reason) {
+  return {.status = status, .headers = {{"Retry-After", "1"}}, .body = std::move(reason)};
+}
+
 void fill(httplib::Response& out, Response response) {
   out.status = response.status;
   for (const auto& [name, value] : response.headers) out.set_header(name, value);
@@ -195,31 +224,48 @@ class Server::Listener {
                                      : "Use an address of this machine, and a port above 1023.");
   }
 
-  Response answer(Incoming request, const httplib::ContentReader* reader) const {
-    if (is_stopping_) {
-      return {.status = 503, .headers = {{"Retry-After", "1"}}, .body = "the server is stopping\n"};
-    }
+  Response answer(Incoming request, const httplib::ContentReader* reader) {
+    if (is_stopping_) return ask_for_retry(503, "the server is stopping\n");
     if (settings_.screen) {
       if (std::optional<Response> early = settings_.screen(request)) return std::move(*early);
     }
-    std::size_t size = 0;
-    const bool is_whole = reader == nullptr || (*reader)([&](const char* bytes, std::size_t count) {
-                            size += count;
-                            if (size <= settings_.max_body_bytes) request.body.append(bytes, count);
-                            return true;
-                          });
-    if (size > settings_.max_body_bytes) {
-      return {.status = 413,
-              .body = fmt::format("the body is larger than {} bytes\n", settings_.max_body_bytes)};
+    Allowance allowance(bytes_held_, std::max(kLeastHeldBytes, 4 * settings_.max_body_bytes));
+    if (reader != nullptr) {
+      if (auto refusal = read_body(*reader, allowance, request.body)) return std::move(*refusal);
     }
-    if (!is_whole) return {.status = 400, .body = "the body broke off\n"};
     return handler_(std::move(request));
+  }
+
+  /// Returns the refusal of a body that cannot be kept.
+  std::optional<Response> read_body(const httplib::ContentReader& reader, Allowance& allowance,
+                                    std::string& body) const {
+    std::optional<Response> refusal;
+    const bool is_whole = reader([&](const char* bytes, std::size_t count) {
+      if (refusal) return true;
+      if (body.size() + count > settings_.max_body_bytes) {
+        refusal = Response{
+            .status = 413,
+            .body = fmt::format("the body is larger than {} bytes\n", settings_.max_body_bytes)};
+      } else if (!allowance.grow(count)) {
+        refusal = ask_for_retry(429, "too many large requests at once\n");
+      } else {
+        body.append(bytes, count);
+      }
+      if (refusal) {
+        std::string().swap(body);
+        allowance.give_up();
+      }
+      return true;
+    });
+    if (!is_whole && !refusal) return Response{.status = 400, .body = "the body broke off\n"};
+    return refusal;
   }
 
   ServerSettings settings_;
   Handler handler_;
   std::unique_ptr<httplib::Server> server_;
   std::atomic<bool> is_stopping_ = false;
+  std::atomic<std::size_t> bytes_held_ = 0;
   std::jthread thread_;
 };
 
