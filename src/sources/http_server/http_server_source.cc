@@ -1,0 +1,243 @@
+#include "sources/http_server/http_server_source.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/time.h"
+#include "connector/stream_source.h"
+#include "sources/http_server/endpoint.h"
+
+namespace skippr {
+namespace http_server {
+namespace {
+
+constexpr std::size_t kChunkBytes = 1 << 20;
+
+struct Settings {
+  std::string stream;
+  http::Address address;
+  std::optional<http::TlsFiles> tls;
+  EndpointRules rules;
+  std::size_t max_queue_bytes = 0;
+  KeyLedger::Bounds keys;
+
+  std::string url(const http::Address& at) const {
+    return fmt::format("{}://{}", tls ? "https" : "http", at.to_string());
+  }
+};
+
+/// Whatever came during one commit goes into the next, and is answered when that is durable.
+class Listening final : public Subscription {
+ public:
+  Listening(const Settings& settings, Intake& intake)
+      : intake_(intake),
+        keys_(intake, settings.keys),
+        inbox_(settings.max_queue_bytes),
+        endpoint_(settings.rules, inbox_),
+        origin_{.stream = settings.stream, .uri = settings.url(settings.address)},
+        server_(http::ServerSettings{.address = settings.address,
+                                     .tls = settings.tls,
+                                     .max_body_bytes = settings.rules.max_body_bytes,
+                                     .screen = std::bind_front(&Endpoint::screen, &endpoint_)},
+                std::bind_front(&Endpoint::receive, &endpoint_)) {}
+
+  /// The server waits for its senders to be answered.
+  ~Listening() override {
+    inbox_.refuse(Verdict::kDropped);
+    unanswered_.clear();
+  }
+
+  const http::Address& address() const { return server_.address(); }
+
+  Flow pump(std::chrono::milliseconds patience) override {
+    std::vector<Posting> postings = inbox_.take(patience);
+    if (postings.empty()) return Flow::kCaughtUp;
+    const std::int64_t now = now_millis();
+    keys_.expire(now);
+    std::string lines;
+    for (Posting& posting : postings) {
+      const Verdict verdict = judge(posting, now);
+      if (verdict == Verdict::kStored) lines += posting.records.lines;
+      if (lines.size() >= kChunkBytes) hand_over(std::exchange(lines, {}));
+      unanswered_.emplace_back(std::move(posting.verdict), verdict);
+    }
+    if (!lines.empty()) hand_over(std::move(lines));
+    keys_.expire(now);
+    intake_.settle(keys_.take_changes());
+    return Flow::kCaughtUp;
+  }
+
+  /// A repeat waits for this too, since its original may be in the same commit.
+  void acknowledge() override {
+    for (auto& [promise, verdict] : std::exchange(unanswered_, {})) promise.set_value(verdict);
+  }
+
+  void hold_back() override { inbox_.refuse(Verdict::kHeldBack); }
+
+ private:
+  Verdict judge(const Posting& posting, std::int64_t now) {
+    using enum KeyLedger::Finding;
+    const auto finding = posting.stamp ? keys_.enter(*posting.stamp, now) : kNew;
+    if (finding == kNew) return Verdict::kStored;
+    return finding == kRepeat ? Verdict::kStoredBefore : Verdict::kKeyInUse;
+  }
+
+  void hand_over(std::string lines) {
+    Chunk chunk{.offset = offset_};
+    offset_ += std::ssize(lines);
+    chunk.set_text(std::move(lines));
+    intake_.add(origin_, std::move(chunk));
+  }
+
+  Intake& intake_;
+  KeyLedger keys_;
+  Inbox inbox_;
+  Endpoint endpoint_;
+  Origin origin_;
+  /// A deadletter's id comes from this, so no two runs may count from the same start.
+  std::int64_t offset_ = now_micros() * 1000;
+  std::vector<std::pair<std::promise<Verdict>, Verdict>> unanswered_;
+  http::Server server_;
+};
+
+/// Nothing waits at a port that nobody listens on.
+class NotListening final : public Subscription {
+ public:
+  Flow pump(std::chrono::milliseconds /*patience*/) override { return Flow::kEnded; }
+};
+
+class HttpServerSource final : public StreamSource {
+ public:
+  HttpServerSource(Settings settings, const ConnectorContext& context)
+      : settings_(std::move(settings)), pipeline_(context.pipeline), log_(context.log) {}
+
+  StreamTraits traits() const override { return {}; }
+
+  std::unique_ptr<Subscription> subscribe(Intake& intake, bool once) override {
+    intake.declare(settings_.stream, {});
+    if (once) {
+      log_.warn("{} takes requests only during a sync without --once", pipeline_);
+      return std::make_unique<NotListening>();
+    }
+    auto listening = std::make_unique<Listening>(settings_, intake);
+    log_.info("{} is listening on {}", pipeline_, settings_.url(listening->address()));
+    if (!settings_.tls && !settings_.address.is_loopback()) {
+      log_.warn("{} has no tls_cert, so its token and records cross the network in the clear",
+                pipeline_);
+    }
+    return listening;
+  }
+
+  void preview(Intake& intake) override {
+    intake.declare(settings_.stream, {});
+    log_.warn("{} has nothing to sample: its tables come from the requests that a sync takes",
+              pipeline_);
+  }
+
+  /// Leaves the port alone, which a running sync may have.
+  std::string probe(Intake& /*intake*/) override {
+    if (settings_.tls) {
+      const http::Server trial(
+          http::ServerSettings{.address = http::Address{.host = "127.0.0.1"}, .tls = settings_.tls},
+          [](const http::Incoming&) { return http::Response{.status = 503}; });
+    }
+    return "a sync listens on " + settings_.url(settings_.address);
+  }
+
+ private:
+  Settings settings_;
+  std::string pipeline_;
+  Logger log_;
+};
+
+std::optional<Digest> token_digest(const Options& options, const http::Address& address) {
+  if (!options.has("auth_token")) {
+    if (address.is_loopback()) return std::nullopt;
+    options.reject("listen_address", "other machines can reach this address, so it needs a token",
+                   "Set auth_token, or listen on 127.0.0.1.");
+  }
+  const Secret token = options.secret("auth_token");
+  const auto can_be_sent = [](char c) { return c > ' ' && c <= '~' && c != '%'; };
+  if (token.reveal().empty() || !std::ranges::all_of(token.reveal(), can_be_sent)) {
+    options.reject("auth_token", "this cannot be a bearer token",
+                   "Use printable ASCII without spaces or %, as from `openssl rand -hex 32`.");
+  }
+  return sha256(token.reveal());
+}
+
+std::optional<http::TlsFiles> tls_files(const Options& options) {
+  if (!options.has("tls_cert") && !options.has("tls_key")) return std::nullopt;
+  return http::TlsFiles{options.path("tls_cert"), options.path("tls_key")};
+}
+
+std::unique_ptr<StreamSource> make(const Options& options, const ConnectorContext& context) {
+  const auto address = http::Address::parse(options.text("listen_address"));
+  if (!address) {
+    options.reject("listen_address", "this is not an IP address and a port",
+                   "Write it as in 127.0.0.1:8080, 0.0.0.0:8080 or [::1]:8080.");
+  }
+  const std::string& path = options.text("path");
+  if (!path.starts_with('/') || path.find_first_of("?#%") != std::string::npos) {
+    options.reject("path", "this is not a plain path", "Write it as in /events.");
+  }
+  Settings settings{.stream = single_stream(options), .address = *address};
+  if (settings.stream.empty()) settings.stream = "http_server";
+  settings.tls = tls_files(options);
+  settings.rules = {path, token_digest(options, *address), options.bytes("max_body_bytes")};
+  settings.max_queue_bytes = options.bytes("max_queue_bytes");
+  settings.keys = {options.integer("idempotency_keys"),
+                   std::chrono::seconds(options.integer("idempotency_seconds"))};
+  return std::make_unique<HttpServerSource>(std::move(settings), context);
+}
+
+std::vector<Option> declared_options() {
+  using enum OptionType;
+  return with_source_options({
+      {.name = "listen_address",
+       .help = "The IP address and port to listen on. Off loopback, it needs `auth_token`.",
+       .default_value = "127.0.0.1:8080"},
+      {.name = "path", .help = "The path that takes POST requests.", .default_value = "/"},
+      {.name = "auth_token", .help = "The bearer token that senders must show.", .secret = true},
+      {.name = "tls_cert", .type = kPath, .help = "A PEM certificate chain, to serve HTTPS."},
+      {.name = "tls_key", .type = kPath, .help = "Its PEM key, without a passphrase."},
+      {.name = "max_body_bytes",
+       .type = kByteSize,
+       .help = "The largest body, both as sent and once inflated.",
+       .default_value = "16MiB",
+       .min = 1,
+       .max = 1 << 30},
+      {.name = "max_queue_bytes",
+       .type = kByteSize,
+       .help = "How much may wait for the next commit before senders get 429.",
+       .default_value = "32MiB",
+       .min = 1},
+      {.name = "idempotency_keys",
+       .type = kInteger,
+       .help = "How many of the latest `Idempotency-Key` values are remembered.",
+       .default_value = "100000",
+       .min = 1,
+       .max = 10'000'000},
+      {.name = "idempotency_seconds",
+       .type = kInteger,
+       .help = "How long each of them is remembered.",
+       .default_value = "86400",
+       .min = 1,
+       .max = 31'536'000},
+  });
+}
+
+}  // namespace
+}  // namespace http_server
+
+Connector http_server_source() {
+  return {.spec = ConnectorSpec{.plugin = "HttpServer",
+                                .role = ConnectorRole::kDataSource,
+                                .help = "JSON that is posted to Skippr, confirmed once durable.",
+                                .options = http_server::declared_options()},
+          .make_stream_source = http_server::make};
+}
+
+}  // namespace skippr

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "connector/connector.h"
+
+namespace skippr {
+
+Connector http_server_source();
+
+}  // namespace skippr

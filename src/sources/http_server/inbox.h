@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <future>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "sources/http_server/body.h"
+#include "sources/http_server/key_ledger.h"
+
+namespace skippr::http_server {
+
+enum class Verdict : std::uint8_t {
+  kStored,
+  kStoredBefore,  ///< By a request with the same key and records.
+  kKeyInUse,      ///< By a request with other records.
+  kQueueFull,
+  kHeldBack,
+  kDropped,  ///< The subscription ended first. It may have been stored all the same.
+};
+
+/// A request that waits for its verdict. One that is destroyed without gets kDropped.
+struct Posting {
+  Records records;
+  std::optional<Stamp> stamp;
+  std::promise<Verdict> verdict;
+};
+
+/// Carries requests from the connections' threads to the one that pumps.
+class Inbox {
+ public:
+  /// One request always fits in an empty inbox.
+  explicit Inbox(std::size_t max_bytes) : max_bytes_(max_bytes) {}
+
+  std::future<Verdict> submit(Records records, std::optional<Stamp> stamp);
+
+  /// Everything that has come, after waiting up to `patience` for anything.
+  std::vector<Posting> take(std::chrono::milliseconds patience);
+
+  /// Gives this verdict to all who wait here, and to all who come before the next take().
+  void refuse(Verdict verdict);
+
+ private:
+  std::size_t max_bytes_;
+  std::mutex mutex_;
+  std::condition_variable arrived_;
+  std::vector<Posting> postings_;
+  std::size_t bytes_ = 0;
+  std::optional<Verdict> refusal_;
+};
+
+}  // namespace skippr::http_server
