@@ -12,6 +12,8 @@
 #include "sinks/snowflake/snowflake_sink.h"
 #include "sinks/stdout/stdout_sink.h"
 #include "sources/file/file_source.h"
+#include "sources/http_client/http_client_source.h"
+#include "sources/http_server/http_server_source.h"
 #include "sources/s3/s3_source.h"
 #include "sources/stdin/stdin_source.h"
 
@@ -21,6 +23,8 @@ namespace {
 std::vector<Connector> built_in() {
   return {
       file_source(),
+      http_client_source(),
+      http_server_source(),
       s3_source(),
       stdin_source(),
       skippr_lake_sink(),

@@ -217,7 +217,10 @@ void RunIntake::replace(const std::string& stream) {
 
 void RunIntake::settle(const Positions& positions) {
   guard([&] {
-    for (const auto& [key, cursor] : positions) positions_[key] = cursor;
+    for (const auto& [key, cursor] : positions) {
+      positions_[key] = cursor;
+      if (cursor.empty()) positions_.erase(key);
+    }
     steps_.push_back({.positions = positions});
     if (samplers_.empty() && steps_.size() == 1) take_front();
   });
