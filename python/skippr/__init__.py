@@ -16,6 +16,7 @@ from skippr._errors import (
     SourceError,
 )
 from skippr._generated import (
+    Auth,
     Cdc,
     DataSinkAthena,
     DataSinkAthenaIceberg,
@@ -28,10 +29,14 @@ from skippr._generated import (
     DataSinkSnowflake,
     DataSinkStdout,
     DataSourceFile,
+    DataSourceHttpClient,
+    DataSourceHttpServer,
     DataSourceS3,
     DataSourceStdin,
+    Incremental,
     NamespaceSettings,
     ObjectStore,
+    Pagination,
     Pipeline,
     SchemaSinkAthenaIceberg,
     SchemaSinkDuckdb,
@@ -85,6 +90,7 @@ __all__ = [
 ]
 # `./dev generate` keeps this list, and the import of these names, up to date.
 __all__ += [
+    "Auth",
     "Cdc",
     "DataSinkAthena",
     "DataSinkAthenaIceberg",
@@ -97,10 +103,14 @@ __all__ += [
     "DataSinkSnowflake",
     "DataSinkStdout",
     "DataSourceFile",
+    "DataSourceHttpClient",
+    "DataSourceHttpServer",
     "DataSourceS3",
     "DataSourceStdin",
+    "Incremental",
     "NamespaceSettings",
     "ObjectStore",
+    "Pagination",
     "Pipeline",
     "SchemaSinkAthenaIceberg",
     "SchemaSinkDuckdb",

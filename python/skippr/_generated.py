@@ -209,6 +209,149 @@ class DataSourceFile(DataSource):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Auth(Block):
+    """The credentials, which go only to the origin of `url`.
+
+    Attributes:
+        strategy: By default, `bearer` if there is a `token` and `basic` if there is a `user`.
+        user: The user for `basic`.
+        password: The password for `basic`.
+        token: The token for `bearer`.
+    """
+
+    strategy: Literal["basic", "bearer"] | EnvRef | None = None
+    user: str | EnvRef | None = None
+    password: EnvRef | None = None
+    token: EnvRef | None = None
+
+    _classes: ClassVar = {"password": EnvRef, "token": EnvRef}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Pagination(Block):
+    """How to get the pages after the first.
+
+    Attributes:
+        style: How one page leads to the next.
+        next_path: For `next_url` and `cursor`: the dotted path of that value in a page.
+        param: For `cursor`, `page` and `offset`: the query parameter. By default, that word.
+        start: The first `page` (by default 1) or `offset` (by default 0).
+        has_more_path: The dotted path of a value that is false or null on the last page.
+    """
+
+    style: Literal["link_header", "next_url", "cursor", "page", "offset"] | EnvRef | None = None
+    next_path: str | EnvRef | None = None
+    param: str | EnvRef | None = None
+    start: int | EnvRef | None = None
+    has_more_path: str | EnvRef | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Incremental(Block):
+    """How to ask only for what is new.
+
+    Attributes:
+        cursor_field: The dotted path of a value that grows, in each record.
+        param: The query parameter that takes the greatest value loaded.
+        start: What it takes until there is one. By default, it is left out.
+    """
+
+    cursor_field: str | EnvRef | None = None
+    param: str | EnvRef | None = None
+    start: str | EnvRef | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DataSourceHttpClient(DataSource):
+    """JSON from an HTTP API, page by page.
+
+    Attributes:
+        url: The first page's http or https URL.
+        method: By default, `POST` if there is a `body` and else `GET`.
+        headers: Request headers, which go only to the origin of `url`.
+        body: The body of each request. JSON, unless `headers` say otherwise.
+        auth: The credentials, which go only to the origin of `url`.
+        pagination: How to get the pages after the first.
+        incremental: How to ask only for what is new.
+        records_path: The same as `transform.record_field_path`. `page`, `offset` and `incremental`
+            need it here too if a page has several lists.
+        scrape_interval_seconds: The pause between scrapes, unless the pipeline sets
+            `sync_frequency_seconds`.
+        max_attempts: How often a page is asked for while it fails in a way that may pass. Default:
+            `6`.
+        max_body_bytes: The largest page, once inflated. Default: `64MiB`.
+        namespace: The one table that all records go to.
+        batch_size_bytes: Commit after this much data, unless the pipeline sets
+            `buffer_threshold_bytes`.
+        batch_size_seconds: Commit this often, unless the pipeline sets `buffer_threshold_seconds`.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    url: str | EnvRef
+    method: Literal["GET", "POST", "PUT"] | EnvRef | None = None
+    headers: Mapping[str, str | EnvRef] | EnvRef | None = None
+    body: str | EnvRef | None = None
+    auth: Auth | EnvRef | None = None
+    pagination: Pagination | EnvRef | None = None
+    incremental: Incremental | EnvRef | None = None
+    records_path: str | EnvRef | None = None
+    scrape_interval_seconds: int | EnvRef | None = None
+    max_attempts: int | EnvRef | None = None
+    max_body_bytes: int | str | EnvRef | None = None
+    namespace: str | EnvRef | None = None
+    batch_size_bytes: int | str | EnvRef | None = None
+    batch_size_seconds: int | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _classes: ClassVar = {"auth": Auth, "pagination": Pagination, "incremental": Incremental}
+
+    _plugin = "HttpClient"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DataSourceHttpServer(DataSource):
+    """JSON that is posted to Skippr, confirmed once durable.
+
+    Attributes:
+        listen_address: The IP address and port to listen on. Off loopback, it needs `auth_token`.
+            Default: `127.0.0.1:8080`.
+        path: The path that takes POST requests. Default: `/`.
+        auth_token: The bearer token that senders must show.
+        tls_cert: A PEM certificate chain, to serve HTTPS.
+        tls_key: Its PEM key, without a passphrase.
+        max_body_bytes: The largest body, both as sent and once inflated. Default: `16MiB`.
+        max_queue_bytes: How much may wait for the next commit before senders get 429. Default:
+            `32MiB`.
+        idempotency_keys: How many of the latest `Idempotency-Key` values are remembered. Default:
+            `100000`.
+        idempotency_seconds: How long each of them is remembered. Default: `86400`.
+        namespace: The one table that all records go to.
+        batch_size_bytes: Commit after this much data, unless the pipeline sets
+            `buffer_threshold_bytes`.
+        batch_size_seconds: Commit this often, unless the pipeline sets `buffer_threshold_seconds`.
+        version: Refuse to run with any other release of this connector.
+    """
+
+    listen_address: str | EnvRef | None = None
+    path: str | EnvRef | None = None
+    auth_token: EnvRef | None = None
+    tls_cert: str | PathLike[str] | EnvRef | None = None
+    tls_key: str | PathLike[str] | EnvRef | None = None
+    max_body_bytes: int | str | EnvRef | None = None
+    max_queue_bytes: int | str | EnvRef | None = None
+    idempotency_keys: int | EnvRef | None = None
+    idempotency_seconds: int | EnvRef | None = None
+    namespace: str | EnvRef | None = None
+    batch_size_bytes: int | str | EnvRef | None = None
+    batch_size_seconds: int | EnvRef | None = None
+    version: str | EnvRef | None = None
+
+    _classes: ClassVar = {"auth_token": EnvRef}
+
+    _plugin = "HttpServer"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DataSourceS3(DataSource):
     """JSON, CSV and Parquet objects in an S3 bucket, compressed or not.
 
