@@ -3,6 +3,7 @@
 import json
 import shlex
 import subprocess
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,6 +16,12 @@ from skippr_dev.toolchain import conda_environment
 
 _SRC = ROOT / "src"
 _TRIPLE = "x86_64-conda-linux-gnu"
+#: Parsing these is half the time of a file, so it is done once.
+_COMMON_HEADERS = (
+    *("algorithm", "array", "charconv", "chrono", "filesystem", "functional", "future", "map"),
+    *("memory", "optional", "ranges", "set", "span", "stop_token", "string", "thread", "variant"),
+    *("vector", "arrow/array.h", "arrow/record_batch.h", "fmt/format.h", "fmt/ranges.h"),
+)
 
 
 def tidy(files: list[Path]) -> bool:
@@ -28,8 +35,11 @@ def tidy(files: list[Path]) -> bool:
         if file not in commands:
             say(f"{file.relative_to(ROOT)}: no CMake target builds this file")
     built = [file for file in files if file in commands]
-    with ThreadPoolExecutor(cores()) as pool:
-        passed = list(pool.map(lambda file: _check(file, _clang_flags(commands[file])), built))
+    flags = {file: _clang_flags(commands[file]) for file in built}
+    unchecked = [file for file in built if not _receipt(file, flags[file]).exists()]
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(cores()) as pool:
+        common = _precompile(flags[unchecked[0]], Path(folder)) if unchecked else []
+        passed = list(pool.map(lambda file: _check(file, flags[file], common), unchecked))
     return all(passed) and built == files
 
 
@@ -47,18 +57,34 @@ def _clang_flags(gcc_command: str) -> list[str]:
     ]
 
 
-def _check(file: Path, flags: list[str]) -> bool:
+def _precompile(flags: list[str], folder: Path) -> list[str]:
+    """Returns the flags that make clang start from the common headers."""
+    header, compiled = folder / "common.h", folder / "common.pch"
+    header.write_text("".join(f"#include <{name}>\n" for name in _COMMON_HEADERS))
+    clang = conda_environment("tools") / "bin/clang-22"
+    command = [clang, *flags, "-fpch-instantiate-templates", "-xc++-header", header, "-o", compiled]
+    subprocess.run(command, check=True)
+    # Our targets differ only in how code is generated, and none is here.
+    return ["-include-pch", str(compiled), "-Xclang", "-fno-validate-pch"]
+
+
+def _command(file: Path, flags: list[str]) -> list[str]:
     program = conda_environment("tools") / "bin/clang-tidy"
-    command = [str(program), "--quiet", str(file), "--", *flags]
-    key = _key(file, command)
-    receipt = cache_folder() / "clang-tidy" / key
-    if receipt.exists():
-        return True
+    return [str(program), "--quiet", str(file), "--", *flags]
+
+
+def _receipt(file: Path, flags: list[str]) -> Path:
+    return cache_folder() / "clang-tidy" / _key(file, _command(file, flags))
+
+
+def _check(file: Path, flags: list[str], common: list[str]) -> bool:
+    receipt = _receipt(file, flags)
+    command = _command(file, flags + common)
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode != 0:
         say((done.stdout or done.stderr).replace(f"{ROOT}/", "").rstrip())
         return False
-    if key == _key(file, command):  # Otherwise it was edited meanwhile.
+    if receipt == _receipt(file, flags):  # Otherwise it was edited meanwhile.
         receipt.parent.mkdir(exist_ok=True)
         receipt.touch()
     return True
