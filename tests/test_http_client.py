@@ -5,10 +5,10 @@ import time
 from email.utils import formatdate
 
 import pytest
-from service import Service
 
 import web
 from project import numbered
+from service import Service
 from web import Api, Reply
 
 RECORDS = [{"n": n} for n in range(5)]

@@ -63,7 +63,7 @@ def _precompile(flags: list[str], folder: Path) -> list[str]:
     header.write_text("".join(f"#include <{name}>\n" for name in _COMMON_HEADERS))
     clang = conda_environment("tools") / "bin/clang-22"
     command = [clang, *flags, "-fpch-instantiate-templates", "-xc++-header", header, "-o", compiled]
-    subprocess.run(command, check=True)
+    subprocess.run(list(map(str, command)), check=True)
     # Our targets differ only in how code is generated, and none is here.
     return ["-include-pch", str(compiled), "-Xclang", "-fno-validate-pch"]
 

@@ -24,6 +24,7 @@ void mark(Schema& schema, const Path& path, MergePart part, bool flattened) {
 
 std::string describe_key(const TableRules& rules) {
   std::vector<std::string> names;
+  names.reserve(rules.primary_key.size());
   for (const Path& path : rules.primary_key) names.push_back(fmt::to_string(fmt::join(path, ".")));
   return fmt::to_string(fmt::join(names, ", "));
 }

@@ -54,6 +54,7 @@ TEST_F(Retention, TagsBranchesAndStagedSnapshotsStayForTheirTime) {
 
   expire(metadata, plan_expiry(metadata, 2, 6 * kDayMs));
   std::vector<std::int64_t> left;
+  left.reserve(metadata.snapshots.size());
   for (const Snapshot& snapshot : metadata.snapshots) left.push_back(snapshot.id);
   EXPECT_THAT(left, ElementsAre(2, 6, 7));
   EXPECT_FALSE(metadata.refs.contains("tag"));

@@ -33,10 +33,10 @@ class FakeCatalog final : public PointerCatalog {
   std::optional<std::string> read_pointer(const TableName& /*table*/) override { return pointer_; }
 
   bool swap_pointer(const TableName& /*table*/, const std::optional<std::string>& expected,
-                    const std::string& next) override {
+                    const TableVersion& next) override {
     if (is_down) throw Error(ErrorKind::kRetryable, "down");
     if (pointer_ != expected) return false;
-    pointer_ = next;
+    pointer_ = next.metadata_location;
     if (loses_replies) throw Error(ErrorKind::kOutcomeUnknown, "no reply");
     return true;
   }
