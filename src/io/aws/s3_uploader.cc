@@ -90,11 +90,12 @@ class S3Uploader::Writer final : public FileWriter {
       collect_oldest();
     }
     // The task's arguments move into these parameters, so they go as soon as it ends.
-    // NOLINTNEXTLINE(performance-unnecessary-value-param)
+    // NOLINTBEGIN(performance-unnecessary-value-param)
     const auto send = [this, upload = *upload_, number = parts_](std::unique_ptr<Turn> /*turn*/,
                                                                  std::string part) {
       return place_.bucket->put_part(upload, number, part);
     };
+    // NOLINTEND(performance-unnecessary-value-param)
     sending_.push_back(
         std::async(std::launch::async, send, std::move(turn), std::exchange(part_, {})));
   }
