@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <cstring>
 #include <string_view>
 #include <utility>
 
@@ -17,7 +16,7 @@ namespace {
 template <typename Number>
 Number load(std::string_view bytes) {
   Number number{};
-  std::memcpy(&number, bytes.data(), sizeof number);
+  bytes.copy(reinterpret_cast<char*>(&number), sizeof number);
   return number;
 }
 
@@ -54,9 +53,9 @@ void narrow(ValueRange& range, std::optional<Scalar> lower, std::optional<Scalar
 __int128 start_of(std::int64_t ordinal, TimeUnit unit) {
   if (unit == TimeUnit::kHour) return __int128{ordinal} * (kMicrosPerDay / 24);
   if (unit != TimeUnit::kDay) {
-    using namespace std::chrono;
-    const months passed(unit == TimeUnit::kYear ? ordinal * 12 : ordinal);
-    ordinal = sys_days((1970y / January / 1) + passed).time_since_epoch().count();
+    constexpr auto kEpoch = std::chrono::year(1970) / 1 / 1;
+    const std::chrono::months passed(unit == TimeUnit::kYear ? ordinal * 12 : ordinal);
+    ordinal = std::chrono::sys_days(kEpoch + passed).time_since_epoch().count();
   }
   return __int128{ordinal} * kMicrosPerDay;
 }
