@@ -31,12 +31,12 @@ S3Connection::S3Connection(S3Address address, std::stop_token stop)
     : bucket_(address.bucket),
       configuration_({.shouldDisableIMDS = true}),  // Only for the region, which S3 tells us.
       credentials_(credentials_for(address)) {
-  const S3Endpoint& given = address.endpoint;
+  S3Endpoint& given = address.endpoint;
   apply_defaults(configuration_);
   configuration_.endpointOverride =
       given.url.empty()
           ? Aws::Config::EndpointResolver::EndpointSource("s3", configuration_.profileName)
-          : given.url;
+          : std::move(given.url);
   configuration_.useVirtualAddressing =
       !given.path_style.value_or(!configuration_.endpointOverride.empty());
   // Uploads carry Content-MD5, which every store checks. Several refuse the SDK's trailing CRCs.
