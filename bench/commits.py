@@ -23,10 +23,10 @@ _MERGE_KEYS = 500
 
 def _session(policy: str, root: Path) -> skippr.Session:
     lake = {"warehouse": (root / "lake").as_uri(), "catalog_table": "catalog"}
-    source = {"path": "in", "namespace": "t", **_POLICIES[policy]}
+    flow = {"data_source": "data_sources.s", "data_sink": "data_sinks.l"}
     config = {
-        "pipelines": {"bench": {"data_source": "data_sources.s", "data_sink": "data_sinks.l"}},
-        "data_sources": {"s": {"File": source}},
+        "pipelines": {"bench": {**flow, **_POLICIES[policy]}},
+        "data_sources": {"s": {"File": {"path": "in", "namespace": "t"}}},
         "data_sinks": {"l": {"SkipprLake": lake}},
     }
     (root / "in").mkdir()
