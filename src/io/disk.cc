@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
+#include <future>
 #include <utility>
 
 #include <fcntl.h>
@@ -43,27 +45,41 @@ class LocalFileWriter final : public FileWriter {
       if (written < 0 && errno == EINTR) continue;
       if (written < 0) throw_system_error("write", file_.native());
       bytes.remove_prefix(written);
-      size_ += written;
+      unsynced_ += written;
     }
-    // Only a hint: with writeback under way, the closing fsync has little left to wait for.
-    if (size_ - written_back_ >= kWritebackBytes) {
-      ::sync_file_range(fd_.get(), written_back_, size_ - written_back_, SYNC_FILE_RANGE_WRITE);
-      written_back_ = size_;
-    }
+    const bool is_syncing =
+        syncing_.valid() && syncing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+    if (unsynced_ < kEarlySyncBytes || is_syncing) return;
+    finish_early_sync();
+    syncing_ = std::async(std::launch::async, [this] { sync(); });
+    unsynced_ = 0;
   }
 
   void finish() override {
-    if (::fsync(fd_.get()) != 0) throw_system_error("sync", file_.native());
+    finish_early_sync();
+    sync();
     fd_ = Descriptor();
   }
 
  private:
-  static constexpr off_t kWritebackBytes = 2 << 20;
+  /// A large file is synced as it grows, so that finish() has little left to wait for. Starting the
+  /// writeback would not do: the bytes would stay in the cache of the disk, or of its host.
+  static constexpr std::int64_t kEarlySyncBytes = 8 << 20;
+
+  void sync() const {
+    if (::fsync(fd_.get()) != 0) throw_system_error("sync", file_.native());
+  }
+
+  /// The system reports a failed write only once, so no sync's outcome may be passed over.
+  void finish_early_sync() {
+    if (syncing_.valid()) syncing_.get();
+  }
 
   fs::path file_;
   Descriptor fd_;
-  off_t size_ = 0;
-  off_t written_back_ = 0;
+  std::int64_t unsynced_ = 0;
+  /// Destroying it waits for its thread, which uses the members above.
+  std::future<void> syncing_;
 };
 
 class LocalDisk final : public Disk {
