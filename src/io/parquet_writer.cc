@@ -1,12 +1,13 @@
 #include "io/parquet_writer.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 #include <vector>
 
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/parallel.h>
+#include <arrow/util/byte_size.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/column_page.h>
 #include <parquet/column_writer.h>
@@ -16,7 +17,7 @@
 #include "base/checksum.h"
 #include "io/arrow_status.h"
 #include "io/pages/column_encoder.h"
-#include "io/thread_pool.h"
+#include "io/task_group.h"
 
 namespace skippr {
 namespace {
@@ -28,6 +29,10 @@ constexpr std::int64_t kRowGroupBytes = 12 << 20;
 constexpr std::int64_t kRowGroupRows = 512 << 10;
 /// Fewer rows are encoded sooner than they could be handed to other threads.
 constexpr std::int64_t kLeastParallelRows = 256;
+/// Each round of column tasks first waits for threads that are busy with other work, so batches are
+/// gathered until they are worth it.
+constexpr std::int64_t kRoundBytes = 6 << 20;
+constexpr std::size_t kRoundArrays = 4096;
 
 /// Counts and checksums what passes, and gathers small writes. The output's Errors go through
 /// Parquet's code unchanged.
@@ -123,15 +128,17 @@ std::int64_t write_chunk(const pages::ColumnChunk& chunk, const std::shared_ptr<
 class ParquetWriter::File {
  public:
   File(std::unique_ptr<FileWriter> output, std::shared_ptr<arrow::Schema> schema, ThreadPool* pool)
-      : stream_(std::make_shared<Stream>(std::move(output))),
-        schema_(std::move(schema)),
-        pool_(pool),
-        columns_(to_parquet(*schema_, *properties_)),
-        footer_(parquet::FileMetaDataBuilder::Make(columns_.get(), properties_)) {
+      : schema_(std::move(schema)), pool_(pool), columns_(to_parquet(*schema_, *properties_)) {
     for (pages::Shredder& leaf : pages::Shredder::for_leaves(*schema_)) {
       const parquet::ColumnDescriptor& column = *columns_->Column(std::ssize(encoders_));
       encoders_.push_back(make_column_encoder(std::move(leaf), column, compressor_));
     }
+    begin(std::move(output));
+  }
+
+  void begin(std::unique_ptr<FileWriter> output) {
+    stream_ = std::make_shared<Stream>(std::move(output));
+    footer_ = parquet::FileMetaDataBuilder::Make(columns_.get(), properties_);
     check(stream_->Write("PAR1", 4), kAction);
   }
 
@@ -140,11 +147,18 @@ class ParquetWriter::File {
     if (!batch.schema()->Equals(*schema_)) {
       throw Error(ErrorKind::kCorruptState, "rows do not have the columns of their Parquet file");
     }
-    if (rows_ >= kRowGroupRows || buffered_bytes_ >= kRowGroupBytes) end_row_group();
-    for_each_column(batch.num_rows(), [&](int column) { encoders_[column]->add(batch); });
+    if (rows_ >= kRowGroupRows || encoded_bytes_ >= kRowGroupBytes) end_row_group();
     rows_ += batch.num_rows();
-    buffered_bytes_ = 0;
-    for (const auto& encoder : encoders_) buffered_bytes_ += encoder->buffered_bytes();
+    if (pool_ == nullptr) {
+      for (const auto& encoder : encoders_) encoder->add(batch, [](auto task) { task(); });
+      count_encoded_bytes();
+      return;
+    }
+    gathered_.push_back(arrow::RecordBatch::Make(schema_, batch.num_rows(), batch.column_data()));
+    gathered_bytes_ += arrow::util::TotalBufferSize(batch);
+    if (gathered_bytes_ >= kRoundBytes || gathered_.size() * encoders_.size() >= kRoundArrays) {
+      encode_gathered([](int /*column*/) {});
+    }
   }
 
   WrittenParquet finish() {
@@ -155,32 +169,44 @@ class ParquetWriter::File {
     return {footer->num_rows(), stream_->bytes(), checksum, std::move(footer)};
   }
 
-  std::int64_t buffered_bytes() const { return buffered_bytes_; }
+  std::int64_t buffered_bytes() {
+    if (!gathered_.empty()) encode_gathered([](int /*column*/) {});
+    return encoded_bytes_;
+  }
+
   std::int64_t bytes() const { return stream_->bytes(); }
 
  private:
-  void for_each_column(std::int64_t rows, const std::function<void(int)>& task) {
-    std::vector<std::exception_ptr> failures(encoders_.size());
-    const auto attempt = [&](int column) {
-      try {
-        task(column);
-      } catch (...) {
-        failures[column] = std::current_exception();
+  void count_encoded_bytes() {
+    encoded_bytes_ = 0;
+    for (const auto& encoder : encoders_) encoded_bytes_ += encoder->buffered_bytes();
+  }
+
+  /// Each column's task ends with a call of `then`.
+  void encode_gathered(const std::function<void(int)>& then) {
+    // The largest go first, so that no thread is left alone with one at the end.
+    std::vector<std::pair<std::int64_t, int>> order;
+    for (const auto& encoder : encoders_)
+      order.emplace_back(-encoder->buffered_bytes(), order.size());
+    std::ranges::sort(order);
+    TaskGroup tasks(rows_ >= kLeastParallelRows ? pool_ : nullptr);
+    const pages::Spawn spawn = std::bind_front(&TaskGroup::spawn, &tasks);
+    tasks.run([&] {
+      for (const int column : order | std::views::values) {
+        spawn([&, column] {
+          for (const auto& batch : gathered_) encoders_[column]->add(*batch, spawn);
+          then(column);
+        });
       }
-      return arrow::Status::OK();
-    };
-    const bool is_parallel = pool_ != nullptr && rows >= kLeastParallelRows;
-    check(arrow::internal::OptionalParallelFor(is_parallel, std::ssize(encoders_), attempt,
-                                               is_parallel ? pool_->executor() : nullptr),
-          kAction);
-    for (const std::exception_ptr& failure : failures) {
-      if (failure) std::rethrow_exception(failure);
-    }
+    });
+    gathered_.clear();
+    gathered_bytes_ = 0;
+    count_encoded_bytes();
   }
 
   void end_row_group() {
     std::vector<pages::ColumnChunk> chunks(encoders_.size());
-    for_each_column(rows_, [&](int column) { chunks[column] = encoders_[column]->finish(); });
+    encode_gathered([&](int column) { chunks[column] = encoders_[column]->finish(); });
     parquet::RowGroupMetaDataBuilder& group = *footer_->AppendRowGroup();
     std::int64_t size = 0;
     for (const auto& chunk : chunks) size += write_chunk(chunk, stream_, *group.NextColumnChunk());
@@ -198,7 +224,9 @@ class ParquetWriter::File {
   std::vector<std::unique_ptr<pages::ColumnEncoder>> encoders_;
   /// Of the current row group.
   std::int64_t rows_ = 0;
-  std::int64_t buffered_bytes_ = 0;
+  std::int64_t encoded_bytes_ = 0;
+  arrow::RecordBatchVector gathered_;
+  std::int64_t gathered_bytes_ = 0;
 };
 
 ParquetWriter::ParquetWriter(std::unique_ptr<FileWriter> output,
@@ -208,8 +236,11 @@ ParquetWriter::ParquetWriter(std::unique_ptr<FileWriter> output,
 ParquetWriter::~ParquetWriter() = default;
 
 void ParquetWriter::write(const arrow::RecordBatch& batch) { file_->write(batch); }
-std::int64_t ParquetWriter::buffered_bytes() const { return file_->buffered_bytes(); }
+std::int64_t ParquetWriter::buffered_bytes() { return file_->buffered_bytes(); }
 std::int64_t ParquetWriter::bytes() const { return file_->bytes(); }
 WrittenParquet ParquetWriter::finish() { return file_->finish(); }
+void ParquetWriter::begin_next(std::unique_ptr<FileWriter> output) {
+  file_->begin(std::move(output));
+}
 
 }  // namespace skippr

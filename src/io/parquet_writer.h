@@ -39,17 +39,22 @@ class ParquetWriter {
   ~ParquetWriter();
 
   /// Adds rows in the writer's schema to the current row group, which stays in memory, encoded,
-  /// until it is full.
+  /// until it is full. With a pool, a fault in the rows may be thrown by a later call.
   void write(const arrow::RecordBatch& batch);
 
-  /// About the memory that the current row group takes.
-  std::int64_t buffered_bytes() const;
+  /// About the memory that the current row group takes, once all of its rows are encoded. It waits
+  /// for that, so asking after every small batch is slow.
+  std::int64_t buffered_bytes();
 
   /// Bytes handed to the output so far.
   std::int64_t bytes() const;
 
   /// Completes the file and finishes the output.
   WrittenParquet finish();
+
+  /// After finish(): begins another file with the same schema. For small files that is far cheaper
+  /// than a new writer, which would have to learn again how each column is best encoded.
+  void begin_next(std::unique_ptr<FileWriter> output);
 
  private:
   class File;

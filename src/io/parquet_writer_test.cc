@@ -13,6 +13,8 @@
 #include <gmock/gmock.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/writer.h>
+#include <parquet/column_page.h>
+#include <parquet/column_reader.h>
 #include <parquet/statistics.h>
 
 #include "base/checksum.h"
@@ -241,6 +243,54 @@ TEST(ParquetWriter, EndsRowGroups) {
   const auto file = open(write(batches));
   EXPECT_EQ(file->num_row_groups(), 2);
   expect_rows(*file, batches);
+}
+
+TEST(ParquetWriter, GivesTheSameBytesOnAnyNumberOfThreads) {
+  const auto schema = arrow::schema({field("s", arrow::utf8()), field("n", arrow::float64())});
+  std::vector<Batch> batches;
+  for (Generator generate(2); batches.size() < 20;) {
+    batches.push_back(arrow::RecordBatch::Make(schema, 40'000,
+                                               {generate.any_data(*schema->field(0), 40'000),
+                                                generate.any_data(*schema->field(1), 40'000)}));
+  }
+  ThreadPool one(1);
+  ThreadPool four(4);
+  const std::string bytes = write(batches, &four);
+  EXPECT_TRUE(bytes == write(batches, &one));
+  expect_rows(*open(bytes), batches);
+}
+
+TEST(ParquetWriter, CarriesNoRowsOrStatisticsIntoTheNextFile) {
+  for (unsigned seed = 0; seed < 30; ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    Generator generate(seed);
+    const auto schema = arrow::schema({generate.any_field("x", 1)});
+    std::string bytes;
+    ParquetWriter writer(std::make_unique<StringOutput>(bytes), schema);
+    for (int files = 0; files < 4; ++files) {
+      const std::int64_t rows = 1 + generate.below(5000);
+      const Batch batch =
+          arrow::RecordBatch::Make(schema, rows, {generate.any_data(*schema->field(0), rows)});
+      writer.write(*batch);
+      const WrittenParquet written = writer.finish();
+      EXPECT_EQ(written.checksum, Checksum::of(bytes));
+      const auto file = open(std::exchange(bytes, {}));
+      expect_rows(*file, {batch});
+      expect_arrows_statistics(*file);
+      writer.begin_next(std::make_unique<StringOutput>(bytes));
+    }
+  }
+}
+
+TEST(ParquetWriter, CutsLongValuesIntoSmallPages) {
+  arrow::StringBuilder values;
+  for (int row = 0; row < 1000; ++row) check(values.Append(fmt::format("{:8000}", row)), "append");
+  const Batch batch = arrow::RecordBatch::Make(arrow::schema({field("s", arrow::utf8())}), 1000,
+                                               {check(values.Finish(), "finish")});
+  const auto file = open(write({batch}));
+  const auto pages = file->parquet_reader()->RowGroup(0)->GetColumnPageReader(0);
+  while (const auto page = pages->NextPage()) EXPECT_LT(page->size(), 2 << 20);
+  expect_rows(*file, {batch});
 }
 
 TEST(ParquetWriter, WritesAFileWithNoRows) {

@@ -15,11 +15,15 @@
 namespace skippr::pages {
 namespace {
 
-/// Rows are taken so many at a time, and a page ends only between two such slices.
+/// Rows are taken so many at a time, or fewer if they are long. A page ends only between slices.
 constexpr std::int64_t kSliceRows = 4096;
+constexpr std::int64_t kSliceBytes = 512 << 10;
+constexpr std::int64_t kFirstSliceRows = 64;
 /// A page of this size is still in the processor's cache when it is compressed.
 constexpr std::size_t kPageBytes = 224 << 10;
 constexpr std::size_t kPageEntries = 128 << 10;
+/// After a chunk that had no use for a dictionary, the next ones try none for so many entries.
+constexpr std::int64_t kEntriesPerTrial = 64 << 10;
 
 void append_levels(std::string& page, std::span<const std::uint8_t> levels, unsigned highest) {
   if (highest == 0) return;
@@ -35,33 +39,43 @@ class Encoder final : public ColumnEncoder {
   Encoder(Shredder shredder, int width, Compressor& compressor)
       : shredder_(std::move(shredder)), width_(width), compressor_(compressor) {}
 
-  void add(const arrow::RecordBatch& batch) override {
+  void add(const arrow::RecordBatch& batch, const Spawn& spawn) override {
     Picks picks;
-    for (std::int64_t first = 0; first < batch.num_rows(); first += kSliceRows) {
+    for (std::int64_t first = 0; first < batch.num_rows();) {
       if (values_.page_bytes() >= kPageBytes || levels_.definition.size() >= kPageEntries) {
-        end_page(/*is_last=*/false);
+        spawn(end_page(/*is_last=*/false));
       }
-      const auto rows = static_cast<std::int32_t>(std::min(kSliceRows, batch.num_rows() - first));
-      shredder_.shred(batch, first, rows, levels_, picks);
+      const std::int64_t rows = std::min(slice_rows_, batch.num_rows() - first);
+      const std::size_t before = values_.buffered_bytes();
+      shredder_.shred(batch, first, static_cast<std::int32_t>(rows), levels_, picks);
       values_.add(picks);
       chunk_.nulls -= std::ssize(picks.places);
+      first += rows;
+      const auto bytes = static_cast<std::int64_t>(values_.buffered_bytes() - before);
+      slice_rows_ = std::clamp<std::int64_t>(rows * kSliceBytes / std::max<std::int64_t>(bytes, 1),
+                                             1, kSliceRows);
     }
   }
 
   std::int64_t buffered_bytes() const override {
-    return static_cast<std::int64_t>(compressed_bytes_ + values_.buffered_bytes() +
-                                     levels_.definition.size() + levels_.repetition.size());
+    std::size_t bytes =
+        values_.buffered_bytes() + levels_.definition.size() + levels_.repetition.size();
+    for (const DataPage& page : chunk_.pages) bytes += page.compressed.size();
+    return static_cast<std::int64_t>(bytes);
   }
 
   ColumnChunk finish() override {
-    end_page(/*is_last=*/true);
-    std::exchange(values_, ValueEncoder<Reader>(width_)).finish(chunk_);
-    compressed_bytes_ = 0;
+    end_page(/*is_last=*/true)();
+    std::move(values_).finish(chunk_);
+    const bool tries_dictionary = chunk_.dictionary || entries_since_trial_ >= kEntriesPerTrial;
+    if (tries_dictionary) entries_since_trial_ = 0;
+    values_ = {width_, tries_dictionary};
     return std::exchange(chunk_, {});
   }
 
  private:
-  void end_page(bool is_last) {
+  /// Returns the task that completes it.
+  std::move_only_function<void()> end_page(bool is_last) {
     std::string body;
     append_levels(body, levels_.repetition, shredder_.max_repetition());
     append_levels(body, levels_.definition, shredder_.max_definition());
@@ -71,22 +85,27 @@ class Encoder final : public ColumnEncoder {
                   "Split the largest records, or lower chunk_bytes.");
     }
     const auto entries = static_cast<std::int32_t>(levels_.definition.size());
-    chunk_.pages.push_back(
-        {effort_.compress(compressor_, body), std::ssize(body), entries, uses_dictionary});
     chunk_.nulls += entries;
-    compressed_bytes_ += chunk_.pages.back().compressed.size();
+    entries_since_trial_ += entries;
     levels_.definition.clear();
     levels_.repetition.clear();
+    DataPage& page = chunk_.pages.emplace_back("", std::ssize(body), entries, uses_dictionary);
+    std::optional<std::string> tried = effort_.try_out(compressor_, body);
+    return [this, &page, effort = effort_.effort(), tried = std::move(tried),
+            body = std::move(body)] mutable {
+      page.compressed = tried ? *std::move(tried) : compressor_.compress(body, effort);
+    };
   }
 
   Shredder shredder_;
   int width_;
   Compressor& compressor_;
   EffortChooser effort_;
+  std::int64_t slice_rows_ = kFirstSliceRows;
   Levels levels_;
-  ValueEncoder<Reader> values_{width_};
+  ValueEncoder<Reader> values_{width_, /*tries_dictionary=*/true};
+  std::int64_t entries_since_trial_ = 0;
   ColumnChunk chunk_;
-  std::size_t compressed_bytes_ = 0;
 };
 
 }  // namespace

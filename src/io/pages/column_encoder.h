@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "io/pages/compressor.h"
 #include "io/pages/shredder.h"
@@ -25,7 +26,8 @@ struct DataPage {
 
 /// One leaf column of one row group.
 struct ColumnChunk {
-  std::vector<DataPage> pages;
+  /// Tasks fill them in, so they must stay where they are.
+  std::deque<DataPage> pages;
   /// Not compressed. It is set if any page uses it.
   std::optional<std::string> dictionary;
   std::int32_t dictionary_size = 0;
@@ -34,13 +36,18 @@ struct ColumnChunk {
   std::optional<std::pair<std::string, std::string>> range;
 };
 
+/// Runs a task, now or on another thread.
+using Spawn = std::function<void(std::move_only_function<void()>)>;
+
 /// Turns one leaf column into pages, by dictionary for as long as that pays and else plain. Those
 /// are the two encodings that every Iceberg reader takes.
 class ColumnEncoder {
  public:
   virtual ~ColumnEncoder() = default;
 
-  virtual void add(const arrow::RecordBatch& batch) = 0;
+  /// Full pages are compressed by way of `spawn`, so that one large column can use many threads.
+  /// Those tasks must end before buffered_bytes() is called, or their pages are read.
+  virtual void add(const arrow::RecordBatch& batch, const Spawn& spawn) = 0;
 
   /// About the memory that the rows since the last finish() take.
   virtual std::int64_t buffered_bytes() const = 0;

@@ -9,13 +9,14 @@
 namespace skippr::pages {
 namespace {
 
-/// How far a hasty search steps between two tries.
-constexpr int kHastyStep = 32;
+/// How far a hasty search steps between two tries, and the size of its table.
+constexpr int kHastyStep = 1024;
+constexpr int kHastyTableBits = 8;
 /// Haste may cost this much more room.
-constexpr double kHastyGrowth = 1.1;
+constexpr double kHastyGrowth = 1.125;
 constexpr int kPagesPerTrial = 32;
-/// A smaller page is likely its column's last.
-constexpr std::size_t kLeastTrialBytes = 64 << 10;
+/// A smaller page says little of those to come.
+constexpr std::size_t kLeastTrialBytes = 16 << 10;
 
 }  // namespace
 
@@ -37,6 +38,7 @@ std::string Compressor::compress(std::string_view bytes, Effort effort) {
   };
   set(ZSTD_c_compressionLevel, 1);
   set(ZSTD_c_targetLength, effort == Effort::kHasty ? kHastyStep : 0);
+  set(ZSTD_c_hashLog, effort == Effort::kHasty ? kHastyTableBits : 0);
   set(ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
 
   const std::size_t room = ZSTD_compressBound(bytes.size());
@@ -50,10 +52,8 @@ std::string Compressor::compress(std::string_view bytes, Effort effort) {
   return {buffer.get(), size};
 }
 
-std::string EffortChooser::compress(Compressor& compressor, std::string_view page) {
-  if (page.size() < kLeastTrialBytes || pages_until_trial_-- > 0) {
-    return compressor.compress(page, effort_);
-  }
+std::optional<std::string> EffortChooser::try_out(Compressor& compressor, std::string_view page) {
+  if (page.size() < kLeastTrialBytes || pages_until_trial_-- > 0) return std::nullopt;
   pages_until_trial_ = kPagesPerTrial;
   std::string usual = compressor.compress(page, Effort::kUsual);
   const auto hasty_size = static_cast<double>(compressor.compress(page, Effort::kHasty).size());

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,11 +34,15 @@ class Compressor {
   std::vector<Context> idle_;
 };
 
-/// Compresses the pages of one column with no more effort than pays. Hashes, random numbers and
+/// Finds how much effort pays for the pages of one column. Hashes, random numbers and
 /// packed indices have few repeats to find.
 class EffortChooser {
  public:
-  std::string compress(Compressor& compressor, std::string_view page);
+  /// Now and then it compresses a page both ways, and returns that page.
+  std::optional<std::string> try_out(Compressor& compressor, std::string_view page);
+
+  /// For the other pages.
+  Effort effort() const { return effort_; }
 
  private:
   Effort effort_ = Effort::kUsual;

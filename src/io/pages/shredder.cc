@@ -1,13 +1,17 @@
 #include "io/pages/shredder.h"
 
+#include <algorithm>
+#include <bit>
 #include <limits>
 #include <numeric>
+#include <ranges>
 #include <span>
 
 #include <arrow/array/data.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/util/bit_util.h>
+#include <arrow/util/bitmap_reader.h>
 #include <fmt/format.h>
 
 #include "base/error.h"
@@ -40,18 +44,9 @@ class Descent {
   /// Ends the entries that are null here, at the level `reached`.
   void drop_nulls(int reached) {
     if (!picks_.leaf->MayHaveNulls()) return;
-    const auto is_valid = validity();
-    const std::uint8_t live = live_;
-    const std::int32_t* next = picks_.places.data();
-    std::int32_t* kept = picks_.places.data();
-    for (std::uint8_t& level : std::span(levels_.definition).subspan(start_)) {
-      if (level != live) continue;
-      *kept = *next++;
-      const bool valid = is_valid(*kept);
-      level = valid ? live : static_cast<std::uint8_t>(reached);
-      kept += valid ? 1 : 0;
-    }
-    picks_.places.resize(kept - picks_.places.data());
+    const auto level = static_cast<std::uint8_t>(reached);
+    const bool is_whole = !in_lists_ && picks_.places.size() == levels_.definition.size() - start_;
+    picks_.places.resize(is_whole ? keep_valid_rows(level) : keep_valid_entries(level));
   }
 
   /// Gives each element of a list an entry. An empty list ends at the level `reached`.
@@ -60,24 +55,36 @@ class Descent {
     const std::vector lists = std::exchange(picks_.places, {});
     const std::vector definition = cut(levels_.definition);
     const std::vector repetition = cut(levels_.repetition);
-    const auto add = [&](int defined, int repeated) {
-      levels_.definition.push_back(static_cast<std::uint8_t>(defined));
-      levels_.repetition.push_back(static_cast<std::uint8_t>(repeated));
-    };
+    std::size_t elements = 0;
+    for (const std::int32_t list : lists) elements += offsets[list + 1] - offsets[list];
+    picks_.places.resize(elements);
+    entries_.resize(elements);
+    levels_.definition.resize(start_ + definition.size() + elements, live_);
+    levels_.repetition.resize(levels_.definition.size(), static_cast<std::uint8_t>(depth));
+
+    std::uint8_t* const defined = &levels_.definition[start_];
+    std::uint8_t* const repeated = &levels_.repetition[start_];
+    std::int32_t* place = picks_.places.data();
+    std::int32_t* entry = entries_.data();
+    std::int32_t count = 0;
     auto list = lists.begin();
-    for (std::size_t entry = 0; entry < definition.size(); ++entry) {
-      if (definition[entry] != live_) {
-        add(definition[entry], repetition[entry]);
+    for (const auto [level, repeat] : std::views::zip(definition, repetition)) {
+      repeated[count] = repeat;
+      if (level != live_) {
+        defined[count++] = level;
         continue;
       }
       const std::int32_t first = offsets[*list];
       const std::int32_t end = offsets[*list++ + 1];
-      if (first == end) add(reached, repetition[entry]);
+      if (first == end) defined[count++] = static_cast<std::uint8_t>(reached);
       for (std::int32_t element = first; element < end; ++element) {
-        add(live_, element == first ? repetition[entry] : depth);
-        picks_.places.push_back(element);
+        *place++ = element;
+        *entry++ = count++;
       }
     }
+    levels_.definition.resize(start_ + count);
+    levels_.repetition.resize(start_ + count);
+    in_lists_ = true;
     picks_.base = 0;
   }
 
@@ -93,6 +100,44 @@ class Descent {
 
   Validity validity() const { return {picks_.leaf->buffers[0]->data(), picks_.base}; }
 
+  /// While every row is live, this spends next to nothing on a null. Returns how many it kept.
+  std::size_t keep_valid_rows(std::uint8_t reached) {
+    const std::span levels = std::span(levels_.definition).subspan(start_);
+    std::ranges::fill(levels, reached);
+    const std::uint8_t live = live_;
+    std::int32_t* kept = picks_.places.data();
+    arrow::internal::BitmapUInt64Reader words(validity().bits, picks_.base, std::ssize(levels));
+    while (words.position() < words.length()) {
+      const auto first = static_cast<std::int32_t>(words.position());
+      for (std::uint64_t word = words.NextWord(); word != 0; word &= word - 1) {
+        const std::int32_t row = first + std::countr_zero(word);
+        levels[row] = live;
+        *kept++ = row;
+      }
+    }
+    return kept - picks_.places.data();
+  }
+
+  /// The same at any depth, with no branch to mispredict.
+  std::size_t keep_valid_entries(std::uint8_t reached) {
+    const auto is_valid = validity();
+    const std::uint8_t live = live_;
+    std::uint8_t* const levels = &levels_.definition[start_];
+    const std::span places = picks_.places;
+    const std::span entries = in_lists_ ? entries_ : picks_.places;
+    std::size_t kept = 0;
+    for (std::size_t at = 0; at < places.size(); ++at) {
+      const std::int32_t place = places[at];
+      const std::int32_t entry = entries[at];
+      const bool valid = is_valid(place);
+      levels[entry] = valid ? live : reached;
+      places[kept] = place;
+      entries[kept] = entry;
+      kept += valid ? 1 : 0;
+    }
+    return kept;
+  }
+
   std::vector<std::uint8_t> cut(std::vector<std::uint8_t>& levels) const {
     std::vector<std::uint8_t> ours(std::from_range, std::span(levels).subspan(start_));
     levels.resize(start_);
@@ -103,6 +148,9 @@ class Descent {
   Picks& picks_;
   std::uint8_t live_;
   std::size_t start_;
+  bool in_lists_ = false;
+  /// In a list, the entry of each pick. Outside one, that is its place.
+  std::vector<std::int32_t> entries_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <string>
@@ -20,7 +21,8 @@ namespace skippr::pages {
 template <typename Reader>
 class ValueEncoder {
  public:
-  explicit ValueEncoder(int width) : width_(width) {}
+  ValueEncoder(int width, bool tries_dictionary)
+      : width_(width), uses_dictionary_(tries_dictionary && !kIsBoolean) {}
 
   void add(const Picks& picks) {
     if (picks.places.empty()) return;
@@ -156,7 +158,7 @@ class ValueEncoder {
   }
 
   int width_;
-  bool uses_dictionary_ = !kIsBoolean;
+  bool uses_dictionary_;
   bool is_probed_ = false;
   /// A page that has ended uses it.
   bool needs_dictionary_ = false;
