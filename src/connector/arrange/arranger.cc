@@ -7,8 +7,6 @@
 #include <utility>
 
 #include <arrow/array/array_binary.h>
-#include <arrow/compute/api_vector.h>
-#include <arrow/datum.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
 
@@ -19,10 +17,8 @@
 namespace skippr {
 namespace {
 
-constexpr std::string_view kAction = "sort rows";
-
-/// One buffer fills while sorting holds another twice. The upper limit keeps a column within
-/// Arrow's 32-bit offsets.
+/// One buffer fills while sorting holds another, at worst twice. The upper limit keeps a column
+/// within Arrow's 32-bit offsets.
 constexpr std::int64_t kBufferShare = 12;
 constexpr std::int64_t kMinBufferBytes = 256 << 10;
 constexpr std::int64_t kMaxBufferBytes = 512 << 20;
@@ -33,56 +29,44 @@ constexpr std::size_t kFanIn = 32;
 /// What an array costs besides its buffers. It is most of the memory when batches are tiny.
 constexpr std::int64_t kArrayOverheadBytes = 700;
 
-arrow::LargeBinaryArray keys_of(const arrow::RecordBatch& keyed) {
-  return arrow::LargeBinaryArray(keyed.column_data().back());
-}
-
-/// How many of the first rows have keys that pass `test`, given that no later one does.
-std::int64_t count_leading(const arrow::RecordBatch& keyed, const auto& test) {
-  const arrow::LargeBinaryArray keys = keys_of(keyed);
-  const auto rows = std::views::iota(0, static_cast<int>(keys.length()));
-  return std::ranges::partition_point(rows, [&](int row) { return test(keys.GetView(row)); }) -
-         rows.begin();
-}
-
 /// The part of a run that a merge has yet to take.
 struct Cursor {
   std::span<const SpillFile::Block> unread;
-  std::shared_ptr<arrow::RecordBatch> rows;
+  SortedRows rows;
 
-  std::string_view last_key() const { return keys_of(*rows).GetView(rows->num_rows() - 1); }
+  std::string_view last_key() const { return rows.last_key(); }
 };
 
 /// Takes from every cursor the rows that no unread row can precede, which is all of one at least.
-arrow::RecordBatchVector take_ready_rows(std::vector<Cursor>& cursors) {
+std::vector<SortedRows> take_ready_rows(std::vector<Cursor>& cursors) {
   const auto lowest = std::ranges::min_element(cursors, {}, &Cursor::last_key);
   const std::string bound(lowest->last_key());
-  arrow::RecordBatchVector ready;
+  std::vector<SortedRows> ready;
   for (auto cursor = cursors.begin(); cursor != cursors.end(); ++cursor) {
     // The lowest run may go on with the same key, and those rows come before a later run's.
-    const std::int64_t count = count_leading(*cursor->rows, [&](std::string_view key) {
-      return cursor <= lowest ? key <= bound : key < bound;
-    });
-    if (count == 0) continue;
-    ready.push_back(cursor->rows->Slice(0, count));
-    cursor->rows = count < cursor->rows->num_rows() ? cursor->rows->Slice(count) : nullptr;
+    const std::int64_t count = cursor->rows.count_while(
+        [&](std::string_view key) { return cursor <= lowest ? key <= bound : key < bound; });
+    if (count > 0) ready.push_back(cursor->rows.take(count));
   }
   return ready;
 }
 
-/// Merges sorted batches without copying a row, which pays while many rows share each key.
-void interleave(arrow::RecordBatchVector batches, const auto& emit) {
-  const auto first_key = [](const auto& batch) { return keys_of(*batch).GetView(0); };
-  while (!batches.empty()) {
-    const std::string key(first_key(std::ranges::min(batches, {}, first_key)));
-    for (auto& batch : batches) {
-      if (first_key(batch) != key) continue;
-      const std::int64_t count = count_leading(*batch, std::bind_front(std::equal_to(), key));
-      emit(batch->Slice(0, count));
-      batch = batch->Slice(count);
+/// Merges without copying a row, which pays while many rows share each key.
+void interleave(std::vector<SortedRows> parts, const auto& emit) {
+  while (!parts.empty()) {
+    const std::string key(std::ranges::min(parts | std::views::transform(&SortedRows::first_key)));
+    for (SortedRows& part : parts) {
+      if (part.first_key() != key) continue;
+      emit(part.take(part.count_while(std::bind_front(std::equal_to(), key))));
     }
-    std::erase_if(batches, [](const auto& batch) { return batch->num_rows() == 0; });
+    std::erase_if(parts, std::mem_fn(&SortedRows::empty));
   }
+}
+
+SortedRows sort_together(std::vector<SortedRows> parts) {
+  arrow::RecordBatchVector batches;
+  for (const SortedRows& part : std::exchange(parts, {})) batches.push_back(part.with_keys());
+  return SortedRows::sort(std::move(batches));
 }
 
 }  // namespace
@@ -100,9 +84,12 @@ Arranger::Arranger(const RowLayout& layout, std::int64_t memory_limit,
 void Arranger::add(const arrow::RecordBatch& batch) {
   if (batch.num_rows() == 0) return;
   if (buffered_bytes_ >= buffer_limit_) spill();
-  const Keyed& keyed = buffer_.emplace_back(
-      check(batch.AddColumn(batch.num_columns(), "", encode_keys(batch, keys_)), kAction));
-  if (!keyed_schema_) keyed_schema_ = keyed->schema();
+  const auto& keyed = buffer_.emplace_back(
+      check(batch.AddColumn(batch.num_columns(), "", encode_keys(batch, keys_)), "sort rows"));
+  if (!schema_) {
+    schema_ = batch.schema();
+    keyed_schema_ = keyed->schema();
+  }
   buffered_bytes_ +=
       arrow::util::TotalBufferSize(*keyed) + (keyed->num_columns() * kArrayOverheadBytes);
 }
@@ -112,30 +99,31 @@ void Arranger::finish(const Consumer& consume) && {
   const auto in_partition = [&](std::string_view key) {
     return partition && key.starts_with(*partition);
   };
-  const Emit split = [&](Keyed rest) {
-    while (rest->num_rows() > 0) {
+  const auto split = [&](SortedRows rest) {
+    while (!rest.empty()) {
       throw_if_stopped(stop_);
-      const bool opens = !in_partition(keys_of(*rest).GetView(0));
+      const bool opens = !in_partition(rest.first_key());
       if (opens) {
-        partition =
-            encode_keys(*rest->Slice(0, 1), std::span(keys_).first(partition_keys_))->GetString(0);
+        const auto first = SortedRows(rest).take(1).with_keys();
+        partition = encode_keys(*first, std::span(keys_).first(partition_keys_))->GetString(0);
       }
-      const std::int64_t count = count_leading(*rest, in_partition);
-      consume(*check(rest->Slice(0, count)->RemoveColumn(rest->num_columns() - 1), kAction), opens);
-      rest = rest->Slice(count);
+      const SortedRows rows =
+          rest.take(std::min(rows_per_block(rest), rest.count_while(in_partition)));
+      consume({rows.without_keys(schema_), rows.bytes(), opens});
     }
   };
   if (!spilled_) {
-    if (!buffer_.empty()) sort(std::move(buffer_), split);
+    if (!buffer_.empty()) split(SortedRows::sort(std::move(buffer_)));
     return;
   }
   spill();
   finish_spill();
   while (runs_.size() > kFanIn) reduce_runs();
   const bool is_sorted = keys_.size() > partition_keys_;
-  merge(runs_, [&](std::vector<Keyed> ready) {
-    is_sorted ? sort(std::move(ready), split) : interleave(std::move(ready), split);
+  merge(runs_, [&](std::vector<SortedRows> ready) {
+    is_sorted ? split(sort_together(std::move(ready))) : interleave(std::move(ready), split);
   });
+  spilled_.reset();  // That takes a while, in which the consumer's threads can finish.
 }
 
 void Arranger::spill() {
@@ -143,7 +131,7 @@ void Arranger::spill() {
   if (!spilled_) spilled_ = std::make_unique<SpillFile>(spill_folder_, keyed_schema_);
   spilling_ = std::async(std::launch::async, [this, full = std::exchange(buffer_, {})]() mutable {
     Run run;
-    sort(std::move(full), [&](const Keyed& block) { run.push_back(spilled_->write(*block)); });
+    extend(run, *spilled_, SortedRows::sort(std::move(full)));
     return run;
   });
   buffered_bytes_ = 0;
@@ -158,8 +146,8 @@ void Arranger::reduce_runs() {
   std::vector<Run> longer;
   for (const auto group : runs_ | std::views::chunk(kFanIn)) {
     Run& run = longer.emplace_back();
-    merge(group, [&](std::vector<Keyed> ready) {
-      sort(std::move(ready), [&](const Keyed& block) { run.push_back(merged->write(*block)); });
+    merge(group, [&](std::vector<SortedRows> ready) {
+      extend(run, *merged, sort_together(std::move(ready)));
     });
   }
   spilled_ = std::move(merged);
@@ -167,32 +155,29 @@ void Arranger::reduce_runs() {
 }
 
 void Arranger::merge(std::span<const Run> runs,
-                     const std::function<void(std::vector<Keyed>)>& take) const {
+                     const std::function<void(std::vector<SortedRows>)>& take) const {
   std::vector<Cursor> cursors(runs.begin(), runs.end());
   while (true) {
-    std::erase_if(cursors, [](const Cursor& c) { return !c.rows && c.unread.empty(); });
+    std::erase_if(cursors, [](const Cursor& c) { return c.rows.empty() && c.unread.empty(); });
     if (cursors.empty()) return;
     for (Cursor& cursor : cursors) {
-      if (cursor.rows) continue;
-      cursor.rows = spilled_->read(cursor.unread.front());
+      if (!cursor.rows.empty()) continue;
+      cursor.rows = SortedRows(spilled_->read(cursor.unread.front()));
       cursor.unread = cursor.unread.subspan(1);
     }
     take(take_ready_rows(cursors));
   }
 }
 
-void Arranger::sort(std::vector<Keyed> batches, const Emit& emit) const {
-  const Keyed all = check(arrow::ConcatenateRecordBatches(batches), kAction);
-  batches.clear();
-  const std::shared_ptr<arrow::Array> order = sorted_rows(keys_of(*all));
-  const std::int64_t block_bytes = buffer_limit_ / std::int64_t{kFanIn};
-  const std::int64_t blocks =
-      std::max<std::int64_t>(arrow::util::TotalBufferSize(*all) / block_bytes, 1);
-  const std::int64_t block_rows = (all->num_rows() + blocks - 1) / blocks;
-  for (std::int64_t first = 0; first < all->num_rows(); first += block_rows) {
+std::int64_t Arranger::rows_per_block(const SortedRows& rows) const {
+  const std::int64_t blocks = rows.bytes() / (buffer_limit_ / std::int64_t{kFanIn});
+  return blocks <= 1 ? rows.size() : (rows.size() + blocks - 1) / blocks;
+}
+
+void Arranger::extend(Run& run, SpillFile& file, SortedRows rows) const {
+  for (const std::int64_t count = rows_per_block(rows); !rows.empty();) {
     throw_if_stopped(stop_);
-    const arrow::Datum rows(order->Slice(first, block_rows));
-    emit(check(arrow::compute::Take(arrow::Datum(all), rows), kAction).record_batch());
+    run.push_back(file.write(*rows.take(count).with_keys()));
   }
 }
 

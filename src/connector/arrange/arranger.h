@@ -9,6 +9,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "connector/arrange/sorted_rows.h"
 #include "connector/arrange/spill_file.h"
 #include "connector/row_layout.h"
 
@@ -18,8 +19,14 @@ namespace skippr {
 /// comes out in one piece, so a sink needs only one file open, and one file for each.
 class Arranger {
  public:
-  /// Gets some rows of one partition; `opens_partition` marks its first.
-  using Consumer = std::function<void(const arrow::RecordBatch& rows, bool opens_partition)>;
+  /// Some rows of one partition.
+  struct Portion {
+    std::shared_ptr<arrow::RecordBatch> rows;
+    /// About the memory that they take.
+    std::int64_t bytes = 0;
+    bool opens_partition = false;
+  };
+  using Consumer = std::function<void(Portion)>;
 
   /// It takes about a quarter of `memory_limit`, and spills the rest to `spill_folder`.
   Arranger(const RowLayout& layout, std::int64_t memory_limit, std::filesystem::path spill_folder,
@@ -35,19 +42,18 @@ class Arranger {
   void finish(const Consumer& consume) &&;
 
  private:
-  /// A batch whose last column holds its rows' encoded keys.
-  using Keyed = std::shared_ptr<arrow::RecordBatch>;
-  using Emit = std::function<void(const Keyed&)>;
   /// Blocks of `spilled_` whose rows are in order.
   using Run = std::vector<SpillFile::Block>;
 
   void spill();
   void finish_spill();
   void reduce_runs();
-  /// Gives `take` a sorted batch from each of some runs, again and again. No later row precedes
+  /// Gives `take` sorted rows from each of some runs, again and again. No later row precedes
   /// any of those.
-  void merge(std::span<const Run> runs, const std::function<void(std::vector<Keyed>)>& take) const;
-  void sort(std::vector<Keyed> batches, const Emit& emit) const;
+  void merge(std::span<const Run> runs,
+             const std::function<void(std::vector<SortedRows>)>& take) const;
+  std::int64_t rows_per_block(const SortedRows& rows) const;
+  void extend(Run& run, SpillFile& file, SortedRows rows) const;
 
   std::vector<LayoutKey> keys_;
   std::size_t partition_keys_;
@@ -55,8 +61,10 @@ class Arranger {
   std::filesystem::path spill_folder_;
   std::stop_token stop_;
 
+  std::shared_ptr<arrow::Schema> schema_;
   std::shared_ptr<arrow::Schema> keyed_schema_;
-  std::vector<Keyed> buffer_;
+  /// The last column of each holds its rows' encoded keys.
+  arrow::RecordBatchVector buffer_;
   std::int64_t buffered_bytes_ = 0;
   std::unique_ptr<SpillFile> spilled_;
   std::vector<Run> runs_;

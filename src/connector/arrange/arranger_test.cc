@@ -35,9 +35,9 @@ std::shared_ptr<arrow::RecordBatch> batch_of(
 /// The values of the first column, by partition.
 std::vector<std::vector<int>> drain(Arranger&& arranger) {
   std::vector<std::vector<int>> partitions;
-  std::move(arranger).finish([&](const arrow::RecordBatch& rows, bool opens_partition) {
-    if (opens_partition) partitions.emplace_back();
-    for (const auto value : arrow::Int32Array(rows.column_data(0))) {
+  std::move(arranger).finish([&](const Arranger::Portion& portion) {
+    if (portion.opens_partition) partitions.emplace_back();
+    for (const auto value : arrow::Int32Array(portion.rows->column_data(0))) {
       partitions.back().push_back(value.value_or(-1));
     }
   });

@@ -141,7 +141,7 @@ std::shared_ptr<arrow::LargeBinaryArray> encode_keys(const arrow::RecordBatch& b
                                                    arrow::Buffer::FromString(std::move(bytes)));
 }
 
-std::shared_ptr<arrow::Array> sorted_rows(const arrow::LargeBinaryArray& keys) {
+std::shared_ptr<arrow::Array> sort_order(const arrow::LargeBinaryArray& keys) {
   std::vector<Entry> entries(keys.length());
   for (std::uint32_t row = 0; row < entries.size(); ++row) {
     const std::string_view key = keys.GetView(row);

@@ -20,6 +20,6 @@ std::shared_ptr<arrow::LargeBinaryArray> encode_keys(const arrow::RecordBatch& b
                                                      Zeros zeros = Zeros::kApart);
 
 /// The row numbers of encoded `keys` in sorted order. Equal rows keep theirs.
-std::shared_ptr<arrow::Array> sorted_rows(const arrow::LargeBinaryArray& keys);
+std::shared_ptr<arrow::Array> sort_order(const arrow::LargeBinaryArray& keys);
 
 }  // namespace skippr

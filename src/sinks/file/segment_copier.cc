@@ -130,8 +130,9 @@ void SegmentCopier::copy_arranged(const Segment& segment, ParquetReader& reader)
   }
   std::optional<OutputFile> file;
   std::map<std::string, int> uses;
-  std::move(arranger).finish([&](const arrow::RecordBatch& rows, bool opens_partition) {
-    if (opens_partition) {
+  std::move(arranger).finish([&](const Arranger::Portion& portion) {
+    const arrow::RecordBatch& rows = *portion.rows;
+    if (portion.opens_partition) {
       if (file) file->finish();
       const HivePartition partition = hive_partition(rows, plan_.layout, segment.committed_at_ms);
       // Where the disk ignores case, two partitions may share a folder.

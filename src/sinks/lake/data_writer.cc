@@ -1,19 +1,20 @@
 #include "sinks/lake/data_writer.h"
 
+#include <algorithm>
 #include <ranges>
 #include <utility>
 
 #include <arrow/record_batch.h>
-#include <arrow/util/byte_size.h>
 #include <fmt/format.h>
 
 #include "base/random.h"
 #include "base/stop.h"
+#include "connector/arrange/task_window.h"
 #include "iceberg/parquet_metrics.h"
 #include "iceberg/schema_arrow.h"
-#include "io/arrow_status.h"
 #include "io/parquet_reader.h"
 #include "io/parquet_writer.h"
+#include "io/task_group.h"
 #include "io/thread_pool.h"
 
 namespace skippr {
@@ -23,6 +24,20 @@ constexpr std::int64_t kFileBytes = 256 << 20;
 constexpr std::int64_t kSmallPartitionsShare = 8;
 /// About what a ParquetWriter takes before it has any rows.
 constexpr std::int64_t kWriterBytes = 1 << 20;
+/// A longer series would save little more, and wait for the store once for each file.
+constexpr std::size_t kSeriesFiles = 8;
+/// So many are read, on another thread, while those before them are encoded.
+constexpr std::size_t kBatchesAhead = 3;
+
+arrow::RecordBatchVector read_some(ParquetReader& file) {
+  arrow::RecordBatchVector batches;
+  while (batches.size() < kBatchesAhead) {
+    auto rows = file.next();
+    if (!rows) break;
+    batches.push_back(std::move(rows));
+  }
+  return batches;
+}
 
 }  // namespace
 
@@ -53,8 +68,23 @@ void DataWriter::add(const arrow::RecordBatch& rows, const FieldMatch& match) {
 }
 
 void DataWriter::add(ParquetReader& file, const RowSet& left_out, const FieldMatch& match) {
-  for (std::int64_t first = 0; const auto rows = file.next(); first += rows->num_rows()) {
+  std::int64_t first = 0;
+  const auto take = [&](const std::shared_ptr<arrow::RecordBatch>& rows) {
     add(*left_out.remove_from(rows, first), match);
+    first += rows->num_rows();
+  };
+  // An Arranger sorts on a thread of its own, and needs the memory.
+  if (arranger_) {
+    while (const auto rows = file.next()) take(rows);
+    return;
+  }
+  for (arrow::RecordBatchVector ahead = read_some(file); !ahead.empty();) {
+    const arrow::RecordBatchVector batches = std::exchange(ahead, {});
+    TaskGroup reading(workspace_.pool);
+    reading.run([&] {
+      if (batches.size() == kBatchesAhead) reading.spawn([&] { ahead = read_some(file); });
+      std::ranges::for_each(batches, take);
+    });
   }
 }
 
@@ -97,42 +127,54 @@ iceberg::DataFile DataWriter::finish_file(ParquetWriter& writer, const std::stri
   return file;
 }
 
-/// A large partition has its columns encoded in parallel. Small ones are written side by side,
-/// which also overlaps their waits for the store.
+/// A large partition has its columns encoded in parallel. Small ones are written in series of a
+/// few, side by side, which also overlaps their waits for the store.
 void DataWriter::write_arranged() {
   const int threads = workspace_.pool != nullptr ? workspace_.pool->size() : 1;
   const std::int64_t room = workspace_.memory_limit / kSmallPartitionsShare;
   TaskWindow tasks({.tasks = (3 * threads) - 2, .bytes = room});
+  std::vector<SmallFile> series;
+  std::int64_t series_bytes = 0;
+  const auto end_series = [&] {
+    tasks.run(
+        std::exchange(series_bytes, 0) + kWriterBytes,
+        [this, files = std::exchange(series, {})] mutable { write_series(std::move(files)); });
+  };
   arrow::RecordBatchVector gathered;
   std::int64_t bytes = 0;
   const auto end_partition = [&] {
-    if (!gathered.empty()) write_aside(std::exchange(gathered, {}), bytes, tasks);
+    if (!gathered.empty()) {
+      series.push_back(
+          {next_uri(), partition_, std::exchange(gathered, {}), &files_.emplace_back()});
+      series_bytes += bytes;
+      if (series.size() == kSeriesFiles || series_bytes > room / 6) end_series();
+    }
     finish_file();
     bytes = 0;
   };
-  std::move(*arranger_).finish([&](const arrow::RecordBatch& rows, bool opens_partition) {
-    if (opens_partition) {
+  std::move(*arranger_).finish([&](Arranger::Portion portion) {
+    if (portion.opens_partition) {
       end_partition();
-      partition_ = partition_of(rows, layout_);
+      partition_ = partition_of(*portion.rows, layout_);
     }
-    gathered.push_back(rows.Slice(0));
-    bytes += check(arrow::util::ReferencedBufferSize(rows), "measure rows");
+    gathered.push_back(std::move(portion.rows));
+    bytes += portion.bytes;
     if (bytes <= room / 4) return;
     for (const auto& batch : std::exchange(gathered, {})) write(*batch);
   });
   end_partition();
+  if (!series.empty()) end_series();
   tasks.finish();
 }
 
-void DataWriter::write_aside(arrow::RecordBatchVector partition, std::int64_t bytes,
-                             TaskWindow& tasks) {
-  std::string uri = next_uri();
-  tasks.run(bytes + kWriterBytes, [this, &file = files_.emplace_back(), uri = std::move(uri),
-                                   rows = std::move(partition), values = partition_] {
-    ParquetWriter writer(pending_.store().create(uri), columns_);
-    for (const auto& batch : rows) writer.write(*batch);
-    file = finish_file(writer, uri, values);
-  });
+void DataWriter::write_series(std::vector<SmallFile> series) const {
+  ParquetWriter writer(pending_.store().create(series.front().uri), columns_);
+  for (SmallFile& file : series) {
+    throw_if_stopped(workspace_.stop);
+    if (&file != &series.front()) writer.begin_next(pending_.store().create(file.uri));
+    for (const auto& batch : std::exchange(file.rows, {})) writer.write(*batch);
+    *file.description = finish_file(writer, file.uri, file.partition);
+  }
 }
 
 std::vector<iceberg::DataFile> DataWriter::finish() {

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "connector/arrange/arranger.h"
-#include "connector/arrange/task_window.h"
 #include "connector/arrange/workspace.h"
 #include "connector/merge/row_set.h"
 #include "iceberg/data_file.h"
@@ -59,13 +58,21 @@ class DataWriter {
   std::vector<iceberg::DataFile> finish();
 
  private:
+  /// The rows of a partition that has a file to itself, and where to describe that.
+  struct SmallFile {
+    std::string uri;
+    TablePartition partition;
+    arrow::RecordBatchVector rows;
+    iceberg::DataFile* description = nullptr;
+  };
+
   std::string next_uri();
   void write(const arrow::RecordBatch& rows);
   void finish_file();
   iceberg::DataFile finish_file(ParquetWriter& writer, const std::string& uri,
                                 const TablePartition& partition) const;
   void write_arranged();
-  void write_aside(arrow::RecordBatchVector partition, std::int64_t bytes, TaskWindow& tasks);
+  void write_series(std::vector<SmallFile> series) const;
 
   PendingFiles& pending_;
   std::string folder_;
