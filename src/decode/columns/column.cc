@@ -1,10 +1,13 @@
 #include "decode/columns/column.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include <arrow/array/data.h>
 #include <arrow/type.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "schema/arrow_schema.h"
 #include "schema/evolution.h"
@@ -39,16 +42,31 @@ void discard_rows(Column& column) {
 }  // namespace
 
 void MemberIndex::add(const std::string& key, std::uint32_t member) {
-  positions_.emplace(key, static_cast<std::uint32_t>(slots_.size()));
+  constexpr std::size_t kPlacesPerKey = 8;
+  if (contains(key)) return;
   slots_.push_back({key, member});
+  std::size_t slot = slots_.size() - 1;
+  if (slots_.size() * kPlacesPerKey > table_.size()) {
+    table_.assign(std::bit_ceil(slots_.size() * kPlacesPerKey), kStart);
+    slot = 1;
+  }
+  for (; slot < slots_.size(); ++slot) table_[place_of(slots_[slot].key)] = slot;
+}
+
+std::size_t MemberIndex::place_of(std::string_view key) const {
+  const std::size_t mask = table_.size() - 1;
+  std::size_t place = XXH3_64bits(key.data(), key.size()) & mask;
+  while (table_[place] != kStart && !same_key(slots_[table_[place]].key, key)) {
+    place = (place + 1) & mask;
+  }
+  return place;
 }
 
 std::uint32_t MemberIndex::search(std::string_view key, std::uint32_t& previous) {
-  const auto found = positions_.find(key);
-  if (found == positions_.end()) return kUnknown;
-  slots_[previous].successor = found->second;
-  previous = found->second;
-  return slots_[previous].member;
+  const std::uint32_t found = table_[place_of(key)];
+  if (found == kStart) return kUnknown;
+  previous = slots_[previous].successor = found;
+  return slots_[found].member;
 }
 
 void Column::follow(Field& source, bool reindex) {

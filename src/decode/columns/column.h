@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/string_map.h"
 #include "decode/columns/column_buffer.h"
 #include "schema/schema.h"
 
@@ -34,7 +33,7 @@ class MemberIndex {
     return slots_[guess].member;
   }
 
-  bool contains(std::string_view key) const { return positions_.contains(key); }
+  bool contains(std::string_view key) const { return table_[place_of(key)] != kStart; }
 
  private:
   struct Slot {
@@ -61,8 +60,12 @@ class MemberIndex {
 
   std::uint32_t search(std::string_view key, std::uint32_t& previous);
 
+  /// Where `table_` has the key, or would.
+  std::size_t place_of(std::string_view key) const;
+
   std::vector<Slot> slots_{1};
-  StringMap<std::uint32_t> positions_;
+  /// An open hash table of slots, with kStart in its many empty places.
+  std::vector<std::uint32_t> table_{kStart};
 };
 
 /// The rows gathered so far for one Field and those below it. A child may be shorter than its

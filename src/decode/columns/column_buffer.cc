@@ -1,11 +1,13 @@
 #include "decode/columns/column_buffer.h"
 
 #include <algorithm>
+#include <span>
 
 #include <arrow/array/data.h>
-#include <arrow/util/bit_util.h>
+#include <arrow/buffer.h>
 #include <arrow/util/bitmap_builders.h>
 
+#include "decode/values/words.h"
 #include "io/arrow_status.h"
 
 namespace skippr {
@@ -60,7 +62,7 @@ void ColumnBuffer::pad_to(std::int64_t length) {
     nulls_.emplace_back(length_, length);
   }
   if (has_offsets()) {
-    for (const std::int32_t offset = end_offset(); length_ < length;) append(offset);
+    values_.append_copies(end_offset(), length - length_);
   } else {
     values_.append_zeros((length - length_) * row_width(kind_));
   }
@@ -78,11 +80,20 @@ void ColumnBuffer::truncate(std::int64_t length) {
 
 std::shared_ptr<arrow::Buffer> ColumnBuffer::finish_validity(std::int64_t& null_count) {
   if (nulls_.empty()) return nullptr;
-  auto bitmap = check(arrow::AllocateEmptyBitmap(length_), kAllocate);
-  arrow::bit_util::SetBitsTo(bitmap->mutable_data(), 0, length_, true);
+  // A bit flips at each end of a range, and the flips are then summed along: no branch to
+  // mispredict.
+  const std::int64_t count = (length_ / 64) + 1;
+  std::shared_ptr bitmap = check(arrow::AllocateBuffer(count * 8), kAllocate);
+  const std::span bits(bitmap->mutable_data_as<std::uint64_t>(), count);
+  std::ranges::fill(bits, 0);
   for (const auto& [begin, end] : nulls_) {
-    arrow::bit_util::SetBitsTo(bitmap->mutable_data(), begin, end - begin, false);
+    for (const std::uint64_t row : {begin, end}) bits[row / 64] ^= std::uint64_t{1} << (row % 64);
     null_count += end - begin;
+  }
+  bool is_valid = true;
+  for (std::uint64_t& word : bits) {
+    word = words::toggled(word, is_valid);
+    is_valid = word >> 63U != 0;
   }
   return bitmap;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <memory>
@@ -24,6 +25,17 @@ class GrowingBytes {
 
   void append_zeros(std::int64_t count) {
     if (count > 0) std::memset(extend(count), 0, count);
+  }
+
+  void append_copies(std::int32_t value, std::int64_t count) {
+    // Whole blocks make vector code. What they overshoot is given back.
+    const std::array block = {value, value, value, value, value, value, value, value};
+    const std::int64_t bytes = count * std::int64_t{sizeof value};
+    std::uint8_t* const out = extend(bytes + std::int64_t{sizeof block});
+    for (std::int64_t at = 0; at < bytes; at += sizeof block) {
+      std::memcpy(out + at, block.data(), sizeof block);
+    }
+    size_ -= sizeof block;
   }
 
   void truncate(std::int64_t size) { size_ = size; }

@@ -4,39 +4,22 @@
 #include <array>
 #include <bit>
 
-#include <emmintrin.h>
-
 #include "base/text.h"
+#include "decode/formats/text_block.h"
 
 namespace skippr {
 
-namespace {
-
-constexpr std::size_t kBlockBytes = 64;
-
-/// A bit for each delimiter and line end in a block. Every x86-64 processor has SSE2.
-std::uint64_t find_stops(const char* block, char delimiter) {
-  std::uint64_t stops = 0;
-  // NOLINTBEGIN(portability-simd-intrinsics)
-  for (std::size_t at = 0; at < kBlockBytes; at += sizeof(__m128i)) {
-    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block + at));
-    const auto equal = [&](char c) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)); };
-    const auto found = _mm_movemask_epi8(equal(delimiter) | equal('\n') | equal('\r'));
-    stops |= static_cast<std::uint64_t>(found) << at;
-  }
-  // NOLINTEND(portability-simd-intrinsics)
-  return stops;
-}
-
-}  // namespace
-
 std::string CsvCell::unescaped() const {
+  if (!has_doubled_quotes) return std::string(text);
   std::string result;
-  for (std::size_t index = 0; index < text.size(); ++index) {
-    result += text[index];
-    if (has_doubled_quotes && text[index] == '"') ++index;
+  result.reserve(text.size());
+  std::string_view rest = text;
+  for (std::size_t quote = rest.find('"'); quote != std::string_view::npos;
+       quote = rest.find('"')) {
+    result += rest.substr(0, quote + 1);
+    rest.remove_prefix(quote + 2);
   }
-  return result;
+  return std::move(result += rest);
 }
 
 bool CsvRow::is_blank() const {
@@ -58,16 +41,17 @@ std::size_t CsvScanner::skip_padding(std::size_t at) const {
 }
 
 [[gnu::always_inline]] inline std::size_t CsvScanner::cell_end(std::size_t at) {
-  if (const std::size_t skipped = at - block_; skipped < kBlockBytes && stops_ >> skipped != 0) {
+  if (const std::size_t skipped = at - block_;
+      skipped < TextBlock::kSize && stops_ >> skipped != 0) {
     return at + std::countr_zero(stops_ >> skipped);
   }
   return cell_end_in_later_block(at);
 }
 
 std::size_t CsvScanner::cell_end_in_later_block(std::size_t at) {
-  for (; at + kBlockBytes <= text_.size(); at += kBlockBytes) {
+  for (; at + TextBlock::kSize <= text_.size(); at += TextBlock::kSize) {
     block_ = at;
-    stops_ = find_stops(&text_[at], delimiter_);
+    stops_ = TextBlock({&text_[at], TextBlock::kSize}).find(delimiter_, '\n', '\r');
     if (stops_ != 0) return at + std::countr_zero(stops_);
   }
   const std::array stops = {delimiter_, '\n', '\r'};

@@ -1,9 +1,12 @@
 #include "decode/formats/json_framer.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 
 #include "base/text.h"
+#include "decode/formats/text_block.h"
+#include "decode/values/words.h"
 
 namespace skippr {
 namespace {
@@ -37,6 +40,12 @@ std::size_t string_end(std::string_view text, std::size_t at) {
 std::size_t last_mark_before(std::string_view text, std::size_t at) {
   while (at > 0 && is_space(text[at - 1])) --at;
   return at - 1;
+}
+
+/// Whether the line break at `at` is the first since something other than white space.
+bool ends_line_with_text(std::string_view text, std::size_t at) {
+  while (is_padding(text[at - 1])) --at;
+  return !is_line_end(text[at - 1]);
 }
 
 }  // namespace
@@ -112,25 +121,32 @@ JsonFramer::Scan JsonFramer::scan_value() const {
 
 JsonFramer::Scan JsonFramer::scan_container() const {
   int depth = 0;
-  for (std::size_t at = at_; at < text_.size(); ++at) {
-    switch (text_[at]) {
-      case '"':
-        at = string_end(text_, at);
-        if (at < text_.size() && text_[at] != '"') return Scan::broken();
+  bool in_string = false;
+  for (std::size_t start = at_; start < text_.size();) {
+    const TextBlock block(text_.substr(start));
+    const std::uint64_t quoted = words::toggled(block.find('"'), in_string);
+    std::uint64_t marks = (block.find('{', '[', '}', ']') & ~quoted) | block.find('\n', '\r') |
+                          (block.find('\\') & quoted);
+    std::size_t next = start + TextBlock::kSize;
+    in_string = quoted >> 63U != 0;
+    for (; marks != 0; marks &= marks - 1) {
+      const std::size_t at = start + std::countr_zero(marks);
+      const char mark = text_[at];
+      if (mark == '\\') {
+        // What follows may be a quote that was counted, so the block starts again after it.
+        next = at + (at + 1 < text_.size() && !is_line_end(text_[at + 1]) ? 2 : 1);
+        in_string = true;
         break;
-      case '{':
-      case '[': ++depth; break;
-      case '}':
-      case ']':
-        if (--depth == 0) return Scan::ends_at(at + 1);
-        break;
-      case '\n':
-      case '\r':
-        if (depth > max_nesting_ || opens_next_record(at)) return Scan::broken();
-        at = skip_while(text_, at, is_space) - 1;
-        break;
-      default: break;
+      }
+      if (!is_line_end(mark)) {
+        depth += mark == '{' || mark == '[' ? 1 : -1;
+        if (depth == 0) return Scan::ends_at(at + 1);
+      } else if ((quoted >> (at - start) & 1U) != 0 || depth > max_nesting_ ||
+                 (ends_line_with_text(text_, at) && opens_next_record(at))) {
+        return Scan::broken();
+      }
     }
+    start = next;
   }
   return ran_out();
 }

@@ -1,5 +1,6 @@
 #include "decode/formats/json_parser.h"
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
@@ -35,7 +36,12 @@ class RecordParser {
     SIMDJSON_TRY(indexer_->stage1(reinterpret_cast<const std::uint8_t*>(text.data()), text.size(),
                                   simdjson::stage1_mode::regular));
     text_ = text.data();
-    has_escapes_ = text.contains('\\');
+    end_ = text.end();
+    find_escape(text_);
+    if (next_escape_ != end_ && unescaped_.size() < text.size() + kTextPadding) {
+      unescaped_.resize(text.size() + kTextPadding);
+    }
+    spare_ = unescaped_.data();
     Token first = indexer_->structural_indexes.get();
     last_ = first + indexer_->n_structural_indexes - 1;
     if (mark(first) != '{') return simdjson::INCORRECT_TYPE;
@@ -116,17 +122,22 @@ class RecordParser {
   [[gnu::always_inline]] bool read_string(Token token, std::string_view& content) {
     const std::string_view quoted = text_of(token);
     content = {quoted.begin() + 1, quoted.end() - 1};
-    return !has_escapes_ || !content.contains('\\') || unescape(content);
+    return next_escape_ >= content.end() || unescape(content);
+  }
+
+  void find_escape(const char* from) {
+    const std::string_view rest(from, end_);
+    next_escape_ = from + std::min(rest.find('\\'), rest.size());
   }
 
   [[gnu::noinline]] bool unescape(std::string_view& content) {
-    std::string plain(content.size() + kTextPadding, '\0');
-    auto* begin = reinterpret_cast<std::uint8_t*>(plain.data());
+    auto* begin = reinterpret_cast<std::uint8_t*>(spare_);
     const auto* end = indexer_->parse_string(reinterpret_cast<const std::uint8_t*>(content.begin()),
                                              begin, /*allow_replacement=*/false);
     if (end == nullptr) return fail(simdjson::STRING_ERROR) != nullptr;
-    plain.resize(end - begin);
-    content = tape_.keep(std::move(plain));
+    find_escape(content.end());
+    content = {spare_, spare_ + (end - begin)};
+    spare_ += content.size();
     return true;
   }
 
@@ -135,7 +146,12 @@ class RecordParser {
   Tape tape_;
   const char* text_ = nullptr;
   Token last_ = nullptr;
-  bool has_escapes_ = false;
+  const char* end_ = nullptr;
+  /// The first backslash after the strings read so far, or `end_`.
+  const char* next_escape_ = nullptr;
+  /// Holds the record's strings that had escapes, up to `spare_`.
+  std::string unescaped_;
+  char* spare_ = nullptr;
   error_code error_ = simdjson::SUCCESS;
 };
 

@@ -28,10 +28,13 @@ const char* take_digits(const char* at, const char* end, std::uint64_t& value) {
 
 /// The digits of a number's mantissa, without the zeros at either end.
 std::string_view significant_digits(std::string_view number) {
-  number = number.substr(0, number.find_first_of("eE"));
-  const std::size_t first = number.find_first_of("123456789");
-  if (first == std::string_view::npos) return {};
-  return number.substr(first, number.find_last_of("123456789") - first + 1);
+  const auto is_exponent = [](char c) { return c == 'e' || c == 'E'; };
+  const auto counts = [](char c) { return c >= '1' && c <= '9'; };
+  const char* const first = std::find_if(number.begin(), number.end(),
+                                         [&](char c) { return counts(c) || is_exponent(c); });
+  const char* end = std::find_if(first, number.end(), is_exponent);
+  while (end != first && !counts(end[-1])) --end;
+  return {first, end};
 }
 
 bool prints_back(double value, std::string_view text) {

@@ -45,4 +45,15 @@ constexpr std::uint64_t number(std::uint64_t digits) {
   return ((fours * 10'000) + (fours >> 32U)) & 0xffff'ffffU;
 }
 
+/// Of a word of single bits: the state of a switch after each, where a set bit flips it.
+constexpr std::uint64_t toggled(std::uint64_t flips, bool was_on) {
+  flips ^= flips << 1U;
+  flips ^= flips << 2U;
+  flips ^= flips << 4U;
+  flips ^= flips << 8U;
+  flips ^= flips << 16U;
+  flips ^= flips << 32U;
+  return was_on ? ~flips : flips;
+}
+
 }  // namespace skippr::words
