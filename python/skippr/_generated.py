@@ -117,7 +117,7 @@ class Pipeline(Block):
         max_nesting: The deepest nesting in a record. Default: `64`.
         max_columns: The most leaf columns in a table. Default: `10000`.
         max_namespaces: The most tables in the pipeline. Default: `1000`.
-        chunk_bytes: How much source data one thread decodes at a time. Default: `4MiB`.
+        chunk_bytes: How much source data one thread decodes at a time. Default: `2MiB`.
     """
 
     data_source: DataSourceRef | EnvRef | None = None

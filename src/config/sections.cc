@@ -187,7 +187,7 @@ std::vector<Option> limit_keys() {
       {.name = "chunk_bytes",
        .type = kByteSize,
        .help = "How much source data one thread decodes at a time.",
-       .default_value = "4MiB",
+       .default_value = "2MiB",
        .min = 1,
        .max = 1 << 30},
   };
