@@ -80,7 +80,16 @@ class Config:
         require_type(store, (SqliteStore, DynamoDbStore), "Config.store")
         if isinstance(store, SqliteStore):
             return self._set(store={"type": "sqlite"})
-        return self._set(store={"type": "dynamodb", "name": store.table})
+        region = {} if store.region is None else {"region": store.region}
+        return self._set(store={"type": "dynamodb", "name": store.table, **region})
+
+    def lease_seconds(self, seconds: int | EnvRef) -> Config:
+        """Set how long a silent writer keeps the lease of a journal in S3 or DynamoDB."""
+        return self._set(lease_seconds=seconds)
+
+    def wal_grace_seconds(self, seconds: int | EnvRef) -> Config:
+        """Set how long such a journal's delivered segments stay for running queries."""
+        return self._set(wal_grace_seconds=seconds)
 
     def metrics_address(self, address: str | EnvRef) -> Config:
         """Set where a continuous `skipprd sync` serves `/metrics` and `/health`."""

@@ -22,11 +22,12 @@ class S3Storage:
 
 @dataclass(frozen=True)
 class SqliteStore:
-    """Keep the journal in a SQLite file."""
+    """Keep the journal in SQLite: a file, or with `S3Storage` objects in the bucket."""
 
 
 @dataclass(frozen=True)
 class DynamoDbStore:
-    """Keep the journal in a DynamoDB table."""
+    """Keep the journal and the lease in a DynamoDB table, which a lake's catalog may share."""
 
     table: str | EnvRef
+    region: str | EnvRef | None = None

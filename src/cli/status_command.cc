@@ -16,7 +16,7 @@ using Json = nlohmann::ordered_json;
 
 const char* state_of(const PipelineStatus& status) {
   if (status.is_disabled) return "disabled";
-  return status.current_run() != nullptr ? "running" : "idle";
+  return status.current_run() != nullptr || status.lease_holder ? "running" : "idle";
 }
 
 std::optional<Lag> lag_of(const PipelineStatus& status) {
@@ -80,7 +80,11 @@ std::string summarise_backlog(const PipelineStatus& status) {
 
 std::string as_text(const PipelineStatus& status) {
   std::string text = fmt::format("{}: {}", printable(status.name), state_of(status));
-  if (const RunRecord* run = status.current_run()) text += fmt::format(" (process {})", run->pid);
+  if (status.lease_holder) {
+    text += fmt::format(" ({})", printable(*status.lease_holder));
+  } else if (const RunRecord* run = status.current_run()) {
+    text += fmt::format(" (process {})", run->pid);
+  }
   text += '\n';
   const auto add = [&](std::string_view label, const std::string& value) {
     text += fmt::format("  {:11} {}\n", label, printable(value));
@@ -92,7 +96,7 @@ std::string as_text(const PipelineStatus& status) {
     if (!error->hint.empty()) add("", "hint: " + error->hint);
   }
   std::string_view label = "runs";
-  if (status.runs.empty()) add(label, "none yet");
+  if (status.runs.empty()) add(label, status.commits == 0 ? "none yet" : "none on this host");
   for (const RunRecord& run : status.runs) {
     add(std::exchange(label, ""), fmt::format("{}  {:11}  {}: {}", moment(run.started_at_ms),
                                               name_of(run.outcome), run.command, summarise(run)));

@@ -17,10 +17,12 @@ constexpr std::int64_t kLargestCount = std::numeric_limits<std::int32_t>::max();
 std::vector<Option> store_keys() {
   return {
       {.name = "type",
-       .help = "The database that holds it; `sled` means `sqlite`.",
+       .help = "`sqlite` is a file in `data_dir`, or in `s3` mode objects in the bucket. `sled` "
+               "means `sqlite`.",
        .default_value = "sqlite",
        .choices = {"sqlite", "sled", "dynamodb"}},
-      {.name = "name", .help = "The DynamoDB table."},
+      {.name = "name", .help = "The DynamoDB table, which is created if need be."},
+      {.name = "region", .help = "The table's region; that of the environment if unset."},
   };
 }
 
@@ -212,6 +214,18 @@ std::span<const Option> skippr_options() {
        .type = kObject,
        .help = "Where the journal is kept.",
        .members = store_keys()},
+      {.name = "lease_seconds",
+       .type = kInteger,
+       .help = "With a journal in S3 or DynamoDB: how long a silent writer keeps the lease.",
+       .default_value = "15",
+       .min = 1,
+       .max = 3600},
+      {.name = "wal_grace_seconds",
+       .type = kInteger,
+       .help = "With such a journal: how long a delivered segment stays for running queries.",
+       .default_value = "3600",
+       .min = 0,
+       .max = kYearInSeconds},
       {.name = "threads",
        .type = kInteger,
        .help = "Worker threads; one per core if unset.",

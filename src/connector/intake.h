@@ -82,7 +82,7 @@ class Intake {
   virtual void commit() = 0;
 
   /// Runs SQL over the pipeline's committed rows. Nothing if SQL cannot read the pipeline's sink,
-  /// and would miss the rows that are there.
+  /// and would miss the rows that are there. An empty `sql` only asks which it is.
   virtual std::optional<std::vector<Rows>> query(const std::string& sql) = 0;
 };
 

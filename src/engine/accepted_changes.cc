@@ -1,21 +1,23 @@
 #include "engine/accepted_changes.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "wal/journal_store.h"
 
 namespace skippr {
 namespace {
 
 using Json = nlohmann::json;
 
-std::filesystem::path file_in(const WalFolder& folder) { return folder.root() / "accepted.json"; }
+constexpr const char* kFile = "accepted.json";
 
 }  // namespace
 
 std::vector<Discrepancy> read_accepted(const WalFolder& folder) try {
   std::vector<Discrepancy> changes;
-  for (const Json& item : Json::parse(read_file(file_in(folder)).value_or("[]"))) {
+  for (const Json& item : Json::parse(folder.journal_store().read(kFile).value_or("[]"))) {
     const CommitRange commits{item.at("first_commit"), item.at("last_commit")};
     changes.push_back({.table = item.at("table"),
                        .commits = commits,
@@ -24,11 +26,12 @@ std::vector<Discrepancy> read_accepted(const WalFolder& folder) try {
   }
   return changes;
 } catch (const Json::exception&) {
-  throw Error(ErrorKind::kCorruptState, file_in(folder).string() + " is damaged",
+  throw Error(ErrorKind::kCorruptState,
+              fmt::format("{} is damaged, beside {}", kFile, folder.journal_store().location()),
               "Remove it, and accept the changes again.");
 }
 
-void write_accepted(const WalFolder& folder, Disk& disk, std::span<const Discrepancy> changes) {
+void write_accepted(const WalFolder& folder, std::span<const Discrepancy> changes) {
   Json list = Json::array();
   for (const Discrepancy& change : changes) {
     list.push_back({{"table", change.table},
@@ -37,7 +40,7 @@ void write_accepted(const WalFolder& folder, Disk& disk, std::span<const Discrep
                     {"rows", change.rows},
                     {"key", change.key}});
   }
-  write_atomically(disk, file_in(folder), list.dump(1) + '\n');
+  folder.journal_store().write(kFile, list.dump(1) + '\n');
 }
 
 }  // namespace skippr

@@ -12,6 +12,6 @@ namespace skippr {
 /// Without their messages and hints.
 std::vector<Discrepancy> read_accepted(const WalFolder& folder);
 
-void write_accepted(const WalFolder& folder, Disk& disk, std::span<const Discrepancy> changes);
+void write_accepted(const WalFolder& folder, std::span<const Discrepancy> changes);
 
 }  // namespace skippr

@@ -7,14 +7,13 @@
 #include <arrow/record_batch.h>
 
 #include "base/stop.h"
-#include "io/litter.h"
-#include "io/object_store.h"
 #include "io/parquet_reader.h"
 #include "io/parquet_writer.h"
 #include "io/projection.h"
 #include "schema/arrow_schema.h"
 #include "wal/deadletter_table.h"
 #include "wal/segment_name.h"
+#include "wal/segment_store.h"
 
 namespace skippr {
 namespace {
@@ -33,12 +32,11 @@ Segment write_joined(std::span<const Segment> parts, const Schema& schema, const
   whole.replayed.clear();
   const auto columns = arrow_schema(schema);
   try {
-    ParquetWriter writer(wal.disk().create(wal.folder().path_of(whole)), columns);
+    ParquetWriter writer(wal.folder().segments().create(whole.file), columns);
     for (const Segment& part : parts) {
       throw_if_stopped(stop);
       wal.folder().verify(part);
-      const std::filesystem::path path = wal.folder().path_of(part);
-      ParquetReader reader(open_local_file(path), path);
+      ParquetReader reader = wal.folder().read(part);
       while (const auto rows = reader.next()) writer.write(*project(*rows, columns, {}));
       whole.replayed += part.replayed.empty() ? std::string(part.rows, '0') : part.replayed;
     }
@@ -46,9 +44,9 @@ Segment write_joined(std::span<const Segment> parts, const Schema& schema, const
     whole.rows = written.rows;
     whole.bytes = written.bytes;
     whole.checksum = written.checksum;
-    wal.disk().sync_folder(wal.folder().segments());
+    wal.folder().segments().sync();
   } catch (...) {
-    remove_litter(wal.disk(), wal.folder().path_of(whole));
+    wal.folder().segments().discard(whole.file);
     throw;
   }
   if (!whole.replayed.contains('1')) whole.replayed.clear();

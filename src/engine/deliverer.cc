@@ -98,6 +98,7 @@ void Deliverer::deliver_tables(bool partitioned_too, Sideline* sideline) {
 
 std::vector<Segment> Deliverer::send(const std::string& name, Sink& sink, const DeliveryPlan& plan,
                                      Sideline* sideline) {
+  wal_.confirm_lease();
   const WalState wal{.id = wal_.state().id,
                      .last_commit = wal_.state().last_commit,
                      .tables = {*wal_.state().tables.find(name)},

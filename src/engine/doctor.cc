@@ -17,8 +17,8 @@
 #include "engine/stream_declarations.h"
 #include "io/writable.h"
 #include "wal/deadletter_table.h"
-#include "wal/locks.h"
-#include "wal/sqlite_journal.h"
+#include "wal/journal_store.h"
+#include "wal/segment_store.h"
 
 namespace skippr {
 namespace {
@@ -29,11 +29,6 @@ constexpr std::size_t kProbedFiles = 20;
 constexpr std::size_t kProbeBytes = 64 << 10;
 constexpr std::uint64_t kLowSpaceBytes = 1'000'000'000;
 constexpr std::uint64_t kNoSpaceBytes = 10'000'000;
-
-WalState read_state(const WalFolder& folder) {
-  const auto journal = folder.open_journal();
-  return journal ? journal->state() : WalState();
-}
 
 class Examination {
  public:
@@ -94,13 +89,14 @@ class Examination {
   }
 
   void check_wal(const WalFolder& folder) {
+    JournalStore& store = folder.journal_store();
     const auto journal = folder.open_journal();
     if (!journal) {
-      note("wal", kInfo, fmt::format("the first run will create {}", folder.root().string()));
+      note("wal", kInfo, fmt::format("the first run will create {}", store.location()));
       return;
     }
-    verify_sqlite_journal(folder.journal_file());
-    require_writable(folder.journal_file());
+    store.verify();
+    if (!store.is_shared()) require_writable(store.location());
     wal_ = journal->state();
     ledger_ = journal->positions();
     std::size_t segments = 0;
@@ -128,9 +124,13 @@ class Examination {
   }
 
   void check_disk(const WalFolder& folder) {
-    const std::uint64_t free =
-        std::filesystem::space(require_writable(folder.segments())).available;
-    const std::string message = fmt::format("{} free for the WAL", human_bytes(free));
+    const SegmentStore& segments = folder.segments();
+    const auto bucket = segments.bucket();
+    if (bucket) bucket->probe(segments.location());
+    const auto path = require_writable(bucket ? folder.root().string() : segments.location());
+    const std::uint64_t free = std::filesystem::space(path).available;
+    const std::string message =
+        fmt::format("{} free for {}", human_bytes(free), bucket ? "temporary files" : "the WAL");
     if (free >= kLowSpaceBytes) {
       note("disk", kInfo, message);
     } else {
@@ -140,7 +140,7 @@ class Examination {
   }
 
   void check_lease(const WalFolder& folder) {
-    if (const auto holder = Lease::holder(folder.lease_file())) {
+    if (const auto holder = folder.journal_store().lease_holder()) {
       note("lease", kWarning, "the pipeline is running in " + *holder,
            "Another sync cannot start until that one ends.");
     } else {
@@ -217,7 +217,7 @@ class Examination {
         if (!landed || folder == nullptr) return;
         // Beside a running sync, a marker lies between what had been reclaimed before it was read
         // and what has been committed since.
-        WalState now = read_state(*folder);
+        WalState now = folder->read_state();
         TableState& state = now.tables[table];
         state.reclaimed_through = wal_.tables[table].reclaimed_through;
         resume_point(landed->marker, now, state, landed->where);

@@ -15,11 +15,6 @@
 namespace skippr {
 namespace {
 
-std::string identity_of(const ResolvedPipeline& pipeline) {
-  const auto tenant = pipeline.skippr.optional_text("tenant");
-  return (tenant ? *tenant + '/' : "") + pipeline.skippr.text("workspace") + '/' + pipeline.name;
-}
-
 ConnectorContext context_for(const ResolvedPipeline& pipeline, const Runtime& runtime) {
   return {.pipeline = pipeline.name,
           .identity = identity_of(pipeline),
@@ -106,7 +101,7 @@ Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runti
                    ? config.resolve(name, {ConnectorRole::kDataSink, ConnectorRole::kSchemaSink,
                                            ConnectorRole::kDeadletterSink})
                    : config.resolve(name)),
-      folder(state_folder(resolved)),
+      folder(state_folder(resolved, runtime)),
       sink(make_sink(resolved.data_sink, resolved, runtime)),
       deadletter_sink(make_sink(resolved.deadletter_sink, resolved, runtime)),
       stream_source(std::move(own_source)),
@@ -135,19 +130,6 @@ void Pipeline::require(WritePolicy policy, std::string_view user) const {
               fmt::format("{} needs the write policy {}, which the {} sink of {} cannot honour",
                           user, name_of(policy), resolved.data_sink->spec.plugin, name),
               "Only append to this sink, or use an Iceberg, Postgres or Snowflake one.");
-}
-
-WalFolder state_folder(const ResolvedPipeline& pipeline) {
-  const Options& skippr = pipeline.skippr;
-  if (skippr.text("skipprd_el_storage_mode") != "local") {
-    skippr.reject("skipprd_el_storage_mode", "this release keeps state only on a local disk",
-                  "Set it to local.");
-  }
-  if (skippr.object("store").text("type") == "dynamodb") {
-    skippr.reject("store.type", "this release keeps the journal only in SQLite",
-                  "Set it to sqlite.");
-  }
-  return WalFolder((pipeline.options.path("data_dir") / identity_of(pipeline)).lexically_normal());
 }
 
 std::unique_ptr<Sink> make_sink(const std::optional<ResolvedConnector>& connector,

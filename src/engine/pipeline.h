@@ -4,28 +4,17 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <stop_token>
 #include <string>
 
-#include "base/log.h"
 #include "config/config.h"
 #include "connector/connector.h"
 #include "connector/sink.h"
 #include "connector/source.h"
 #include "connector/stream_source.h"
 #include "decode/rules.h"
-#include "wal/wal_folder.h"
+#include "engine/state_folder.h"
 
 namespace skippr {
-
-/// What a pipeline runs on, as opposed to what its config says.
-struct Runtime {
-  Logger log;
-  /// Outlives whatever is given it.
-  Disk* disk = &local_disk();
-  /// For the connectors. A Session sets it for each call.
-  std::stop_token stop;
-};
 
 struct LoadSettings {
   /// 0 is one for each core.
@@ -65,9 +54,6 @@ struct Pipeline {
   LoadSettings settings;
   DecodeRules rules;
 };
-
-/// `{data_dir}/[{tenant}/]{workspace}/{pipeline}`
-WalFolder state_folder(const ResolvedPipeline& pipeline);
 
 /// `connector` is one of the members of `pipeline`. Null if it is empty.
 std::unique_ptr<Sink> make_sink(const std::optional<ResolvedConnector>& connector,

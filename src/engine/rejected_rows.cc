@@ -11,7 +11,6 @@
 
 #include "engine/deadletters.h"
 #include "io/arrow_text.h"
-#include "io/object_store.h"
 #include "io/parquet_reader.h"
 #include "wal/commit_group.h"
 #include "wal/deadletter_table.h"
@@ -22,8 +21,7 @@ namespace {
 /// Reads the rejected rows back from their segment, and passes them on a batch at a time.
 void read_back(const Segment& segment, std::span<const RejectedRow> rejected,
                const WalFolder& folder, const std::function<void(Rows)>& take) {
-  const std::filesystem::path path = folder.path_of(segment);
-  ParquetReader reader(open_local_file(path), path);
+  ParquetReader reader = folder.read(segment);
   std::int64_t first = 0;
   while (const Rows rows = rejected.empty() ? nullptr : reader.next()) {
     std::vector<Deadletter> deadletters;

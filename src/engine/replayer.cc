@@ -8,7 +8,6 @@
 #include "base/stop.h"
 #include "engine/deadletters.h"
 #include "engine/feed.h"
-#include "io/object_store.h"
 #include "io/parquet_reader.h"
 #include "wal/deadletter_table.h"
 
@@ -58,8 +57,7 @@ Tally replay_deadletters(const Pipeline& pipeline, const Wal& wal, Committer& co
     if (!marks.contains('0')) continue;
     const std::string marks_before = marks;
     wal.folder().verify(segment);
-    const std::filesystem::path path = wal.folder().path_of(segment);
-    ParquetReader reader(open_local_file(path), path);
+    ParquetReader reader = wal.folder().read(segment);
     auto mark = marks.begin();
     while (const Rows batch = reader.next()) {
       for (std::int64_t row = 0; row < batch->num_rows(); ++row, ++mark) {

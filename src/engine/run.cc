@@ -58,7 +58,7 @@ std::optional<Error> load_listed_files(WritingRun& run, Refresh refresh) {
 std::vector<DiscoveredTable> discover(Pipeline& pipeline, const RunHooks& hooks) {
   std::vector<SourceFile> listed;
   if (pipeline.source) listed = list_files(pipeline, hooks.stop);
-  Wal wal(pipeline.folder, *pipeline.runtime.disk, hooks.stop);
+  Wal wal(pipeline.folder, hooks.stop);
   settle_alteration(pipeline, wal, nullptr);
   note_tables_too_large(pipeline, wal.state());
   auto sampled = preview(pipeline, wal, std::move(listed), hooks.stop);

@@ -1,18 +1,15 @@
 #include "engine/segment_rewriter.h"
 
-#include <filesystem>
-
 #include <arrow/record_batch.h>
 
 #include "base/stop.h"
 #include "connector/row_converter.h"
-#include "io/litter.h"
-#include "io/object_store.h"
 #include "io/parquet_reader.h"
 #include "io/parquet_writer.h"
 #include "io/projection.h"
 #include "schema/arrow_schema.h"
 #include "wal/segment_name.h"
+#include "wal/segment_store.h"
 
 namespace skippr {
 namespace {
@@ -24,15 +21,14 @@ void rewrite_segments(const Wal& wal, const Alteration& alteration, ThreadPool& 
   const auto columns = arrow_schema(alteration.after);
   for (const Segment& old : wal.state().tables.at(alteration.table).live_segments_after(0)) {
     wal.folder().verify(old);
-    const std::filesystem::path path = wal.folder().path_of(old);
-    ParquetReader reader(open_local_file(path), path);
+    ParquetReader reader = wal.folder().read(old);
     if (old.rows == 0 || !converter.concerns(*reader.schema())) continue;
 
     // The name keeps its commit and its place, and so the rows keep their order.
     Segment& segment = rewritten[old.file] = old;
     segment.file = successor_name(old.file);
     segment.schema_version = alteration.after.version;
-    ParquetWriter writer(wal.disk().create(wal.folder().path_of(segment)), columns, &pool);
+    ParquetWriter writer(wal.folder().segments().create(segment.file), columns, &pool);
     while (const auto rows = reader.next()) {
       throw_if_stopped(stop);
       writer.write(*project(*converter.convert(*rows), columns, {}));
@@ -41,7 +37,7 @@ void rewrite_segments(const Wal& wal, const Alteration& alteration, ThreadPool& 
     segment.bytes = written.bytes;
     segment.checksum = written.checksum;
   }
-  wal.disk().sync_folder(wal.folder().segments());
+  wal.folder().segments().sync();
 }
 
 }  // namespace
@@ -52,9 +48,7 @@ void alter_in_wal(Wal& wal, const Alteration& alteration, ThreadPool& pool,
   try {
     if (alteration.conversion) rewrite_segments(wal, alteration, pool, stop, rewritten);
   } catch (...) {
-    for (const auto& [old, segment] : rewritten) {
-      remove_litter(wal.disk(), wal.folder().path_of(segment));
-    }
+    for (const auto& [old, segment] : rewritten) wal.folder().segments().discard(segment.file);
     throw;
   }
   wal.alter(alteration, rewritten);

@@ -17,9 +17,13 @@ using Clock = std::chrono::steady_clock;
 
 /// How long a run has to end by itself. Service managers commonly wait ten seconds.
 constexpr std::chrono::seconds kGrace{5};
-constexpr std::chrono::milliseconds kFlagInterval{200};
 /// A source that worked for this long has recovered.
 constexpr std::chrono::minutes kRecovery{1};
+
+/// Between looks at the flag that disables the pipeline, or at another writer's lease.
+std::chrono::milliseconds look_interval(const WalFolder& folder) {
+  return std::chrono::milliseconds(folder.is_shared() ? 1000 : 200);
+}
 
 bool may_pass(const Error& error) {
   return error.kind() == ErrorKind::kRetryable || error.kind() == ErrorKind::kOutcomeUnknown;
@@ -29,18 +33,31 @@ bool may_pass(const Error& error) {
 /// the pipeline, and is interrupted if it has not done so within the grace.
 class Shift {
  public:
-  explicit Shift(const std::stop_token& stop) : on_stop_(stop, [this] { end_.request_stop(); }) {}
+  explicit Shift(const std::stop_token& stop)
+      : on_stop_(stop, [this] { end_.request_stop(); }), alarm_([this] {
+          while (sleep_unless_stopped(std::chrono::hours(1), end())) {
+          }
+          if (sleep_unless_stopped(kGrace, interruption())) interruption_.request_stop();
+        }) {}
+  Shift(const Shift&) = delete;
+  Shift& operator=(const Shift&) = delete;
+  ~Shift() {
+    end_.request_stop();
+    interruption_.request_stop();
+  }
 
   std::stop_token end() const { return end_.get_token(); }
   std::stop_token interruption() const { return interruption_.get_token(); }
 
   void watch(const WalFolder& folder) {
-    watcher_ = std::jthread([this, folder](const std::stop_token& over) {
-      const std::stop_callback on_over(over, [this] { end_.request_stop(); });
-      while (sleep_unless_stopped(kFlagInterval, end())) {
-        if (folder.is_disabled()) end_.request_stop();
+    watcher_ = std::jthread([this, folder] {
+      while (sleep_unless_stopped(look_interval(folder), end())) {
+        try {
+          if (folder.is_disabled()) end_.request_stop();
+        } catch (const Error&) {
+          // The run itself tells of a store that stays down.
+        }
       }
-      if (sleep_unless_stopped(kGrace, over)) interruption_.request_stop();
     });
   }
 
@@ -48,6 +65,8 @@ class Shift {
   std::stop_source end_;
   std::stop_source interruption_;
   std::stop_callback<std::function<void()>> on_stop_;
+  /// Apart from the watcher, which a store that is down can hold up.
+  std::jthread alarm_;
   std::jthread watcher_;
 };
 
@@ -128,8 +147,6 @@ class Service {
   std::optional<Error> work_a_shift() {
     Shift shift(hooks_.stop);
     const std::unique_ptr<Pipeline> pipeline = make_(shift.interruption());
-    if (!wait_until_enabled(*pipeline)) return std::nullopt;
-    shift.watch(pipeline->folder);
     RunHooks hooks = hooks_;
     hooks.stop = shift.end();
     hooks.on_progress = [this](Progress progress) {
@@ -140,6 +157,8 @@ class Service {
     std::optional<WritingRun> run;
     std::optional<Error> failure;
     try {
+      if (!wait_for_turn(*pipeline)) return std::nullopt;
+      shift.watch(pipeline->folder);
       run.emplace(*pipeline, hooks, WritingRun::Mode::kContinuous).complete([&] { serve(*run); });
     } catch (const Error& error) {
       failure = error;
@@ -148,18 +167,36 @@ class Service {
     }
     if (run) add_to_total(run->report);
     if (!failure || failure->kind() == ErrorKind::kInterrupted) return std::nullopt;
-    // Whoever had the pipeline disabled may still be altering it.
-    if (may_pass(*failure) || (failure->kind() == ErrorKind::kConflict && !run && was_disabled_)) {
-      return failure;
-    }
+    if (may_pass(*failure)) return failure;
+    // Where state is shared it becomes a standby. Elsewhere, whoever had the pipeline disabled may
+    // still be altering it.
+    const bool may_wait = pipeline->folder.is_shared() || (!run && was_disabled_);
+    if (failure->kind() == ErrorKind::kConflict && may_wait) return failure;
     throw Error(*failure);
+  }
+
+  /// False if the sync is stopped first.
+  bool wait_for_turn(const Pipeline& pipeline) {
+    return wait_until_enabled(pipeline) && (!pipeline.folder.is_shared() || stand_by(pipeline));
+  }
+
+  bool stand_by(const Pipeline& pipeline) {
+    JournalStore& store = pipeline.folder.journal_store();
+    const auto holder = store.lease_holder();
+    if (!holder) return true;
+    pipeline.runtime.log.warn("{} is running in {}; standing by", pipeline.name, *holder);
+    while (sleep_unless_stopped(look_interval(pipeline.folder), hooks_.stop)) {
+      // The holder may have let go because the pipeline was disabled.
+      if (!store.lease_holder()) return wait_until_enabled(pipeline);
+    }
+    return false;
   }
 
   bool wait_until_enabled(const Pipeline& pipeline) {
     if (!pipeline.folder.is_disabled()) return true;
     was_disabled_ = true;
     pipeline.runtime.log.warn("{0} is disabled, and waits for ENABLE PIPELINE {0}", pipeline.name);
-    while (sleep_unless_stopped(kFlagInterval, hooks_.stop)) {
+    while (sleep_unless_stopped(look_interval(pipeline.folder), hooks_.stop)) {
       if (!pipeline.folder.is_disabled()) return true;
     }
     return false;

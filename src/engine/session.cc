@@ -43,7 +43,7 @@ Runtime until(const std::stop_token& stop, Runtime runtime) {
 
 SyncReport recorded(const Config& config, const std::string& pipeline, const Runtime& runtime,
                     const char* command, const RunHooks& hooks, const RecordedRun& run) {
-  const WalFolder folder = state_folder(config.resolve(pipeline, {}));
+  const WalFolder folder = state_folder(config.resolve(pipeline, {}), runtime);
   return guarded([&] { return run_recorded(folder, command, runtime.log, hooks, run); });
 }
 
@@ -54,8 +54,8 @@ struct Readable {
 
   sql::Snapshot snapshot(const sql::TableChoice& choose, const Runtime& runtime) const {
     auto sink = make_sink(resolved.data_sink, resolved, runtime);
-    sql::Snapshot taken =
-        sql::take_snapshot(resolved.name, state_folder(resolved), sink.get(), choose, runtime.log);
+    sql::Snapshot taken = sql::take_snapshot(resolved.name, state_folder(resolved, runtime),
+                                             sink.get(), choose, runtime.log);
     taken.sink = std::move(sink);
     return taken;
   }
@@ -170,8 +170,8 @@ bool Session::prints() const try {
 std::map<std::string, Schema> Session::schemas() const {
   return guarded([&] {
     std::map<std::string, Schema> schemas;
-    const auto journal = state_folder(config_.resolve(pipeline_, {})).open_journal();
-    for (auto& [name, table] : (journal ? journal->state() : WalState()).tables) {
+    WalState wal = state_folder(config_.resolve(pipeline_, {}), runtime_).read_state();
+    for (auto& [name, table] : wal.tables) {
       if (!is_deadletter_table(name)) schemas[name] = std::move(table.schema);
     }
     return schemas;

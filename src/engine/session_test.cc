@@ -44,7 +44,7 @@ TEST(Session, TheNextWriterSettlesAnAlterationThatACrashCutShort) {
     session.sync_once();
     {
       const Pipeline pipeline(config, "p", {});
-      Wal wal(pipeline.folder, local_disk(), {});
+      Wal wal(pipeline.folder, {});
       const Alteration alteration = plan_alteration(
           "p", wal.state().tables.at("p").schema,
           {.action = ColumnEdit::Action::kRetype, .column = {"n"}, .type = Type{kind}});
@@ -65,7 +65,7 @@ TEST(Session, AnAlterationThatMayYetArriveOutlastsAFailingSink) {
   session.sync_once();
   const WalFolder state = Pipeline(config, "p", {}).folder;
   {
-    Wal wal(state, local_disk(), {});
+    Wal wal(state, {});
     wal.intend(plan_alteration(
         "p", wal.state().tables.at("p").schema,
         {.action = ColumnEdit::Action::kRetype, .column = {"n"}, .type = Type{Kind::kString}}));
@@ -84,9 +84,9 @@ TEST(Session, AnAlterationThatMayYetArriveOutlastsAFailingSink) {
 TEST(Session, AWriterThatLostItsLeaseCannotCommit) {
   const testing::TempFolder folder;
   const WalFolder state(folder.path());
-  Wal stale(state, local_disk(), {});
-  fs::remove(state.lease_file());
-  Wal successor(state, local_disk(), {});
+  Wal stale(state, {});
+  fs::remove(state.root() / "lease");
+  Wal successor(state, {});
 
   EXPECT_THAT([&] { stale.append({.number = 1}); },
               testing::fails_with(ErrorKind::kConflict, "taken over"));

@@ -43,11 +43,6 @@ std::string require_name(const std::string& name, Names names, std::string_view 
               suggest(name, names));
 }
 
-WalState state_of(const WalFolder& folder) {
-  const auto journal = folder.open_journal();
-  return journal ? journal->state() : WalState();
-}
-
 std::vector<std::string> namespaces_of(const WalState& wal) {
   std::vector<std::string> names;
   for (const auto& [name, table] : wal.tables) {
@@ -62,7 +57,7 @@ std::int64_t undelivered_rows(const TableState& table) {
 
 Wal open_wal(const Pipeline& pipeline) {
   try {
-    return {pipeline.folder, *pipeline.runtime.disk, pipeline.runtime.stop};
+    return {pipeline.folder, pipeline.runtime.stop};
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kConflict) throw;
     throw Error(error.kind(), error.message(),
@@ -119,12 +114,12 @@ class Runner {
 
   std::string operator()(const sql::PipelineStatement& statement) const {
     const std::string name = require_name(statement.pipeline, pipelines_, "pipeline");
-    const WalFolder folder = state_folder(config_.resolve(name, {}));
+    const WalFolder folder = state_folder(config_.resolve(name, {}), runtime_);
     // This refuses a folder of a newer format, where even a flag may mean something else.
-    folder.open_journal();
+    folder.read_state();
     switch (statement.verb) {
       case Verb::kShow: return show(name, folder);
-      case Verb::kEnable: return outcome(name, enable(folder));
+      case Verb::kEnable: folder.set_disabled(false); return outcome(name, "enabled");
       case Verb::kDisable: return outcome(name, disable(folder));
       case Verb::kReset: return reset(name, Forget::kProgress);
       case Verb::kDrop: return reset(name, Forget::kProgressAndSchemas);
@@ -140,7 +135,7 @@ class Runner {
 
   /// An empty `name` means the only one.
   static std::string choose_table(const Pipeline& pipeline, const std::string& name) {
-    const auto tables = namespaces_of(state_of(pipeline.folder));
+    const auto tables = namespaces_of(pipeline.folder.read_state());
     if (tables.empty()) {
       throw Error(ErrorKind::kConfig,
                   fmt::format("the pipeline {} has no tables yet", pipeline.name),
@@ -153,8 +148,8 @@ class Runner {
   }
 
   static std::string show(const std::string& name, const WalFolder& folder) {
-    const WalState wal = state_of(folder);
-    const auto holder = Lease::holder(folder.lease_file());
+    const WalState wal = folder.read_state();
+    const auto holder = folder.journal_store().lease_holder();
     std::vector<std::string> rows;
     for (const auto& [table_name, table] : wal.tables) {
       const bool is_altering = wal.alteration && wal.alteration->table == table_name;
@@ -171,23 +166,14 @@ class Runner {
         holder ? quote_literal(*holder) : "NULL", wal.last_commit, fmt::join(rows, ", "));
   }
 
-  std::string enable(const WalFolder& folder) const {
-    if (folder.is_disabled()) {
-      runtime_.disk->remove(folder.disabled_file());
-      runtime_.disk->sync_folder(folder.root());
-    }
-    return "enabled";
-  }
-
   std::string disable(const WalFolder& folder) const {
-    runtime_.disk->create_folders(folder.root());
-    write_atomically(*runtime_.disk, folder.disabled_file(), "");
+    folder.set_disabled(true);
     const auto deadline = std::chrono::steady_clock::now() + kDisableWait;
-    while (const auto holder = Lease::holder(folder.lease_file())) {
+    while (const auto holder = folder.journal_store().lease_holder()) {
       if (std::chrono::steady_clock::now() > deadline) {
         return fmt::format("disabled, but still running in {}", *holder);
       }
-      sleep_unless_stopped(kDisablePoll, runtime_.stop);
+      sleep_unless_stopped(folder.is_shared() ? 10 * kDisablePoll : kDisablePoll, runtime_.stop);
       throw_if_stopped(runtime_.stop);
     }
     return "disabled";

@@ -4,8 +4,9 @@
 #include <ranges>
 
 #include "base/time.h"
-#include "engine/pipeline.h"
+#include "engine/state_folder.h"
 #include "wal/deadletter_table.h"
+#include "wal/journal_store.h"
 
 namespace skippr {
 namespace {
@@ -45,11 +46,11 @@ std::optional<RunError> PipelineStatus::last_error() const {
   return last;
 }
 
-PipelineStatus read_status(const Config& config, const std::string& pipeline) {
+PipelineStatus read_status(const Config& config, const std::string& pipeline,
+                           const std::stop_token& stop) {
   const ResolvedPipeline resolved = config.resolve(pipeline, {});
-  const WalFolder folder = state_folder(resolved);
-  const auto journal = folder.open_journal();
-  const WalState wal = journal ? journal->state() : WalState();
+  const WalFolder folder = state_folder(resolved, {.stop = stop});
+  const WalState wal = folder.read_state();
 
   PipelineStatus status;
   status.name = pipeline;
@@ -59,6 +60,7 @@ PipelineStatus read_status(const Config& config, const std::string& pipeline) {
   for (const auto& [name, table] : wal.tables) status.committed_rows[name] = table.rows;
   status.backlog = backlog_of(wal, resolved.options);
   status.runs = recent_runs(folder);
+  if (folder.is_shared()) status.lease_holder = folder.journal_store().lease_holder();
   return status;
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,9 @@ struct PipelineStatus {
   /// By table, since it was last replaced.
   std::map<std::string, std::int64_t> committed_rows;
   SinkBacklog backlog;
-  /// Newest first.
+  /// Only for a shared journal, whose writer may be on another host.
+  std::optional<std::string> lease_holder;
+  /// Those of this host, newest first.
   std::vector<RunRecord> runs;
 
   /// The oldest run that is still going; any later one is waiting for its lease. May be null.
@@ -38,6 +41,7 @@ struct PipelineStatus {
 };
 
 /// Reads the state folder only: it needs no lease and no connector's secrets, and changes nothing.
-PipelineStatus read_status(const Config& config, const std::string& pipeline);
+PipelineStatus read_status(const Config& config, const std::string& pipeline,
+                           const std::stop_token& stop = {});
 
 }  // namespace skippr

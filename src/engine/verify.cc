@@ -11,8 +11,8 @@
 #include "engine/reconciliation.h"
 #include "wal/deadletter_table.h"
 #include "wal/held_rows.h"
+#include "wal/journal_store.h"
 #include "wal/lake_pin.h"
-#include "wal/sqlite_journal.h"
 
 namespace skippr {
 namespace {
@@ -30,20 +30,24 @@ RunReceipt sum_up(const Receipt& receipt) {
 
 class Verifier {
  public:
-  Verifier(const ResolvedPipeline& pipeline, const Runtime& runtime, Journal& journal)
-      : folder_(state_folder(pipeline)),
+  Verifier(const ResolvedPipeline& pipeline, const Runtime& runtime, const WalFolder& folder,
+           Journal& journal)
+      : folder_(folder),
         stop_(runtime.stop),
         journal_(journal),
-        pin_(folder_.pins_file()),
-        lake_pin_(folder_),
         sink_(make_sink(pipeline.data_sink, pipeline, runtime)),
         deadletter_sink_(make_sink(pipeline.deadletter_sink, pipeline, runtime)),
         accepted_(read_accepted(folder_)),
-        receipts_(journal.receipts()),
-        verification_{pipeline.name} {}
+        verification_{pipeline.name} {
+    if (folder.takes_pins()) {
+      pin_.emplace(folder.pins_file());
+      lake_pin_.emplace(folder);
+    }
+    receipts_ = journal.receipts();
+  }
 
   Verification run() && {
-    examine("", {}, [&] { verify_sqlite_journal(folder_.journal_file()); });
+    examine("", {}, [&] { folder_.journal_store().verify(); });
     for (const Receipt& receipt : receipts_) check_receipt(receipt);
     const WalState wal = journal_.state();
     for (const auto& [name, table] : wal.tables) {
@@ -102,11 +106,11 @@ class Verifier {
     }
   }
 
-  WalFolder folder_;
+  const WalFolder& folder_;
   std::stop_token stop_;
   Journal& journal_;
-  Pin pin_;
-  LakePin lake_pin_;
+  std::optional<Pin> pin_;
+  std::optional<LakePin> lake_pin_;
   std::unique_ptr<Sink> sink_;
   std::unique_ptr<Sink> deadletter_sink_;
   std::vector<Discrepancy> accepted_;
@@ -131,21 +135,22 @@ Verification verify(const Config& config, const std::string& pipeline, const Run
                     bool accept) {
   const ResolvedPipeline resolved =
       config.resolve(pipeline, {ConnectorRole::kDataSink, ConnectorRole::kDeadletterSink});
-  const WalFolder folder = state_folder(resolved);
+  const WalFolder folder = state_folder(resolved, runtime);
   const auto journal = folder.open_journal();
   if (!journal) {
     throw Error(ErrorKind::kConfig,
-                fmt::format("{} has no journal in {}", pipeline, folder.root().string()),
+                fmt::format("{} has no journal: there is no {}", pipeline,
+                            folder.journal_store().location()),
                 "Run a sync first. If it has run, restore its state folder.");
   }
-  Verification first = Verifier(resolved, runtime, *journal).run();
+  Verification first = Verifier(resolved, runtime, folder, *journal).run();
   std::vector<Discrepancy> changes = acceptable(first.discrepancies);
   if (!accept || changes.empty()) return first;
 
   std::vector<Discrepancy> all = read_accepted(folder);
   all.append_range(changes);
-  write_accepted(folder, *runtime.disk, all);
-  Verification second = Verifier(resolved, runtime, *journal).run();
+  write_accepted(folder, all);
+  Verification second = Verifier(resolved, runtime, folder, *journal).run();
   second.accepted = std::move(changes);
   return second;
 }

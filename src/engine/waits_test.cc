@@ -7,6 +7,7 @@
 #include "sinks/lake/retry.h"
 #include "testing/errors.h"
 #include "testing/temp_folder.h"
+#include "wal/locks.h"
 #include "wal/wal.h"
 
 namespace skippr {
@@ -32,11 +33,11 @@ TEST(Waits, ForTheLeaseAndForItsHolderToLetGo) {
       "skippr.yml", "{pipelines: {p: {data_source: s}}, data_sources: {s: {File: {path: in}}}}");
   const Session session(Config::load(file, connector_specs()), "p");
   const WalFolder state(folder.path() / ".skippr/default/p");
-  const Wal holder(state, local_disk(), {});
+  const Wal holder(state, {});
   std::stop_source stop;
   stop.request_stop();
 
-  EXPECT_THAT([&] { return Lease(state.lease_file(), stop.get_token()); }, kIsInterrupted);
+  EXPECT_THAT([&] { return Lease(state.root() / "lease", stop.get_token()); }, kIsInterrupted);
   EXPECT_THAT([&] { session.query("DISABLE PIPELINE p", stop.get_token()); }, kIsInterrupted);
   EXPECT_TRUE(state.is_disabled());
 }

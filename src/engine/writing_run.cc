@@ -9,6 +9,7 @@
 #include "base/sleep.h"
 #include "base/text.h"
 #include "engine/alterer.h"
+#include "wal/segment_store.h"
 
 namespace skippr {
 namespace {
@@ -32,7 +33,7 @@ void note_tables_too_large(Pipeline& pipeline, const WalState& wal) {
 WritingRun::WritingRun(Pipeline& run_pipeline, const RunHooks& run_hooks, Mode mode)
     : pipeline(run_pipeline),
       hooks(with_durable_counts(run_hooks)),
-      wal(pipeline.folder, *pipeline.runtime.disk, hooks.stop),
+      wal(pipeline.folder, hooks.stop),
       pool(pipeline.settings.threads),
       deliverer_(pipeline, wal, pool, pipeline.runtime.stop) {
   settle_alteration(pipeline, wal, &pool);
@@ -73,6 +74,7 @@ void WritingRun::after_commit(Tally tally) {
 
 void WritingRun::tend() {
   if (!is_continuous()) return;
+  wal.confirm_lease();
   for (const Error& failure : courier_->tend(/*urgently=*/is_short_of_space_)) pass_on(failure);
   const bool has_news = unaccounted_.counts.read > 0 || deliverer_.has_rejected();
   if (has_news && Clock::now() - last_account_ >= kAccountInterval) {
@@ -94,8 +96,9 @@ void WritingRun::pass_on(const Error& failure) {
 }
 
 bool WritingRun::is_short_of_space() {
-  if (!is_continuous()) return false;
-  const std::uintmax_t free = std::filesystem::space(pipeline.folder.segments()).available;
+  const SegmentStore& segments = pipeline.folder.segments();
+  if (!is_continuous() || segments.bucket()) return false;
+  const std::uintmax_t free = std::filesystem::space(segments.location()).available;
   const bool was_short =
       std::exchange(is_short_of_space_, std::cmp_less(free, pipeline.settings.min_free_bytes));
   if (is_short_of_space_ && !was_short) {

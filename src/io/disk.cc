@@ -150,6 +150,12 @@ void write_atomically(Disk& disk, const fs::path& file, std::string_view content
   disk.sync_folder(folder_of(file));
 }
 
+bool is_present(const fs::path& path) {
+  if (::access(path.c_str(), F_OK) == 0) return true;
+  if (errno != ENOENT) throw_system_error("open", path.native());
+  return false;
+}
+
 std::optional<std::string> read_file(const fs::path& file) {
   const Descriptor fd(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
   if (!fd && errno == ENOENT) return std::nullopt;

@@ -54,6 +54,9 @@ std::filesystem::path temporary_sibling(const std::filesystem::path& file);
 /// Durably creates or replaces `file`. A reader sees the old content or the new, never a mix.
 void write_atomically(Disk& disk, const std::filesystem::path& file, std::string_view content);
 
+/// Throws where it cannot tell.
+bool is_present(const std::filesystem::path& path);
+
 /// The whole file, or nothing if it does not exist.
 std::optional<std::string> read_file(const std::filesystem::path& file);
 

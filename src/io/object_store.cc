@@ -84,7 +84,7 @@ class FileStore final : public ObjectStore {
       staging.publish();
       return;
     }
-    copy_local_file(file, *create(uri));
+    copy_contents(*open_local_file(file), file, *create(uri));
   }
 
   std::vector<StoredObject> list(const std::string& folder) override {
@@ -110,6 +110,10 @@ class FileStore final : public ObjectStore {
 
 }  // namespace
 
+void ObjectStore::copy(ObjectStore& from, const std::string& from_uri, const std::string& uri) {
+  copy_contents(*from.open(from_uri), from_uri, *create(uri));
+}
+
 std::unique_ptr<ObjectStore> make_file_store(Disk& disk) {
   return std::make_unique<FileStore>(disk);
 }
@@ -134,11 +138,11 @@ std::shared_ptr<arrow::io::RandomAccessFile> open_local_file(const fs::path& fil
   return check(arrow::io::ReadableFile::Open(file.string()), "open " + file.string());
 }
 
-void copy_local_file(const fs::path& file, FileWriter& output) {
+void copy_contents(arrow::io::RandomAccessFile& input, const std::string& name,
+                   FileWriter& output) {
   constexpr std::int64_t kBlockBytes = 4 << 20;
-  const auto input = open_local_file(file);
   while (true) {
-    const auto block = check(input->Read(kBlockBytes), "read " + file.string());
+    const auto block = check(input.Read(kBlockBytes), "read " + name);
     if (block->size() == 0) break;
     output.append(std::string_view(*block));
   }

@@ -42,6 +42,9 @@ class ObjectStore {
   /// Like put(), from a local file that never changes again, by the cheapest means at hand.
   virtual void adopt(const std::filesystem::path& file, const std::string& uri) = 0;
 
+  /// Like put(), from an object of another store. Within one service, the server does the copying.
+  virtual void copy(ObjectStore& from, const std::string& from_uri, const std::string& uri);
+
   /// Every object at any depth below `folder`, which has no slash at its end.
   virtual std::vector<StoredObject> list(const std::string& folder) = 0;
 
@@ -65,7 +68,7 @@ std::string file_uri(const std::filesystem::path& path);
 /// Opens a local file for reading at any offset.
 std::shared_ptr<arrow::io::RandomAccessFile> open_local_file(const std::filesystem::path& file);
 
-/// Appends all of a local file to `output`, and finishes that.
-void copy_local_file(const std::filesystem::path& file, FileWriter& output);
+/// Appends all of `input`, which errors call `name`, to `output`, and finishes that.
+void copy_contents(arrow::io::RandomAccessFile& input, const std::string& name, FileWriter& output);
 
 }  // namespace skippr

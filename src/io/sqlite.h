@@ -80,6 +80,7 @@ class Database {
   void execute_script(const char* sql);
 
  private:
+  friend class MemoryDatabase;
   friend class Transaction;
   struct Close {
     void operator()(sqlite3* handle) const;

@@ -77,7 +77,7 @@ void serve(const Config& config, const Step& step, const Acknowledgement& on_ack
 
 /// A user looks before repeating such a statement, since it may have taken effect.
 void alter(const Pipeline& pipeline, const Step& step) {
-  Wal wal(pipeline.folder, *pipeline.runtime.disk, {});
+  Wal wal(pipeline.folder, {});
   ThreadPool pool(1);
   settle_alteration(pipeline, wal, &pool);
   if (wal.state().revision == step.alterations) return;

@@ -26,18 +26,16 @@ std::optional<std::string_view> missing_schema(std::string_view message) {
   return message.substr(0, message.find('"'));
 }
 
-std::vector<const LandedFiles*> remote_lakes(const std::vector<Snapshot>& snapshots) {
-  std::vector<const LandedFiles*> lakes;
+RemoteFolders remote_folders(const std::vector<Snapshot>& snapshots) {
+  RemoteFolders folders;
   for (const Snapshot& snapshot : snapshots) {
-    for (const TableView& table : snapshot.tables) {
-      if (!table.lake.files.empty() && is_remote(table.lake.location)) lakes.push_back(&table.lake);
-    }
+    for (const TableView& table : snapshot.tables) add_remote_folders(table, folders);
   }
-  return lakes;
+  return folders;
 }
 
 DatabaseOptions suited_to(const std::vector<Snapshot>& snapshots, DatabaseOptions options) {
-  options.httpfs = !remote_lakes(snapshots).empty();
+  options.httpfs = !remote_folders(snapshots).empty();
   return options;
 }
 
@@ -46,8 +44,9 @@ DatabaseOptions suited_to(const std::vector<Snapshot>& snapshots, DatabaseOption
 Result::Result(std::vector<Snapshot> snapshots, const std::string& sql,
                const DatabaseOptions& options, std::stop_token stop)
     : snapshots_(std::move(snapshots)), database_(suited_to(snapshots_, options), std::move(stop)) {
-  if (const auto lakes = remote_lakes(snapshots_); !lakes.empty())
-    grant_s3_access(database_, lakes);
+  if (const auto folders = remote_folders(snapshots_); !folders.empty()) {
+    grant_s3_access(database_, folders);
+  }
   for (const Snapshot& snapshot : snapshots_) {
     database_.execute("CREATE SCHEMA IF NOT EXISTS memory." + quote_identifier(snapshot.pipeline));
   }

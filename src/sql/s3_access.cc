@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <set>
 #include <string>
 #include <string_view>
 
@@ -14,20 +13,6 @@
 
 namespace skippr::sql {
 namespace {
-
-/// The table's folder, and those of any files that another engine has put elsewhere.
-std::set<std::string> folders_of(const LandedFiles& lake) {
-  const std::string home = lake.location.ends_with('/') ? lake.location : lake.location + '/';
-  std::set<std::string> folders{home};
-  const auto add = [&](const std::string& uri) {
-    if (!uri.starts_with(home)) folders.insert(uri.substr(0, uri.rfind('/') + 1));
-  };
-  for (const LandedFile& file : lake.files) {
-    add(file.uri);
-    std::ranges::for_each(file.deletes, add);
-  }
-  return folders;
-}
 
 std::string secret_options(const aws::S3Endpoint& endpoint) {
   const aws::Credentials& credentials = endpoint.credentials.value();
@@ -61,7 +46,24 @@ void create_secret(Database& database, int number, const std::string& folder,
 
 }  // namespace
 
-void grant_s3_access(Database& database, std::span<const LandedFiles* const> lakes) {
+void add_remote_folders(const TableView& table, RemoteFolders& folders) {
+  const auto folder_of = [](const std::string& uri) { return uri.substr(0, uri.rfind('/') + 1); };
+  if (table.wal_bucket) folders.emplace(folder_of(table.wal.front().uri), table.wal_bucket.get());
+  const LandedFiles& lake = table.lake;
+  if (lake.files.empty() || !is_remote(lake.location)) return;
+  const std::string home = lake.location.ends_with('/') ? lake.location : lake.location + '/';
+  folders.emplace(home, lake.store);
+  // Another engine may have put files elsewhere.
+  const auto add = [&](const std::string& uri) {
+    if (!uri.starts_with(home)) folders.emplace(folder_of(uri), lake.store);
+  };
+  for (const LandedFile& file : lake.files) {
+    add(file.uri);
+    std::ranges::for_each(file.deletes, add);
+  }
+}
+
+void grant_s3_access(Database& database, const RemoteFolders& folders) {
   // The extension copies these from the environment into settings that anyone can list.
   for (const char* setting : {"s3_access_key_id", "s3_secret_access_key", "s3_session_token"}) {
     database.execute(fmt::format("RESET GLOBAL {}", setting));
@@ -75,12 +77,9 @@ void grant_s3_access(Database& database, std::span<const LandedFiles* const> lak
   if (const auto bundle = own != nullptr && *own != '\0' ? own : find_ca_bundle()) {
     database.execute("SET ca_cert_file = " + quote_literal(*bundle));
   }
-  int secrets = 0;
-  for (const LandedFiles* lake : lakes) {
-    auto& store = dynamic_cast<aws::S3Store&>(*lake->store);
-    for (const std::string& folder : folders_of(*lake)) {
-      create_secret(database, ++secrets, folder, store.endpoint(folder));
-    }
+  for (int secrets = 0; const auto& [folder, store] : folders) {
+    create_secret(database, ++secrets, folder,
+                  dynamic_cast<aws::S3Store&>(*store).endpoint(folder));
   }
 }
 

@@ -170,8 +170,9 @@ std::string select_deleted(const LandedFiles& lake, std::span<const NumberedFile
 
 }  // namespace
 
-std::string scan_wal(const Schema& schema, std::span<const NumberedFile> files, bool with_place) {
-  return scan_shapes(schema, group_by_shape(files, nullptr), nullptr, with_place);
+std::string scan_wal(const Schema& schema, std::span<const NumberedFile> files, ObjectStore* bucket,
+                     bool with_place) {
+  return scan_shapes(schema, group_by_shape(files, bucket), nullptr, with_place);
 }
 
 std::string scan_lake(const Schema& schema, const LandedFiles& lake, const Filter& wanted) {

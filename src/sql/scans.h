@@ -23,8 +23,9 @@ struct NumberedFile {
 inline constexpr std::string_view kPlace = R"("$place")";
 inline constexpr int kRowBits = 40;
 
-/// Every row of local files that have the schema's own field ids.
-std::string scan_wal(const Schema& schema, std::span<const NumberedFile> files, bool with_place);
+/// Every row of files that have the schema's own field ids. `bucket` has those that are not local.
+std::string scan_wal(const Schema& schema, std::span<const NumberedFile> files, ObjectStore* bucket,
+                     bool with_place);
 
 /// The rows that are not deleted, of the files in which `wanted` may find one.
 std::string scan_lake(const Schema& schema, const LandedFiles& lake, const Filter& wanted);

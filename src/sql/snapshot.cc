@@ -10,6 +10,7 @@
 #include "io/object_store.h"
 #include "wal/deadletter_table.h"
 #include "wal/held_rows.h"
+#include "wal/segment_store.h"
 
 namespace skippr::sql {
 namespace {
@@ -21,7 +22,12 @@ std::vector<WalFile> files_of(std::span<const Segment> segments, const WalFolder
   std::vector<WalFile> files;
   std::int64_t bytes = 0;
   for (const Segment& segment : segments) {
-    const std::filesystem::path path = std::filesystem::absolute(folder.path_of(segment));
+    // A bucket checks its own objects, and to hash one would be to fetch all of it.
+    if (folder.segments().bucket()) {
+      files.push_back({folder.name_of(segment), segment.commit, segment.replaces});
+      continue;
+    }
+    const std::filesystem::path path = std::filesystem::absolute(folder.name_of(segment));
     bytes += segment.bytes;
     std::error_code missing;
     if (bytes <= kHashedBytes ||
@@ -43,19 +49,30 @@ bool predates_drop(const LandedFiles& landed, const WalState& wal) {
   return !landed.field_ids.empty() && landed.field_ids.rbegin()->first <= wal.spent_field_ids;
 }
 
-/// Nothing if a statement ran meanwhile, so that what was read of the sink may not fit the journal.
+using LandedTables = std::map<std::string, std::optional<Landed>>;
+
+/// Whether a writer that sees no pins has reclaimed commits after a marker since `earlier`.
+bool is_overtaken(const LandedTables& landed, const WalState& earlier, const WalState& wal) {
+  return std::ranges::any_of(landed, [&](const auto& entry) {
+    const auto& [name, in_sink] = entry;
+    const std::int64_t reclaimed = wal.tables.at(name).reclaimed_through;
+    return in_sink && reclaimed != earlier.tables.at(name).reclaimed_through &&
+           reclaimed > in_sink->marker.value_or(Marker()).commit;
+  });
+}
+
+/// Nothing if what was read of the sink may not fit the journal, as after a statement.
 std::optional<Snapshot> try_snapshot(std::string pipeline, const WalFolder& folder, Sink* sink,
                                      const TableChoice& choose, const Logger& log) {
   Snapshot snapshot{std::move(pipeline)};
   const auto journal = folder.open_journal();
   std::vector<std::string> names;
   std::vector<std::string> namespaces;
-  std::int64_t revision = 0;
+  WalState earlier;
   if (journal) {
-    snapshot.pin.emplace(folder.pins_file());
-    if (sink != nullptr) snapshot.lake_pin.emplace(folder);
-    const WalState earlier = journal->state();
-    revision = earlier.revision;
+    if (folder.takes_pins()) snapshot.pin.emplace(folder.pins_file());
+    if (snapshot.pin && sink != nullptr) snapshot.lake_pin.emplace(folder);
+    earlier = journal->state();
     for (const auto& [name, table] : earlier.tables) names.push_back(name);
   }
   std::ranges::remove_copy_if(names, std::back_inserter(namespaces), is_deadletter_table);
@@ -63,14 +80,15 @@ std::optional<Snapshot> try_snapshot(std::string pipeline, const WalFolder& fold
 
   // The order is what makes this right. With the pin taken first, nothing after a marker read now
   // can be reclaimed; and a journal read last knows every commit and column that the sink has.
-  std::map<std::string, std::optional<Landed>> landed;
+  LandedTables landed;
   for (const std::string& name : choose(std::move(names))) {
     landed[name] =
         sink != nullptr && !is_deadletter_table(name) ? sink->landed(name) : std::nullopt;
   }
   if (landed.empty()) return snapshot;
   WalState wal = journal->state();
-  if (wal.revision != revision) return std::nullopt;
+  if (wal.revision != earlier.revision) return std::nullopt;
+  if (folder.is_shared() && is_overtaken(landed, earlier, wal)) return std::nullopt;
 
   std::int64_t needed_after = wal.last_commit;
   for (auto& [name, in_sink] : landed) {
@@ -89,6 +107,7 @@ std::optional<Snapshot> try_snapshot(std::string pipeline, const WalFolder& fold
     TableView& view =
         snapshot.tables.emplace_back(name, visible_schema(name, table.schema), table.schema);
     view.wal = files_of(segments, folder);
+    if (!segments.empty()) view.wal_bucket = folder.segments().bucket();
     const auto held = read_held_rows(wal, name);
     if (held) view.wal.push_back({snapshot.held.emplace_back(*held).uri(), wal.last_commit + 1});
     if (is_deadletter_table(name) || starts_afresh(segments)) continue;
@@ -108,7 +127,7 @@ std::optional<Snapshot> try_snapshot(std::string pipeline, const WalFolder& fold
   }
   if (needed_after == wal.last_commit) {
     snapshot.pin.reset();
-  } else {
+  } else if (snapshot.pin) {
     snapshot.pin->release_through(needed_after);
   }
   return snapshot;

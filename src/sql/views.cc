@@ -111,11 +111,13 @@ std::string select_appended(const TableView& table, const Filter& wanted) {
                    FROM ({rows}) AS "row" GROUP BY ALL) AS {name}
         ON {same} AND "row".{place} < {name}.start)",
         fmt::arg("keys", as_keys(partition)), fmt::arg("place", kPlace), fmt::arg("bits", kRowBits),
-        fmt::arg("rows", scan_wal(schema, files_of(*file.replaces, table.wal), true)),
+        fmt::arg("rows", scan_wal(schema, files_of(*file.replaces, table.wal),
+                                  table.wal_bucket.get(), true)),
         fmt::arg("name", name), fmt::arg("same", same_keys(partition, name)));
   }
   const std::string lake = scan_lake(schema, table.lake, wanted);
-  const std::string wal = scan_wal(schema, in_order(table.wal), !joins.empty());
+  const std::string wal =
+      scan_wal(schema, in_order(table.wal), table.wal_bucket.get(), !joins.empty());
   if (joins.empty()) return fmt::format("{}\nUNION ALL\n{}", lake, wal);
   return fmt::format(
       R"(SELECT "row".* EXCLUDE ({}) FROM (SELECT *, -1 AS {} FROM ({}) UNION ALL {}) AS "row" {})",
@@ -136,7 +138,8 @@ class Merger {
   /// The lake's rows that the WAL leaves, and the WAL's that no row of the lake outranks. Only
   /// keys, versions and places are held in memory, and filters reach the scans of everything else.
   std::string select(const Filter& wanted) const {
-    const std::string changes = scan_wal(table_.wal_schema, in_order(table_.wal), true);
+    const std::string changes =
+        scan_wal(table_.wal_schema, in_order(table_.wal), table_.wal_bucket.get(), true);
     const std::string same = same_keys(keys_, "latest");
     std::string displaces = same;
     std::string winners = "latest";

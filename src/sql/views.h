@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,6 +30,8 @@ struct TableView {
   LandedFiles lake;
   /// In order. Only the first commit may replace the whole table, and then `lake` is empty.
   std::vector<WalFile> wal;
+  /// Set if some of those are in a bucket.
+  std::shared_ptr<ObjectStore> wal_bucket;
 };
 
 /// A SELECT of the table's rows as they will be once the WAL is delivered. It may lack rows that

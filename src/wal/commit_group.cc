@@ -8,12 +8,11 @@
 
 #include "base/time.h"
 #include "io/arrow_status.h"
-#include "io/litter.h"
 #include "io/parquet_writer.h"
 #include "io/projection.h"
 #include "schema/arrow_schema.h"
 #include "wal/held_rows.h"
-#include "wal/segment_name.h"
+#include "wal/segment_store.h"
 
 namespace skippr {
 namespace {
@@ -34,7 +33,7 @@ std::shared_ptr<arrow::RecordBatch> join(const arrow::RecordBatchVector& batches
 
 }  // namespace
 
-CommitGroup::CommitGroup(Wal& wal, ThreadPool* pool, std::int64_t memory_budget)
+CommitGroup::CommitGroup(CommitTarget& wal, ThreadPool* pool, std::int64_t memory_budget)
     : wal_(wal),
       pool_(pool),
       memory_budget_(memory_budget),
@@ -42,7 +41,7 @@ CommitGroup::CommitGroup(Wal& wal, ThreadPool* pool, std::int64_t memory_budget)
 
 CommitGroup::~CommitGroup() {
   open_.clear();
-  for (const auto& file : files_) remove_litter(wal_.disk(), file);
+  for (const std::string& file : files_) wal_.folder().segments().discard(file);
 }
 
 Schema& CommitGroup::staged_schema(const std::string& table) {
@@ -67,8 +66,8 @@ void CommitGroup::start_over(const std::string& table, bool afresh) {
   if (const auto open = open_.find(table); open != open_.end()) finish(open);
   std::erase_if(commit_.segments, [&](const Segment& segment) {
     if (segment.table != table) return false;
-    std::erase(files_, wal_.folder().path_of(segment));
-    wal_.disk().remove(wal_.folder().path_of(segment));
+    std::erase(files_, segment.file);
+    wal_.folder().segments().remove(segment.file);
     return true;
   });
 }
@@ -94,12 +93,13 @@ CommitGroup::OpenSegments::iterator CommitGroup::segment_for(const std::string& 
     }
     finish(open);
   }
-  const Segment segment{.file = new_segment_name(commit_.number, segments_begun_++),
+  const Segment segment{.file = wal_.name_segment(segments_begun_++),
                         .table = table,
                         .commit = commit_.number,
                         .schema_version = schema.version};
-  files_.push_back(wal_.folder().path_of(segment));
-  auto writer = std::make_unique<ParquetWriter>(wal_.disk().create(files_.back()), columns, pool_);
+  files_.push_back(segment.file);
+  auto writer = std::make_unique<ParquetWriter>(wal_.folder().segments().create(segment.file),
+                                                columns, pool_);
   return open_.try_emplace(table, segment, columns, std::move(writer)).first;
 }
 
@@ -149,11 +149,13 @@ void CommitGroup::finish(OpenSegments::iterator open) {
   segment.bytes = written.bytes;
   segment.checksum = written.checksum;
   open_.erase(open);
+  // The server has checked each upload against its MD5.
+  if (SegmentStore& store = wal_.folder().segments(); store.bucket()) store.vouch_for(segment.file);
 }
 
 void CommitGroup::close(Commit progress) {
   while (!open_.empty()) finish(open_.begin());
-  if (!files_.empty()) wal_.disk().sync_folder(wal_.folder().segments());
+  if (!files_.empty()) wal_.folder().segments().sync();
   commit_.committed_at_ms = now_millis();
   commit_.positions = std::move(progress.positions);
   commit_.replayed = std::move(progress.replayed);

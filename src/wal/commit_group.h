@@ -9,7 +9,7 @@
 
 #include <arrow/type_fwd.h>
 
-#include "wal/wal.h"
+#include "wal/commit_target.h"
 
 namespace skippr {
 
@@ -20,12 +20,12 @@ class ThreadPool;
 /// as they come, and close() names the files in one journal transaction. A group that is dropped
 /// removes its files, and recovery removes those of one that a crash left open.
 ///
-/// A Wal has one open group at a time, used by one thread at a time.
+/// A WAL has one open group at a time, used by one thread at a time.
 class CommitGroup {
  public:
   /// Unwritten row groups are held to about `memory_budget` bytes. `wal` and `pool` must outlive
   /// the group.
-  CommitGroup(Wal& wal, ThreadPool* pool, std::int64_t memory_budget);
+  CommitGroup(CommitTarget& wal, ThreadPool* pool, std::int64_t memory_budget);
   CommitGroup(const CommitGroup&) = delete;
   CommitGroup& operator=(const CommitGroup&) = delete;
   ~CommitGroup();
@@ -67,14 +67,14 @@ class CommitGroup {
   void finish(OpenSegments::iterator open);
   void stay_within_budget();
 
-  Wal& wal_;
+  CommitTarget& wal_;
   ThreadPool* pool_;
   std::int64_t memory_budget_;
   Commit commit_;
   std::map<std::string, Schema> schemas_;
   OpenSegments open_;
   /// To remove unless the commit may have happened.
-  std::vector<std::filesystem::path> files_;
+  std::vector<std::string> files_;
   int segments_begun_ = 0;
   bool holds_ = false;
 };

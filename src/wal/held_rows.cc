@@ -70,7 +70,7 @@ std::int64_t count_bytes(std::span<const HeldRows> held) {
   return bytes;
 }
 
-void seal_held_rows(Wal& wal) {
+void seal_held_rows(CommitTarget& wal) {
   if (wal.state().held.empty()) return;
   CommitGroup group(wal, nullptr, kSealBytes);
   for (const auto& [name, table] : wal.state().tables) {

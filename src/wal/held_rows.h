@@ -12,7 +12,7 @@
 
 namespace skippr {
 
-class Wal;
+class CommitTarget;
 
 /// `rows` have the table's field ids.
 HeldRows hold_rows(std::string table, const arrow::RecordBatch& rows);
@@ -24,6 +24,6 @@ std::int64_t count_bytes(std::span<const HeldRows> held);
 
 /// Moves any held rows into segments, in a commit of its own. It must come before any other commit
 /// that has segments of their tables, and no group may be open.
-void seal_held_rows(Wal& wal);
+void seal_held_rows(CommitTarget& wal);
 
 }  // namespace skippr

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.h"
 #include "base/string_map.h"
 #include "schema/alteration.h"
 #include "schema/schema.h"
@@ -132,7 +133,7 @@ struct WalState {
   std::map<std::string, std::string> notes;
 };
 
-/// Segments that take the place of others, by the file of those.
+/// Segments that take the place of others, by the file of those. One may replace several.
 using RewrittenSegments = std::map<std::string, Segment>;
 
 enum class Forget : std::uint8_t { kProgress, kProgressAndSchemas };
@@ -166,8 +167,8 @@ class Journal {
   /// Sets WalState::alteration, or clears it.
   virtual void intend(const std::optional<Alteration>& alteration) = 0;
 
-  /// Stores the new schema, lists `rewritten` in place of the old segments, and clears the intent.
-  /// Delivered segments are unlisted if the schema can no longer read them.
+  /// Stores the schema if it has changed, lists `rewritten` in place of the old segments, and
+  /// clears the intent. Delivered segments are unlisted if the schema can no longer read them.
   virtual void alter(const Alteration& alteration, const RewrittenSegments& rewritten) = 0;
 
   /// Forgets the positions, every segment and any intent. The WAL keeps its id and its numbering,
@@ -176,5 +177,11 @@ class Journal {
 };
 
 std::int64_t count_rows(std::span<const Segment> segments);
+
+/// Throws kConfig if only a later release can read the journal `name`.
+void require_known_format(std::int64_t version, const std::string& name);
+
+/// What a writer is told once another has taken over the journal `name`.
+Error superseded(const std::string& name);
 
 }  // namespace skippr

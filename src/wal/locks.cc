@@ -18,7 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 using std::chrono_literals::operator""ms;
 
-constexpr auto kLeaseWait = 3000ms;
 constexpr auto kLeasePoll = 20ms;
 
 /// A `length` of 0 has no end.
@@ -47,6 +46,8 @@ Descriptor open_or_create(const fs::path& file, int access) {
   return fd;
 }
 
+}  // namespace
+
 std::string describe_this_process() {
   std::array<char, 256> host{};
   ::gethostname(host.data(), host.size() - 1);
@@ -54,7 +55,10 @@ std::string describe_this_process() {
                      format_timestamp(now_millis() / 1000, 1));
 }
 
-}  // namespace
+Error already_running(const std::string& holder) {
+  return {ErrorKind::kConflict, fmt::format("the pipeline is already running in {}", holder),
+          "Wait for that run to end, or stop it."};
+}
 
 Lease::Lease(const fs::path& file, const std::stop_token& stop)
     : fd_(open_or_create(file, O_RDWR)) {
@@ -62,10 +66,7 @@ Lease::Lease(const fs::path& file, const std::stop_token& stop)
   while (!try_lock(fd_, range(F_WRLCK, 0, 0), file)) {
     throw_if_stopped(stop);
     if (std::chrono::steady_clock::now() > deadline) {
-      throw Error(ErrorKind::kConflict,
-                  fmt::format("the pipeline is already running in {}",
-                              holder(file).value_or("another process")),
-                  "Wait for that run to end, or stop it.");
+      throw already_running(holder(file).value_or("another process"));
     }
     sleep_unless_stopped(kLeasePoll, stop);
   }

@@ -3,15 +3,25 @@
 // Locks between processes, and between Sessions of one process. They belong to an open file, so
 // the kernel drops them however their holder ends.
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <stop_token>
 #include <string>
 
+#include "base/error.h"
 #include "io/descriptor.h"
 
 namespace skippr {
+
+/// How long a writer waits for a living holder of the lease to finish.
+inline constexpr std::chrono::seconds kLeaseWait{3};
+
+/// As the holder of a lease: "process 12 on host, since ...".
+std::string describe_this_process();
+
+Error already_running(const std::string& holder);
 
 /// The right to write a pipeline's state.
 class Lease {

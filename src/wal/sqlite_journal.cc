@@ -1,17 +1,15 @@
 #include "wal/sqlite_journal.h"
 
 #include <algorithm>
-#include <charconv>
 #include <ranges>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "base/error.h"
 #include "base/random.h"
-#include "base/text.h"
 #include "io/sqlite.h"
 #include "schema/schema_json.h"
+#include "wal/replacement_text.h"
 #include "wal/sqlite_receipts.h"
 #include "wal/sqlite_tables.h"
 
@@ -22,29 +20,6 @@ using Mode = sqlite::Transaction::Mode;
 
 constexpr std::int64_t kCommitsPerFold = 256;
 
-/// "", "table", or a partition's field ids with their units, as in "3,7:day".
-std::string format_replacement(const std::optional<Replacement>& replacement) {
-  if (!replacement) return "";
-  if (replacement->is_whole_table()) return "table";
-  std::vector<std::string> keys;
-  for (const auto& [id, unit] : replacement->partition) {
-    keys.push_back(unit ? fmt::format("{}:{}", id, name_of(*unit)) : fmt::to_string(id));
-  }
-  return fmt::to_string(fmt::join(keys, ","));
-}
-
-std::optional<Replacement> parse_replacement(const std::string& text) {
-  if (text.empty()) return std::nullopt;
-  Replacement replacement;
-  if (text == "table") return replacement;
-  for (const std::string_view spelt : split(text, ',')) {
-    PartitionKey& key = replacement.partition.emplace_back();
-    const char* colon = std::from_chars(spelt.begin(), spelt.end(), key.field_id).ptr;
-    if (colon != spelt.end()) key.unit = parse_time_unit({colon + 1, spelt.end()});
-  }
-  return replacement;
-}
-
 Error damaged(const std::string& file, std::string_view reason) {
   return {ErrorKind::kCorruptState, fmt::format("{} is damaged: {}", file, reason),
           "Restore the pipeline's state folder from a backup."};
@@ -52,16 +27,11 @@ Error damaged(const std::string& file, std::string_view reason) {
 
 class SqliteJournal final : public Journal {
  public:
-  explicit SqliteJournal(const std::filesystem::path& file)
-      : file_(file), database_(file, sqlite::Open::kExisting) {
+  SqliteJournal(std::shared_ptr<sqlite::Database> database, std::string name)
+      : name_(std::move(name)), owner_(std::move(database)), database_(*owner_) {
     const std::int64_t version = single("PRAGMA user_version").integer(0);
-    if (version > kFormatVersion) {
-      throw Error(ErrorKind::kConfig,
-                  fmt::format("{} has format version {}, and this Skippr reads up to {}", file_,
-                              version, kFormatVersion),
-                  "Upgrade Skippr.");
-    }
-    if (version < 1) throw damaged(file_, "it is not a Skippr journal");
+    require_known_format(version, name_);
+    if (version < 1) throw damaged(name_, "it is not a Skippr journal");
     if (version < kFormatVersion) migrate();
   }
 
@@ -129,7 +99,7 @@ class SqliteJournal final : public Journal {
 
   void append(const Commit& commit) override {
     write([&] {
-      if (commit.number != last_commit() + 1) throw_superseded();
+      if (commit.number != last_commit() + 1) throw superseded(name_);
       const RecordCounts& counts = commit.counts;
       database_.execute("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)", commit.number,
                         commit.committed_at_ms, counts.read, counts.committed, counts.deadlettered,
@@ -255,7 +225,7 @@ class SqliteJournal final : public Journal {
   template <typename Statements>
   void write(Statements statements) {
     sqlite::Transaction transaction(database_, Mode::kWrite);
-    if (single("SELECT writer FROM wal").text(0) != writer_) throw_superseded();
+    if (single("SELECT writer FROM wal").text(0) != writer_) throw superseded(name_);
     statements();
     transaction.commit();
   }
@@ -313,33 +283,38 @@ class SqliteJournal final : public Journal {
 
   sqlite::Statement single(std::string_view sql) {
     sqlite::Statement row = database_.query(sql);
-    if (!row.next()) throw damaged(file_, "it has lost its identity");
+    if (!row.next()) throw damaged(name_, "it has lost its identity");
     return row;
   }
 
-  [[noreturn]] void throw_superseded() const {
-    throw Error(ErrorKind::kConflict, fmt::format("another process has taken over {}", file_),
-                "Run one sync of a pipeline at a time. Nothing was lost.");
-  }
-
-  std::string file_;
-  sqlite::Database database_;
+  std::string name_;
+  std::shared_ptr<sqlite::Database> owner_;
+  sqlite::Database& database_;
   SqliteReceipts receipts_{database_};
   std::string writer_ = random_uuid();
 };
 
 }  // namespace
 
+void create_journal_in(sqlite::Database& database) {
+  sqlite::Transaction transaction(database, Mode::kWrite);
+  database.execute_script(kJournalTables);
+  database.execute("INSERT INTO wal VALUES (?, '')", random_uuid());
+  for (const char* step : kJournalMigrations) database.execute_script(step);
+  database.execute(fmt::format("PRAGMA user_version = {}", kFormatVersion));
+  transaction.commit();
+}
+
+std::unique_ptr<Journal> open_journal_in(std::shared_ptr<sqlite::Database> database,
+                                         std::string name) {
+  return std::make_unique<SqliteJournal>(std::move(database), std::move(name));
+}
+
 void create_sqlite_journal(const std::filesystem::path& file, Disk& disk) {
   const std::filesystem::path temporary = temporary_sibling(file);
   {
     sqlite::Database database(temporary, sqlite::Open::kCreate);
-    sqlite::Transaction transaction(database, Mode::kWrite);
-    database.execute_script(kJournalTables);
-    database.execute("INSERT INTO wal VALUES (?, '')", random_uuid());
-    for (const char* step : kJournalMigrations) database.execute_script(step);
-    database.execute(fmt::format("PRAGMA user_version = {}", kFormatVersion));
-    transaction.commit();
+    create_journal_in(database);
     // In this mode readers never hold up the writer.
     database.execute_script("PRAGMA journal_mode = WAL");
   }
@@ -348,7 +323,7 @@ void create_sqlite_journal(const std::filesystem::path& file, Disk& disk) {
 }
 
 std::unique_ptr<Journal> open_sqlite_journal(const std::filesystem::path& file) {
-  return std::make_unique<SqliteJournal>(file);
+  return open_journal_in(std::make_shared<sqlite::Database>(file, sqlite::Open::kExisting), file);
 }
 
 void verify_sqlite_journal(const std::filesystem::path& file) {

@@ -1,23 +1,24 @@
 #include "wal/wal.h"
 
-#include <algorithm>
-#include <set>
 #include <utility>
 #include <vector>
 
 #include "wal/held_rows.h"
+#include "wal/locks.h"
 #include "wal/reset_note.h"
 #include "wal/segment_name.h"
-#include "wal/sqlite_journal.h"
+#include "wal/segment_store.h"
+#include "wal/sweep.h"
 
 namespace skippr {
 namespace {
 
-namespace fs = std::filesystem;
-
-Lease take_lease(const WalFolder& folder, Disk& disk, const std::stop_token& stop) {
-  disk.create_folders(folder.segments());
-  return {folder.lease_file(), stop};
+std::unique_ptr<Tenure> take_over(const WalFolder& folder, const std::stop_token& stop) {
+  folder.segments().prepare();
+  // This refuses segments whose journal is lost, which a new one would take for litter.
+  folder.has_journal();
+  if (folder.is_shared()) local_disk().create_folders(folder.root());
+  return folder.journal_store().take_over(stop);
 }
 
 bool is_trickle(const Commit& commit) {
@@ -27,49 +28,36 @@ bool is_trickle(const Commit& commit) {
 
 }  // namespace
 
-Wal::Wal(WalFolder folder, Disk& disk, const std::stop_token& stop)
-    : folder_(std::move(folder)),
-      disk_(disk),
-      lease_(take_lease(folder_, disk, stop)),
-      journal_(folder_.open_journal()) {
-  if (!journal_) {
-    // A run that failed to sync the new folder has still put its record there.
-    disk_.sync_folder(folder_.root().parent_path());
-    create_sqlite_journal(folder_.journal_file(), disk_);
-    journal_ = folder_.open_journal();
-  }
-  journal_->take_over();
-  // SQLite syncs the name of its log, but ignores a failure to.
-  disk_.sync_folder(folder_.root());
+Wal::Wal(WalFolder folder, const std::stop_token& stop)
+    : folder_(std::move(folder)), tenure_(take_over(folder_, stop)) {
   reload();
   seal_held_rows(*this);
 }
 
 void Wal::reload() {
-  state_ = journal_->state();
+  state_ = journal().state();
   remove_unlisted_files();
 }
 
 void Wal::remove_unlisted_files() {
-  std::set<std::string> committed;
-  for (const auto& [name, table] : state_.tables) {
-    for (const Segment& segment : table.segments) committed.insert(segment.file);
-  }
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_.segments())) {
-    const fs::path& path = entry.path();
-    const std::string name = path.filename();
-    if (path.extension() != ".parquet" || committed.contains(name)) continue;
+  // There the files may be a successor's. They are left to a sweep, which is safe from one.
+  if (folder_.is_shared()) return;
+  for (const std::string& file : unlisted_files(folder_, state_)) {
     // A query may still be reading a segment that a statement has unlisted.
-    const std::int64_t commit = commit_in_name(name).value_or(0);
+    const std::int64_t commit = commit_in_name(file).value_or(0);
     const bool was_committed = commit > 0 && commit <= state_.last_commit;
-    if (!was_committed || !Pin::is_held(folder_.pins_file(), commit)) disk_.remove(path);
+    if (!was_committed || !Pin::is_held(folder_.pins_file(), commit)) {
+      folder_.segments().remove(file);
+    }
   }
 }
 
+std::string Wal::name_segment(int place) { return new_segment_name(state_.last_commit + 1, place); }
+
 void Wal::append(const Commit& commit) {
-  journal_->append(commit);
+  journal().append(commit);
   if (!is_trickle(commit)) {
-    state_ = journal_->state();
+    state_ = journal().state();
     return;
   }
   // These come by the thousand, and must not each pay for reading the journal.
@@ -81,12 +69,12 @@ void Wal::append(const Commit& commit) {
 }
 
 void Wal::mark_delivered(const std::string& table, std::int64_t commit) {
-  journal_->mark_delivered(table, commit);
+  journal().mark_delivered(table, commit);
   state_.tables[table].delivered_through = commit;
 }
 
 void Wal::note(const std::string& topic, const std::string& text) {
-  journal_->note(topic, text);
+  journal().note(topic, text);
   state_.notes[topic] = text;
 }
 
@@ -96,25 +84,30 @@ void Wal::reclaim(std::span<const Segment> segments) {
   std::erase_if(unpinned, [&](const Segment& segment) {
     return Pin::is_held(folder_.pins_file(), segment.commit);
   });
-  if (unpinned.empty()) return;
-  journal_->forget(unpinned);
-  state_ = journal_->state();
-  for (const Segment& segment : unpinned) disk_.remove(folder_.path_of(segment));
+  if (!unpinned.empty()) {
+    journal().forget(unpinned);
+    state_ = journal().state();
+  }
+  if (folder_.is_shared()) {
+    sweep_if_due(*this);
+    return;
+  }
+  for (const Segment& segment : unpinned) folder_.segments().remove(segment.file);
 }
 
 void Wal::intend(const std::optional<Alteration>& alteration) {
-  journal_->intend(alteration);
+  journal().intend(alteration);
   state_.alteration = alteration;
 }
 
 void Wal::alter(const Alteration& alteration, const RewrittenSegments& rewritten) {
-  journal_->alter(alteration, rewritten);
+  journal().alter(alteration, rewritten);
   reload();
 }
 
 void Wal::reset(Forget what) {
   note(kResetNote, std::to_string(state_.last_commit));
-  journal_->reset(what);
+  journal().reset(what);
   reload();
 }
 

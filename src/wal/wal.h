@@ -7,51 +7,50 @@
 #include <stop_token>
 #include <string>
 
-#include "io/disk.h"
-#include "wal/journal.h"
-#include "wal/locks.h"
-#include "wal/wal_folder.h"
+#include "wal/commit_target.h"
+#include "wal/journal_store.h"
 
 namespace skippr {
 
 /// A pipeline's WAL, open for writing. Rows are added through a CommitGroup.
-class Wal {
+class Wal final : public CommitTarget {
  public:
   /// Takes the lease, creates the WAL if there is none, removes whatever a crash left
-  /// uncommitted, and seals any held rows. `disk` must outlive it.
-  Wal(WalFolder folder, Disk& disk, const std::stop_token& stop);
+  /// uncommitted, and seals any held rows.
+  Wal(WalFolder folder, const std::stop_token& stop);
 
-  const WalFolder& folder() const { return folder_; }
-  Disk& disk() const { return disk_; }
+  const WalFolder& folder() const override { return folder_; }
+  const WalState& state() const override { return state_; }
+  std::string name_segment(int place) override;
+  void append(const Commit& commit) override;
 
-  /// As of the last write, which also ends the life of any reference into it.
-  const WalState& state() const { return state_; }
+  SourcePositions positions() { return journal().positions(); }
 
-  SourcePositions positions() { return journal_->positions(); }
-
-  /// The commit point. The segments must be durable, names included.
-  void append(const Commit& commit);
+  /// See Tenure::confirm().
+  void confirm_lease() { tenure_->confirm(); }
 
   // As in Journal. These two leave references into the state alive.
   void mark_delivered(const std::string& table, std::int64_t commit);
   void note(const std::string& topic, const std::string& text);
 
-  /// Removes those of `segments` that no query has pinned. The rest wait for a later call.
+  /// Removes those of `segments` that no query has pinned. The rest wait for a later call. In a
+  /// shared WAL all are unlisted, and their files go once no query can still be reading them.
   void reclaim(std::span<const Segment> segments);
 
-  // As in Journal. The files of unlisted segments go once no query has them pinned.
+  /// The same for the files that no commit names. No segment may be on its way to a commit.
+  void remove_unlisted_files();
+
+  // As in Journal. The files of unlisted segments go as in reclaim().
   void intend(const std::optional<Alteration>& alteration);
   void alter(const Alteration& alteration, const RewrittenSegments& rewritten);
   void reset(Forget what);
 
  private:
+  Journal& journal() { return tenure_->journal(); }
   void reload();
-  void remove_unlisted_files();
 
   WalFolder folder_;
-  Disk& disk_;
-  Lease lease_;
-  std::unique_ptr<Journal> journal_;
+  std::unique_ptr<Tenure> tenure_;
   WalState state_;
 };
 

@@ -8,7 +8,6 @@
 
 #include "base/checksum.h"
 #include "base/stop.h"
-#include "io/object_store.h"
 #include "io/parquet_reader.h"
 
 namespace skippr {
@@ -131,8 +130,7 @@ bool KeyedSegments::read(const Visitor& visit, const std::stop_token& stop) cons
   std::vector<int> ids = columns.source_ids(match);
   ids.push_back(mutation);
   for (std::size_t segment = 0; segment < segments.size(); ++segment) {
-    const std::filesystem::path path = folder.path_of(segments[segment]);
-    ParquetReader reader(open_local_file(path), path);
+    ParquetReader reader = folder.read(segments[segment]);
     reader.select_fields(ids);
     for (BatchRow first{segment}; const auto rows = reader.next(); first.row += rows->num_rows()) {
       throw_if_stopped(stop);

@@ -11,7 +11,6 @@
 #include "connector/plugin/skippr_plugin.h"
 #include "io/arrow_status.h"
 #include "io/arrow_text.h"
-#include "io/object_store.h"
 #include "io/projection.h"
 #include "schema/arrow_schema.h"
 
@@ -78,8 +77,8 @@ std::shared_ptr<arrow::RecordBatch> BatchRows::next() {
   while (!is_exhausted()) {
     throw_if_stopped(delivery_.stop);
     if (!reader_) {
-      const std::filesystem::path path = delivery_.folder.path_of(unread_.front());
-      reader_.emplace(open_local_file(path), path);
+      reader_.emplace(delivery_.folder.open(unread_.front()),
+                      delivery_.folder.name_of(unread_.front()));
       unread_ = unread_.subspan(1);
     }
     if (const auto rows = reader_->next()) return shape(*rows);

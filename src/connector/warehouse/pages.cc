@@ -12,7 +12,6 @@
 
 #include "base/stop.h"
 #include "connector/warehouse/json_column.h"
-#include "io/object_store.h"
 #include "io/parquet_reader.h"
 #include "io/projection.h"
 #include "schema/arrow_schema.h"
@@ -61,8 +60,8 @@ std::optional<Page> PageReader::next() {
       return make_page(*rows, columns_, std::exchange(position_, position_ + rows->num_rows()));
     }
     if (unopened_.empty()) return std::nullopt;
-    const std::filesystem::path path = delivery_.folder.path_of(unopened_.front());
-    reader_ = std::make_unique<ParquetReader>(open_local_file(path), path);
+    reader_ = std::make_unique<ParquetReader>(delivery_.folder.open(unopened_.front()),
+                                              delivery_.folder.name_of(unopened_.front()));
     unopened_ = unopened_.subspan(1);
   }
 }

@@ -50,7 +50,7 @@ struct Chunk {
   std::int64_t offset = 0;
   /// The number of its first line, or of its first row.
   std::int64_t first_line = 1;
-  /// The number of each typed row, if they do not count up from `first_line`.
+  /// The number of each typed row or JSON record, if they do not count up from `first_line`.
   std::vector<std::int64_t> row_numbers;
   char line_end = '\n';
   /// Its records have already been taken from under `record_field_path`.

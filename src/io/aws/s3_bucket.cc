@@ -11,6 +11,7 @@
 #include <aws/core/utils/HashingUtils.h>
 #include <aws/s3/model/AbortMultipartUploadRequest.h>
 #include <aws/s3/model/CompleteMultipartUploadRequest.h>
+#include <aws/s3/model/CopyObjectRequest.h>
 #include <aws/s3/model/CreateMultipartUploadRequest.h>
 #include <aws/s3/model/DeleteObjectRequest.h>
 #include <aws/s3/model/GetObjectRequest.h>
@@ -172,6 +173,41 @@ void S3Bucket::put(const std::string& key, std::string_view content) {
   model::PutObjectRequest request;
   attach(request.WithKey(key), content);
   connection_->send(&S3Client::PutObject, request, "s3:PutObject");
+}
+
+S3Bucket::ConditionalPut S3Bucket::put_if(const std::string& key, std::string_view content,
+                                          const std::string& etag) {
+  // S3 answers 409 to a write that overlaps another, and asks for it to be tried again.
+  constexpr int kOverlaps = 5;
+  ConditionalPut outcome;
+  for (int overlaps = 0;; ++overlaps) {
+    model::PutObjectRequest request;
+    attach(request.WithKey(key), content);
+    etag.empty() ? request.SetIfNoneMatch("*") : request.SetIfMatch('"' + etag + '"');
+    request.SetRequestRetryHandler([&](const auto&) { outcome.was_repeated = true; });
+    const auto result = connection_->attempt(&S3Client::PutObject, request);
+    if (result) return {unquoted(result->GetETag())};
+    const HttpResponseCode status = result.error().GetResponseCode();
+    if (status == HttpResponseCode::PRECONDITION_FAILED ||
+        result.error().GetExceptionName() == "NoSuchKey") {
+      return outcome;
+    }
+    if (status != HttpResponseCode::CONFLICT) {
+      throw S3Connection::explain(result.error(), "s3:PutObject and s3:GetObject");
+    }
+    if (overlaps == kOverlaps) return outcome;
+  }
+}
+
+bool S3Bucket::try_to_copy(S3Bucket& from, const std::string& from_key, const std::string& key) {
+  const auto server_of = [](S3Connection& connection) {
+    std::string url = connection.endpoint().url;
+    return url.erase(url.find_last_not_of('/') + 1);
+  };
+  if (server_of(*from.connection_) != server_of(*connection_)) return false;
+  model::CopyObjectRequest request;
+  request.WithKey(key).SetCopySource(from.connection_->bucket() + '/' + from_key);
+  return connection_->attempt(&S3Client::CopyObject, request).has_value();
 }
 
 void S3Bucket::remove(const std::string& key) {

@@ -59,6 +59,20 @@ class S3Bucket {
   void put(const std::string& key, std::string_view content);
   void remove(const std::string& key);
 
+  struct ConditionalPut {
+    /// Of the new version. Unset if the condition did not hold.
+    std::optional<std::string> etag;
+    /// The request was sent again after a failure, so an earlier try may have taken effect.
+    bool was_repeated = false;
+  };
+
+  /// Replaces the version `etag`, or with none creates the object.
+  ConditionalPut put_if(const std::string& key, std::string_view content, const std::string& etag);
+
+  /// Has the server copy an object. False if it is on another server, or this one will not: it may
+  /// be too large, or out of reach of these credentials.
+  bool try_to_copy(S3Bucket& from, const std::string& from_key, const std::string& key);
+
   S3Upload begin_upload(const std::string& key);
   /// Parts are numbered from 1. Returns the part's ETag.
   std::string put_part(const S3Upload& upload, int number, std::string_view content);

@@ -25,15 +25,19 @@ class Store final : public S3Store {
   Store(S3Endpoint endpoint, const UploadLimits& limits, std::stop_token stop)
       : endpoint_(std::move(endpoint)), stop_(std::move(stop)), uploader_(limits) {}
 
+  std::shared_ptr<arrow::io::RandomAccessFile> find(const std::string& uri) override {
+    return open_s3_file(locate(uri));
+  }
+
   std::optional<std::string> get(const std::string& uri) override {
-    const auto file = open_s3_file(locate(uri));
+    const auto file = find(uri);
     if (!file) return std::nullopt;
     const std::string action = "read " + uri;
     return check(file->Read(check(file->GetSize(), action)), action)->ToString();
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> open(const std::string& uri) override {
-    if (auto file = open_s3_file(locate(uri))) return file;
+    if (auto file = find(uri)) return file;
     throw Error(ErrorKind::kRetryable, fmt::format("cannot open {}: there is no such object", uri));
   }
 
@@ -48,7 +52,20 @@ class Store final : public S3Store {
   }
 
   void adopt(const std::filesystem::path& file, const std::string& uri) override {
-    copy_local_file(file, *create(uri));
+    copy_contents(*open_local_file(file), file, *create(uri));
+  }
+
+  void copy(ObjectStore& from, const std::string& from_uri, const std::string& uri) override {
+    if (auto* other = dynamic_cast<Store*>(&from)) {
+      const S3Place source = other->locate(from_uri);
+      const S3Place place = locate(uri);
+      if (place.attempt("write", [&] {
+            return place.bucket->try_to_copy(*source.bucket, source.key, place.key);
+          })) {
+        return;
+      }
+    }
+    ObjectStore::copy(from, from_uri, uri);
   }
 
   std::vector<StoredObject> list(const std::string& folder) override {

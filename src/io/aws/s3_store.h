@@ -27,6 +27,9 @@ struct UploadLimits {
 /// percent-decoded. Its writers must not outlive it; a dropped or failed one aborts its upload.
 class S3Store : public ObjectStore {
  public:
+  /// Like open(), but null if there is no such object.
+  virtual std::shared_ptr<arrow::io::RandomAccessFile> find(const std::string& uri) = 0;
+
   /// What another client, such as DuckDB's, needs to read `uri` now: the bucket's region, the URL
   /// in effect (empty for AWS), the path style and the current credentials, which may expire.
   virtual S3Endpoint endpoint(const std::string& uri) = 0;

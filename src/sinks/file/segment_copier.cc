@@ -15,6 +15,7 @@
 #include "io/parquet_reader.h"
 #include "io/parquet_writer.h"
 #include "io/projection.h"
+#include "wal/segment_store.h"
 
 namespace skippr {
 namespace {
@@ -91,8 +92,7 @@ SegmentCopier::SegmentCopier(const Delivery& delivery, const NamingPlan& plan, O
 
 void SegmentCopier::copy(const Segment& segment) {
   throw_if_stopped(delivery_.stop);
-  const std::filesystem::path path = delivery_.folder.path_of(segment);
-  ParquetReader reader(open_local_file(path), path);
+  ParquetReader reader = delivery_.folder.read(segment);
   if (plan_.layout.empty()) {
     copy_whole(segment, reader);
   } else {
@@ -108,8 +108,8 @@ std::set<HivePartition> SegmentCopier::finish() && {
 void SegmentCopier::copy_whole(const Segment& segment, ParquetReader& reader) {
   const std::string uri = uri_in(commit_partition(segment.committed_at_ms), stem_of(segment));
   if (!plan_.as_json && reader.schema()->Equals(*columns_)) {
-    uploads_.run(segment.bytes, [this, uri, path = delivery_.folder.path_of(segment)] {
-      store_.adopt(path, uri);
+    uploads_.run(segment.bytes, [this, uri, file = segment.file] {
+      delivery_.folder.segments().copy_to(file, store_, uri);
     });
     return;
   }

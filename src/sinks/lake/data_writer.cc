@@ -16,6 +16,7 @@
 #include "io/parquet_writer.h"
 #include "io/task_group.h"
 #include "io/thread_pool.h"
+#include "wal/segment_store.h"
 
 namespace skippr {
 namespace {
@@ -88,13 +89,13 @@ void DataWriter::add(ParquetReader& file, const RowSet& left_out, const FieldMat
   }
 }
 
-void DataWriter::adopt(const std::filesystem::path& file, std::int64_t bytes,
+void DataWriter::adopt(const WalFolder& folder, const Segment& segment,
                        const ParquetReader& reader) {
   if (reader.rows() == 0) return;
   finish_file();
-  const std::string uri = fmt::format("{}/{}", folder_, file.filename().native());
-  pending_.store().adopt(file, uri);
-  files_.push_back(iceberg::describe_parquet_file(uri, bytes, *reader.footer(), schema_));
+  const std::string uri = fmt::format("{}/{}", folder_, segment.file);
+  folder.segments().copy_to(segment.file, pending_.store(), uri);
+  files_.push_back(iceberg::describe_parquet_file(uri, segment.bytes, *reader.footer(), schema_));
 }
 
 std::string DataWriter::next_uri() {

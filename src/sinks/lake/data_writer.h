@@ -14,6 +14,7 @@
 #include "io/projection.h"
 #include "sinks/lake/pending_files.h"
 #include "sinks/lake/table_layout.h"
+#include "wal/wal_folder.h"
 
 namespace skippr {
 
@@ -53,7 +54,7 @@ class DataWriter {
 
   /// Makes a data file of a local one that already has the schema's ids and types, under the same
   /// name. It is not pending: a retry adopts it again, so a crash leaves no second copy.
-  void adopt(const std::filesystem::path& file, std::int64_t bytes, const ParquetReader& reader);
+  void adopt(const WalFolder& folder, const Segment& segment, const ParquetReader& reader);
 
   std::vector<iceberg::DataFile> finish();
 

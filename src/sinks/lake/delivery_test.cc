@@ -22,6 +22,7 @@
 #include "sinks/lake/earlier_rows.h"
 #include "testing/errors.h"
 #include "testing/temp_folder.h"
+#include "wal/segment_store.h"
 
 namespace skippr {
 namespace {
@@ -79,7 +80,7 @@ class LakeDelivery : public ::testing::Test {
                                    column(3, "serial", Kind::kLong, MergePart::kNone),
                                    column(4, "kind", Kind::kString, MergePart::kMutation)};
     table_.schema.last_id = 4;
-    local_disk().create_folders(folder_.segments());
+    folder_.segments().prepare();
   }
 
   std::shared_ptr<arrow::RecordBatch> rows_of(const std::vector<Record>& records) const {
@@ -100,7 +101,7 @@ class LakeDelivery : public ::testing::Test {
     Segment segment{.table = "t", .commit = ++wal_.last_commit, .replaces = std::move(replaces)};
     segment.file = fmt::format("{:010}-000000-x.parquet", segment.commit);
     const auto rows = rows_of(records);
-    ParquetWriter writer(local_disk().create(folder_.path_of(segment)), rows->schema());
+    ParquetWriter writer(folder_.segments().create(segment.file), rows->schema());
     writer.write(*rows);
     const WrittenParquet written = writer.finish();
     segment.rows = written.rows;

@@ -44,8 +44,7 @@ void add_segments(DataWriter& writer, const WalFolder& folder, std::span<const S
   const auto is_small = [](const Segment& segment) { return segment.bytes < kSmallSegmentBytes; };
   for (std::size_t index = 0; index < segments.size(); ++index) {
     const Segment& segment = segments[index];
-    const std::filesystem::path path = folder.path_of(segment);
-    ParquetReader reader(open_local_file(path), path);
+    ParquetReader reader = folder.read(segment);
     const bool has_company =
         writer.has_open_file() || (index + 1 < segments.size() && is_small(segments[index + 1]));
     if (writer.arranges() || !losers[index].empty() || (is_small(segment) && has_company) ||
@@ -53,7 +52,7 @@ void add_segments(DataWriter& writer, const WalFolder& folder, std::span<const S
       writer.name_files(std::string_view(segment.file).substr(0, segment.file.rfind('-')));
       writer.add(reader, losers[index], match);
     } else {
-      writer.adopt(path, segment.bytes, reader);
+      writer.adopt(folder, segment, reader);
     }
   }
 }

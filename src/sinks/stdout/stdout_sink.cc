@@ -5,7 +5,6 @@
 
 #include "connector/sink.h"
 #include "io/arrow_text.h"
-#include "io/object_store.h"
 #include "io/parquet_reader.h"
 #include "io/projection.h"
 #include "schema/arrow_schema.h"
@@ -22,8 +21,7 @@ class StdoutSink final : public Sink {
     const auto columns = arrow_schema(delivery.schema);
     const LineOutput output(STDOUT_FILENO, delivery.stop);
     for (const Segment& segment : batch->segments) {
-      const std::filesystem::path path = delivery.folder.path_of(segment);
-      ParquetReader reader(open_local_file(path), path);
+      ParquetReader reader = delivery.folder.read(segment);
       while (const auto rows = reader.next()) {
         std::string lines;
         append_json_lines(lines, *project(*rows, columns, {}));

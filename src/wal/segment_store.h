@@ -1,0 +1,66 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "io/object_store.h"
+
+namespace skippr {
+
+/// The folder of one pipeline's segments, on a disk or in a bucket. Thread-safe.
+class SegmentStore {
+ public:
+  virtual ~SegmentStore() = default;
+
+  /// As people know it: a path, or an `s3://` URI.
+  virtual std::string location() const = 0;
+  std::string name_of(const std::string& file) const { return location() + '/' + file; }
+
+  /// Null for a disk.
+  virtual std::shared_ptr<ObjectStore> bucket() const { return nullptr; }
+
+  /// Comes before any write.
+  virtual void prepare() {}
+
+  /// The file is durable once it is finished and sync() has returned.
+  virtual std::unique_ptr<FileWriter> create(const std::string& file) = 0;
+  virtual void sync() {}
+
+  /// Null if it is missing.
+  virtual std::shared_ptr<arrow::io::RandomAccessFile> find(const std::string& file) = 0;
+
+  /// Its Parquet files, whether or not a commit names them.
+  virtual std::vector<std::string> list() = 0;
+
+  /// Puts the file at `uri` as well, by the cheapest means at hand.
+  virtual void copy_to(const std::string& file, ObjectStore& target, const std::string& uri) = 0;
+
+  virtual void remove(const std::string& file) = 0;
+
+  /// Removes a file that nothing refers to, if it can.
+  void discard(const std::string& file);
+
+  /// Spares a file that has just been written its next check, which would fetch all of it.
+  void vouch_for(const std::string& file);
+
+  /// True once for each vouch_for().
+  bool take_voucher(const std::string& file);
+
+ private:
+  std::mutex mutex_;
+  std::set<std::string> vouched_;
+};
+
+/// `disk` must outlive it.
+std::shared_ptr<SegmentStore> make_disk_segment_store(std::filesystem::path folder, Disk& disk);
+
+/// `folder` is an `s3://` URI. Uploads in flight take about `memory_budget` bytes at most.
+std::shared_ptr<SegmentStore> make_s3_segment_store(std::string folder, std::int64_t memory_budget,
+                                                    std::stop_token stop);
+
+}  // namespace skippr

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+namespace skippr {
+
+/// Named values on a server that can compare and swap. Reads see every earlier write. Thread-safe.
+class SwapStore {
+ public:
+  struct Value {
+    std::string content;
+    std::string version;
+  };
+
+  virtual ~SwapStore() = default;
+
+  /// A value's place, as people know it.
+  virtual std::string name_of(const std::string& name) const = 0;
+
+  /// The size of the largest value.
+  virtual std::size_t max_bytes() const = 0;
+
+  virtual std::optional<Value> read(const std::string& name) = 0;
+  virtual void put(const std::string& name, std::string_view content) = 0;
+
+  /// A missing value is no error.
+  virtual void remove(const std::string& name) = 0;
+
+  /// Replaces `version`, or with an empty one creates the value, and returns the new version.
+  /// Nothing if another write came first; this one then never takes effect. After any exception
+  /// it may have, or may yet. `content` must differ from all that the value has ever held.
+  std::optional<std::string> swap(const std::string& name, std::string_view content,
+                                  const std::string& version);
+
+ protected:
+  struct Attempt {
+    /// Unset if the condition did not hold.
+    std::optional<std::string> version;
+    /// It was sent more than once, so the write that came first may be its own.
+    bool was_repeated = false;
+  };
+
+ private:
+  virtual Attempt try_to_swap(const std::string& name, std::string_view content,
+                              const std::string& version) = 0;
+};
+
+/// Makes a store whose calls throw kInterrupted after the stop. It sends no request yet.
+using SwapStoreMaker = std::function<std::unique_ptr<SwapStore>(std::stop_token)>;
+
+/// Objects whose keys begin with `prefix`.
+SwapStoreMaker s3_swap_store(std::string bucket, std::string prefix);
+
+/// Items whose keys begin with `prefix`. The first write creates the table if need be.
+SwapStoreMaker dynamodb_swap_store(std::string table, std::string region, std::string prefix);
+
+}  // namespace skippr
