@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "engine/status.h"
+#include "engine/inspect/status.h"
 
 namespace skippr::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "cli/durations.h"
-#include "engine/status.h"
+#include "engine/inspect/status.h"
 
 namespace skippr::cli {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "base/time.h"
-#include "engine/verify.h"
+#include "engine/inspect/verify.h"
 
 namespace skippr::cli {
 namespace {

@@ -6,9 +6,9 @@
 #include <thread>
 
 #include "base/sleep.h"
-#include "engine/file_run.h"
+#include "engine/load/file_run.h"
 #include "engine/run.h"
-#include "engine/stream_run.h"
+#include "engine/stream/stream_run.h"
 
 namespace skippr {
 namespace {

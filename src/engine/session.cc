@@ -8,11 +8,11 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "engine/inspect/run_log.h"
+#include "engine/inspect/verify.h"
 #include "engine/run.h"
-#include "engine/run_log.h"
 #include "engine/service.h"
-#include "engine/statements.h"
-#include "engine/verify.h"
+#include "engine/statements/statements.h"
 #include "schema/names.h"
 #include "sinks/stdout/stdout_sink.h"
 #include "sql/union.h"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "config/config.h"
-#include "engine/doctor.h"
+#include "engine/inspect/doctor.h"
 #include "engine/pipeline.h"
 #include "engine/report.h"
 #include "sql/result.h"
@@ -28,10 +28,10 @@ class Session {
 
   const std::string& pipeline() const { return pipeline_; }
 
-  /// See engine/doctor.h.
+  /// See engine/inspect/doctor.h.
   std::vector<Check> doctor(const std::stop_token& stop = {}) const;
 
-  /// See engine/verify.h.
+  /// See engine/inspect/verify.h.
   Verification verify(const std::stop_token& stop = {}, bool accept = false) const;
 
   // See engine/run.h.

@@ -8,7 +8,7 @@
 
 #include "base/sleep.h"
 #include "base/text.h"
-#include "engine/alterer.h"
+#include "engine/statements/alterer.h"
 #include "wal/segment_store.h"
 
 namespace skippr {

@@ -6,9 +6,9 @@
 #include <optional>
 #include <string_view>
 
-#include "engine/committer.h"
-#include "engine/courier.h"
-#include "engine/deliverer.h"
+#include "engine/deliver/courier.h"
+#include "engine/deliver/deliverer.h"
+#include "engine/load/committer.h"
 #include "io/thread_pool.h"
 #include "wal/wal.h"
 

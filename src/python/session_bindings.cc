@@ -11,9 +11,9 @@
 #include <nanobind/stl/unique_ptr.h>
 
 #include "base/text.h"
-#include "engine/record_writer.h"
+#include "engine/inspect/verify.h"
 #include "engine/session.h"
-#include "engine/verify.h"
+#include "engine/stream/record_writer.h"
 #include "io/arrow_status.h"
 #include "python/bindings.h"
 #include "python/engine_call.h"

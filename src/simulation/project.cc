@@ -7,10 +7,10 @@
 #include <fmt/format.h>
 #include <zlib.h>
 
-#include "engine/alterer.h"
 #include "engine/registry.h"
 #include "engine/run.h"
-#include "engine/stream_run.h"
+#include "engine/statements/alterer.h"
+#include "engine/stream/stream_run.h"
 #include "io/thread_pool.h"
 #include "simulation/sender.h"
 #include "sql/statement.h"

@@ -9,8 +9,8 @@
 
 #include "base/checksum.h"
 #include "base/error.h"
+#include "engine/inspect/verify.h"
 #include "engine/session.h"
-#include "engine/verify.h"
 #include "simulation/seams/sqlite_vfs.h"
 
 namespace skippr::simulation {

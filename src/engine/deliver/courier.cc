@@ -1,0 +1,55 @@
+#include "engine/deliver/courier.h"
+
+#include <utility>
+
+#include "io/spare_memory.h"
+#include "wal/held_rows.h"
+
+namespace skippr {
+namespace {
+
+/// Measuring the backlog walks through it, so not every commit does.
+constexpr std::chrono::milliseconds kLookInterval{50};
+
+}  // namespace
+
+bool Courier::is_due(bool urgently) {
+  const Clock::time_point now = Clock::now();
+  if (now < next_look_) return false;
+  next_look_ = now + kLookInterval;
+  if (now >= next_round_) return true;
+  return !is_failing_ && deliverer_.backlog_bytes() >= (urgently ? 1 : settings_.commit_bytes);
+}
+
+std::vector<Error> Courier::tend(bool urgently) {
+  if (is_busy()) {
+    sideline_.give_turn();
+  } else if (is_due(urgently)) {
+    if (deliverer_.can_take_held_rows()) seal_held_rows(wal_);
+    next_round_ = Clock::now() + settings_.commit_interval;
+    sideline_.start([this] {
+      deliverer_.deliver_on(sideline_);
+      sideline_.aside(release_spare_memory);
+    });
+  } else {
+    return {};
+  }
+  if (is_busy()) return {};
+
+  std::vector<Error> failures = deliverer_.failures();
+  const bool was_failing = std::exchange(is_failing_, !failures.empty());
+  if (is_failing_) {
+    next_round_ = Clock::now() + backoff_.next();
+  } else if (was_failing) {
+    backoff_.reset();
+    next_round_ = Clock::now();
+  }
+  return failures;
+}
+
+void Courier::finish() {
+  while (is_busy()) sideline_.give_turn(/*wait=*/true);
+  seal_held_rows(wal_);
+}
+
+}  // namespace skippr

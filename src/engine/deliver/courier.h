@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <vector>
+
+#include "base/sideline.h"
+#include "base/sleep.h"
+#include "engine/deliver/deliverer.h"
+
+namespace skippr {
+
+/// Delivers for a continuous run: by age or size, with backoff, and beside the run, so that a slow
+/// sink never holds up a commit.
+class Courier {
+ public:
+  /// The arguments must outlive it.
+  Courier(Deliverer& deliverer, Wal& wal, const LoadSettings& settings)
+      : deliverer_(deliverer), wal_(wal), settings_(settings) {}
+
+  bool is_busy() const { return sideline_.is_busy(); }
+
+  /// Starts a round of deliveries if one is due, or lets the one under way record its progress.
+  /// Returns the failures of a round that has ended. No group may be open.
+  std::vector<Error> tend(bool urgently);
+
+  /// Waits for the round under way, and readies all that is left for a last one.
+  void finish();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool is_due(bool urgently);
+
+  Deliverer& deliverer_;
+  Wal& wal_;
+  const LoadSettings& settings_;
+  Backoff backoff_;
+  bool is_failing_ = false;
+  Clock::time_point next_round_;
+  Clock::time_point next_look_;
+  Sideline sideline_;
+};
+
+}  // namespace skippr

@@ -1,0 +1,267 @@
+#include "engine/deliver/deliverer.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/sideline.h"
+#include "base/text.h"
+#include "engine/deliver/deadletter_upkeep.h"
+#include "engine/deliver/rejected_rows.h"
+#include "wal/deadletter_table.h"
+#include "wal/reset_note.h"
+#include "wal/segment_policy.h"
+
+namespace skippr {
+namespace {
+
+/// A long backlog goes in steps of about this size, so that an interruption costs one at most.
+constexpr std::int64_t kDeliveryBytes = std::int64_t{4} << 30;
+
+std::int64_t last_commit_of_step(std::span<const Segment> backlog, const Sink& sink) {
+  // What has been printed cannot be taken back, so little of it is left unrecorded.
+  if (sink.prints()) return backlog.front().commit;
+  std::int64_t bytes = 0;
+  for (const Segment& segment : backlog) {
+    bytes += segment.bytes;
+    if (bytes >= kDeliveryBytes) return segment.commit;
+  }
+  return backlog.back().commit;
+}
+
+/// Deadletters stay after delivery, for a replay to read.
+bool is_still_wanted(const Segment& segment) {
+  return is_deadletter_table(segment.table) &&
+         std::ranges::count(segment.replayed, '1') < segment.rows;
+}
+
+}  // namespace
+
+Deliverer::Deliverer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, std::stop_token stop)
+    : pipeline_(pipeline),
+      wal_(wal),
+      ledger_(wal, pipeline.sink && pipeline.sink->prints()),
+      pool_(pool),
+      stop_(std::move(stop)) {}
+
+Sink* Deliverer::sink_for(const std::string& table) const {
+  return (is_deadletter_table(table) ? pipeline_.deadletter_sink : pipeline_.sink).get();
+}
+
+RowLayout Deliverer::layout_for(const std::string& table) const {
+  if (is_deadletter_table(table)) return {};
+  return resolve_layout(wal_.state().tables.at(table).schema, table, pipeline_.rules);
+}
+
+void Deliverer::deliver() {
+  // Each delivery adds a file to every partition that it touches. A commit that the clock calls
+  // for comes late enough never to wait.
+  const auto now = std::chrono::steady_clock::now();
+  const bool is_due = (now - last_full_delivery_) * 2 >= pipeline_.settings.commit_interval;
+  if (is_due) last_full_delivery_ = now;
+  deliver_tables(is_due);
+}
+
+void Deliverer::deliver_on(Sideline& sideline) {
+  failures_.clear();
+  deliver_tables(/*partitioned_too=*/true, &sideline);
+  join_kept_deadletters(pipeline_, wal_);
+}
+
+void Deliverer::deliver_tables(bool partitioned_too, Sideline* sideline) {
+  // Deadletters go last, since delivering the others can add to them.
+  std::vector<std::string> names;
+  for (const auto& [name, table] : wal_.state().tables) {
+    if (!is_deadletter_table(name)) names.push_back(name);
+  }
+  names.push_back(deadletter_table(pipeline_.name));
+  for (const std::string& name : names) {
+    Sink* sink = sink_for(name);
+    if (sink == nullptr || failures_.contains(name) || !wal_.state().tables.contains(name))
+      continue;
+    if (!partitioned_too && !layout_for(name).partition.empty()) continue;
+    try {
+      // Commits that come meanwhile must not keep the other tables waiting.
+      const std::int64_t last_commit = wal_.state().last_commit;
+      while (deliver_step(name, *sink, last_commit, sideline)) {
+      }
+      if (unchecked_.contains(name)) check_idle(name, *sink, sideline);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kInterrupted) throw;
+      failures_.emplace(name, error);
+    }
+  }
+  reclaim();
+}
+
+std::vector<Segment> Deliverer::send(const std::string& name, Sink& sink, const DeliveryPlan& plan,
+                                     Sideline* sideline) {
+  wal_.confirm_lease();
+  const WalState wal{.id = wal_.state().id,
+                     .last_commit = wal_.state().last_commit,
+                     .tables = {*wal_.state().tables.find(name)},
+                     .notes = {{kResetNote, fmt::to_string(last_reset(wal_.state()))}}};
+  const TableState& table = wal.tables.at(name);
+  const auto record_plan = [&](const std::string& text) {
+    const auto record = [&] { ledger_.record(name, {plan.through, text}); };
+    sideline != nullptr ? sideline->in_turn(record) : record();
+  };
+  const Schema schema = visible_schema(name, table.schema);
+  const Delivery delivery{name,
+                          schema,
+                          plan.through,
+                          table,
+                          wal,
+                          wal_.folder(),
+                          &pool_,
+                          stop_,
+                          layout_for(name),
+                          pipeline_.settings.memory_limit,
+                          ledger_.cursor(name),
+                          record_plan,
+                          plan.text};
+  const auto deliver = [&] { sink.deliver(delivery); };
+  sideline != nullptr ? sideline->aside(deliver) : deliver();
+  unchecked_.erase(name);
+  const auto backlog = table.live_segments_after(delivery.after);
+  const auto step = backlog.first(backlog.size() - table.segments_after(plan.through).size());
+  return {step.begin(), step.end()};
+}
+
+void Deliverer::check_idle_tables() {
+  for (const auto& [name, table] : wal_.state().tables) {
+    const Sink* sink = sink_for(name);
+    if (sink != nullptr && !sink->prints() && table.delivered_through > 0) unchecked_.insert(name);
+  }
+}
+
+void Deliverer::check_idle(const std::string& name, Sink& sink, Sideline* sideline) try {
+  // A sink that has lost only what the WAL still has gets that again.
+  send(name, sink, {.through = ledger_.cursor(name)}, sideline);
+} catch (const Error& error) {
+  if (error.kind() == ErrorKind::kCorruptState || error.kind() == ErrorKind::kInterrupted) throw;
+  pipeline_.runtime.log.warn("cannot check that the sink still has {}: {}", name, error.message());
+  // Each of its other tables would wait as long to fail.
+  std::erase_if(unchecked_, [&](const std::string& other) { return sink_for(other) == &sink; });
+}
+
+bool Deliverer::deliver_step(const std::string& name, Sink& sink, std::int64_t last_commit,
+                             Sideline* sideline) {
+  const TableState& table = wal_.state().tables.at(name);
+  const auto backlog = table.live_segments_after(ledger_.cursor(name));
+  // No sink can hold rows that have no column yet.
+  if (backlog.empty() || backlog.front().commit > last_commit || !table.schema.root.is_stored())
+    return false;
+  const bool deadletters = is_deadletter_table(name);
+  // These rows may have been committed for another sink.
+  for (const Segment& segment : backlog) {
+    if (!deadletters) pipeline_.require(policy_of(segment, table.schema), "the WAL's backlog");
+  }
+  const DeliveryPlan plan = ledger_.plan(name, backlog.front().commit)
+                                .value_or(DeliveryPlan{last_commit_of_step(backlog, sink)});
+  const std::int64_t through = plan.through;
+  const std::vector<Segment> step = send(name, sink, plan, sideline);
+  const std::int64_t rows = count_rows(step);
+
+  Tally left_out;
+  if (ledger_.only_prints(name)) {
+    ledger_.record_printed(name, through);
+  } else {
+    left_out = record_delivery(pipeline_, wal_, sink, step, through);
+  }
+  const std::int64_t rejected = left_out.counts.deadlettered;
+  const Logger& log = pipeline_.runtime.log;
+  log.info("{}: delivered {}", name, counted(rows - rejected, "row"));
+  if (!deadletters) {
+    delivered_rows_ += rows - rejected;
+    rejected_.append(std::move(left_out));
+  } else if (rejected > 0) {
+    log.warn("only the WAL has {} that the deadletter sink cannot hold: {}",
+             counted(rejected, "deadletter"), left_out.examples.front());
+  }
+  return true;
+}
+
+void Deliverer::reclaim() {
+  std::vector<Segment> done;
+  for (const auto& [name, table] : wal_.state().tables) {
+    const auto live = table.live_segments_after(0);
+    std::ranges::copy_if(table.segments, std::back_inserter(done), [&](const Segment& segment) {
+      return segment.commit < live.front().commit ||
+             (sink_for(name) != nullptr && segment.commit <= table.delivered_through &&
+              !is_still_wanted(segment));
+    });
+  }
+  wal_.reclaim(done);
+}
+
+/// One table may well lack a key, but a key that all of them lack is likely a mistake.
+void Deliverer::warn_of_unused_keys() const {
+  std::map<std::string, bool> used;
+  for (const auto& [name, table] : wal_.state().tables) {
+    const RowLayout layout = layout_for(name);
+    for (const LayoutKey& key : layout.partition) used[key.name] |= key.field_id != 0;
+    for (const LayoutKey& key : layout.order) used[key.name] |= key.field_id != 0;
+  }
+  for (const auto& [key, is_used] : used) {
+    if (is_used) continue;
+    pipeline_.runtime.log.warn(
+        "rows are not partitioned or sorted by {}: no table has a column of single values there",
+        key);
+  }
+}
+
+std::vector<Error> Deliverer::failures() const {
+  std::vector<Error> failures;
+  for (const auto& [name, failure] : failures_) {
+    const TableState& table = wal_.state().tables.at(name);
+    const std::int64_t waiting = count_rows(table.live_segments_after(ledger_.cursor(name)));
+    failures.push_back(waiting == 0
+                           ? failure
+                           : failure.at(fmt::format("cannot deliver {} of {}, kept in the WAL",
+                                                    counted(waiting, "row"), name)));
+  }
+  return failures;
+}
+
+std::int64_t Deliverer::backlog_bytes() const {
+  std::int64_t bytes = 0;
+  for (const auto& [name, table] : wal_.state().tables) {
+    if (sink_for(name) == nullptr || !table.schema.root.is_stored()) continue;
+    for (const Segment& segment : table.live_segments_after(ledger_.cursor(name)))
+      bytes += segment.bytes;
+  }
+  for (const HeldRows& held : wal_.state().held) {
+    if (sink_for(held.table) != nullptr) bytes += std::ssize(held.bytes);
+  }
+  return bytes;
+}
+
+bool Deliverer::can_take_held_rows() const {
+  return std::ranges::any_of(wal_.state().held, [&](const HeldRows& held) {
+    return sink_for(held.table) != nullptr && !failures_.contains(held.table);
+  });
+}
+
+void Deliverer::finish(SyncReport& report) {
+  failures_.clear();
+  if (!report.output_closed) deliver_tables(/*partitioned_too=*/true);
+  join_kept_deadletters(pipeline_, wal_);
+  if (delivered_rows_ > 0) warn_of_unused_keys();
+  report.delivered = delivered_rows_;
+  report.failures.append_range(failures());
+  for (const auto& [name, table] : wal_.state().tables) {
+    const auto backlog = table.live_segments_after(ledger_.cursor(name));
+    const std::int64_t waiting = count_rows(backlog);
+    if (sink_for(name) == nullptr || backlog.empty()) continue;
+    if (!is_deadletter_table(name)) report.pending += waiting;
+    if (!table.schema.root.is_stored()) {
+      pipeline_.runtime.log.warn("{} has no column with a value yet, so the WAL keeps its {}", name,
+                                 counted(waiting, "row"));
+    }
+  }
+}
+
+}  // namespace skippr

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <stop_token>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/deliver/delivery_ledger.h"
+#include "engine/load/pending.h"
+#include "engine/pipeline.h"
+#include "engine/report.h"
+#include "wal/wal.h"
+
+namespace skippr {
+
+class Sideline;
+
+/// Moves committed rows to the sinks, and reclaims what they have taken.
+class Deliverer {
+ public:
+  /// All the arguments must outlive the deliverer.
+  Deliverer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, std::stop_token stop);
+
+  /// Has each table that has been delivered to before compared with its sink once, even if it gets
+  /// no rows. One that does not meet the WAL is a failure; a sink that is down is not.
+  void check_idle_tables();
+
+  /// Delivers every table's backlog. A table that fails keeps its rows in the WAL, and is left
+  /// alone until finish(). While commits come fast, a partitioned table waits for several.
+  void deliver();
+
+  /// Gives every table a last try, unless `report` says that the output is closed, and adds the
+  /// outcome to `report`.
+  void finish(SyncReport& report);
+
+  /// Tries every table, as a job of `sideline`. The sinks work aside, on a copy of the WAL's state.
+  void deliver_on(Sideline& sideline);
+
+  /// Of the last try of each table.
+  std::vector<Error> failures() const;
+
+  std::int64_t delivered_rows() const { return delivered_rows_; }
+
+  /// What the sinks are owed, held rows included.
+  std::int64_t backlog_bytes() const;
+
+  /// Whether the journal holds rows for a sink that is up. One that is down must not cost a segment
+  /// for each try.
+  bool can_take_held_rows() const;
+
+  /// The rows that the sink could not hold, as deadletters, since the last call.
+  Tally take_rejected() { return std::exchange(rejected_, {}); }
+  bool has_rejected() const { return rejected_.counts.deadlettered > 0; }
+
+ private:
+  Sink* sink_for(const std::string& table) const;
+  RowLayout layout_for(const std::string& table) const;
+  void deliver_tables(bool partitioned_too, Sideline* sideline = nullptr);
+  /// Returns whether there was anything to deliver, up to `last_commit`.
+  bool deliver_step(const std::string& name, Sink& sink, std::int64_t last_commit,
+                    Sideline* sideline);
+  /// Brings the sink up to the commit of `plan`. Returns the segments after the table's cursor.
+  std::vector<Segment> send(const std::string& name, Sink& sink, const DeliveryPlan& plan,
+                            Sideline* sideline);
+  void check_idle(const std::string& name, Sink& sink, Sideline* sideline);
+  void warn_of_unused_keys() const;
+  void reclaim();
+
+  const Pipeline& pipeline_;
+  Wal& wal_;
+  DeliveryLedger ledger_;
+  ThreadPool& pool_;
+  std::stop_token stop_;
+  std::int64_t delivered_rows_ = 0;
+  Tally rejected_;
+  std::chrono::steady_clock::time_point last_full_delivery_ = std::chrono::steady_clock::now();
+  std::map<std::string, Error> failures_;
+  /// See check_idle_tables().
+  std::set<std::string> unchecked_;
+};
+
+}  // namespace skippr

@@ -1,0 +1,170 @@
+#include "engine/inspect/reconciliation.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "connector/lineage.h"
+
+namespace skippr {
+namespace {
+
+// The keys of changes that are known only by their numbers.
+constexpr const char* kInRange = "range";
+constexpr const char* kAnywhere = "total";
+
+constexpr const char* kChangedHint =
+    "If that was meant, run `verify --accept`. If not, undo it, or load the source again with "
+    "`sync --full-refresh`.";
+constexpr const char* kChangedFolderHint =
+    "If that was meant, run `verify --accept`. If not, put the folder's files back as they were.";
+constexpr const char* kDamagedHint = "Restore the file, or this user's access to it.";
+
+std::string describe(CommitRange commits) {
+  return commits.first == commits.last
+             ? fmt::format("commit {}", commits.first)
+             : fmt::format("commits {} to {}", commits.first, commits.last);
+}
+
+class Reconciliation {
+ public:
+  Reconciliation(const Holdings& holdings, const TableBooks& books, VerifiedTable& table)
+      : holdings_(holdings), books_(books), table_(table), state_(books.wal.tables.at(table.name)) {
+    // A replacement does away with whatever had been accepted.
+    const std::int64_t since = holdings.balance ? holdings.balance->first_commit : 0;
+    std::ranges::copy_if(books.accepted, std::back_inserter(accepted_), [&](const auto& change) {
+      return change.table == table.name && change.commits.last >= since;
+    });
+  }
+
+  std::vector<Discrepancy> run() && {
+    for (const Incident& incident : holdings_.incidents) {
+      if (std::ranges::contains(accepted_, incident.key, &Discrepancy::key)) continue;
+      note(incident.key, incident.commits, incident.change, incident.description);
+    }
+    table_.rows = holdings_.rows;
+    holdings_.rows_by_commit ? check_files(*holdings_.rows_by_commit) : check_marked_table();
+    return std::move(found_);
+  }
+
+ private:
+  void check_files(const std::map<std::int64_t, std::int64_t>& rows_by_commit) {
+    table_.expected = accepted_rows();
+    const auto check = [&](CommitRange commits, const ReceiptRows& rows) {
+      // Files of pending commits may be of a delivery that is under way.
+      const std::int64_t last = rows.pending > 0 ? rows.delivered_through : commits.last;
+      const std::int64_t found = sum(rows_by_commit, {commits.first, last});
+      check_range({commits, rows.delivered, found});
+      *table_.expected += rows.delivered;
+      *table_.rows += found;
+    };
+    for (const Receipt& receipt : books_.receipts) {
+      const auto rows = receipt.tables.find(table_.name);
+      check({receipt.first_commit, receipt.last_commit},
+            rows != receipt.tables.end() ? rows->second : ReceiptRows());
+    }
+    if (!rows_by_commit.empty()) {
+      check({books_.wal.last_commit + 1, rows_by_commit.rbegin()->first}, {});
+    }
+    table_.pending = rows_after(books_.wal, table_.name, state_.delivered_through);
+  }
+
+  static std::int64_t sum(const std::map<std::int64_t, std::int64_t>& rows, CommitRange commits) {
+    if (commits.last < commits.first) return 0;
+    const std::ranges::subrange within(rows.lower_bound(commits.first),
+                                       rows.upper_bound(commits.last));
+    return std::ranges::fold_left(within | std::views::values, std::int64_t{0}, std::plus());
+  }
+
+  void check_marked_table() {
+    const std::int64_t reached =
+        resume_point(holdings_.marker, books_.wal, state_, holdings_.where);
+    table_.pending = rows_after(books_.wal, table_.name, reached);
+    if (!holdings_.balance) return;
+    const Balance& balance = *holdings_.balance;
+    table_.rejected = balance.rejected;
+    table_.expected = balance.rows + accepted_rows();
+    for (const RangeCount& range : holdings_.ranges) check_range(range);
+
+    const CommitRange all{balance.first_commit, balance.last_commit};
+    std::int64_t unexplained = holdings_.rows - *table_.expected;
+    for (const Discrepancy& each : found_) unexplained -= each.rows;
+    if (unexplained != 0) {
+      note(kAnywhere, all, unexplained,
+           unexplained > 0 ? counted(unexplained, "row") + " that Skippr did not write"
+                           : counted(-unexplained, "row") + " missing");
+    }
+    check_taken(balance, all);
+  }
+
+  /// Holds the sink's account against the journal's, which would show a load lost or repeated.
+  void check_taken(const Balance& balance, CommitRange all) {
+    const auto later = state_.segments_after(balance.last_commit);
+    const bool counts_the_same_rows =
+        wal_of(*holdings_.marker) == books_.wal.id &&
+        !books_.wal.notes.contains(reset_topic(table_.name)) &&
+        std::ranges::none_of(later, [](const Segment& segment) {
+          return segment.replaces && segment.replaces->is_whole_table();
+        });
+    const std::int64_t given = state_.rows - rows_after(books_.wal, table_.name, all.last);
+    if (!counts_the_same_rows || balance.taken.value_or(given) == given) return;
+    note("", all, *balance.taken - given,
+         fmt::format("it was loaded with {}, but the journal has {}",
+                     counted(*balance.taken, "row"), with_commas(given)));
+    found_.back().hint =
+        "Restore the table and the state folder from the same moment, or load the source again "
+        "with `sync --full-refresh`.";
+  }
+
+  void check_range(const RangeCount& range) {
+    std::int64_t change = range.found - range.expected;
+    for (const Discrepancy& each : accepted_) {
+      if (each.key == kInRange && range.commits.contains(each.commits.first)) change -= each.rows;
+    }
+    if (change == 0) return;
+    const char* deed = holdings_.rows_by_commit ? "missing" : "removed or changed";
+    note(kInRange, range.commits, change,
+         change > 0 ? counted(change, "row") + " too many"
+                    : fmt::format("{} of {} {}", with_commas(-change),
+                                  counted(range.found - change, "row"), deed));
+  }
+
+  std::int64_t accepted_rows() const {
+    return std::ranges::fold_left(accepted_ | std::views::transform(&Discrepancy::rows),
+                                  std::int64_t{0}, std::plus());
+  }
+
+  void note(const std::string& key, CommitRange commits, std::int64_t rows,
+            const std::string& what) {
+    const std::string place =
+        commits.last == 0 ? holdings_.where : holdings_.where + ", " + describe(commits);
+    const char* changed_hint = holdings_.rows_by_commit ? kChangedFolderHint : kChangedHint;
+    found_.push_back({table_.name, commits, rows, printable(place + ": " + what),
+                      key.empty() ? kDamagedHint : changed_hint, key});
+  }
+
+  const Holdings& holdings_;
+  const TableBooks& books_;
+  VerifiedTable& table_;
+  const TableState& state_;
+  std::vector<Discrepancy> accepted_;
+  std::vector<Discrepancy> found_;
+};
+
+}  // namespace
+
+std::vector<Discrepancy> reconcile(const Holdings& holdings, const TableBooks& books,
+                                   VerifiedTable& table) {
+  table.where = holdings.where;
+  return Reconciliation(holdings, books, table).run();
+}
+
+std::int64_t rows_after(const WalState& wal, const std::string& table, std::int64_t commit) {
+  std::int64_t rows = count_rows(wal.tables.at(table).live_segments_after(commit));
+  for (const HeldRows& held : wal.held) rows += held.table == table ? held.rows : 0;
+  return rows;
+}
+
+}  // namespace skippr

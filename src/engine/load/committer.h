@@ -1,0 +1,123 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <memory>
+#include <optional>
+
+#include "decode/decoder.h"
+#include "engine/load/pending.h"
+#include "engine/pipeline.h"
+#include "engine/report.h"
+
+namespace skippr {
+
+class ThreadPool;
+
+/// Takes decoded chunks in source order, and turns them into commits.
+///
+/// What it is given stays tentative until settle(), and discard() undoes it, schema changes
+/// included. That is how a file that proves damaged at its last byte contributes nothing. While
+/// tentative rows fit in memory they are simply held; once they do not, everything before them is
+/// committed and they get a CommitGroup to themselves, which can be dropped.
+class Committer {
+ public:
+  /// `after_commit` runs while no group is open. All references must outlive the committer.
+  Committer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, Schemas schemas,
+            const RunHooks& hooks, std::function<void(Tally)> after_commit);
+  Committer(const Committer&) = delete;
+  Committer& operator=(const Committer&) = delete;
+  /// Drops whatever was not committed.
+  ~Committer();
+
+  /// The schemas after all that was added.
+  const std::shared_ptr<const Schemas>& schemas() const { return tentative_schemas_; }
+
+  /// Gives a table the schema to go on from, for good: discard() does not take it back.
+  void introduce(const std::string& table, Schema schema);
+
+  /// Adds a chunk of `file`, unless reconcile() finds that it must be decoded again under
+  /// schemas(). It never does for a chunk that was.
+  bool add(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk);
+
+  /// Keeps what is tentative, to be committed with the source positions and replay marks in
+  /// `progress`. Commits if one is due.
+  void settle(Commit progress);
+
+  void discard();
+
+  /// From here on the journal holds the rows of small commits.
+  void expect_trickle() { expects_trickle_ = true; }
+
+  /// From here on only a call of commit() commits, and after discard() there must be none.
+  void make_atomic() { atomic_ = true; }
+  bool is_atomic() const { return atomic_; }
+
+  /// Whether rows have been written that are not committed. Nothing else may commit meanwhile.
+  bool has_open_group() const { return group_ != nullptr; }
+
+  /// Has the rows of `table` that follow, up to the next commit, take the place of all before them.
+  /// It is tentative too. With `afresh` the table's stored columns go as well.
+  void replace_table(const std::string& table, bool afresh = false);
+
+  /// Has the next commit's rows of `table` replace the partitions that they fall in.
+  void replace_partitions(const std::string& table);
+
+  /// Sees the rows of each chunk that is added. They match the schema by name.
+  std::function<void(const std::string& table, const Schema&, std::span<const Rows>,
+                     const SourceFile&)>
+      on_rows;
+
+  /// Commits all that is settled, unless that has been done to make room for tentative rows.
+  void commit();
+
+  /// Those that are settled, but not yet committed.
+  const SourcePositions& positions() const { return progress_.positions; }
+
+ private:
+  struct Stretch {
+    PendingRows rows;
+    Tally tally;
+    std::int64_t source_bytes = 0;
+    std::map<std::string, WritePolicy> replaced;
+  };
+
+  void add_deadletters(const std::vector<Deadletter>& deadletters, const SourceFile& file,
+                       const Chunk& chunk);
+  void stay_within_memory();
+  void make_group_tentative();
+  CommitGroup& group();
+  void open_group(bool in_journal);
+  std::optional<std::int64_t> loaded_at() const;
+  void write_settled();
+  void mark_replacements();
+  void spill(PendingRows& rows);
+  void finish_spill();
+  void report_changes(const std::map<std::string, Schema>& before) const;
+
+  const Pipeline& pipeline_;
+  Wal& wal_;
+  ThreadPool& pool_;
+  const RunHooks& hooks_;
+  std::function<void(Tally)> after_commit_;
+
+  bool atomic_ = false;
+  bool expects_trickle_ = false;
+  Stretch tentative_;
+  std::shared_ptr<const Schemas> tentative_schemas_;
+  Stretch settled_;
+  std::shared_ptr<const Schemas> settled_schemas_;
+  Commit progress_;
+  std::chrono::steady_clock::time_point last_commit_ = std::chrono::steady_clock::now();
+
+  std::unique_ptr<CommitGroup> group_;
+  std::int64_t group_began_ = 0;
+  /// The group holds tentative rows, and no others.
+  bool group_is_tentative_ = false;
+  /// Encodes into the group, on a thread of its own so that reading goes on meanwhile.
+  std::future<void> spilling_;
+};
+
+}  // namespace skippr

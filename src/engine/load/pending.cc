@@ -1,0 +1,91 @@
+#include "engine/load/pending.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include <arrow/array/util.h>
+#include <arrow/record_batch.h>
+#include <arrow/scalar.h>
+#include <arrow/util/byte_size.h>
+
+#include "base/text.h"
+#include "decode/rules.h"
+#include "io/arrow_status.h"
+#include "schema/arrow_schema.h"
+#include "wal/deadletter_table.h"
+
+namespace skippr {
+namespace {
+
+/// What an array costs besides its buffers. It is most of the memory when files are tiny.
+constexpr std::int64_t kArrayOverheadBytes = 700;
+
+Rows with_constant(const Rows& batch, std::string_view name, const arrow::Scalar& value) {
+  const auto column = check(arrow::MakeArrayFromScalar(value, batch->num_rows()), "allocate");
+  return check(batch->AddColumn(batch->num_columns(), std::string(name), column), "add a column");
+}
+
+Rows with_metadata(Rows batch, std::int64_t loaded_at, std::int64_t commit,
+                   const std::string& uri) {
+  batch = with_constant(batch, metadata_column::kLoadedAt,
+                        arrow::TimestampScalar(loaded_at, arrow_type({Kind::kTimestampTz})));
+  batch = with_constant(batch, metadata_column::kCommit, arrow::Int64Scalar(commit));
+  return with_constant(batch, metadata_column::kSourceUri,
+                       arrow::StringScalar(escape_invalid_utf8(uri)));
+}
+
+}  // namespace
+
+void PendingRows::add(const std::string& table, std::shared_ptr<const Schema> schema,
+                      std::vector<Rows> batches, const std::string& source_uri) {
+  Table& pending = tables_[table];
+  const auto leaves = static_cast<std::int64_t>(schema->root.leaf_count());
+  const bool has_uri_column = schema->root.child(metadata_column::kSourceUri) != nullptr;
+  for (Rows& batch : batches) {
+    bytes_ += arrow::util::TotalBufferSize(*batch) + (leaves * kArrayOverheadBytes);
+    if (has_uri_column) bytes_ += batch->num_rows() * std::ssize(source_uri);
+    pending.batches.push_back(std::move(batch));
+    pending.source_uris.push_back(source_uri);
+  }
+  pending.schema = std::move(schema);
+}
+
+void PendingRows::start_over(const std::string& table, std::shared_ptr<const Schema> schema) {
+  tables_[table] = {.schema = std::move(schema)};
+}
+
+void PendingRows::append(PendingRows later) {
+  for (auto& [name, table] : later.tables_) {
+    Table& pending = tables_[name];
+    pending.schema = std::move(table.schema);
+    std::ranges::move(table.batches, std::back_inserter(pending.batches));
+    std::ranges::move(table.source_uris, std::back_inserter(pending.source_uris));
+  }
+  bytes_ += later.bytes_;
+}
+
+void PendingRows::write_to(CommitGroup& group, std::optional<std::int64_t> loaded_at) && {
+  while (!tables_.empty()) {
+    const auto entry = tables_.extract(tables_.begin());
+    Table& table = entry.mapped();
+    if (loaded_at && !is_deadletter_table(entry.key())) {
+      for (std::size_t index = 0; index < table.batches.size(); ++index) {
+        table.batches[index] = with_metadata(table.batches[index], *loaded_at, group.number(),
+                                             table.source_uris[index]);
+      }
+    }
+    group.write(entry.key(), *table.schema, table.batches);
+  }
+}
+
+void Tally::append(Tally later) {
+  counts += later.counts;
+  for (const auto& [table, count] : later.rows) rows[table] += count;
+  cut_times += later.cut_times;
+  for (std::string& example : later.examples) {
+    if (examples.size() < kMaxExamples) examples.push_back(std::move(example));
+  }
+}
+
+}  // namespace skippr

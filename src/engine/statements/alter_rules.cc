@@ -1,0 +1,130 @@
+#include "engine/statements/alter_rules.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/error.h"
+#include "decode/event_time.h"
+
+namespace skippr {
+namespace {
+
+constexpr const char* kReloadHint =
+    "For another type, declare it under `columns` and load the source again with "
+    "`sync --full-refresh`.";
+
+/// Looks at what an alteration does to the columns that something else depends on.
+class Guard {
+ public:
+  Guard(const Alteration& alteration, const DecodeRules& rules)
+      : alteration_(alteration), rules_(rules), own_(rules.for_table(alteration.table)) {}
+
+  void check_keys() const {
+    const LayoutRules& layout = own_.layout;
+    check_key("primary_key", own_.primary_key);
+    if (!own_.version_field.empty()) check_key("version_field", {&own_.version_field, 1});
+    check_key("batch_partition_fields", layout.partition_fields);
+    check_key("batch_time_fields", layout.time_fields);
+    for (const Path& path : layout.order_fields) check_still_there("batch_order_fields", path);
+    const Field* time = event_time_column(alteration_.before, own_, rules_.transform.flatten);
+    if (time != nullptr) check_kept(*time, "the table is partitioned by");
+  }
+
+  void check_declarations() const {
+    for (const DeclaredColumn& column : own_.declared) {
+      check_still_there("columns", column.path);
+      const Field* old = find(alteration_.before, column.path);
+      const Field* now = find(alteration_.after, column.path);
+      if (old == nullptr || now->type == old->type || now->type == column.type) continue;
+      throw Error(ErrorKind::kConfig,
+                  fmt::format("`columns` declares {} as {}", fmt::join(column.path, "."),
+                              to_string(column.type)),
+                  "Change or remove that declaration first.");
+    }
+  }
+
+  /// The rows keep these roles, whatever the config says by now.
+  void check_stored_roles(const Field& parent) const {
+    for (const Field& field : parent.children) {
+      check_stored_roles(field);
+      if (field.merge_part != MergePart::kNone) check_kept(field, "rows are merged by");
+      const bool is_ours = field.merge_part == MergePart::kMutation ||
+                           (field.role == Role::kMetadata && rules_.metadata_columns);
+      const Field* now = field_with_id(alteration_.after.root, field.id);
+      if (!is_ours || field.id == 0 || (now != nullptr && *now == field)) continue;
+      throw Error(ErrorKind::kConfig, fmt::format("Skippr itself fills {}", field.name),
+                  field.role == Role::kMetadata ? "Turn metadata_columns off first." : "");
+    }
+  }
+
+  void check_replacements(std::span<const Segment> segments) const {
+    for (const Segment& segment : segments) {
+      for (const PartitionKey& key : segment.replaces.value_or(Replacement()).partition) {
+        const Field* field = field_with_id(alteration_.before.root, key.field_id);
+        if (field != nullptr) check_kept(*field, "partitions were replaced by");
+      }
+    }
+  }
+
+ private:
+  const Field* find(const Schema& schema, const Path& path) const {
+    return find_column(schema, path, rules_.transform.flatten);
+  }
+
+  void check_key(std::string_view key, std::span<const Path> paths) const {
+    for (const Path& path : paths) {
+      check_still_there(key, path);
+      const Field* field = find(alteration_.before, path);
+      if (field != nullptr) check_kept(*field, fmt::format("`{}` names", key));
+    }
+  }
+
+  void check_still_there(std::string_view key, const Path& path) const {
+    if (find(alteration_.before, path) == nullptr || find(alteration_.after, path) != nullptr) {
+      return;
+    }
+    throw Error(ErrorKind::kConfig,
+                fmt::format("`{}` names {}, which would be gone", key, fmt::join(path, ".")),
+                "Change the config first, to the new name if there is one. Then run this "
+                "statement again, before the next sync.");
+  }
+
+  void check_kept(const Field& field, std::string_view reason) const {
+    if (field.id == 0 || field_with_id(alteration_.after.root, field.id) != nullptr) return;
+    throw Error(ErrorKind::kConfig,
+                fmt::format("{} {}, so its values must stay as they are", reason, field.name),
+                kReloadHint);
+  }
+
+  const Alteration& alteration_;
+  const DecodeRules& rules_;
+  const TableRules& own_;
+};
+
+}  // namespace
+
+Alteration plan_under_rules(const std::string& name, const TableState& table, ColumnEdit edit,
+                            const DecodeRules& rules) {
+  edit.spelling.decimal_separator = rules.spelling.decimal_separator;
+  edit.spelling.date_format = rules.spelling.date_format;
+  const Field* column = locate(table.schema, edit.column).back();
+  for (const DeclaredColumn& declared : rules.for_table(name).declared) {
+    if (edit.action == ColumnEdit::Action::kRetype && declared.epoch_exponent >= 0 &&
+        find_column(table.schema, declared.path, rules.transform.flatten) == column) {
+      edit.spelling.epoch_exponent = declared.epoch_exponent;
+    }
+  }
+  Alteration alteration = plan_alteration(name, table.schema, edit);
+  const Guard guard(alteration, rules);
+  guard.check_keys();
+  guard.check_declarations();
+  guard.check_stored_roles(alteration.before.root);
+  guard.check_replacements(table.live_segments_after(table.delivered_through));
+  return alteration;
+}
+
+}  // namespace skippr
