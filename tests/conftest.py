@@ -16,6 +16,7 @@ def pytest_addoption(parser):
     parser.addoption("--aws-bucket", help="run the conformance suite in this real bucket's account")
     parser.addoption("--kills", type=int, default=2, help="for each sink and write policy")
     parser.addoption("--kills-seed", type=int, default=1, help="chooses the data and the moments")
+    parser.addoption("--ray-rows", type=int, default=40_000, help="of `drift`, for a Ray cluster")
 
 
 def pytest_terminal_summary(terminalreporter, config):
@@ -58,6 +59,13 @@ def project(tmp_path):
     from project import Project
 
     return Project(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def kill_switch(tmp_path_factory):
+    from kill_loop import build_kill_switch
+
+    return build_kill_switch(tmp_path_factory.mktemp("kill_switch"))
 
 
 @pytest.fixture(scope="session")

@@ -48,6 +48,13 @@ def start_doomed(project, switch, arguments, call, delay_us=0, fate=signal.SIGKI
     )
 
 
+def pause_at(project, kill_switch, call):
+    """Returns a single sync that has stopped itself, or has ended before it got that far."""
+    sync = start_doomed(project, kill_switch, ["sync", "--once"], call, fate=signal.SIGSTOP)
+    os.waitid(os.P_PID, sync.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    return sync
+
+
 def traced_calls(project):
     """The time, name and path of each call of the last such process."""
     return [line.split(" ", 2) for line in (project.root / "trace").read_text().split("\n")[:-1]]

@@ -1,7 +1,6 @@
 """`kill -9` loops for every sink and write policy. `--kills` and `--kills-seed` choose them."""
 
 import json
-import os
 import random
 import signal
 import subprocess
@@ -10,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 import sinks
-from kill_loop import SETTINGS, Loop, Reader, Source, build_kill_switch, start_doomed, traced_calls
+from kill_loop import SETTINGS, Loop, Reader, Source, pause_at, traced_calls
 from project import numbered
 
 #: Upkeep follows every other commit, and has files to join, expire and delete.
@@ -61,11 +60,6 @@ PAIRS = [
     for kind in KINDS
     for policy in kind.policies
 ]
-
-
-@pytest.fixture(scope="session")
-def kill_switch(tmp_path_factory):
-    return build_kill_switch(tmp_path_factory.mktemp("kill_switch"))
 
 
 def hasten_upkeep(sink):
@@ -124,13 +118,6 @@ def test_kills_lose_and_double_nothing(
     assert sorted(row["record"] for row in project.deadletters()) == sorted(source.bad_lines)
     project.run("verify")
     record_property("kills", (pair, dict(loop.places)))
-
-
-def pause_at(project, kill_switch, call):
-    """Returns a single sync that has stopped itself, or has ended before it got that far."""
-    sync = start_doomed(project, kill_switch, ["sync", "--once"], call, fate=signal.SIGSTOP)
-    os.waitid(os.P_PID, sync.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-    return sync
 
 
 def test_a_paused_writer_keeps_the_pipeline(project, kill_switch):

@@ -4,6 +4,7 @@ A `Config` describes pipelines, and a `Session` runs one of them.
 """
 
 from skippr import _native
+from skippr import ray as ray
 from skippr._blocks import DataSink, DataSource, DeadletterSink, SchemaSink
 from skippr._config import Config
 from skippr._errors import (

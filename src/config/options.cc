@@ -90,6 +90,19 @@ std::string conceal(std::string_view text, const Setting& setting) {
   place.fail(conceal(message, setting), conceal(hint, setting));
 }
 
+ConfigValue settle(const Setting& setting) {
+  if (setting.members.empty()) {
+    return setting.is_set && !setting.option.secret ? setting.value : ConfigValue();
+  }
+  ConfigValue block = setting.is_set ? ConfigValue::map() : ConfigValue();
+  for (const Setting& member : setting.members) {
+    if (ConfigValue value = settle(member); !value.is_null()) {
+      block.set(member.option.name, std::move(value));
+    }
+  }
+  return block;
+}
+
 }  // namespace
 
 Options Options::from(std::span<const Option> declared, const ConfigValue& fields,
@@ -99,6 +112,12 @@ Options Options::from(std::span<const Option> declared, const ConfigValue& field
       declared, fields, {},
       {.folder = std::filesystem::weakly_canonical(std::filesystem::absolute(folder)),
        .environment = environment ? environment : empty});
+}
+
+ConfigValue Options::settled() const { return settle(*block_); }
+
+Options Options::from_settled(std::span<const Option> declared, const ConfigValue& settled) {
+  return resolve_settled_block(declared, settled);
 }
 
 bool Options::has(std::string_view name) const { return !declared(*block_, name).value.is_null(); }

@@ -40,6 +40,11 @@ class Options {
   static Options from(std::span<const Option> declared, const ConfigValue& fields,
                       const std::filesystem::path& folder, const Environment& environment = {});
 
+  /// What the user has set, as it turned out, without secrets. From that, from_settled() makes the
+  /// same options in another process, whatever its environment.
+  ConfigValue settled() const;
+  static Options from_settled(std::span<const Option> declared, const ConfigValue& settled);
+
   /// Whether there is a value, if only the default.
   bool has(std::string_view name) const;
 

@@ -169,4 +169,13 @@ Options resolve_block(std::span<const Option> options, const ConfigValue& block,
   return Options(std::move(root));
 }
 
+Options resolve_settled_block(std::span<const Option> options, const ConfigValue& block) {
+  const Surroundings none{"/", [](const std::string&) { return std::nullopt; }};
+  auto root = std::make_shared<Setting>();
+  root->option.members.assign(options.begin(), options.end());
+  root->value = block;
+  Resolver(none).resolve_members(*root, ValueStage::kExpanded);
+  return Options(std::move(root));
+}
+
 }  // namespace skippr

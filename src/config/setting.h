@@ -34,4 +34,7 @@ struct Surroundings {
 Options resolve_block(std::span<const Option> options, const ConfigValue& block, const Place& place,
                       const Surroundings& surroundings);
 
+/// Applies only defaults, to a block whose references are expanded and whose paths are absolute.
+Options resolve_settled_block(std::span<const Option> options, const ConfigValue& block);
+
 }  // namespace skippr

@@ -48,7 +48,12 @@ class Source {
   /// fetch ahead.
   virtual void will_open(std::span<const SourceFile> /*files*/) {}
 
+  /// The same for about the bytes of one file from `begin` up to `end`.
+  virtual void will_read(const SourceFile& /*file*/, std::int64_t /*begin*/, std::int64_t /*end*/) {
+  }
+
   /// The file must not outlive the source or its next list(), whose `stop` serves for reads too.
+  /// Another source with the same options may have listed it.
   virtual std::shared_ptr<arrow::io::RandomAccessFile> open(const SourceFile& file) = 0;
 };
 

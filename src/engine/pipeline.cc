@@ -39,12 +39,12 @@ std::optional<Options> schema_sink_for(const ResolvedConnector& data_sink,
               "Remove the schema_sink: other sinks define their own tables.");
 }
 
-void make_source(Pipeline& pipeline, const Config& config) {
+void make_source(Pipeline& pipeline, const std::optional<std::filesystem::path>& config_file) {
   const ResolvedPipeline& resolved = pipeline.resolved;
   ConnectorContext context = context_for(resolved, pipeline.runtime);
   context.own_paths = {resolved.options.path("data_dir"), pipeline.folder.root().parent_path()};
   context.read_ahead_bytes = context.memory_limit / 4;
-  if (config.file()) context.own_paths.push_back(*config.file());
+  if (config_file) context.own_paths.push_back(*config_file);
   for (const Sink* sink : {pipeline.sink.get(), pipeline.deadletter_sink.get()}) {
     if (sink == nullptr) continue;
     context.own_paths.append_range(sink->local_paths());
@@ -86,7 +86,8 @@ LoadSettings load_settings(const ResolvedPipeline& pipeline) {
                                    ? source.integer("batch_size_seconds")
                                    : options.integer("buffer_threshold_seconds")),
       .min_free_bytes = static_cast<std::int64_t>(options.bytes("min_free_bytes")),
-      .max_rewrite_bytes = static_cast<std::int64_t>(options.bytes("max_rewrite_bytes"))};
+      .max_rewrite_bytes = static_cast<std::int64_t>(options.bytes("max_rewrite_bytes")),
+      .keeps_deadletters = pipeline.deadletter_sink.has_value()};
   if (options.has("max_deadletters")) settings.max_deadletters = options.integer("max_deadletters");
   return settings;
 }
@@ -106,7 +107,7 @@ Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runti
       deadletter_sink(make_sink(resolved.deadletter_sink, resolved, runtime)),
       stream_source(std::move(own_source)),
       settings(load_settings(resolved)) {
-  if (!stream_source) make_source(*this, config);
+  if (!stream_source) make_source(*this, config.file());
   settings.poll_interval = poll_interval(*this);
   rules = decode_rules(resolved, source ? &source->rules() : nullptr);
   require_exclusive_sink(config, resolved);
@@ -122,6 +123,16 @@ Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runti
   };
   check(rules.every_table.policy, "the pipeline");
   for (const auto& [table, table_rules] : rules.tables) check(table_rules.policy, table);
+}
+
+Pipeline::Pipeline(ResolvedPipeline source_only, Runtime pipeline_runtime)
+    : name(source_only.name),
+      runtime(std::move(pipeline_runtime)),
+      resolved(std::move(source_only)),
+      folder(state_folder(resolved, runtime)),
+      settings(load_settings(resolved)) {
+  make_source(*this, std::nullopt);
+  rules = decode_rules(resolved, &source->rules());
 }
 
 void Pipeline::require(WritePolicy policy, std::string_view user) const {

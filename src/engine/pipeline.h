@@ -29,6 +29,8 @@ struct LoadSettings {
   std::int64_t min_free_bytes = 0;
   std::int64_t max_rewrite_bytes = 0;
   std::optional<std::int64_t> max_deadletters;
+  /// Without a deadletter sink, bad records are only counted.
+  bool keeps_deadletters = false;
 };
 
 /// A pipeline with its config checked and its connectors made, ready to run. Making one touches
@@ -37,6 +39,9 @@ struct Pipeline {
   /// With `own_source`, that takes the place of the config's, which need not exist.
   Pipeline(const Config& config, const std::string& pipeline_name, Runtime pipeline_runtime,
            std::unique_ptr<StreamSource> own_source = nullptr);
+
+  /// For a process that only decodes: `source_only` has a source of files, and no other connector.
+  Pipeline(ResolvedPipeline source_only, Runtime pipeline_runtime);
 
   /// Throws kConfig unless the sink can honour `policy`, which `user` needs.
   void require(WritePolicy policy, std::string_view user) const;

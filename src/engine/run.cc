@@ -50,6 +50,8 @@ std::optional<Error> load_listed_files(WritingRun& run, Refresh refresh) {
     failure = error;
   }
   load_files(run, std::move(files), refresh);
+  // Tasks that died, or were not needed, have left files.
+  if (run.workers != nullptr) run.wal.remove_unlisted_files();
   return failure;
 }
 
@@ -86,7 +88,7 @@ std::vector<DiscoveredTable> discover(Pipeline& pipeline, const RunHooks& hooks)
   return tables;
 }
 
-SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, Refresh refresh) {
+SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, Refresh refresh, Workers* workers) {
   if (pipeline.folder.is_disabled()) {
     pipeline.runtime.log.warn(
         "{} is disabled, so nothing was loaded. To resume: ENABLE PIPELINE {}", pipeline.name,
@@ -95,6 +97,7 @@ SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, Refresh refresh)
   }
   if (refresh == Refresh::kFull) check_full_refresh(pipeline);
   WritingRun run(pipeline, hooks);
+  run.workers = workers;
   run.check_idle_tables();
   return run.complete([&] {
     // Whatever becomes of the source, the WAL may hold the only copy of rows that the sink is owed.

@@ -9,12 +9,16 @@
 
 namespace skippr {
 
+class Workers;
+
 /// Samples the source and returns every table's schema. It stores those of tables that have no rows
 /// yet, and consumes nothing.
 std::vector<DiscoveredTable> discover(Pipeline& pipeline, const RunHooks& hooks);
 
-/// Commits what is new in the source, and delivers all that the WAL holds for the sinks.
-SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, Refresh refresh);
+/// Commits what is new in the source, and delivers all that the WAL holds for the sinks. Any
+/// `workers` read and encode the files in its place.
+SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, Refresh refresh,
+                     Workers* workers = nullptr);
 
 /// Decodes the kept deadletters under the present config. One that now loads is committed and never
 /// offered again; the others stay for a later replay, and are counted as deadlettered.

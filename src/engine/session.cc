@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "engine/guarded.h"
 #include "engine/inspect/run_log.h"
 #include "engine/inspect/verify.h"
 #include "engine/run.h"
@@ -22,19 +23,6 @@ namespace skippr {
 namespace {
 
 using Names = std::vector<std::string>;
-
-/// Turns what the standard library throws when the machine fails us into Error.
-template <typename Action>
-auto guarded(Action action) {
-  try {
-    return action();
-  } catch (const std::system_error& error) {
-    throw Error(ErrorKind::kRetryable, error.what());
-  } catch (const std::bad_alloc&) {
-    throw Error(ErrorKind::kRetryable, "out of memory",
-                "Lower `memory_limit` or `threads` under `skippr`.");
-  }
-}
 
 Runtime until(const std::stop_token& stop, Runtime runtime) {
   runtime.stop = stop;
@@ -130,6 +118,19 @@ SyncReport Session::full_refresh(const RunHooks& hooks) const {
     return skippr::sync_once(pipeline, watched, Refresh::kFull);
   };
   return recorded(config_, pipeline_, runtime_, "sync --full-refresh", hooks, refresh);
+}
+
+SyncReport Session::sync_on(Workers& workers, const RunHooks& hooks) const {
+  return recorded(config_, pipeline_, runtime_, "ray.sync", hooks, [&](const RunHooks& watched) {
+    Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
+    if (!pipeline.source || pipeline.source->is_read_once()) {
+      throw Error(ErrorKind::kConfig,
+                  fmt::format("the {} source of {} cannot be spread over workers",
+                              pipeline.resolved.data_source->spec.plugin, pipeline_),
+                  "Only File and S3 sources can. Use an ordinary sync.");
+    }
+    return skippr::sync_once(pipeline, watched, Refresh::kNone, &workers);
+  });
 }
 
 SyncReport Session::sync(const RunHooks& hooks) const {

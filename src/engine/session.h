@@ -15,6 +15,7 @@
 
 namespace skippr {
 
+class Workers;
 struct Verification;
 
 /// One pipeline of a config: all that the CLI and the Python module can do with it.
@@ -38,6 +39,8 @@ class Session {
   std::vector<DiscoveredTable> discover(const RunHooks& hooks = {}) const;
   SyncReport sync_once(const RunHooks& hooks = {}) const;
   SyncReport full_refresh(const RunHooks& hooks = {}) const;
+  /// A single sync whose files `workers` read. See engine/spread/driver.h.
+  SyncReport sync_on(Workers& workers, const RunHooks& hooks = {}) const;
   /// See engine/service.h.
   SyncReport sync(const RunHooks& hooks) const;
   /// A single sync that reads `records` in place of the config's source.

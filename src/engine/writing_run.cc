@@ -9,6 +9,7 @@
 #include "base/sleep.h"
 #include "base/text.h"
 #include "engine/statements/alterer.h"
+#include "schema/names.h"
 #include "wal/segment_store.h"
 
 namespace skippr {
@@ -52,19 +53,44 @@ RunHooks WritingRun::with_durable_counts(RunHooks given) {
 }
 
 void WritingRun::commit_from(Schemas schemas, const std::function<void(Committer&)>& produce) {
-  Committer committer(pipeline, wal, pool, std::move(schemas), hooks,
+  Committer committer(pipeline, wal, pool, std::move(schemas),
                       std::bind_front(&WritingRun::after_commit, this));
   if (is_continuous()) committer.expect_trickle();
   produce(committer);
 }
 
-void WritingRun::after_commit(Tally tally) {
+void WritingRun::report_changes(const std::map<std::string, Schema>& before) const {
+  const Logger& log = pipeline.runtime.log;
+  for (const auto& [name, old] : before) {
+    const Schema& schema = wal.state().tables.at(name).schema;
+    if (schema.version == old.version) continue;
+    const std::string table = fmt::format("{}.{}", pipeline.name, name);
+    const bool is_new = old.version == 0;
+    if (is_new) log.info("{}: created with {}", table, counted(schema.root.leaf_count(), "column"));
+    const auto changes = diff(old, schema, sql_table_name(pipeline.name, name));
+    for (const SchemaChange& change : changes) {
+      if (!change.advice.empty()) log.warn("{}: {}. {}", table, change.description, change.advice);
+    }
+    if (!is_new && !changes.empty() && hooks.on_schema_change)
+      hooks.on_schema_change(name, changes);
+  }
+}
+
+void WritingRun::after_commit(Tally tally, const std::map<std::string, Schema>& before) {
+  pipeline.runtime.log.info("commit {}: {}", wal.state().last_commit,
+                            counted(tally.counts.committed, "row"));
+  report_changes(before);
   report.counts += tally.counts;
   for (const auto& [table, rows] : tally.rows) report.namespaces[table] += rows;
   unaccounted_.append(std::move(tally));
   hooks.on_progress(Progress(progress_));
   if (!is_continuous()) {
+    // Workers commit far more often than a sink should have to.
+    if (workers != nullptr && Clock::now() - last_delivery_ < pipeline.settings.commit_interval) {
+      return;
+    }
     deliverer_.deliver();
+    last_delivery_ = Clock::now();
   } else if (pipeline.source) {
     // A source of records comes up for air by itself, and has senders to answer first.
     tend();

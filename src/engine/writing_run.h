@@ -14,6 +14,8 @@
 
 namespace skippr {
 
+class Workers;
+
 /// What all runs that add rows share: the lease, workers, delivery, and the report.
 class WritingRun {
  public:
@@ -63,12 +65,15 @@ class WritingRun {
   Wal wal;
   ThreadPool pool;
   SyncReport report;
+  /// If set, they read the files.
+  Workers* workers = nullptr;
 
  private:
   using Clock = std::chrono::steady_clock;
 
   RunHooks with_durable_counts(RunHooks given);
-  void after_commit(Tally tally);
+  void after_commit(Tally tally, const std::map<std::string, Schema>& before);
+  void report_changes(const std::map<std::string, Schema>& before) const;
   void tell_of(const Tally& set_aside, std::string_view cause) const;
   /// The failure that it is to set aside so many of `records`, if it is one.
   std::optional<Error> excess(std::int64_t set_aside, std::int64_t records) const;
@@ -82,6 +87,7 @@ class WritingRun {
   bool is_short_of_space_ = false;
   Clock::time_point began_ = Clock::now();
   Clock::time_point last_account_;
+  Clock::time_point last_delivery_ = began_;
 };
 
 /// Decides once, from the journal, which tables may not widen, so that the outcome does not hang

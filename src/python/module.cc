@@ -45,5 +45,6 @@ NB_MODULE(_native, module) {
   nanobind::register_exception_translator(skippr::python::translate);
   module.attr("version") = skippr::version();
   skippr::python::bind_config(module);
+  skippr::python::bind_workers(module);
   skippr::python::bind_session(module);
 }

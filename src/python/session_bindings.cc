@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "engine/inspect/verify.h"
 #include "engine/session.h"
+#include "engine/spread/workers.h"
 #include "engine/stream/record_writer.h"
 #include "io/arrow_status.h"
 #include "python/bindings.h"
@@ -200,6 +201,11 @@ class BoundSession {
   }
 
   nb::dict sync_once() const { return to_dict(run(&Session::sync_once)); }
+  nb::dict sync_on(Workers& workers) const {
+    return to_dict(run([&](const Session& session, const RunHooks& hooks) {
+      return session.sync_on(workers, hooks);
+    }));
+  }
   nb::dict sync(std::stop_source& stop) const { return to_dict(run(&Session::sync, stop)); }
   nb::dict full_refresh() const { return to_dict(run(&Session::full_refresh)); }
   nb::dict replay() const { return to_dict(run(&Session::replay)); }
@@ -233,11 +239,12 @@ class BoundSession {
     return hooks;
   }
 
-  template <typename Outcome>
-  Outcome run(Outcome (Session::*action)(const RunHooks&) const, std::stop_source stop = {}) const {
+  template <typename Action>
+  std::invoke_result_t<Action, const Session&, const RunHooks&> run(
+      Action action, std::stop_source stop = {}) const {
     RunHooks hooks = logging_hooks();
     hooks.stop = stop.get_token();
-    return call_engine(*log_, stop, [&] { return (session_.*action)(hooks); });
+    return call_engine(*log_, stop, [&] { return std::invoke(action, session_, hooks); });
   }
 
   std::shared_ptr<LogRelay> log_ = std::make_shared<LogRelay>();
@@ -265,6 +272,7 @@ void bind_session(nb::module_& module) {
       .def("verify", &BoundSession::verify)
       .def("discover", &BoundSession::discover)
       .def("sync_once", &BoundSession::sync_once)
+      .def("sync_on", &BoundSession::sync_on)
       .def("sync", &BoundSession::sync)
       .def("full_refresh", &BoundSession::full_refresh)
       .def("replay", &BoundSession::replay)

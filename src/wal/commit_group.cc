@@ -31,6 +31,14 @@ std::shared_ptr<arrow::RecordBatch> join(const arrow::RecordBatchVector& batches
                              : check(arrow::ConcatenateRecordBatches(batches), "join rows");
 }
 
+/// Whether each stored field below `part` is below `whole` too, with the same id.
+bool has_ids_of(const Field& whole, const Field& part) {
+  return std::ranges::all_of(part.children, [&](const Field& field) {
+    const Field* same = whole.child(field.name);
+    return field.id == 0 || (same != nullptr && same->id == field.id && has_ids_of(*same, field));
+  });
+}
+
 }  // namespace
 
 CommitGroup::CommitGroup(CommitTarget& wal, ThreadPool* pool, std::int64_t memory_budget)
@@ -44,14 +52,17 @@ CommitGroup::~CommitGroup() {
   for (const std::string& file : files_) wal_.folder().segments().discard(file);
 }
 
+Schema CommitGroup::latest_schema(const std::string& table) const {
+  if (const auto staged = schemas_.find(table); staged != schemas_.end()) return staged->second;
+  const WalState& state = wal_.state();
+  const auto stored = state.tables.find(table);
+  return stored != state.tables.end() ? stored->second.schema
+                                      : Schema{.last_id = state.spent_field_ids};
+}
+
 Schema& CommitGroup::staged_schema(const std::string& table) {
-  const auto [staged, is_first] =
-      schemas_.try_emplace(table, Schema{.last_id = wal_.state().spent_field_ids});
-  if (const auto stored = wal_.state().tables.find(table);
-      is_first && stored != wal_.state().tables.end()) {
-    staged->second = stored->second.schema;
-  }
-  return staged->second;
+  if (!schemas_.contains(table)) schemas_.emplace(table, latest_schema(table));
+  return schemas_.at(table);
 }
 
 const Schema& CommitGroup::stage_schema(const std::string& table, const Schema& draft) {
@@ -59,6 +70,35 @@ const Schema& CommitGroup::stage_schema(const std::string& table, const Schema& 
   Schema next = next_version(staged, draft);
   if (next.version != staged.version) commit_.schemas.emplace_back(table, next);
   return staged = std::move(next);
+}
+
+Schema CommitGroup::schema_after(const std::string& table, const Schema& draft,
+                                 const ForeignSegments& foreign) const {
+  const Schema latest = latest_schema(table);
+  // While nothing has changed here, the ids that the writer gave out can stand.
+  Schema next = next_version(foreign.began_at == latest.version ? foreign.schema : latest, draft);
+  next.version = latest.version;
+  if (next.version == 0 || next != latest) ++next.version;
+  return next;
+}
+
+bool CommitGroup::can_adopt(const std::string& table, const Schema& draft,
+                            const ForeignSegments& foreign) const {
+  return foreign.segments.empty() ||
+         has_ids_of(schema_after(table, draft, foreign).root, foreign.schema.root);
+}
+
+void CommitGroup::adopt(const std::string& table, const Schema& draft,
+                        const ForeignSegments& foreign) {
+  Schema next = schema_after(table, draft, foreign);
+  Schema& staged = staged_schema(table);
+  if (next.version != staged.version) commit_.schemas.emplace_back(table, next);
+  staged = std::move(next);
+  for (const Segment& segment : foreign.segments) {
+    commit_.segments.emplace_back(segment).schema_version = staged.version;
+    files_.push_back(segment.file);
+    wal_.folder().segments().vouch_for(segment.file);
+  }
 }
 
 void CommitGroup::start_over(const std::string& table, bool afresh) {
@@ -75,7 +115,7 @@ void CommitGroup::start_over(const std::string& table, bool afresh) {
 void CommitGroup::replace(const std::string& table, const Replacement& replacement) {
   if (replacement.is_whole_table() && !open_.contains(table) &&
       !std::ranges::contains(commit_.segments, table, &Segment::table)) {
-    const OpenSegment& empty = segment_for(table, schema_of(table))->second;
+    const OpenSegment& empty = segment_for(table, schemas_.at(table))->second;
     empty.writer->write(*check(arrow::RecordBatch::MakeEmpty(empty.schema), "allocate"));
   }
   if (const auto open = open_.find(table); open != open_.end()) finish(open);

@@ -16,6 +16,14 @@ namespace skippr {
 class ParquetWriter;
 class ThreadPool;
 
+/// Finished segments of one table, which another process wrote for a group's commit.
+struct ForeignSegments {
+  /// The version of the table's schema that it went on from, and the schema that it ended with.
+  int began_at = 0;
+  Schema schema;
+  std::vector<Segment> segments;
+};
+
 /// Rows that take effect together or not at all, however many there are: they go to segment files
 /// as they come, and close() names the files in one journal transaction. A group that is dropped
 /// removes its files, and recovery removes those of one that a crash left open.
@@ -39,14 +47,23 @@ class CommitGroup {
   void write(const std::string& table, const Schema& draft,
              std::span<const std::shared_ptr<arrow::RecordBatch>> batches);
 
+  /// The schemas of the tables that have been written to.
+  const std::map<std::string, Schema>& schemas() const { return schemas_; }
+
+  /// Whether `foreign` can be read under `draft`. It cannot if its writer gave a column another id
+  /// than that column has got here.
+  bool can_adopt(const std::string& table, const Schema& draft,
+                 const ForeignSegments& foreign) const;
+
+  /// Like write(), for such segments. They must be durable, and their names sort after all so far.
+  void adopt(const std::string& table, const Schema& draft, const ForeignSegments& foreign);
+
   /// Forgets the rows written to `table` so far. With `afresh` it forgets the columns too, so that
   /// those of the next draft all get new ids.
   void start_over(const std::string& table, bool afresh);
 
-  /// The schema of a table that has been written to.
-  const Schema& schema_of(const std::string& table) const { return schemas_.at(table); }
-
-  /// Has the rows of such a table displace earlier ones. Nothing more may be written to it.
+  /// Has the rows of a table that has been written to displace earlier ones. Nothing more may be
+  /// written to it.
   void replace(const std::string& table, const Replacement& replacement);
 
   /// Commits the rows with the source positions, replay marks and counts in `progress`. On return
@@ -61,7 +78,10 @@ class CommitGroup {
   };
   using OpenSegments = std::map<std::string, OpenSegment>;
 
+  Schema latest_schema(const std::string& table) const;
   Schema& staged_schema(const std::string& table);
+  Schema schema_after(const std::string& table, const Schema& draft,
+                      const ForeignSegments& foreign) const;
   const Schema& stage_schema(const std::string& table, const Schema& draft);
   OpenSegments::iterator segment_for(const std::string& table, const Schema& schema);
   void finish(OpenSegments::iterator open);

@@ -12,6 +12,10 @@ std::string new_segment_name(std::int64_t commit, int place) {
   return fmt::format("{:010}-{:06}-{:016x}.parquet", commit, place, random_bits());
 }
 
+std::string new_segment_name(std::int64_t commit, int place, int number) {
+  return fmt::format("{:010}-{:06}-{:06}-{:016x}.parquet", commit, place, number, random_bits());
+}
+
 std::string successor_name(std::string_view name) {
   return fmt::format("{}-{:016x}.parquet", name.substr(0, name.rfind('-')), random_bits());
 }

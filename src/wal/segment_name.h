@@ -11,6 +11,9 @@ namespace skippr {
 /// meaning two files, in the WAL or in a sink.
 std::string new_segment_name(std::int64_t commit, int place);
 
+/// The same for one of several that a task writes, which share the task's `place`.
+std::string new_segment_name(std::int64_t commit, int place, int number);
+
 /// A new name that sorts where the segment `name` does, for one that takes its place.
 std::string successor_name(std::string_view name);
 

@@ -1,5 +1,7 @@
 #include "decode/input/byte_stream.h"
 
+#include <algorithm>
+#include <limits>
 #include <utility>
 
 #include <arrow/io/interfaces.h>
@@ -11,21 +13,23 @@ namespace {
 
 class FileStream final : public ByteStream {
  public:
-  FileStream(std::shared_ptr<arrow::io::RandomAccessFile> file, std::int64_t& position)
-      : file_(std::move(file)), position_(position) {
-    position_ = 0;
+  FileStream(std::shared_ptr<arrow::io::RandomAccessFile> file, std::int64_t begin,
+             std::int64_t end, std::int64_t& position)
+      : file_(std::move(file)), end_(end), position_(position) {
+    position_ = begin;
   }
 
  private:
   std::size_t produce(char* out, std::size_t size) override {
-    const std::int64_t count = check(
-        file_->ReadAt(position_, static_cast<std::int64_t>(size), /*allow_short_read=*/true, out),
-        "read");
+    const std::int64_t wanted = std::min(static_cast<std::int64_t>(size), end_ - position_);
+    const std::int64_t count =
+        check(file_->ReadAt(position_, wanted, /*allow_short_read=*/true, out), "read");
     position_ += count;
     return count;
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
+  std::int64_t end_;
   std::int64_t& position_;
 };
 
@@ -57,7 +61,13 @@ std::string_view ByteStream::peek(std::size_t size) {
 
 std::unique_ptr<ByteStream> stream_file(std::shared_ptr<arrow::io::RandomAccessFile> file,
                                         std::int64_t& position) {
-  return std::make_unique<FileStream>(std::move(file), position);
+  return stream_range(std::move(file), 0, std::numeric_limits<std::int64_t>::max(), position);
+}
+
+std::unique_ptr<ByteStream> stream_range(std::shared_ptr<arrow::io::RandomAccessFile> file,
+                                         std::int64_t begin, std::int64_t end,
+                                         std::int64_t& position) {
+  return std::make_unique<FileStream>(std::move(file), begin, end, position);
 }
 
 }  // namespace skippr

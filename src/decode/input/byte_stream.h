@@ -38,4 +38,9 @@ class ByteStream {
 std::unique_ptr<ByteStream> stream_file(std::shared_ptr<arrow::io::RandomAccessFile> file,
                                         std::int64_t& position);
 
+/// The same for the bytes from `begin` up to `end`.
+std::unique_ptr<ByteStream> stream_range(std::shared_ptr<arrow::io::RandomAccessFile> file,
+                                         std::int64_t begin, std::int64_t end,
+                                         std::int64_t& position);
+
 }  // namespace skippr

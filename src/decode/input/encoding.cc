@@ -119,7 +119,7 @@ std::unique_ptr<ByteStream> to_utf8(std::unique_ptr<ByteStream> input, std::stri
                                     bool& settled) {
   using std::string_view_literals::operator""sv;
   static constexpr std::array kMarks = {
-      std::pair{"\xef\xbb\xbf"sv, "UTF-8"}, std::pair{"\xff\xfe\0\0"sv, "UTF-32LE"},
+      std::pair{kUtf8Mark, "UTF-8"}, std::pair{"\xff\xfe\0\0"sv, "UTF-32LE"},
       std::pair{"\0\0\xfe\xff"sv, "UTF-32BE"}, std::pair{"\xff\xfe"sv, "UTF-16LE"},
       std::pair{"\xfe\xff"sv, "UTF-16BE"}};
   for (const auto& [mark, name] : kMarks) {

@@ -8,6 +8,8 @@
 
 namespace skippr {
 
+inline constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
+
 bool is_ascii(std::string_view bytes);
 bool is_utf8(std::string_view bytes);
 

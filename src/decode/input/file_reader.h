@@ -35,6 +35,14 @@ struct ReadPosition {
   bool in_array = false;
 };
 
+/// Consecutive chunks of a text file: where the first begins, and where the last ends.
+struct TextRange {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  std::int64_t first_line = 1;
+  bool in_array = false;
+};
+
 /// Cuts one file into chunks. Faults in the content throw kSource.
 class FileReader {
  public:
@@ -49,6 +57,13 @@ class FileReader {
 
   /// Whether it has left one out.
   virtual bool is_waiting() const { return false; }
+
+  /// Whether another reader could give any range of the chunks so far, without reading up to it.
+  virtual bool is_divisible() const { return false; }
+
+  /// Has next() give just such a range, in place of resume(). position() then means nothing. False
+  /// if the file is not divisible.
+  virtual bool confine(const TextRange& /*range*/) { return false; }
 
   /// The next records, about `bytes` of them, or nothing at the end.
   virtual std::optional<Chunk> next(std::size_t bytes) = 0;

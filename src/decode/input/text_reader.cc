@@ -86,6 +86,20 @@ class TextReader final : public FileReader {
     return chunk;
   }
 
+  bool is_divisible() const override { return is_verbatim_ && !windows_1252_; }
+
+  bool confine(const TextRange& range) override {
+    if (!is_divisible()) return false;
+    stream_ =
+        stream_range(file_, mark_bytes_ + range.begin, mark_bytes_ + range.end, file_bytes_read_);
+    unread_ = {};
+    ended_ = false;
+    consumed_ = range.begin;
+    lines_ = range.first_line - 1;
+    json_.in_array = range.in_array;
+    return consumed_ >= data_offset_;
+  }
+
   void wait_for_line_end() override { waits_ = !compressed_; }
   bool is_waiting() const override { return waits_ && !unread_.empty(); }
 
@@ -103,7 +117,11 @@ class TextReader final : public FileReader {
     auto stream = stream_file(file_, position);
     compressed_ = is_compressed(stream->peek(kCompressionMagicBytes));
     if (compressed_) stream = decompress(std::move(stream));
-    return to_utf8(std::move(stream), options_.encoding, encoding_settled_);
+    mark_bytes_ = stream->peek(kUtf8Mark.size()) == kUtf8Mark ? std::ssize(kUtf8Mark) : 0;
+    const ByteStream* stored = stream.get();
+    stream = to_utf8(std::move(stream), options_.encoding, encoding_settled_);
+    is_verbatim_ = !compressed_ && stream.get() == stored;
+    return stream;
   }
 
   /// The next `size` bytes, or fewer at the end. Chunks share the buffer, so it is never written
@@ -225,6 +243,9 @@ class TextReader final : public FileReader {
   std::int64_t file_bytes_read_ = 0;
   std::unique_ptr<ByteStream> stream_;
   bool compressed_ = false;
+  /// The text is the file's own bytes, from `mark_bytes_` on.
+  bool is_verbatim_ = false;
+  std::int64_t mark_bytes_ = 0;
   bool waits_ = false;
   bool encoding_settled_ = false;
   bool windows_1252_ = false;

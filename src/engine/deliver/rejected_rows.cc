@@ -11,9 +11,11 @@
 
 #include "engine/load/deadletters.h"
 #include "io/arrow_text.h"
+#include "io/object_store.h"
 #include "io/parquet_reader.h"
 #include "wal/commit_group.h"
 #include "wal/deadletter_table.h"
+#include "wal/segment_store.h"
 
 namespace skippr {
 namespace {
@@ -22,6 +24,8 @@ namespace {
 void read_back(const Segment& segment, std::span<const RejectedRow> rejected,
                const WalFolder& folder, const std::function<void(Rows)>& take) {
   ParquetReader reader = folder.read(segment);
+  const std::string name = folder.name_of(segment);
+  const std::string uri = folder.segments().bucket() ? name : file_uri(name);
   std::int64_t first = 0;
   while (const Rows rows = rejected.empty() ? nullptr : reader.next()) {
     std::vector<Deadletter> deadletters;
@@ -39,7 +43,7 @@ void read_back(const Segment& segment, std::span<const RejectedRow> rejected,
     }
     first += rows->num_rows();
     if (deadletters.empty()) continue;
-    take(deadletter_rows(deadletters, {.key = segment.file, .uri = file_uri(path)}));
+    take(deadletter_rows(deadletters, {.key = segment.file, .uri = uri}));
   }
 }
 

@@ -6,12 +6,10 @@
 #include <arrow/util/byte_size.h>
 #include <fmt/format.h>
 
-#include "base/text.h"
 #include "base/time.h"
 #include "connector/row_layout.h"
 #include "engine/load/deadletters.h"
 #include "engine/load/feed.h"
-#include "schema/names.h"
 #include "wal/deadletter_table.h"
 #include "wal/held_rows.h"
 
@@ -31,12 +29,11 @@ constexpr std::size_t kMaxHeldCommits = 2000;
 
 }  // namespace
 
-Committer::Committer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, Schemas schemas,
-                     const RunHooks& hooks, std::function<void(Tally)> after_commit)
+Committer::Committer(const Pipeline& pipeline, CommitTarget& wal, ThreadPool& pool, Schemas schemas,
+                     AfterCommit after_commit)
     : pipeline_(pipeline),
       wal_(wal),
       pool_(pool),
-      hooks_(hooks),
       after_commit_(std::move(after_commit)),
       tentative_schemas_(std::make_shared<const Schemas>(std::move(schemas))),
       settled_schemas_(tentative_schemas_) {}
@@ -58,6 +55,7 @@ bool Committer::add(DecodedChunk decoded, const SourceFile& file, const Chunk& c
   auto schemas = reconcile(tentative_schemas_, decoded, pipeline_.rules.limits);
   if (!schemas) return false;
   tentative_schemas_ = std::move(schemas);
+  needs_exact_base_ |= decoded.exact_table_count.has_value();
 
   Tally& tally = tentative_.tally;
   tally.counts.read += decoded.routing.read;
@@ -68,6 +66,8 @@ bool Committer::add(DecodedChunk decoded, const SourceFile& file, const Chunk& c
       tally.counts.committed += batch->num_rows();
     }
     tally.cut_times += table.cut_times;
+    needs_exact_base_ |= table.needs_exact_base;
+    if (on_table) on_table(name);
     if (on_rows) on_rows(name, *tentative_schemas_->at(name), table.batches, file);
     tentative_.rows.add(name, tentative_schemas_->at(name), std::move(table.batches), file.uri);
   }
@@ -89,7 +89,7 @@ void Committer::add_deadletters(const std::vector<Deadletter>& deadletters, cons
     tally.examples.push_back(
         fmt::format("{}:{}: {}", display_name(file), deadletter.line, deadletter.failure.reason));
   }
-  if (!pipeline_.deadletter_sink) return;
+  if (!pipeline_.settings.keeps_deadletters) return;
   tentative_.rows.add(deadletter_table(pipeline_.name),
                       std::make_shared<const Schema>(deadletter_schema()),
                       {deadletter_rows(deadletters, file, chunk)}, file.uri);
@@ -138,7 +138,7 @@ void Committer::mark_replacements() {
     Replacement replacement;
     if (policy == WritePolicy::kReplacePartition) {
       for (const LayoutKey& key :
-           resolve_layout(group_->schema_of(table), table, pipeline_.rules).partition) {
+           resolve_layout(group_->schemas().at(table), table, pipeline_.rules).partition) {
         replacement.partition.push_back({key.field_id, key.unit});
       }
     }
@@ -231,28 +231,7 @@ void Committer::commit() {
   progress_.counts = settled_.tally.counts;
   std::exchange(group_, nullptr)->close(std::exchange(progress_, {}));
 
-  pipeline_.runtime.log.info("commit {}: {}", wal_.state().last_commit,
-                             counted(settled_.tally.counts.committed, "row"));
-  Tally committed = std::exchange(settled_, {}).tally;
-  report_changes(before);
-  after_commit_(std::move(committed));
-}
-
-void Committer::report_changes(const std::map<std::string, Schema>& before) const {
-  const Logger& log = pipeline_.runtime.log;
-  for (const auto& [name, old] : before) {
-    const Schema& schema = wal_.state().tables.at(name).schema;
-    if (schema.version == old.version) continue;
-    const std::string table = fmt::format("{}.{}", pipeline_.name, name);
-    const bool is_new = old.version == 0;
-    if (is_new) log.info("{}: created with {}", table, counted(schema.root.leaf_count(), "column"));
-    const auto changes = diff(old, schema, sql_table_name(pipeline_.name, name));
-    for (const SchemaChange& change : changes) {
-      if (!change.advice.empty()) log.warn("{}: {}. {}", table, change.description, change.advice);
-    }
-    if (!is_new && !changes.empty() && hooks_.on_schema_change)
-      hooks_.on_schema_change(name, changes);
-  }
+  after_commit_(std::exchange(settled_, {}).tally, before);
 }
 
 }  // namespace skippr

@@ -16,6 +16,18 @@ namespace skippr {
 
 class ThreadPool;
 
+/// What another process made of a stretch of the source: segments for the next commit.
+struct ForeignRows {
+  /// The schemas that it began with, and those that it left the tables with that its records met.
+  std::shared_ptr<const Schemas> base;
+  Schemas schemas;
+  /// See Committer::needs_exact_base().
+  bool needs_exact_base = false;
+  /// Of those tables, and of any deadletters.
+  std::map<std::string, ForeignSegments> tables;
+  Tally tally;
+};
+
 /// Takes decoded chunks in source order, and turns them into commits.
 ///
 /// What it is given stays tentative until settle(), and discard() undoes it, schema changes
@@ -24,9 +36,12 @@ class ThreadPool;
 /// committed and they get a CommitGroup to themselves, which can be dropped.
 class Committer {
  public:
+  /// Gets what was committed, and the stored schemas that its tables had before.
+  using AfterCommit = std::function<void(Tally, const std::map<std::string, Schema>& before)>;
+
   /// `after_commit` runs while no group is open. All references must outlive the committer.
-  Committer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, Schemas schemas,
-            const RunHooks& hooks, std::function<void(Tally)> after_commit);
+  Committer(const Pipeline& pipeline, CommitTarget& wal, ThreadPool& pool, Schemas schemas,
+            AfterCommit after_commit);
   Committer(const Committer&) = delete;
   Committer& operator=(const Committer&) = delete;
   /// Drops whatever was not committed.
@@ -41,6 +56,16 @@ class Committer {
   /// Adds a chunk of `file`, unless reconcile() finds that it must be decoded again under
   /// schemas(). It never does for a chunk that was.
   bool add(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk);
+
+  /// Whether anything so far would have come out differently under more columns or tables.
+  bool needs_exact_base() const { return needs_exact_base_; }
+
+  /// The WAL's tables, without their segments, with the schemas that the next commit would store.
+  WalState outline();
+
+  /// Like add(), for rows that began from schemas() and outline() at some time. A committer takes
+  /// rows in only one of the two ways.
+  bool adopt(const ForeignRows& rows);
 
   /// Keeps what is tentative, to be committed with the source positions and replay marks in
   /// `progress`. Commits if one is due.
@@ -64,6 +89,9 @@ class Committer {
 
   /// Has the next commit's rows of `table` replace the partitions that they fall in.
   void replace_partitions(const std::string& table);
+
+  /// Hears of each table that is about to get rows.
+  std::function<void(const std::string& table)> on_table;
 
   /// Sees the rows of each chunk that is added. They match the schema by name.
   std::function<void(const std::string& table, const Schema&, std::span<const Rows>,
@@ -95,16 +123,15 @@ class Committer {
   void mark_replacements();
   void spill(PendingRows& rows);
   void finish_spill();
-  void report_changes(const std::map<std::string, Schema>& before) const;
 
   const Pipeline& pipeline_;
-  Wal& wal_;
+  CommitTarget& wal_;
   ThreadPool& pool_;
-  const RunHooks& hooks_;
-  std::function<void(Tally)> after_commit_;
+  AfterCommit after_commit_;
 
   bool atomic_ = false;
   bool expects_trickle_ = false;
+  bool needs_exact_base_ = false;
   Stretch tentative_;
   std::shared_ptr<const Schemas> tentative_schemas_;
   Stretch settled_;

@@ -55,9 +55,18 @@ std::string display_name(const SourceFile& file) {
 }
 
 Feed::Feed(Source& source, std::span<const SourceFile> files, const SourcePositions& ledger,
-           const Limits& limits, std::stop_token stop)
-    : source_(source), files_(files), ledger_(ledger), limits_(limits), stop_(std::move(stop)) {
-  source_.will_open(files_);
+           const Limits& limits, std::stop_token stop, const FilePart* part)
+    : source_(source),
+      files_(files),
+      ledger_(ledger),
+      limits_(limits),
+      stop_(std::move(stop)),
+      part_(part) {
+  if (part != nullptr) {
+    source_.will_read(files_.front(), part->range.begin, part->range.end);
+  } else {
+    source_.will_open(files_);
+  }
 }
 
 std::optional<Piece> Feed::next(std::size_t chunk_bytes) {
@@ -65,8 +74,12 @@ std::optional<Piece> Feed::next(std::size_t chunk_bytes) {
   if (files_.empty()) return std::nullopt;
   Piece piece{.file = files_.data()};
   try {
-    if (!reader_) open(piece);
-    read(piece, chunk_bytes);
+    if (part_ != nullptr) {
+      read_part(piece, chunk_bytes);
+    } else {
+      if (!reader_) open(piece);
+      read(piece, chunk_bytes);
+    }
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
     piece = {.file = piece.file, .error = error.at(display_name(*piece.file))};
@@ -99,14 +112,14 @@ void Feed::open(Piece& piece) {
   }
   piece.warnings.emplace_back(
       "the file has changed since it was read, so all of it is appended again; to mirror files "
-      "that "
-      "get rewritten, use write_policy: replace_table");
+      "that get rewritten, use write_policy: replace_table");
   start();
 }
 
 void Feed::read(Piece& piece, std::size_t chunk_bytes) {
   piece.chunk = reader_->next(chunk_bytes);
   piece.resumed = resumed_;
+  piece.is_divisible = reader_->is_divisible();
   piece.file_bytes = reader_->file_bytes_read();
   for (std::string& warning : reader_->take_warnings())
     piece.warnings.push_back(std::move(warning));
@@ -114,6 +127,27 @@ void Feed::read(Piece& piece, std::size_t chunk_bytes) {
   if (!piece.chunk || resumable) {
     piece.position = {piece.chunk || reader_->is_waiting() ? "" : piece.file->version,
                       to_cursor(reader_->position())};
+  }
+}
+
+void Feed::read_part(Piece& piece, std::size_t chunk_bytes) {
+  const auto require_unchanged = [](bool is_unchanged) {
+    if (is_unchanged) return;
+    throw Error(ErrorKind::kSource, "the file changed while it was being read",
+                "Run again to read what is there now.");
+  };
+  if (!reader_) {
+    const SourceFile& file = *piece.file;
+    reader_ = open_file_reader(source_.open(file), file.uri, source_.rules().read, limits_);
+    require_unchanged(reader_->confine(part_->range));
+  }
+  piece.chunk = reader_->next(chunk_bytes);
+  piece.resumed = part_->resumed;
+  if (piece.chunk) {
+    part_checksum_.update(piece.chunk->text);
+  } else {
+    require_unchanged(part_checksum_.digest() == part_->checksum);
+    piece.position = part_->position;
   }
 }
 

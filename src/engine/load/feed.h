@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "connector/source.h"
 #include "decode/input/file_reader.h"
@@ -25,9 +26,23 @@ struct Piece {
   std::optional<SourcePosition> position;
   /// An earlier run consumed the start of the file.
   bool resumed = false;
+  /// See FileReader::is_divisible().
+  bool is_divisible = false;
   /// How much of the stored file has been read.
   std::int64_t file_bytes = 0;
   std::vector<std::string> warnings;
+};
+
+/// A stretch of a large file, which an earlier reading has marked out.
+struct FilePart {
+  TextRange range;
+  /// Of its text.
+  std::uint64_t checksum = 0;
+  /// What the ledger may say once it is committed.
+  SourcePosition position;
+  /// Other records of the file come before it.
+  bool resumed = false;
+  bool is_last = false;
 };
 
 /// Those of `files` that the ledger does not know to be fully read.
@@ -41,9 +56,10 @@ bool is_fully_read(Source& source, const SourceFile& file, const SourcePositions
 /// Reads files in turn, each from where the ledger says, and cuts them into chunks.
 class Feed {
  public:
-  /// All the arguments must outlive the feed.
+  /// All the arguments must outlive the feed. With a `part`, it reads only that of its one file,
+  /// and gives a position only at the end.
   Feed(Source& source, std::span<const SourceFile> files, const SourcePositions& ledger,
-       const Limits& limits, std::stop_token stop);
+       const Limits& limits, std::stop_token stop, const FilePart* part = nullptr);
 
   /// Nothing once all files have ended. A fault in one file ends only that file.
   std::optional<Piece> next(std::size_t chunk_bytes);
@@ -54,6 +70,7 @@ class Feed {
  private:
   void open(Piece& piece);
   void read(Piece& piece, std::size_t chunk_bytes);
+  void read_part(Piece& piece, std::size_t chunk_bytes);
 
   Source& source_;
   std::span<const SourceFile> files_;
@@ -63,6 +80,8 @@ class Feed {
   /// Of the first of `files_`, once it is open.
   std::unique_ptr<FileReader> reader_;
   bool resumed_ = false;
+  const FilePart* part_;
+  Checksum part_checksum_;
 };
 
 /// A file's URI as people know it: a local one as its path.

@@ -10,6 +10,7 @@
 #include "engine/load/partition_ledger.h"
 #include "engine/load/replacement.h"
 #include "engine/load/starting_schemas.h"
+#include "engine/spread/driver.h"
 #include "wal/deadletter_table.h"
 
 namespace skippr {
@@ -18,22 +19,35 @@ namespace {
 constexpr std::size_t kNamedFiles = 5;
 
 /// The schemas that `known` has, and sampled ones for the other tables of `files`.
-Schemas starting_schemas(const WritingRun& run, const WalState& known,
-                         std::span<const SourceFile> files, const SourcePositions& ledger) {
+Schemas starting_schemas(WritingRun& run, const WalState& known, std::span<const SourceFile> files,
+                         const SourcePositions& ledger) {
   const Pipeline& pipeline = run.pipeline;
   Schemas schemas = stored_schemas(known, pipeline.rules);
-  for (auto& [name, table] :
-       sample_streams(pipeline, known, files, ledger, /*preview=*/false, run.hooks.stop)) {
+  for (auto& [name, schema] :
+       run.workers != nullptr ? sample_on_workers(run, known, files, ledger)
+                              : sample_schemas(pipeline, known, files, ledger, run.hooks.stop)) {
     if (!schemas.contains(name)) check_namespace_count(schemas.size() + 1, pipeline.rules.limits);
-    schemas[name] = std::make_shared<const Schema>(std::move(table.schema));
+    schemas[name] = std::move(schema);
   }
   return schemas;
 }
 
+/// Settles every file that can be loaded, and notes in the run's report those that cannot.
+void read_files(WritingRun& run, Committer& committer, std::span<const SourceFile> files,
+                const SourcePositions& ledger, PartitionLedger& partitions) {
+  if (run.workers != nullptr) {
+    load_on_workers(run, committer, files, ledger, partitions);
+    return;
+  }
+  committer.on_rows = std::bind_front(&PartitionLedger::note, &partitions);
+  Loader(run.pipeline, files, ledger, run.pool, committer, run.hooks).run(run.report);
+}
+
 void add_files(WritingRun& run, Committer& committer, std::span<const SourceFile> files,
                const SourcePositions& ledger) {
+  PartitionLedger none(run.pipeline.rules);
   try {
-    Loader(run.pipeline, files, ledger, run.pool, committer, run.hooks).run(run.report);
+    read_files(run, committer, files, ledger, none);
   } catch (const Error& error) {
     // A continuous run that is asked to end finishes the commit in hand.
     if (error.kind() != ErrorKind::kInterrupted || !run.must_end()) throw;
@@ -71,9 +85,8 @@ class Replacer {
         starting_schemas(run_, afresh_ ? nothing : run_.wal.state(), files_, from_the_start),
         [&](Committer& committer) {
           committer.make_atomic();
-          committer.on_rows = std::bind_front(&Replacer::note, this, std::ref(committer));
-          Loader(run_.pipeline, files_, from_the_start, run_.pool, committer, run_.hooks)
-              .run(run_.report);
+          committer.on_table = std::bind_front(&Replacer::note, this, std::ref(committer));
+          read_files(run_, committer, files_, from_the_start, partitions_);
           if (run_.report.failures.size() == failures) {
             close(committer);
             committer.commit();
@@ -89,11 +102,7 @@ class Replacer {
     return afresh_ || rules_.for_table(table).policy == WritePolicy::kReplaceTable;
   }
 
-  void note(Committer& committer, const std::string& table, const Schema& schema,
-            std::span<const Rows> batches, const SourceFile& file) {
-    if (rules_.for_table(table).policy == WritePolicy::kReplacePartition) {
-      partitions_.note(table, schema, batches, file);
-    }
+  void note(Committer& committer, const std::string& table) {
     if (!seen_.insert(table).second) return;
     if (is_replaced_whole(table)) {
       committer.replace_table(table, afresh_);

@@ -44,13 +44,13 @@ double worst_expansion(const Schemas& schemas) {
 
 Loader::Loader(const Pipeline& pipeline, std::span<const SourceFile> files,
                const SourcePositions& ledger, ThreadPool& pool, Committer& committer,
-               const RunHooks& hooks)
+               const RunHooks& hooks, const FilePart* part)
     : pipeline_(pipeline),
       ledger_(ledger),
       pool_(pool),
       committer_(committer),
       hooks_(hooks),
-      feed_(*pipeline.source, files, ledger, pipeline.rules.limits, hooks.stop),
+      feed_(*pipeline.source, files, ledger, pipeline.rules.limits, hooks.stop, part),
       chunk_bytes_(
           scaled_chunk(pipeline.settings.chunk_bytes, worst_expansion(*committer.schemas()))) {
   for (const SourceFile& file : files) progress_.bytes_total += file.size;

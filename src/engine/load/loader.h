@@ -16,9 +16,10 @@ namespace skippr {
 /// chunks ahead under the schemas known so far, and the results are taken in source order.
 class Loader {
  public:
-  /// All the arguments must outlive the loader.
+  /// All the arguments must outlive the loader. `part` is as in Feed.
   Loader(const Pipeline& pipeline, std::span<const SourceFile> files, const SourcePositions& ledger,
-         ThreadPool& pool, Committer& committer, const RunHooks& hooks);
+         ThreadPool& pool, Committer& committer, const RunHooks& hooks,
+         const FilePart* part = nullptr);
   Loader(const Loader&) = delete;
   Loader& operator=(const Loader&) = delete;
   ~Loader();

@@ -26,6 +26,7 @@ SourcePosition entry_for(const auto& partitions) {
 
 void PartitionLedger::note(const std::string& table, const Schema& schema,
                            std::span<const Rows> batches, const SourceFile& file) {
+  if (rules_.for_table(table).policy != WritePolicy::kReplacePartition) return;
   // Layouts go by field id, and these rows have none yet.
   const Schema numbered = next_version({}, schema);
   const auto columns = arrow_schema(numbered);

@@ -16,7 +16,17 @@ class PartitionLedger {
   /// `rules` must outlive it.
   explicit PartitionLedger(const DecodeRules& rules) : rules_(rules) {}
 
-  /// `batches` match `schema` by name.
+  /// A hash of each table and partition, by the file's key.
+  using Partitions = std::map<std::string, std::set<std::string>>;
+
+  const Partitions& partitions() const { return partitions_; }
+
+  /// Takes on what another ledger has noted.
+  void add(Partitions noted) {
+    for (auto& [file, partitions] : noted) partitions_[file].merge(partitions);
+  }
+
+  /// `batches` match `schema` by name. Only a table under replace_partition is noted.
   void note(const std::string& table, const Schema& schema, std::span<const Rows> batches,
             const SourceFile& file);
 
@@ -32,8 +42,7 @@ class PartitionLedger {
 
  private:
   const DecodeRules& rules_;
-  /// A hash of each table and partition, by the file's key.
-  std::map<std::string, std::set<std::string>> partitions_;
+  Partitions partitions_;
 };
 
 }  // namespace skippr

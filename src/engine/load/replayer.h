@@ -3,6 +3,7 @@
 #include <stop_token>
 
 #include "engine/load/committer.h"
+#include "wal/wal.h"
 
 namespace skippr {
 

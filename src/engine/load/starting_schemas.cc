@@ -73,6 +73,21 @@ std::map<std::string, SampledTable> conclude_sample(const Sampler& sampler,
   return tables;
 }
 
+bool needs_sample(const SourceFile& file, const WalState& wal, const DecodeRules& rules) {
+  return !rules.transform.namespace_fields.empty() || !keeps_schema(wal, file.stream, rules);
+}
+
+Schemas sample_schemas(const Pipeline& pipeline, const WalState& wal,
+                       std::span<const SourceFile> files, const SourcePositions& ledger,
+                       const std::stop_token& stop) {
+  Schemas schemas;
+  for (auto& [name, table] :
+       sample_streams(pipeline, wal, files, ledger, /*preview=*/false, stop)) {
+    schemas[name] = std::make_shared<const Schema>(std::move(table.schema));
+  }
+  return schemas;
+}
+
 std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline, const WalState& wal,
                                                    std::span<const SourceFile> files,
                                                    const SourcePositions& ledger, bool preview,
@@ -80,10 +95,7 @@ std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline, con
   const DecodeRules& rules = pipeline.rules;
   std::map<std::string, std::vector<SourceFile>> streams;
   for (const SourceFile& file : files) {
-    if (preview || !rules.transform.namespace_fields.empty() ||
-        !keeps_schema(wal, file.stream, rules)) {
-      streams[file.stream].push_back(file);
-    }
+    if (preview || needs_sample(file, wal, rules)) streams[file.stream].push_back(file);
   }
 
   std::map<std::string, SampledTable> result;

@@ -23,6 +23,9 @@ std::map<std::string, SampledTable> conclude_sample(const Sampler& sampler,
                                                     const Pipeline& pipeline, const WalState& wal,
                                                     bool preview);
 
+/// Whether `file` may feed a table that has no schema yet.
+bool needs_sample(const SourceFile& file, const WalState& wal, const DecodeRules& rules);
+
 /// Samples each stream of `files` that may feed a table without a schema, and returns a schema for
 /// each such table. With `preview` it samples every stream, finds examples, and also returns the
 /// other tables as the sample would leave them.
@@ -30,5 +33,10 @@ std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline, con
                                                    std::span<const SourceFile> files,
                                                    const SourcePositions& ledger, bool preview,
                                                    const std::stop_token& stop);
+
+/// The schemas alone, with no preview.
+Schemas sample_schemas(const Pipeline& pipeline, const WalState& wal,
+                       std::span<const SourceFile> files, const SourcePositions& ledger,
+                       const std::stop_token& stop);
 
 }  // namespace skippr

@@ -1,6 +1,7 @@
 #include "sources/s3/read_ahead.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include <arrow/buffer.h>
@@ -91,13 +92,21 @@ void ReadAhead::plan(std::vector<aws::S3Object> objects) {
   window_.clear();
   window_bytes_ = read_since_plan_ = 0;
   unfetched_ = frontier_ = {};
+  begin_ = 0;
+  end_ = std::numeric_limits<std::int64_t>::max();
+}
+
+void ReadAhead::plan_range(aws::S3Object object, std::int64_t begin, std::int64_t end) {
+  plan({std::move(object)});
+  begin_ = begin;
+  end_ = end;
 }
 
 std::shared_ptr<arrow::io::RandomAccessFile> ReadAhead::open(aws::S3Object object) {
   const auto planned =
       std::ranges::find(plan_.begin() + static_cast<std::ptrdiff_t>(frontier_.object), plan_.end(),
                         object.key, &aws::S3Object::key);
-  frontier_ = {.object = static_cast<std::size_t>(planned - plan_.begin())};
+  frontier_ = {.object = static_cast<std::size_t>(planned - plan_.begin()), .offset = begin_};
   while (!window_.empty() && window_.front().start != frontier_) {
     window_bytes_ -= window_.front().size;
     window_.pop_front();
@@ -138,7 +147,8 @@ void ReadAhead::slide() {
   while (unfetched_.object < plan_.size() && window_.size() < kMaxBlocks && window_bytes_ < limit) {
     const auto object = std::make_shared<const aws::S3Object>(plan_[unfetched_.object]);
     const std::int64_t offset = unfetched_.offset;
-    const std::int64_t size = std::min(block_bytes_, object->size - offset);
+    const std::int64_t end = std::min(object->size, end_);
+    const std::int64_t size = std::min(block_bytes_, end - offset);
     auto bytes = pool_.submit([this, wanted = std::weak_ptr(object), offset, size] {
       const auto still_wanted = wanted.lock();
       return still_wanted ? bucket_.read(*still_wanted, offset, size) : std::string();
@@ -146,7 +156,7 @@ void ReadAhead::slide() {
     window_.emplace_back(unfetched_, size, bytes.share(), object);
     window_bytes_ += size;
     unfetched_.offset += size;
-    if (unfetched_.offset == object->size) unfetched_ = {.object = unfetched_.object + 1};
+    if (unfetched_.offset == end) unfetched_ = {.object = unfetched_.object + 1};
   }
 }
 

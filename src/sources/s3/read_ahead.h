@@ -29,6 +29,9 @@ class ReadAhead {
   /// Names the objects that will be opened, in order. None may be empty.
   void plan(std::vector<aws::S3Object> objects);
 
+  /// Names the one object that will be opened, and has the window keep to a range of it.
+  void plan_range(aws::S3Object object, std::int64_t begin, std::int64_t end);
+
   /// The file must not outlive this object.
   std::shared_ptr<arrow::io::RandomAccessFile> open(aws::S3Object object);
 
@@ -62,6 +65,9 @@ class ReadAhead {
   std::int64_t budget_;
   std::int64_t block_bytes_;
   std::vector<aws::S3Object> plan_;
+  /// Of each object of the plan.
+  std::int64_t begin_ = 0;
+  std::int64_t end_ = 0;
   /// Consecutive blocks, which end at `unfetched_`.
   std::deque<Block> window_;
   std::int64_t window_bytes_ = 0;

@@ -21,6 +21,7 @@ class S3Source final : public Source {
         root_("s3://" + address_.bucket + '/'),
         prefix_(read_prefix(options)),
         budget_(context.read_ahead_bytes),
+        stop_(context.stop),
         rules_(options, context.pipeline) {
     const std::string bucket = s3_path(address_.endpoint, address_.bucket, "");
     const std::string folder = bucket + folder_of_prefix();
@@ -65,14 +66,20 @@ class S3Source final : public Source {
     std::vector<aws::S3Object> objects;
     objects.reserve(files.size());
     for (const SourceFile& file : files) objects.push_back(object_of(file));
-    reader_->plan(std::move(objects));
+    reader().plan(std::move(objects));
+  }
+
+  void will_read(const SourceFile& file, std::int64_t begin, std::int64_t end) override {
+    reader().plan_range(object_of(file), begin, end);
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> open(const SourceFile& file) override {
-    return reader_->open(object_of(file));
+    return reader().open(object_of(file));
   }
 
  private:
+  ReadAhead& reader() { return reader_ ? *reader_ : reader_.emplace(address_, budget_, stop_); }
+
   std::string folder_of_prefix() const {
     return prefix_.empty() || prefix_.ends_with('/') ? prefix_ : prefix_ + '/';
   }
@@ -90,10 +97,11 @@ class S3Source final : public Source {
   std::string root_;
   std::string prefix_;
   std::int64_t budget_;
+  std::stop_token stop_;
   FileRules rules_;
   /// Where the pipeline's sinks write, below the prefix.
   std::vector<std::string> own_folders_;
-  /// Made by list().
+  /// Each list() makes it anew.
   std::optional<ReadAhead> reader_;
 };
 

@@ -1,0 +1,98 @@
+"""Spread a backfill over a Ray cluster. It needs the extra `ray`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from skippr import _native
+from skippr._errors import ConfigError
+from skippr._session import Session, SyncCounts, _flush_stdout
+
+__all__ = ["sync"]
+
+# A task has one decoding thread. It can run again at no risk, so it outlasts many a lost node.
+_TASK_OPTIONS = {"name": "skippr", "num_cpus": 1, "max_retries": 10}
+
+
+def sync(
+    session: Session,
+    *,
+    parallelism: int | None = None,
+    task_bytes: int | None = None,
+    task_options: Mapping[str, Any] | None = None,
+) -> SyncCounts:
+    """Do what `session.sync(once=True)` does, with Ray tasks reading the File or S3 source.
+
+    It uses the cluster of `ray.init`, whose nodes must all reach the source and the WAL.
+    `parallelism` is how many tasks to keep running: by default, as many as the cluster has CPUs.
+    Each gets about `task_bytes` of the source. `task_options` are those of `ray.remote`.
+    """
+    if not isinstance(session, Session):
+        raise TypeError(f"skippr.ray.sync takes a Session, not {type(session).__name__}")
+    for name, value in (("parallelism", parallelism), ("task_bytes", task_bytes)):
+        if value is not None and value < 1:
+            raise ValueError(f"{name} must be at least 1, not {value}")
+    ray = _connect()
+    remote = ray.remote(_run_task).options(**{**_TASK_OPTIONS, **(task_options or {})})
+    slots = parallelism or max(1, int(ray.cluster_resources().get("CPU", 0)))
+    workers = _native.Workers(slots, task_bytes or 0)
+    _flush_stdout()
+    with ThreadPoolExecutor(1, "skippr-ray") as dispatcher:
+        dispatcher.submit(_dispatch, ray, remote, workers)
+        try:
+            return session._native.sync_on(workers)
+        finally:
+            workers.close()
+
+
+def _connect() -> Any:
+    try:
+        import ray
+    except ModuleNotFoundError as error:
+        if error.name != "ray":
+            raise
+        raise ConfigError("Ray is not installed", "Run `pip install ray`.") from None
+    if not ray.is_initialized():
+        ray.init()
+    return ray
+
+
+def _run_task(task: bytes) -> bytes:
+    return _native.run_task(task)
+
+
+def _dispatch(ray: Any, remote: Any, workers: _native.Workers) -> None:
+    """Hand the engine's tasks to Ray, and their outcomes back, until `workers` is closed."""
+    running: dict[int, Any] = {}
+
+    def report(ticket: int, outcome: Future[bytes]) -> None:
+        running.pop(ticket, None)
+        try:
+            workers.finish(ticket, outcome.result())
+        except BaseException as error:
+            _fail(workers, ticket, error)
+
+    while order := workers.next_order():
+        ticket, task = order
+        if task is None:
+            with suppress(Exception):  # It only saves work, and the task may have just ended.
+                ray.cancel(running[ticket])
+            continue
+        try:
+            running[ticket] = reference = remote.remote(task)
+            reference.future().add_done_callback(partial(report, ticket))
+        except Exception as error:
+            _fail(workers, ticket, error)
+
+
+def _fail(workers: _native.Workers, ticket: int, error: BaseException) -> None:
+    reason = str(error).encode(errors="backslashreplace").decode()
+    workers.fail(
+        ticket,
+        f"Ray could not run a task: {reason or type(error).__name__}",
+        "Check that every node has Skippr and enough memory, and run again. Nothing is lost.",
+    )
