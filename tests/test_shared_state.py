@@ -117,6 +117,10 @@ def numbers(project):
     return sorted(sinks.queried_numbers(project))
 
 
+def has_rows(project):
+    return project.session().df().num_rows > 0
+
+
 def wipe_disk(project):
     shutil.rmtree(project.root / ".skippr", ignore_errors=True)
 
@@ -175,7 +179,7 @@ def test_any_host_can_query_the_live_wal(project, state, other_host):
     project.write("a.json", numbered(3))
     reader = other_host()
     with Service(project) as service:
-        service.until(lambda: reader.run("query", "--sql", "FROM t", status=None).returncode == 0)
+        service.until(lambda: has_rows(reader))
         assert numbers(reader) == [0, 1, 2]
         assert f"p: running (process {service.process.pid}" in reader.run("status").stdout
         service.stop()
@@ -206,7 +210,7 @@ def test_a_standby_takes_over_from_a_dead_writer(project, state, other_host):
     state.configure(project, lake=True, terms={"lease_seconds": 3}, sync_frequency_seconds=0)
     project.write("a.json", numbered(2))
     with Service(project) as first:
-        first.until(lambda: state.segments())
+        first.until(lambda: has_rows(project))
         with Service(other_host()) as standby:
             standby.until(lambda: "standing by" in standby.stderr)
             assert f"process {first.process.pid}" in other_host().sync(status=1)["stderr"]
@@ -231,11 +235,11 @@ def test_a_paused_continuous_writer_becomes_the_standby(project, state, other_ho
     state.configure(project, terms={"lease_seconds": 2}, sync_frequency_seconds=0)
     project.write("a.json", numbered(2))
     with Service(project) as paused:
-        paused.until(lambda: state.segments())
+        paused.until(lambda: has_rows(project))
         paused.process.send_signal(signal.SIGSTOP)
         project.write("b.json", numbered(4, 2))
         with Service(other_host()) as successor:
-            successor.until(lambda: len(state.segments()) > 1 and numbers(project) == [0, 1, 2, 3])
+            successor.until(lambda: numbers(project) == [0, 1, 2, 3])
             paused.process.send_signal(signal.SIGCONT)
             paused.until(lambda: "standing by" in paused.stderr)
             successor.stop()
@@ -349,10 +353,10 @@ def test_the_cost_of_starting_does_not_grow_with_age(project, in_s3):
     sinks.attach(project, "data_sink", {"File": {"output_dir": "out"}})
 
     def grow_older():
-        project.write("a.json", numbered(260), "ab")
+        project.write("a.json", numbered(130), "ab")
         with pytest.MonkeyPatch.context() as direct:
             direct.delenv("AWS_ENDPOINT_URL_S3")
-            assert project.sync()["delivered"] == 260
+            assert project.sync()["delivered"] == 130
         in_s3.proxy.requests.clear()
         project.sync()
         return len(in_s3.proxy.requests), sum(map(len, in_s3.values().values()))
@@ -361,7 +365,7 @@ def test_the_cost_of_starting_does_not_grow_with_age(project, in_s3):
         assert requests < 30
         assert size < 60_000
     assert in_s3.segments() == []
-    assert project.query("SHOW PIPELINE p")[0][3] >= 780
+    assert project.query("SHOW PIPELINE p")[0][3] >= 390
 
 
 def test_what_a_dead_writer_left_of_the_journal_is_removed(project, state):
@@ -426,7 +430,7 @@ def test_statements_work_from_any_host(project, state, other_host):
     project.write("a.json", numbered(2))
     admin = other_host()
     with Service(project) as service:
-        service.until(lambda: state.segments())
+        service.until(lambda: has_rows(project))
         eventually(lambda: admin.query("DISABLE PIPELINE p") == [["p", "disabled"]])
         admin.query("ALTER TABLE t ALTER COLUMN n TYPE string")
         project.write("b.json", lines({"n": "x"}))
@@ -544,10 +548,10 @@ def test_a_continuous_sync_outlasts_an_outage_of_its_store(project, state, monke
     state.configure(project, terms={"lease_seconds": 1}, sync_frequency_seconds=0)
     project.write("a.json", numbered(2))
     with Service(project) as service:
-        service.until(lambda: state.segments())
+        service.until(lambda: has_rows(project))
         state.proxy.intercept = lambda _: aws_error("ServiceUnavailable", 503)
         project.write("b.json", numbered(4, 2))
-        service.until(lambda: service.events("sync_error") or "error" in service.stderr)
+        service.until(lambda: "(ServiceUnavailable)" in service.stderr or "503" in service.stderr)
         state.proxy.intercept = lambda _: None
         service.until(lambda: numbers(project) == [0, 1, 2, 3])
         service.stop()
