@@ -186,6 +186,7 @@ class ParquetWriter::File {
   void encode_gathered(const std::function<void(int)>& then) {
     // The largest go first, so that no thread is left alone with one at the end.
     std::vector<std::pair<std::int64_t, int>> order;
+    order.reserve(encoders_.size());
     for (const auto& encoder : encoders_)
       order.emplace_back(-encoder->buffered_bytes(), order.size());
     std::ranges::sort(order);

@@ -19,7 +19,7 @@ namespace {
 
 /// One buffer fills while sorting holds another, at worst twice. The upper limit keeps a column
 /// within Arrow's 32-bit offsets.
-constexpr std::int64_t kBufferShare = 12;
+constexpr std::int64_t kBufferShare = 16;
 constexpr std::int64_t kMinBufferBytes = 256 << 10;
 constexpr std::int64_t kMaxBufferBytes = 512 << 20;
 
