@@ -244,3 +244,13 @@ def test_a_query_before_any_sync_says_so(project):
 )
 def test_a_bad_command_line_gives_exit_2(project, arguments):
     assert project.run(*arguments.split(), status=2).stderr.startswith("error: ")
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [("query", "--sql"), ("df", "--namespace"), ("sync", "--pipeline"), ("init in", "Quote globs")],
+)
+def test_a_value_with_no_flag_is_told_which_it_needs(project, command, advice):
+    said = project.run(*command.split(), "hunter2", status=2).stderr
+    assert advice in said
+    assert "hunter2" not in said

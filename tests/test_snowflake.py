@@ -167,6 +167,6 @@ def test_the_driver_is_found_where_pip_puts_it(project, emulated, monkeypatch):
     engine.parent.mkdir(parents=True)
     engine.symlink_to(Path(shutil.which("skipprd")).parents[1] / "lib/libskippr.so")
     monkeypatch.setenv("LD_PRELOAD", str(engine))
-    assert "skippr[snowflake]" in project.run("doctor", status=1).stdout
+    assert "pip install adbc-driver-snowflake" in project.run("doctor", status=1).stdout
     (project.root / "site/adbc_driver_snowflake").symlink_to(driver_library().parent)
     project.run("doctor")

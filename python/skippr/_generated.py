@@ -832,7 +832,7 @@ class DataSinkPostgres(DataSink):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DataSinkSnowflake(DeadletterSink):
-    """Tables in Snowflake. It needs the extra `skippr[snowflake]`.
+    """Tables in Snowflake. It needs the package `adbc-driver-snowflake`.
 
     Attributes:
         account: The account identifier, such as myorg-myaccount. Required here or in
@@ -873,7 +873,7 @@ class DataSinkSnowflake(DeadletterSink):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class SchemaSinkSkipprLake(SchemaSink):
-    """A copy of a SkipprLake data sink, kept equal to it.
+    """A copy of the SkipprLake data sink, kept equal to it.
 
     Attributes:
         warehouse: The root of the tables' files, as in `s3://bucket/lake` or `file:///data/lake`.
@@ -901,7 +901,7 @@ class SchemaSinkSkipprLake(SchemaSink):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class SchemaSinkAthenaIceberg(SchemaSink):
-    """A copy of a AthenaIceberg data sink, kept equal to it.
+    """A copy of the AthenaIceberg data sink, kept equal to it.
 
     Attributes:
         warehouse: The root of the tables' files, as in `s3://bucket/lake`.
@@ -930,7 +930,7 @@ class SchemaSinkAthenaIceberg(SchemaSink):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class SchemaSinkDuckdb(SchemaSink):
-    """A copy of a Duckdb data sink, kept equal to it.
+    """A copy of the Duckdb data sink, kept equal to it.
 
     Attributes:
         warehouse: The folder of the tables, as in `file:///data/lake`; not a `.duckdb` file.
@@ -948,7 +948,7 @@ class SchemaSinkDuckdb(SchemaSink):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class SchemaSinkIceberg(SchemaSink):
-    """A copy of a Iceberg data sink, kept equal to it.
+    """A copy of the Iceberg data sink, kept equal to it.
 
     Attributes:
         uri: The REST catalog's URL, without `/v1`.

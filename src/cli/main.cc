@@ -37,6 +37,18 @@ CLI::Option* add_choice(CLI::App& app, const std::string& flag, Target& target,
       ->transform(CLI::IsMember(choices, CLI::ignore_case));
 }
 
+/// What most likely was meant by a value with no flag before it.
+std::string_view advice_on_stray_value(const CLI::App& command) {
+  const std::string& name = command.get_name();
+  if (name == "query") return R"(Give the SQL as in --sql "SELECT 1".)";
+  if (name == "df") return "Name a table with --namespace, and a pipeline with --pipeline.";
+  const bool edits_config = name == "init" || command.get_parent()->get_name() == "connect";
+  if (!edits_config && command.get_option_no_throw("--pipeline") != nullptr) {
+    return "Name a pipeline with --pipeline.";
+  }
+  return "Quote globs and values with spaces, and repeat a flag for a list.";
+}
+
 class CommandLine {
  public:
   explicit CommandLine(Invocation& invocation) : invocation_(invocation) {
@@ -316,7 +328,7 @@ class CommandLine {
     for (const CLI::App* each : command->get_subcommands({})) names.push_back(each->get_name());
     if (names.empty()) {
       return {ErrorKind::kConfig, fmt::format("`{}` got an argument that it does not take", words),
-              "Quote globs and values with spaces, and repeat a flag for a list. " + see_help};
+              fmt::format("{} {}", advice_on_stray_value(*command), see_help)};
     }
     return {ErrorKind::kConfig, fmt::format("there is no command '{}'", name),
             suggest(name, names)};

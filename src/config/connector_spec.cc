@@ -26,7 +26,7 @@ ConnectorSpec paired_schema_sink(ConnectorSpec data_sink) {
   for (Option& option : data_sink.options) option.required = false;
   return {.plugin = data_sink.plugin,
           .role = ConnectorRole::kSchemaSink,
-          .help = fmt::format("A copy of a {} data sink, kept equal to it.", data_sink.plugin),
+          .help = fmt::format("A copy of the {} data sink, kept equal to it.", data_sink.plugin),
           .options = std::move(data_sink.options),
           .paired = true};
 }

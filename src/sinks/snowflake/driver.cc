@@ -36,8 +36,7 @@ void* load_entry() {
   void* library = ::dlopen(find_library().c_str(), RTLD_NOW | RTLD_LOCAL);
   if (void* entry = library != nullptr ? ::dlsym(library, "AdbcDriverInit") : nullptr) return entry;
   throw Error(ErrorKind::kConfig, fmt::format("cannot load Snowflake's driver: {}", ::dlerror()),
-              fmt::format("Install Skippr with its extra, as `skippr[snowflake]`, or set {} to the "
-                          "path of {}.",
+              fmt::format("Run `pip install adbc-driver-snowflake`, or set {} to the path of {}.",
                           kPathVariable, kLibrary));
 }
 

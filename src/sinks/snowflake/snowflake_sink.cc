@@ -182,7 +182,7 @@ Connector snowflake_sink() {
       {.name = "endpoint_url", .help = "The server's URL, if the account's own is not the one."}};
   return {.spec = {.plugin = "Snowflake",
                    .role = ConnectorRole::kDataSink,
-                   .help = "Tables in Snowflake. It needs the extra `skippr[snowflake]`.",
+                   .help = "Tables in Snowflake. It needs the package `adbc-driver-snowflake`.",
                    .options = std::move(options),
                    .takes_deadletters = true},
           .make_sink = make,
