@@ -1,6 +1,7 @@
-"""Packs distributions: `wheel FOLDER BUILD_TREE` or `sdist FOLDER`. Prints the new file's path.
+"""Packs distributions: `wheel FOLDER BUILD_TREE LICENSES` or `sdist FOLDER`.
 
-This runs under the toolchain's Python, which has libraries that the host's need not have.
+It prints the new file's path. It runs under the toolchain's Python, which has libraries that the
+host's need not have.
 """
 
 import shutil
@@ -12,13 +13,14 @@ from pathlib import Path
 import tomllib
 from pyproject_metadata import StandardMetadata
 
+from skippr_dev.licenses import ship_licenses
 from skippr_dev.pins import GLIBC
 from skippr_dev.places import PACKAGING, ROOT
 from skippr_dev.process import DevError, run
 from skippr_dev.vendor import vendor
 
 
-def wheel(folder: Path, tree: Path, stage: Path) -> Path:
+def wheel(folder: Path, tree: Path, licenses: Path, stage: Path) -> Path:
     package, engine = stage / "skippr", stage / "skippr/_engine"
     shutil.copytree(ROOT / "python/skippr", package, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(PACKAGING / "_skipprd.py", stage)
@@ -28,11 +30,12 @@ def wheel(folder: Path, tree: Path, stage: Path) -> Path:
     opened = [*tree.glob("lib/*.so"), *tree.glob("lib/*.duckdb_extension")]
     roots = {file: engine / file.name for file in [tree / "bin/skipprd", *opened]}
     roots[extension] = package / extension.name
-    vendor(roots, [tree / "lib", Path(sys.prefix) / "lib"], engine)
+    copied = vendor(roots, [tree / "lib", Path(sys.prefix) / "lib"], engine)
 
     metadata, tag = _metadata(), _tag(extension)
     info = stage / f"{metadata.name}-{metadata.version}.dist-info"
     info.mkdir()
+    ship_licenses(copied, Path(sys.prefix), licenses, info / "licenses")
     (info / "METADATA").write_bytes(bytes(metadata.as_rfc822()))
     (info / "WHEEL").write_text(
         f"Wheel-Version: 1.0\nGenerator: skippr_dev\nRoot-Is-Purelib: false\nTag: {tag}\n"
@@ -66,12 +69,16 @@ def _tag(extension: Path) -> str:
     return f"cp{abi.removesuffix('t')}-cp{abi}-manylinux_{GLIBC.replace('.', '_')}_x86_64"
 
 
-def main(kind: str, destination: str, *tree: str) -> None:
+def main(kind: str, destination: str, *inputs: str) -> None:
     folder = Path(destination)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         stage = Path(scratch)
-        print(wheel(folder, Path(*tree), stage) if kind == "wheel" else sdist(folder, stage))
+        if kind == "wheel":
+            tree, licenses = map(Path, inputs)
+            print(wheel(folder, tree, licenses, stage))
+        else:
+            print(sdist(folder, stage))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 import platform
 import shutil
 import sys
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from skippr_dev import pins, rattler_runner
@@ -15,16 +17,16 @@ def conda_environment(name: str) -> Path:
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         raise DevError("Skippr builds on Linux x86-64 only")
     packages = pins.read(f"{name}.lock")
+    return provision(name, digest(*packages), partial(install_conda_packages, packages))
 
-    def install(prefix: Path, lock: int) -> None:
-        if micromamba := shutil.which("micromamba"):
-            options = ["--yes", "--quiet", "--override-channels", "--channel", pins.CHANNEL]
-            create = [micromamba, "create", *options, "--prefix", str(prefix), *packages]
-            run(create, clean_variables(), holding=lock)
-        else:
-            rattler_runner.call(["install", str(prefix), *packages], holding=lock)
 
-    return provision(name, digest(*packages), install)
+def install_conda_packages(packages: Sequence[str], prefix: Path, lock: int) -> None:
+    if micromamba := shutil.which("micromamba"):
+        options = ["--yes", "--quiet", "--override-channels", "--channel", pins.CHANNEL]
+        create = [micromamba, "create", *options, "--prefix", str(prefix), *packages]
+        run(create, clean_variables(), holding=lock)
+    else:
+        rattler_runner.call(["install", str(prefix), *packages], holding=lock)
 
 
 def create_venv(folder: Path) -> Path:

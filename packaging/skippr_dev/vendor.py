@@ -21,8 +21,11 @@ _EXTENSION_FOOTER_SIZE = 512  # What DuckDB reads from the end of an extension b
 _STB_WEAK, _STB_GNU_UNIQUE = 2, 10
 
 
-def vendor(roots: dict[Path, Path], search: Sequence[Path], folder: Path) -> None:
-    """Copies each key of `roots` to its value, and all that they need from `search` to `folder`."""
+def vendor(roots: dict[Path, Path], search: Sequence[Path], folder: Path) -> list[Path]:
+    """Copies each key of `roots` to its value, and all that they need from `search` to `folder`.
+
+    Returns the originals.
+    """
     copies = dict(roots)
     pending = list(roots)
     while pending:
@@ -34,6 +37,7 @@ def vendor(roots: dict[Path, Path], search: Sequence[Path], folder: Path) -> Non
     folder.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(cores()) as pool:
         list(pool.map(lambda source: _copy(source, copies[source], folder), copies))
+    return list(copies)
 
 
 def private_name(library: str) -> str:

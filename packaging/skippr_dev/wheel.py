@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from skippr_dev import cmake
+from skippr_dev.licenses import toolchain_licenses
 from skippr_dev.places import PACKAGING, PINS, build_folder
 from skippr_dev.process import DevError, run
 from skippr_dev.toolchain import conda_environment
@@ -22,7 +23,7 @@ def make_wheel(folder: Path, python_version: str | None = None) -> Path:
             cmake.build(tree, ["skipprd", "_native"])
         finally:
             tree.with_name(f"{tree.name}.lock").unlink(missing_ok=True)
-        return _assemble("wheel", folder, tree)
+        return _assemble("wheel", folder, tree, toolchain_licenses())
 
 
 def make_sdist(folder: Path) -> Path:

@@ -212,6 +212,23 @@ def test_only_glibc_and_the_unwinder_come_from_the_system(venv):
         }
 
 
+def test_the_licences_of_what_it_includes_come_along(venv):
+    (licenses,) = venv.folder.glob("lib/python3.??/site-packages/skippr-*.dist-info/licenses")
+    index = (licenses / "README").read_text()
+    # Linked, opened by name, and compiled in.
+    for name, words in {
+        "libarrow/NOTICE.txt": "The Apache Software Foundation",
+        "libstdcxx/GPL-3.0.txt": "GNU GENERAL PUBLIC LICENSE",
+        "libstdcxx/RUNTIME.LIBRARY.EXCEPTION": "GCC RUNTIME LIBRARY EXCEPTION",
+        "libduckdb/LICENSE": "DuckDB Foundation",
+        "duckdb-extension-httpfs/LICENSE": "Permission is hereby granted",
+        "nanobind/LICENSE": "Wenzel Jakob",
+    }.items():
+        assert words in (licenses / name).read_text()
+        assert f"\n{Path(name).parent} " in index
+    assert not (licenses / "cmake").exists()
+
+
 def test_type_checkers_find_the_types(venv):
     (package,) = venv.folder.glob("lib/python3.??/site-packages/skippr")
     assert (package / "py.typed").exists()
