@@ -9,6 +9,8 @@ expected.json, which comes from the literals below and never from the build:
     pending   how many committed rows the sink is still owed
     more      records to load next
     then      the rows after that
+
+It also writes shared/VERSION.tar.xz, with a source and the objects of its state in S3.
 """
 
 import json
@@ -24,6 +26,8 @@ from pathlib import Path
 import web
 from postgres_server import PASSWORD, run_postgres
 from project import Project, lines
+from s3_server import ACCESS_KEY, SECRET_KEY, Bucket, run_minio
+from service import Service
 from sinks import attach, blocked, nobody_listens
 
 FIXTURES = Path(__file__).parent / "formats"
@@ -169,11 +173,47 @@ def anonymous(member):
     return member
 
 
+def shared_state(project, bucket):
+    """An image, a blob of changes and recent ones; segments, and rows that the journal holds."""
+    settings = {"skipprd_el_storage_mode": "s3", "skippr_s3_bucket": bucket.name}
+    project.configure(skippr=settings, sync_frequency_seconds=0)
+    for n in range(100):
+        project.write(f"{'x' * 200}{n}.json", lines({"n": n}))
+    project.sync()
+    project.write("late.json", lines({"n": 100, "late": True}))
+    with Service(project) as service:
+        service.until(lambda: project.session().df().num_rows == 101)
+    for entry in bucket.client.list_objects_v2(Bucket=bucket.name)["Contents"]:
+        copy = project.root / "bucket" / entry["Key"]
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        bucket.client.download_file(bucket.name, entry["Key"], copy)
+
+
+def write_shared(version, scratch):
+    project = Project(scratch / "shared")
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    with run_minio(scratch) as url:
+        os.environ.update(
+            AWS_ENDPOINT_URL=url,
+            AWS_ACCESS_KEY_ID=ACCESS_KEY,
+            AWS_SECRET_ACCESS_KEY=SECRET_KEY,
+            AWS_EC2_METADATA_DISABLED="true",
+        )
+        shared_state(project, Bucket(url, "fixture"))
+    with tarfile.open(FIXTURES / f"shared/{version}.tar.xz", "x:xz") as archive:
+        for name in ("in", "bucket"):
+            archive.add(project.root / name, name, filter=anonymous)
+    print(f"wrote {archive.name}")
+
+
 def main():
     os.environ["PATH"] = os.pathsep.join([*map(os.path.abspath, sys.argv[1:]), os.environ["PATH"]])
     # Deadletters name their source file, so its path must say nothing of this machine.
     with tempfile.TemporaryDirectory(prefix="skippr-", dir="/tmp") as scratch:
         version = format_version(Project(Path(scratch, "empty")))
+        if version >= 3 and not (FIXTURES / f"shared/{version}.tar.xz").exists():
+            write_shared(version, Path(scratch))
         roots = []
         for story, since in SINCE.items():
             if since <= version:

@@ -67,6 +67,7 @@ def arguments(name, function):
 
 
 def python_api():
+    yield from arguments("python skippr.ray.sync", skippr.ray.sync)
     for exported in skippr.__all__:
         value = getattr(skippr, exported)
         name = f"python skippr.{exported}"

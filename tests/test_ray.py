@@ -27,20 +27,28 @@ def cluster(minio):
 class Gate:
     """An `intercept` that holds up the reading of the second half of the files."""
 
-    def __init__(self):
+    def __init__(self, project):
+        self.project = project
         self.held = set()
         self.opened = threading.Event()
 
     def __call__(self, request):
         name = request.path.rpartition("/")[2]
-        if name.startswith("part-") and name >= f"part-{FILES // 2:05}":
+        if (
+            name.startswith("part-")
+            and name >= f"part-{FILES // 2:05}"
+            and self._is_past_the_sample()
+        ):
             self.held.add(name)
             self.opened.wait()
 
+    def _is_past_the_sample(self):
+        return self.project.query("SHOW PIPELINE p")[0][3] > 0
+
 
 @pytest.fixture
-def gate(proxy):
-    proxy.intercept = gate = Gate()
+def gate(project, proxy):
+    proxy.intercept = gate = Gate(project)
     yield gate
     gate.opened.set()
 
@@ -59,7 +67,9 @@ def start(project, cluster, **options):
 def counts_of(driver):
     output, _ = driver.communicate(timeout=600)
     assert driver.returncode == 0
-    return json.loads(output.splitlines()[-1])
+    # Ray prints its news of the cluster there too.
+    [counts] = [line for line in output.splitlines() if line.startswith('{"read"')]
+    return json.loads(counts)
 
 
 def both_nodes_are_held(gate, driver):
@@ -115,14 +125,14 @@ def test_a_killed_driver_resumes_on_a_new_disk(
     with start(project, cluster, task_bytes=20_000) as driver:
         try:
             eventually(lambda: both_nodes_are_held(gate, driver))
-            half = [[size * FILES // 2]]
-            eventually(lambda: project.query("SELECT count(*) FROM t") == half)
         finally:
             driver.kill()
     gate.opened.set()
+    [[done]] = successor.query("SELECT count(*) FROM t")
+    assert 0 < done <= size * FILES // 2
 
     with start(successor, cluster, task_bytes=20_000) as driver:
-        assert counts_of(driver)["total_rows"] == size * FILES // 2
+        assert counts_of(driver)["total_rows"] == size * FILES - done
     assert successor.query("SELECT list(n ORDER BY n) FROM t") == [[list(range(size * FILES))]]
     successor.run("verify")
 

@@ -5,6 +5,7 @@ import random
 import shutil
 import signal
 import subprocess
+import tarfile
 
 import boto3
 import pytest
@@ -12,6 +13,7 @@ import pytest
 import lakes
 import sinks
 import skippr
+from format_fixtures import FIXTURES
 from kill_loop import SETTINGS, Loop, Reader, Source, pause_at, traced_calls
 from project import Project, lines, numbered
 from s3_server import LOSE_REPLY, aws_error
@@ -509,6 +511,27 @@ def test_damage_is_named_and_nothing_is_removed(project, state, damage):
     state.configure(project, lake=True, terms={"wal_grace_seconds": 0})
     assert message in project.sync(status=1)["stderr"]
     assert state.segments() == [segment]
+
+
+@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("shared/*.tar.xz")), ids=lambda f: f.name)
+def test_the_state_of_each_release_opens_whole(project, state, fixture):
+    with tarfile.open(fixture) as archive:
+        archive.extractall(project.root, filter="data")
+    state.configure(project)
+    project.query("DISABLE PIPELINE p")  # That creates any table.
+    project.query("ENABLE PIPELINE p")
+    for file in (stored := project.root / "bucket" / PREFIX).glob("journal*"):
+        state.put(file.name, file.read_bytes())
+    for file in stored.glob("segments/*"):
+        state.bucket.put(f"{PREFIX}segments/{file.name}", file.read_bytes())
+
+    assert numbers(project) == list(range(101))
+    assert project.query("SELECT n FROM t WHERE late") == [[100]]
+    state.configure(project, lake=True)
+    project.write("more.json", numbered(102, 101))
+    assert project.sync()["read"] == 1
+    assert numbers(project) == list(range(102))
+    project.run("verify")
 
 
 def test_a_store_that_ignores_conditions_is_refused(project, in_s3):
