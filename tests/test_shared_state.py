@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import tarfile
+from base64 import b64decode
 
 import boto3
 import pytest
@@ -225,12 +226,14 @@ def test_a_standby_takes_over_from_a_dead_writer(project, state, other_host):
     project.run("verify")
 
 
-def test_a_lease_from_a_clock_far_ahead_lapses_too(project, in_s3):
+@pytest.mark.parametrize("arguments", [["--once"], []], ids=["once", "standby"])
+def test_a_lease_from_a_clock_far_ahead_lapses_too(project, in_s3, arguments):
     in_s3.configure(project)
     claim = {"holder": "someone", "term_ms": 500, "expires_at_ms": 2**62}
     in_s3.put("lease", json.dumps(claim).encode())
     project.write("a.json", numbered(2))
-    assert project.sync()["total_rows"] == 2
+    with Service(project, *arguments):
+        eventually(lambda: has_rows(project))
 
 
 def test_a_paused_continuous_writer_becomes_the_standby(project, state, other_host):
@@ -269,11 +272,72 @@ def test_a_commit_that_arrives_after_a_takeover_is_refused(project, state, other
     project.run("verify")
 
 
-def test_a_writer_paused_anywhere_does_no_harm(project, request, state, other_host, kill_switch):
+def overtake_after_journal_write(state, is_it, successor_works):
+    """Holds back the reply to one write of the head, until another writer has come and gone."""
+
+    def intercept(request):
+        if state.writes(request) and is_it(json.loads(request.body)):
+            state.proxy.intercept = lambda _: None
+            answer = request.forward()
+            state.put("lease", None)
+            successor_works()
+            request.forward = lambda: answer
+
+    state.proxy.intercept = intercept
+
+
+@pytest.mark.parametrize("kind", [sinks.Lake, sinks.Postgres])
+def test_a_replaced_writer_cannot_put_back_an_old_replacement(
+    project, request, in_s3, other_host, kind
+):
+    sink = kind(project, request)
+    sink.configure(skippr=in_s3.settings(lease_seconds=600), write_policy="replace_table")
+    project.write("a.json", numbered(1))
+    project.sync()
+    project.write("a.json", numbered(2, 1))
+
+    def replace_again():
+        project.write("a.json", numbered(3, 2))
+        other_host().sync()
+
+    overtake_after_journal_write(in_s3, lambda _: len(in_s3.segments()) == 2, replace_again)
+    assert "taken over" in project.sync(status=1)["stderr"]
+    assert sink.rows() == [{"n": 2}]
+    project.run("verify")
+
+
+@pytest.mark.parametrize("kind", [sinks.Lake, sinks.Postgres])
+def test_a_replaced_writer_cannot_repeat_its_alteration(project, request, in_s3, other_host, kind):
+    sink = kind(project, request)
+    sink.configure(skippr=in_s3.settings(lease_seconds=600))
+    project.write("a.json", lines({"n": 0, "x": 1}))
+    project.sync()
+
+    def go_on():
+        successor = other_host()
+        successor.query("ALTER TABLE t RENAME COLUMN x TO y")
+        project.write("b.json", lines({"n": 5, "x": 2, "z": 7}))
+        successor.sync()
+
+    overtake_after_journal_write(
+        in_s3, lambda head: b'"before"' in b64decode(head["recent"]), go_on
+    )
+    failed = project.run("query", "--sql", "ALTER TABLE t ALTER COLUMN n TYPE string", status=1)
+    assert "taken over" in failed.stderr
+    rows = sorted(sink.rows(), key=lambda row: row["n"])
+    assert rows == [{"n": "0", "y": 1, "z": None}, {"n": "5", "y": 2, "z": 7}]
+
+
+@pytest.mark.parametrize("policy", ["append", "replace_table"])
+def test_a_writer_paused_anywhere_does_no_harm(
+    project, request, state, other_host, kill_switch, policy
+):
     seed = request.config.option.kills_seed
     rng = random.Random(f"{seed} {state.table is None}")
-    state.configure(project, lake=True, terms={"lease_seconds": 1, "wal_grace_seconds": 0})
-    source = Source(project, "append", rng)
+    state.configure(
+        project, lake=True, terms={"lease_seconds": 1, "wal_grace_seconds": 0}, write_policy=policy
+    )
+    source = Source(project, policy, rng)
     for _ in range(2):
         source.add()
         pause_at(project, kill_switch, call=0).communicate()
@@ -453,6 +517,7 @@ def test_segments_are_rewritten_and_replayed_in_the_bucket(project, in_s3):
     assert project.session().replay()["total_rows"] == 1
     assert project.query("SELECT n FROM t ORDER BY n") == [["1"], ["x"]]
     project.query("RESET PIPELINE p")
+    assert in_s3.segments() == []
     assert project.sync()["total_rows"] == 2
 
 

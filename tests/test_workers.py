@@ -251,6 +251,12 @@ def test_a_damaged_file_fails_alone(twins):
     twins.compare()
 
 
+def test_a_file_whose_first_part_has_no_record_loads(twins):
+    twins.configure()
+    twins.write("a.json", "{bad\n" * 200 + numbered(300))
+    twins.sync(400)
+
+
 def test_a_file_that_changes_under_the_workers_is_not_mixed(project):
     project.write("0.json", numbered(0, -1))
     project.sync()
@@ -286,7 +292,7 @@ def test_a_worker_that_cannot_see_the_wal_says_so(project):
     def on_another_host(task):
         return _native.run_task(task.replace(b"/.skippr", b"/.absent"))
 
-    with pytest.raises(skippr.ConfigError, match="a worker cannot see .*segments") as failure:
+    with pytest.raises(skippr.ConfigError, match=r"a worker cannot see .*segments") as failure:
         sync_on_workers(project, 500, perform=on_another_host)
     assert "skipprd_el_storage_mode: s3" in failure.value.hint
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -78,15 +77,14 @@ def _dispatch(ray: Any, remote: Any, workers: _native.Workers) -> None:
 
     while order := workers.next_order():
         ticket, task = order
-        if task is None:
-            with suppress(Exception):  # It only saves work, and the task may have just ended.
-                ray.cancel(running[ticket])
-            continue
         try:
-            running[ticket] = reference = remote.remote(task)
-            reference.future().add_done_callback(partial(report, ticket))
-        except Exception as error:
-            _fail(workers, ticket, error)
+            if task is not None:
+                running[ticket] = reference = remote.remote(task)
+                reference.future().add_done_callback(partial(report, ticket))
+            elif (reference := running.get(ticket)) is not None:
+                ray.cancel(reference)
+        except BaseException as error:
+            _fail(workers, ticket, error)  # Nobody waits for a cancelled task.
 
 
 def _fail(workers: _native.Workers, ticket: int, error: BaseException) -> None:

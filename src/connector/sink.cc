@@ -59,6 +59,8 @@ std::int64_t resume_point(const std::optional<Marker>& marker, const WalState& w
 
 std::optional<Batch> Delivery::next_batch(const std::optional<Marker>& marker,
                                           const std::string& where) const {
+  // A later writer's commits look like those of a lost journal, which a replacement may overwrite.
+  if (marker && !is_own(*marker, wal, table)) fence();
   return batch_after(resume_point(marker, wal, table, where));
 }
 

@@ -31,6 +31,11 @@ struct Marker {
 std::int64_t resume_point(const std::optional<Marker>& marker, const WalState& wal,
                           const TableState& table, const std::string& where);
 
+/// Throws kConflict if another writer has taken over the pipeline. So what was read of a sink
+/// before it is not the work of a later writer, and may be changed on condition that it still
+/// holds.
+using Fence = std::function<void()>;
+
 /// Whole commits that a sink applies in one transaction, together with `marker`.
 struct Batch {
   WritePolicy policy = WritePolicy::kAppend;
@@ -67,6 +72,9 @@ struct Delivery {
   std::function<void(const std::string&)> record_plan;
   std::string plan;
 
+  /// next_batch() calls it.
+  Fence fence = [] {};
+
   /// What a sink's table that has `marker` must apply next, or nothing once it has reached
   /// `through`. Throws as resume_point() does.
   std::optional<Batch> next_batch(const std::optional<Marker>& marker,
@@ -87,6 +95,8 @@ struct AlterRequest {
   /// By the ids of `alteration.after`.
   RowLayout layout;
   std::int64_t memory_limit = 0;
+  /// To be called after each reading of the table: a later writer may have gone on from there.
+  Fence fence = [] {};
 };
 
 /// One snapshot of a table that SQL can read in the sink.

@@ -114,7 +114,11 @@ void serve(WritingRun& run) {
     }
     const Clock::time_point began = Clock::now();
     const auto failure = run.pipeline.source ? files.poll(run) : load_stream(run, Refresh::kNone);
-    if (failure && !may_pass(*failure)) throw Error(*failure);
+    if (failure && !may_pass(*failure)) {
+      // A source that another writer has read on looks as if it had lost records.
+      run.wal.fence();
+      throw Error(*failure);
+    }
     if (!failure || Clock::now() - began > kRecovery) backoff.reset();
     if (failure) run.pass_on(*failure);
     run.rest(failure ? backoff.next()

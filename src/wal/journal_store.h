@@ -21,6 +21,9 @@ class Tenure {
   /// Throws if the turn is over, so that its holder stops before a commit is refused. It seldom
   /// costs a request.
   virtual void confirm() {}
+
+  /// Throws kConflict if a later turn has begun, whatever the clocks say. Thread-safe.
+  virtual void fence() = 0;
 };
 
 /// Keeps one pipeline's journal and lease, and the small files that anyone may change.

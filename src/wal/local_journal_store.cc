@@ -16,7 +16,7 @@ constexpr const char* kLeaseFile = "lease";
 class LocalTenure final : public Tenure {
  public:
   LocalTenure(const fs::path& folder, Disk& disk, const std::stop_token& stop)
-      : lease_(folder / kLeaseFile, stop) {
+      : folder_(folder), lease_(folder / kLeaseFile, stop) {
     const fs::path file = folder / kJournalFile;
     if (!is_present(file)) {
       // A run that failed to sync the new folder has still put its record there.
@@ -31,7 +31,12 @@ class LocalTenure final : public Tenure {
 
   Journal& journal() override { return *journal_; }
 
+  void fence() override {
+    if (!lease_.is_at(folder_ / kLeaseFile)) throw superseded(folder_ / kLeaseFile);
+  }
+
  private:
+  fs::path folder_;
   Lease lease_;
   std::unique_ptr<Journal> journal_;
 };

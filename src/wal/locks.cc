@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include "base/sleep.h"
 #include "base/stop.h"
@@ -74,6 +75,13 @@ Lease::Lease(const fs::path& file, const std::stop_token& stop)
   if (::ftruncate(fd_.get(), 0) != 0 || ::write(fd_.get(), self.data(), self.size()) < 0) {
     throw_system_error("write", file.native());
   }
+}
+
+bool Lease::is_at(const fs::path& file) const {
+  struct stat held{};
+  struct stat named{};
+  return ::fstat(fd_.get(), &held) == 0 && ::stat(file.c_str(), &named) == 0 &&
+         held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
 std::optional<std::string> Lease::holder(const fs::path& file) {

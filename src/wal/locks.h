@@ -29,6 +29,9 @@ class Lease {
   /// Waits briefly for another holder to finish, then throws kConflict and names it.
   Lease(const std::filesystem::path& file, const std::stop_token& stop);
 
+  /// False once `file` has been removed, which lets another take a lease of that name.
+  bool is_at(const std::filesystem::path& file) const;
+
   /// Who holds the lease, if anyone does. Takes and creates nothing.
   static std::optional<std::string> holder(const std::filesystem::path& file);
 

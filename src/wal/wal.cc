@@ -106,9 +106,14 @@ void Wal::alter(const Alteration& alteration, const RewrittenSegments& rewritten
 }
 
 void Wal::reset(Forget what) {
+  // No sync may follow to sweep them. Listed before the write, none can be a successor's.
+  std::vector<std::string> files;
+  if (folder_.is_shared()) files = folder_.segments().list();
+  std::erase_if(files, [](const std::string& file) { return !commit_in_name(file); });
   note(kResetNote, std::to_string(state_.last_commit));
   journal().reset(what);
   reload();
+  discard_all(folder_.segments(), files);
 }
 
 }  // namespace skippr

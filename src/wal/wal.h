@@ -26,8 +26,9 @@ class Wal final : public CommitTarget {
 
   SourcePositions positions() { return journal().positions(); }
 
-  /// See Tenure::confirm().
+  // See Tenure.
   void confirm_lease() { tenure_->confirm(); }
+  void fence() { tenure_->fence(); }
 
   // As in Journal. These two leave references into the state alive.
   void mark_delivered(const std::string& table, std::int64_t commit);

@@ -121,7 +121,8 @@ std::vector<Segment> Deliverer::send(const std::string& name, Sink& sink, const 
                           pipeline_.settings.memory_limit,
                           ledger_.cursor(name),
                           record_plan,
-                          plan.text};
+                          plan.text,
+                          [this] { wal_.fence(); }};
   const auto deliver = [&] { sink.deliver(delivery); };
   sideline != nullptr ? sideline->aside(deliver) : deliver();
   unchecked_.erase(name);

@@ -50,7 +50,9 @@ class Driver {
       // A delivery has made a commit of its own, or the rest of a file has been dropped.
       if (job.commit != commit_for(0)) guess_again();
       TaskOutcome outcome = job.assignment->await();
-      if (try_to_adopt(job, outcome)) {
+      if (job.portion.part && !job.portion.part->resumed && !outcome.failures.empty()) {
+        read_as_one(job.portion.files);
+      } else if (try_to_adopt(job, outcome)) {
         settle(std::move(outcome));
       } else {
         guess_again();
@@ -135,6 +137,13 @@ class Driver {
     run_.hooks.on_progress(progress_);
     committer_.settle({.positions = std::move(outcome.positions)});
     if (!committer_.is_atomic()) committer_.commit();
+  }
+
+  /// For a file whose first part fails. Only all of it can show that it has no readable record.
+  void read_as_one(std::span<const SourceFile> file) {
+    const int place = jobs_.front().place;
+    abandon(file.front());
+    submit(jobs_.emplace_front(Portion{file}, place), 0);
   }
 
   void abandon(const SourceFile& file) {

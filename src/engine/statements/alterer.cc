@@ -54,7 +54,7 @@ void carry_out(const Pipeline& pipeline, Wal& wal, ThreadPool* pool, const Alter
     try {
       sink.alter({alteration, wal.state(), wal.folder(), pool, pipeline.runtime.stop,
                   resolve_layout(alteration.after, alteration.table, pipeline.rules),
-                  pipeline.settings.memory_limit});
+                  pipeline.settings.memory_limit, [&] { wal.fence(); }});
     } catch (const Error& error) {
       if (rules_out_arrival(error, which) && !is_applied()) wal.intend(std::nullopt);
       throw;

@@ -175,27 +175,29 @@ void S3Bucket::put(const std::string& key, std::string_view content) {
   connection_->send(&S3Client::PutObject, request, "s3:PutObject");
 }
 
-S3Bucket::ConditionalPut S3Bucket::put_if(const std::string& key, std::string_view content,
-                                          const std::string& etag) {
+std::optional<std::string> S3Bucket::put_if(const std::string& key, std::string_view content,
+                                            const std::string& etag) {
   // S3 answers 409 to a write that overlaps another, and asks for it to be tried again.
   constexpr int kOverlaps = 5;
-  ConditionalPut outcome;
   for (int overlaps = 0;; ++overlaps) {
     model::PutObjectRequest request;
     attach(request.WithKey(key), content);
     etag.empty() ? request.SetIfNoneMatch("*") : request.SetIfMatch('"' + etag + '"');
-    request.SetRequestRetryHandler([&](const auto&) { outcome.was_repeated = true; });
     const auto result = connection_->attempt(&S3Client::PutObject, request);
-    if (result) return {unquoted(result->GetETag())};
+    if (result) return unquoted(result->GetETag());
     const HttpResponseCode status = result.error().GetResponseCode();
     if (status == HttpResponseCode::PRECONDITION_FAILED ||
         result.error().GetExceptionName() == "NoSuchKey") {
-      return outcome;
+      return std::nullopt;
     }
     if (status != HttpResponseCode::CONFLICT) {
       throw S3Connection::explain(result.error(), "s3:PutObject and s3:GetObject");
     }
-    if (overlaps == kOverlaps) return outcome;
+    // The other write may be an earlier try of this one, so this is no refusal.
+    if (overlaps == kOverlaps) {
+      throw Error(ErrorKind::kRetryable, "other writes to it keep overlapping this one",
+                  "Run again later; nothing is lost.");
+    }
   }
 }
 

@@ -59,15 +59,11 @@ class S3Bucket {
   void put(const std::string& key, std::string_view content);
   void remove(const std::string& key);
 
-  struct ConditionalPut {
-    /// Of the new version. Unset if the condition did not hold.
-    std::optional<std::string> etag;
-    /// The request was sent again after a failure, so an earlier try may have taken effect.
-    bool was_repeated = false;
-  };
-
-  /// Replaces the version `etag`, or with none creates the object.
-  ConditionalPut put_if(const std::string& key, std::string_view content, const std::string& etag);
+  /// Replaces the version `etag`, or with none creates the object, and returns the new ETag.
+  /// Nothing if the condition did not hold, perhaps because a try whose reply was lost has taken
+  /// effect.
+  std::optional<std::string> put_if(const std::string& key, std::string_view content,
+                                    const std::string& etag);
 
   /// Has the server copy an object. False if it is on another server, or this one will not: it may
   /// be too large, or out of reach of these credentials.

@@ -81,6 +81,7 @@ void try_to_alter(const Lake& lake, const AlterRequest& request) {
   const auto marker = table ? read_marker(*table) : std::nullopt;
   if (!marker) return;
   if (read_alteration(*table) == alteration.id) return lake.sync_catalog(alteration.table);
+  request.fence();
 
   FieldIds ids = read_field_ids(*table);
   const Alignment alignment = align_altered(*table, alteration, ids);

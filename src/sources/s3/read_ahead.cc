@@ -126,7 +126,9 @@ std::int64_t ReadAhead::read_some(const aws::S3Object& object, std::int64_t offs
   const auto count = static_cast<std::int64_t>(
       block == window_.end() ? bucket_.read(object, offset, size).copy(out, size)
                              : block->bytes.get().copy(out, size, offset - block->start.offset));
-  if (is_open && offset <= frontier_.offset && offset + count > frontier_.offset) {
+  // The reader of a range may begin a little way into it.
+  const bool begins = begin_ > 0 && frontier_.offset == begin_ && block != window_.end();
+  if (is_open && (begins || offset <= frontier_.offset) && offset + count > frontier_.offset) {
     read_since_plan_ += offset + count - frontier_.offset;
     frontier_.offset = offset + count;
     slide();

@@ -50,6 +50,7 @@ Blob put_blob(SwapStore& store, std::string name, std::string_view content) {
 }
 
 std::optional<std::vector<std::string>> read_blobs(SwapStore& store, std::span<const Blob> blobs) {
+  if (blobs.empty()) return std::vector<std::string>();
   ThreadPool pool(kReaders);
   std::vector<std::future<std::optional<SwapStore::Value>>> parts;
   for (const Blob& blob : blobs) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -32,7 +33,7 @@ class ChangeLog {
     /// Empty if nothing was ever appended.
     std::string_view image;
     /// In order.
-    std::span<const std::string> changes;
+    std::span<const std::string_view> changes;
   };
 
   /// Calls `load`, unless the log is just as this object last loaded or wrote it.
@@ -49,6 +50,9 @@ class ChangeLog {
     std::string writer;
     /// Counts the appends.
     std::int64_t sequence = 0;
+    /// The last append before this writer's first.
+    std::string previous_writer;
+    std::int64_t previous_sequence = 0;
     /// The image, and then changes.
     std::vector<Blob> blobs;
     std::string recent;
@@ -59,6 +63,9 @@ class ChangeLog {
   static std::string text_of(const Head& head);
   Head parse(const std::string& text) const;
   bool wants_image(std::size_t recent_bytes) const;
+  bool fetch(std::span<const Blob> blobs);
+  void absorb_small_blobs(Head& head);
+  bool settle_refusal(const Head& sent, const Blob* stored);
   void remove_unused();
 
   std::shared_ptr<SwapStore> store_;
@@ -66,6 +73,8 @@ class ChangeLog {
   Head head_;
   /// Of `head_`, and empty if there is none. Unset while the caller's copy may not match it.
   std::optional<std::string> version_;
+  /// What follow() has last read, by name, so that a reader fetches only what is new.
+  std::map<std::string, std::string> fetched_;
 };
 
 }  // namespace skippr

@@ -54,22 +54,14 @@ class DynamoDbSwapStore final : public SwapStore {
   }
 
  private:
-  Attempt try_to_swap(const std::string& name, std::string_view content,
-                      const std::string& version) override {
+  std::optional<std::string> try_to_swap(const std::string& name, std::string_view content,
+                                         const std::string& version) override {
     const std::string next = random_uuid();
     Json request = {{"Item", item_of(name, content, next)}};
     request["ConditionExpression"] = version.empty() ? "attribute_not_exists(v)" : "v = :v";
     if (!version.empty()) request["ExpressionAttributeValues"][":v"]["S"] = version;
-    const auto send = [&](aws::InDoubt in_doubt) {
-      const Json reply = table_.call("PutItem", request, DynamoDbTable::kConditionFailed, in_doubt);
-      return reply.is_null() ? std::nullopt : std::optional(next);
-    };
-    try {
-      return {send(aws::InDoubt::kThrow)};
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kOutcomeUnknown) throw;
-      return {send(aws::InDoubt::kRepeat), /*was_repeated=*/true};
-    }
+    const Json reply = table_.call("PutItem", request, DynamoDbTable::kConditionFailed);
+    return reply.is_null() ? std::nullopt : std::optional(next);
   }
 
   /// No Iceberg namespace has such a name, so a catalog in the same table never lists these items.

@@ -40,12 +40,11 @@ class S3SwapStore final : public SwapStore {
  private:
   static constexpr std::int64_t kMaxBytes = 8 << 20;
 
-  Attempt try_to_swap(const std::string& name, std::string_view content,
-                      const std::string& version) override {
+  std::optional<std::string> try_to_swap(const std::string& name, std::string_view content,
+                                         const std::string& version) override {
     const aws::S3Place place = locate(name);
-    auto [etag, was_repeated] =
-        place.attempt("write", [&] { return place.bucket->put_if(place.key, content, version); });
-    return {std::move(etag), was_repeated};
+    return place.attempt("write",
+                         [&] { return place.bucket->put_if(place.key, content, version); });
   }
 
   aws::S3Place locate(const std::string& name) {

@@ -62,7 +62,7 @@ class SharedJournal final : public Journal {
     log_.follow([&](const ChangeLog::Contents& contents) {
       auto database = std::make_shared<sqlite::MemoryDatabase>(contents.image);
       if (contents.image.empty()) create_journal_in(*database);
-      for (const std::string& changes : contents.changes) database->apply(changes);
+      for (const std::string_view changes : contents.changes) database->apply(changes);
       copy_ = open_journal_in(database, log_.name());
       database_ = std::move(database);
     });

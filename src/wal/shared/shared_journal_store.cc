@@ -38,6 +38,7 @@ class SharedTenure final : public Tenure {
 
   Journal& journal() override { return *journal_; }
   void confirm() override { lease_.confirm(); }
+  void fence() override { lease_.renew(); }
 
  private:
   TimedLease lease_;
@@ -72,7 +73,7 @@ class SharedJournalStore final : public JournalStore {
     return std::make_unique<SharedTenure>(make_store_, store_, terms_.lease, log_, stop);
   }
 
-  std::optional<std::string> lease_holder() override { return TimedLease::holder(*store_); }
+  std::optional<std::string> lease_holder() override { return watch_.look(*store_).holder; }
 
   std::optional<std::string> read(const std::string& name) override {
     return store_->read(name).transform(
@@ -90,6 +91,7 @@ class SharedJournalStore final : public JournalStore {
   SharingTerms terms_;
   Logger log_;
   std::shared_ptr<SwapStore> store_;
+  LeaseWatch watch_;
   bool has_journal_ = false;
 };
 

@@ -26,6 +26,8 @@ struct Server {
   /// The write to the journal that fails, counted from now, and whether it takes effect even so.
   int failing_write = 0;
   bool arrives = false;
+  /// What happens before the next swap of the head is sent a second time.
+  std::function<void()> lose_reply;
 };
 
 class MemoryStore final : public SwapStore {
@@ -50,16 +52,20 @@ class MemoryStore final : public SwapStore {
   }
 
  private:
-  Attempt try_to_swap(const std::string& name, std::string_view content,
-                      const std::string& version) override {
-    Attempt attempt;
+  std::optional<std::string> try_to_swap(const std::string& name, std::string_view content,
+                                         const std::string& version) override {
+    std::optional<std::string> next;
     write(name, [&] {
       const auto found = server_.values.find(name);
       if (version == (found == server_.values.end() ? "" : found->second.version)) {
-        attempt.version = store(name, content);
+        next = store(name, content);
       }
     });
-    return attempt;
+    if (name == "journal" && server_.lose_reply) {
+      std::exchange(server_.lose_reply, nullptr)();
+      return try_to_swap(name, content, version);
+    }
+    return next;
   }
 
   std::string store(const std::string& name, std::string_view content) {
@@ -197,6 +203,41 @@ TEST(SharedJournal, EachWriteIsWholeOrAbsentAndLeavesNoLitter) {
       }
     }
   }
+}
+
+TEST(SharedJournal, AWriteThatIsSentTwiceStands) {
+  for (const int takeovers : {0, 1, 2}) {
+    Server server;
+    const Writer writer(server);
+    server.lose_reply = [&] {
+      for (int count = 0; count < takeovers; ++count) Writer{server};
+    };
+    const auto write = [&] { writer.journal->note("large", std::string(20'000, 'x')); };
+    if (takeovers < 2) {
+      write();
+    } else {
+      EXPECT_THAT(write, testing::fails_with(ErrorKind::kOutcomeUnknown, "during a commit"));
+    }
+    if (takeovers > 0) {
+      EXPECT_THROW(writer.journal->note("late", ""), Error);
+    }
+    EXPECT_THAT(Writer(server).journal->state().notes,
+                ::testing::ElementsAre(::testing::Key("large")));
+  }
+}
+
+TEST(SharedJournal, ALargeImageIsNotStoredAgainForFarSmallerChanges) {
+  Server server;
+  const Writer writer(server);
+  writer.journal->note("ballast", std::string(3'000'000, 'x'));
+  const auto image = [&] { return server.values.upper_bound("journal")->first; };
+  const std::string first_image = image();
+  for (int number = 0; number < 100; ++number) {
+    writer.journal->note(std::to_string(number), std::string(17'000, 'y'));
+    ASSERT_LT(server.values.size(), 35);
+  }
+  EXPECT_EQ(image(), first_image);
+  EXPECT_EQ(Writer(server).journal->state().notes.size(), 101);
 }
 
 TEST(SharedJournal, AReplacedWriterCannotCommitOrTakeOverAgain) {

@@ -33,22 +33,15 @@ class SwapStore {
   virtual void remove(const std::string& name) = 0;
 
   /// Replaces `version`, or with an empty one creates the value, and returns the new version.
-  /// Nothing if another write came first; this one then never takes effect. After any exception
-  /// it may have, or may yet. `content` must differ from all that the value has ever held.
+  /// Nothing if the value is another's: this write has then been refused, or overwritten at once.
+  /// After an exception it may yet take effect. `content` must differ from all the value has held.
   std::optional<std::string> swap(const std::string& name, std::string_view content,
                                   const std::string& version);
 
- protected:
-  struct Attempt {
-    /// Unset if the condition did not hold.
-    std::optional<std::string> version;
-    /// It was sent more than once, so the write that came first may be its own.
-    bool was_repeated = false;
-  };
-
  private:
-  virtual Attempt try_to_swap(const std::string& name, std::string_view content,
-                              const std::string& version) = 0;
+  /// Nothing if the condition did not hold, which a request that is sent twice can find too.
+  virtual std::optional<std::string> try_to_swap(const std::string& name, std::string_view content,
+                                                 const std::string& version) = 0;
 };
 
 /// Makes a store whose calls throw kInterrupted after the stop. It sends no request yet.

@@ -71,6 +71,20 @@ bool is_in_force(const Claim& claim) {
 
 }  // namespace
 
+LeaseWatch::Sighting LeaseWatch::look(SwapStore& store) {
+  const auto value = store.read(kName);
+  const Claim claim = claim_in(value);
+  const auto now = std::chrono::steady_clock::now();
+  Sighting seen{.version = value ? value->version : ""};
+  const bool is_new = !last_ || last_->version != seen.version;
+  if (is_new) unchanged_since_ = now;
+  seen.has_changed = last_ && (is_new || last_->has_changed);
+  if (is_in_force(claim) && now - unchanged_since_ <= milliseconds(claim.term_ms)) {
+    seen.holder = claim.holder;
+  }
+  return *(last_ = seen);
+}
+
 TimedLease::TimedLease(const SwapStoreMaker& make_store, std::chrono::seconds term,
                        const Logger& log, std::stop_token stop)
     : term_(term),
@@ -97,22 +111,12 @@ TimedLease::~TimedLease() {
 void TimedLease::acquire(const Logger& log) {
   const std::stop_callback on_stop(stop_, [this] { give_up_.request_stop(); });
   const Clock::time_point began = Clock::now();
-  std::optional<std::string> first_version;
-  while (true) {
-    const auto value = store_->read(kName);
-    const std::string version = value ? value->version : "";
-    const Claim claim = claim_in(value);
-    const bool is_silent = version == first_version.value_or(version);
-    const Clock::duration waited = Clock::now() - began;
-    // The second test needs no clock but ours.
-    if (!is_in_force(claim) || (is_silent && waited > milliseconds(claim.term_ms))) {
-      if (try_to_claim(version)) return;
-    } else if (!is_silent && waited > kLeaseWait) {
-      throw already_running(claim.holder);
-    } else if (!first_version) {
-      log.info("waiting for the lease, which {} has", claim.holder);
-      first_version = version;
-    }
+  LeaseWatch watch;
+  for (bool is_first = true;; is_first = false) {
+    const auto [holder, version, has_changed] = watch.look(*store_);
+    if (!holder && try_to_claim(version)) return;
+    if (holder && has_changed && Clock::now() - began > kLeaseWait) throw already_running(*holder);
+    if (holder && is_first) log.info("waiting for the lease, which {} has", *holder);
     sleep_unless_stopped(kPoll, stop_);
     throw_if_stopped(stop_);
   }
@@ -164,11 +168,6 @@ void TimedLease::keep_renewing(const std::stop_token& over) {
       if (error.kind() == ErrorKind::kConflict) return;
     }
   }
-}
-
-std::optional<std::string> TimedLease::holder(SwapStore& store) {
-  const Claim claim = claim_in(store.read(kName));
-  return is_in_force(claim) ? std::optional(claim.holder) : std::nullopt;
 }
 
 }  // namespace skippr

@@ -16,6 +16,25 @@
 
 namespace skippr {
 
+/// Looks at a TimedLease from outside. For one thread at a time.
+class LeaseWatch {
+ public:
+  struct Sighting {
+    /// Unset if the lease is free, or has lapsed: by the holder's clock, or by ours since it was
+    /// first seen as it is.
+    std::optional<std::string> holder;
+    std::string version;
+    /// It has changed since the first look.
+    bool has_changed = false;
+  };
+
+  Sighting look(SwapStore& store);
+
+ private:
+  std::optional<Sighting> last_;
+  std::chrono::steady_clock::time_point unchanged_since_;
+};
+
 /// The lease of a shared journal. A thread renews it, and it lapses if that stops for a `term`.
 ///
 /// It only decides whose turn it is. The journal refuses a writer that has been replaced whatever
@@ -39,9 +58,6 @@ class TimedLease {
 
   /// Has confirm() throw `reason` from now on.
   void forfeit(const Error& reason);
-
-  /// Nothing if the lease is free, or has lapsed.
-  static std::optional<std::string> holder(SwapStore& store);
 
  private:
   using Clock = std::chrono::steady_clock;
