@@ -25,7 +25,8 @@ class Transform(Block):
             `TRANSFORM_BATCH_PARTITION_FIELDS`.
         batch_time_fields: Time fields, as text or epoch; the first that a record has partitions it
             by time. Variable: `TRANSFORM_BATCH_TIME_FIELDS`.
-        batch_time_unit: The span of one time partition. Variable: `TRANSFORM_BATCH_TIME_UNIT`.
+        batch_time_unit: The span of one time partition; a day if unset. Variable:
+            `TRANSFORM_BATCH_TIME_UNIT`.
         batch_order_fields: Fields that sort the rows of a file. Variable:
             `TRANSFORM_BATCH_ORDER_FIELDS`.
         flatten_events: Turn nested objects into top-level columns, joining their names with `_`.
@@ -52,7 +53,8 @@ class Cdc(Block):
     """Change data capture.
 
     Attributes:
-        business_key_columns: The columns that identify a changed row.
+        business_key_columns: The columns that identify a changed row, in place of the source's own
+            key.
     """
 
     business_key_columns: Sequence[str | EnvRef] | str | EnvRef | None = None
@@ -91,7 +93,8 @@ class Pipeline(Block):
         schema_sink: The entry of `schema_sinks` that keeps the catalog.
         deadletter_sink: The entry of `deadletter_sinks` that receives rejected records.
         transform: How records are reshaped and routed.
-        data_dir: The folder for the WAL and the journal. Variable: `DATA_DIR`. Default: `.skippr`.
+        data_dir: The folder for the WAL and the journal, or in `s3` mode for temporary files.
+            Variable: `DATA_DIR`. Default: `.skippr`.
         buffer_threshold_bytes: Commit after this much source data. A continuous sync also delivers
             a backlog of this size. Default: `1GiB`.
         buffer_threshold_seconds: Commit, and deliver, at least this often while records arrive.
