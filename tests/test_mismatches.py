@@ -23,6 +23,10 @@ def load(sink, n, status=0):
     return sink.sync(status)["stderr"]
 
 
+def diagnose(sink, status):
+    return sink.project.run("doctor", status=status).stdout
+
+
 def numbers(sink):
     return sorted(row["n"] for row in sink.rows())
 
@@ -52,13 +56,16 @@ def test_a_state_folder_that_is_old_or_lost_doubles_and_skips_nothing(sink, proj
     load(sink, 1)
     latest = project.state.rename(project.root / "latest")
     shutil.copytree(latest, project.state)
+    diagnose(sink, status=0)
 
     # The backup's commit 2 has the rows 1 and 2, and the table's only the first.
     restore()
+    assert "has commit 2, " in diagnose(sink, status=1)
     assert "has commit 2, which this state folder did not make" in load(sink, 2, status=1)
     assert "has commit 2, which this state folder did not make" in load(sink, 3, status=1)
 
     shutil.rmtree(project.state)
+    assert "from a state folder that is gone" in diagnose(sink, status=1)
     assert "from a state folder that is gone" in sink.sync(status=1)["stderr"]
     assert numbers(sink) == [0, 1]
 

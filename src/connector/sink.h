@@ -134,6 +134,10 @@ class Sink {
   /// `where`, `marker` and `alteration`. Writes nothing.
   virtual std::optional<Landed> probe(const std::string& /*table*/) { return std::nullopt; }
 
+  /// For `doctor`, where probe() gives no marker: throws if a delivery from `state` would be
+  /// refused as one that could double rows. Writes nothing.
+  virtual void check_lineage(const std::string& /*table*/, const WalFolder& /*state*/) {}
+
   /// Counts what the table really holds, for `verify`. By default it cannot. Writes nothing.
   virtual std::optional<Holdings> audit(const Audit& request);
 

@@ -214,7 +214,8 @@ class Examination {
     for (const std::string& table : tables) {
       sound &= examine(name, [&] {
         const auto landed = sink->probe(table);
-        if (!landed || folder == nullptr) return;
+        if (folder == nullptr) return;
+        if (!landed) return sink->check_lineage(table, *folder);
         // Beside a running sync, a marker lies between what had been reclaimed before it was read
         // and what has been committed since.
         WalState now = folder->read_state();

@@ -40,6 +40,36 @@ void FolderMarkers::check(const std::string& folder, const Delivery& delivery) {
   }
   if (!marker) return;
 
+  refuse_doubling(folder, *marker, delivery.wal, delivery.table,
+                  delivery.after == 0 && delivery.plan.empty());
+  if (wal_of(*marker) != delivery.wal.id) {
+    // Several hosts may well feed one folder, each from its own source.
+    warn_once(folder, "is also written from another state folder");
+  } else if (marker->commit < delivery.after) {
+    warn_once(folder, fmt::format("lacks rows that were delivered (it has commit {} of {}), as if "
+                                  "restored from a backup; they are not delivered again",
+                                  marker->commit, delivery.after));
+  }
+}
+
+void FolderMarkers::check_lineage(const std::string& folder, const std::string& table,
+                                  const WalFolder& state) const {
+  std::optional<Marker> marker;
+  try {
+    marker = read(folder);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kConfig) throw;
+  }
+  if (!marker) return;
+  // Read second, the journal has any commit that a running sync has put in the marker.
+  WalState wal = state.read_state();
+  const TableState& stored = wal.tables[table];
+  refuse_doubling(folder, *marker, wal, stored, stored.delivered_through == 0);
+}
+
+void FolderMarkers::refuse_doubling(const std::string& folder, const Marker& marker,
+                                    const WalState& wal, const TableState& table,
+                                    bool is_first_delivery) const {
   const auto refusal = [&](std::string_view fault) {
     return Error(ErrorKind::kCorruptState, fmt::format("{} {}", folder, fault),
                  fmt::format("Delivering could double its rows. Restore this pipeline's latest "
@@ -47,22 +77,14 @@ void FolderMarkers::check(const std::string& folder, const Delivery& delivery) {
                              "delete {}{}.",
                              folder, name_));
   };
-  if (wal_of(*marker) != delivery.wal.id) {
-    if (delivery.after == 0 && delivery.plan.empty()) {
-      throw refusal("was filled by another pipeline, or from a state folder that is gone");
-    }
-    // Several hosts may well feed one folder, each from its own source.
-    warn_once(folder, "is also written from another state folder");
-  } else if (!is_own(*marker, delivery.wal, delivery.table)) {
-    throw refusal(
-        fmt::format("has commit {}, which this state folder did not make: it is an older "
-                    "backup, or a copy",
-                    marker->commit));
-  } else if (marker->commit < delivery.after) {
-    warn_once(folder, fmt::format("lacks rows that were delivered (it has commit {} of {}), as if "
-                                  "restored from a backup; they are not delivered again",
-                                  marker->commit, delivery.after));
+  if (wal_of(marker) != wal.id) {
+    if (!is_first_delivery) return;
+    throw refusal("was filled by another pipeline, or from a state folder that is gone");
   }
+  if (is_own(marker, wal, table)) return;
+  throw refusal(fmt::format(
+      "has commit {}, which this state folder did not make: it is an older backup, or a copy",
+      marker.commit));
 }
 
 void FolderMarkers::check_unmarked(const std::string& folder, const Delivery& delivery) {

@@ -23,11 +23,17 @@ class FolderMarkers {
   /// only a warning, since it is common to take them away.
   void check(const std::string& folder, const Delivery& delivery);
 
+  /// Throws as a delivery of `table` from `state` would, and writes nothing.
+  void check_lineage(const std::string& folder, const std::string& table,
+                     const WalFolder& state) const;
+
   /// Call it before the files are written, so that the folder never has more than it says.
   void write(const std::string& folder, const Marker& marker);
 
  private:
   std::optional<Marker> read(const std::string& folder) const;
+  void refuse_doubling(const std::string& folder, const Marker& marker, const WalState& wal,
+                       const TableState& table, bool is_first_delivery) const;
   void check_unmarked(const std::string& folder, const Delivery& delivery);
   void warn_once(const std::string& folder, const std::string& message);
 

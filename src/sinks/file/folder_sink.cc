@@ -47,6 +47,10 @@ class FolderSink final : public Sink {
     return std::nullopt;
   }
 
+  void check_lineage(const std::string& table, const WalFolder& state) override {
+    markers_.check_lineage(location_of(table), table, state);
+  }
+
   std::optional<Holdings> audit(const Audit& request) override {
     return audit_folder(*folders_.store, location_of(request.table), request);
   }
