@@ -118,3 +118,20 @@ def test_drop_forgets_the_schema_and_the_lake_s_columns_are_joined_by_name(proje
 def test_a_faulty_statement_changes_nothing(project, sql, message):
     assert message in project.run("query", "-s", sql, status=1).stderr
     assert not project.state.exists()
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DELETE FROM p.t",
+        "UPDATE p.t SET n = 2",
+        "INSERT INTO p.t VALUES (2)",
+        "TRUNCATE p.t",
+        "DROP TABLE p.t",
+    ],
+)
+def test_sql_that_would_change_rows_is_told_what_can(project, sql):
+    project.write("a.json", lines({"n": 1}))
+    project.sync()
+    assert "Rows change only through a pipeline" in project.run("query", "-s", sql, status=1).stderr
+    assert project.query("FROM p.t") == [[1]]

@@ -26,6 +26,13 @@ std::optional<std::string_view> missing_schema(std::string_view message) {
   return message.substr(0, message.find('"'));
 }
 
+/// Whether DuckDB's error is about a statement that took one of our views for a table.
+bool is_change_to_view(std::string_view message) {
+  constexpr std::array kPhrases = {" base table", " is not an table", " is of type View"};
+  const std::string_view first_line = message.substr(0, message.find('\n'));
+  return std::ranges::any_of(kPhrases, [&](const char* each) { return first_line.contains(each); });
+}
+
 RemoteFolders remote_folders(const std::vector<Snapshot>& snapshots) {
   RemoteFolders folders;
   for (const Snapshot& snapshot : snapshots) {
@@ -71,6 +78,11 @@ Result::Result(std::vector<Snapshot> snapshots, const std::string& sql,
       std::vector<std::string> pipelines(snapshots_.size());
       std::ranges::transform(snapshots_, pipelines.begin(), &Snapshot::pipeline);
       throw Error(error.kind(), error.message(), suggest(*name, pipelines));
+    }
+    if (is_change_to_view(error.message())) {
+      throw Error(error.kind(), error.message(),
+                  "Rows change only through a pipeline: use a `write_policy` that merges or "
+                  "replaces, `sync --full-refresh`, ALTER TABLE, or RESET PIPELINE.");
     }
     const auto bare = std::ranges::find_if(snapshots_, [&](const Snapshot& snapshot) {
       return snapshot.tables.empty() && mentions(sql, snapshot.pipeline);
