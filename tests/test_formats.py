@@ -8,6 +8,7 @@ import re
 import sqlite3
 import subprocess
 import tarfile
+import time
 from contextlib import closing
 
 import pyarrow.parquet
@@ -75,6 +76,16 @@ def kept(old):
     return queried(old)
 
 
+def renew_idempotency_keys(old):
+    """They last a day, and the fixture is older. Each entry begins with its time."""
+    with closing(sqlite3.connect(old.state / "journal.db")) as journal, journal:
+        journal.execute(
+            "UPDATE positions SET cursor = ? || substr(cursor, instr(cursor, ' '))"
+            " WHERE key GLOB '*idempotency:[0-9]*'",
+            [time.time_ns() // 1_000_000],
+        )
+
+
 @projects()
 def test_it_opens_whole_and_a_sync_goes_on_from_it(old):
     expected = old.expected
@@ -93,6 +104,7 @@ def test_it_opens_whole_and_a_sync_goes_on_from_it(old):
     assert kept(old) == rows
 
     if "HttpServer" in old.config_file.read_text():
+        renew_idempotency_keys(old)
         with web.Listener(old) as sync:
             repeat = sync.post(lines(rows[0]), {"Idempotency-Key": str(rows[0]["n"])})
             assert repeat.headers["Idempotent-Replayed"] == "true"

@@ -114,8 +114,9 @@ def test_segments_without_a_journal_are_kept_and_reported(project):
     project.write("a.json", numbered(3))
     project.sync()
     (project.state / "journal.db").unlink()
-    assert "segments but no journal" in project.sync(status=1)["stderr"]
-    assert "segments but no journal" in project.run("df", status=1).stderr
+    message = f"has WAL segments, but there is no {project.state}/journal.db"
+    assert message in project.sync(status=1)["stderr"]
+    assert message in project.run("df", status=1).stderr
     assert len(project.segments()) == 1
 
 
