@@ -114,9 +114,9 @@ def back_up_folder(folder):
     return restore
 
 
-def back_up_warehouse(sql):
-    """The same for the table `t` and its marker, given a function that runs SQL."""
-    tables = ("t", "_skippr_tables")
+def back_up_warehouse(sql, name="t"):
+    """The same for a table and its marker, given a function that runs SQL."""
+    tables = (name, "_skippr_tables")
     for table in tables:
         sql(f"CREATE TABLE {table}_backup AS SELECT * FROM {table}")
 

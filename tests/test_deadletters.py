@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+import sinks
 from project import lines, numbered
 
 
@@ -135,6 +136,24 @@ def test_small_segments_are_joined_and_each_row_keeps_its_mark(project):
     assert project.session().replay()["total_rows"] == 32
     assert project.query("select n from p.t order by n") == [[n] for n in range(-32, 33)]
     assert project.query("from p._dl_p") == []
+
+
+def test_a_table_that_goes_back_among_joined_segments_gets_no_row_twice(project, snowflake):
+    project.configure(on_schema_change="deadletter")
+    sinks.attach(project, "deadletter_sink", {"Snowflake": snowflake.block})
+    session = project.session()
+    session.write([{"n": 0}], namespace="t")
+    for n in range(16):
+        session.write([{"n": n, "a": 1}], namespace="t")
+        if n == 4:
+            restore = sinks.back_up_warehouse(snowflake.sql, "_dl_p")
+    restore()
+    assert "has gone back to commit 6 of 17" in project.sync(status=1)["stderr"]
+    assert len(snowflake.sql("SELECT id FROM _dl_p")) == 5
+
+    snowflake.sql("DROP TABLE _dl_p")
+    project.sync()
+    assert len(snowflake.sql("SELECT id FROM _dl_p")) == 16
 
 
 def test_replay_of_records_inside_envelopes(project):

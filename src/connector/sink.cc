@@ -7,9 +7,23 @@
 #include "base/stop.h"
 #include "connector/audit.h"
 #include "connector/lineage.h"
+#include "wal/deadletter_table.h"
+#include "wal/reset_note.h"
 #include "wal/segment_policy.h"
 
 namespace skippr {
+namespace {
+
+/// Whether the rows of `commit` now share a segment with those of later commits.
+bool is_joined_to_later(std::int64_t commit, const WalState& wal, const TableState& table) {
+  const auto later = table.segments_after(commit);
+  return commit > last_reset(wal) && commit > table.reclaimed_through &&
+         commit < table.delivered_through && !later.empty() &&
+         is_deadletter_table(later.front().table) &&
+         !std::ranges::contains(table.segments, commit, &Segment::commit);
+}
+
+}  // namespace
 
 std::int64_t resume_point(const std::optional<Marker>& marker, const WalState& wal,
                           const TableState& table, const std::string& where) {
@@ -53,6 +67,12 @@ std::int64_t resume_point(const std::optional<Marker>& marker, const WalState& w
                     where, commit, table.reclaimed_through),
         "If it was dropped, rolled back or moved, restore it or point the sink at it. To "
         "load the source again, drop the table and remove the pipeline's state folder.");
+  }
+  if (is_joined_to_later(commit, wal, table)) {
+    throw Error(ErrorKind::kCorruptState,
+                fmt::format("{} has gone back to commit {} of {}, where delivery cannot resume",
+                            where, commit, table.delivered_through),
+                "Restore that table, or drop it to have its deadletters delivered again.");
   }
   return commit;
 }

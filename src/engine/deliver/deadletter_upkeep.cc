@@ -1,8 +1,9 @@
 #include "engine/deliver/deadletter_upkeep.h"
 
-#include <filesystem>
+#include <algorithm>
 #include <ranges>
 #include <span>
+#include <utility>
 
 #include <arrow/record_batch.h>
 
@@ -65,8 +66,14 @@ void join_kept_deadletters(const Pipeline& pipeline, Wal& wal) {
   };
   RewrittenSegments joined;
   const auto in_portions = [](auto run) { return run | std::views::chunk(kMostParts); };
-  for (const auto parts : table.segments | std::views::chunk_by(can_join) |
-                              std::views::transform(in_portions) | std::views::join) {
+  std::int64_t previous_commit = 0;
+  for (const auto portion : table.segments | std::views::chunk_by(can_join) |
+                                std::views::transform(in_portions) | std::views::join) {
+    // A sink may go back to any commit that is still listed, so none may give a part to a later
+    // one.
+    const std::int64_t begun = std::exchange(previous_commit, portion.back().commit);
+    const std::span parts(std::ranges::upper_bound(portion, begun, {}, &Segment::commit),
+                          portion.end());
     if (parts.size() < kLeastParts) continue;
     try {
       const Segment whole = write_joined(parts, table.schema, wal, pipeline.runtime.stop);
