@@ -90,6 +90,7 @@ void ChangeLog::follow(const std::function<void(const Contents&)>& load) {
     Head head = value ? parse(value->content) : Head();
     if (fetch(head.blobs)) {
       std::vector<std::string_view> contents;
+      contents.reserve(head.blobs.size() + 1);
       for (const Blob& blob : head.blobs) contents.emplace_back(fetched_.at(blob.name));
       contents.emplace_back(head.recent);
       load({contents.front(), std::span(contents).subspan(1)});
