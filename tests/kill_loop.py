@@ -187,12 +187,17 @@ class Life:
         """Where the kill fell."""
         if self.stderr.count("upkeep begins") > self.stderr.count("upkeep ends"):
             return "upkeep"
-        has_new_work = any(c == "write" and "/segments/" in path for _, c, path in self.calls)
+        has_new_work = any(
+            "/segments/" in path and (call == "write" or path.startswith("PUT "))
+            for _, call, path in self.calls
+        )
         if follows_kill and not has_new_work:
             return "recovery"
         _, call, path = self.calls[-1]
         if "/segments" in path:
-            return "reclaim" if call == "remove" else "segment"
+            return "reclaim" if call == "remove" or path.startswith("DELETE ") else "segment"
+        if path == "POST /":
+            return "DynamoDB or Glue"
         return "journal" if "/.skippr/" in path else "sink"
 
 

@@ -102,7 +102,15 @@ int unlink(const char* path) {
   return REAL(unlink)(path);
 }
 
+// What follows an HTTP request's first line is noted under that line too.
 ssize_t send(int socket, const void* bytes, size_t size, int flags) {
-  count("send", "server");
+  static __thread int request_socket = -1;
+  static __thread char request[256];
+  const char* end = memmem(bytes, size, " HTTP/1.1\r\n", 11);
+  if (end) {
+    request_socket = socket;
+    snprintf(request, sizeof request, "%.*s", (int)(end - (const char*)bytes), (const char*)bytes);
+  }
+  count("send", socket == request_socket ? request : "server");
   return REAL(send)(socket, bytes, size, flags);
 }
