@@ -82,7 +82,7 @@ Result::Result(std::vector<Snapshot> snapshots, const std::string& sql,
     if (is_change_to_view(error.message())) {
       throw Error(error.kind(), error.message(),
                   "Rows change only through a pipeline: use a `write_policy` that merges or "
-                  "replaces, `sync --full-refresh`, ALTER TABLE, or RESET PIPELINE.");
+                  "replaces, or load the table again with `sync --full-refresh`.");
     }
     const auto bare = std::ranges::find_if(snapshots_, [&](const Snapshot& snapshot) {
       return snapshot.tables.empty() && mentions(sql, snapshot.pipeline);
