@@ -1,29 +1,41 @@
 #include "io/task_group.h"
 
+#include <memory>
 #include <utility>
 
-#include <arrow/util/task_group.h>
+#include <arrow/util/thread_pool.h>
 
 #include "io/arrow_status.h"
 #include "io/thread_pool.h"
 
 namespace skippr {
 
-TaskGroup::TaskGroup(ThreadPool* pool)
-    : tasks_(pool != nullptr ? arrow::internal::TaskGroup::MakeThreaded(pool->executor())
-                             : arrow::internal::TaskGroup::MakeSerial()) {}
-
 void TaskGroup::run(const std::function<void()>& start) {
   attempt(start);
-  check(tasks_->Finish(), "start a task", ErrorKind::kRetryable);
+  std::unique_lock lock(mutex_);
+  all_ended_.wait(lock, [this] { return unended_ == 0; });
   if (failure_) std::rethrow_exception(failure_);
 }
 
 void TaskGroup::spawn(std::move_only_function<void()> task) {
-  tasks_->Append([this, task = std::move(task)] mutable {
+  if (pool_ == nullptr) {
     attempt(std::move(task));
-    return arrow::Status::OK();
-  });
+    return;
+  }
+  const auto end = [](TaskGroup* group) {
+    const std::scoped_lock lock(group->mutex_);
+    if (--group->unended_ == 0) group->all_ended_.notify_one();
+  };
+  {
+    const std::scoped_lock lock(mutex_);
+    ++unended_;
+  }
+  // The task has ended when this goes, whether it has run or the pool could not take it.
+  std::unique_ptr<TaskGroup, decltype(end)> group(this);
+  auto job = [group = std::move(group), task = std::move(task)] mutable {
+    group->attempt(std::move(task));
+  };
+  check(pool_->executor()->Spawn(std::move(job)), "start a task", ErrorKind::kRetryable);
 }
 
 void TaskGroup::attempt(std::move_only_function<void()> task) try { task(); } catch (...) {

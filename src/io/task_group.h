@@ -1,24 +1,20 @@
 #pragma once
 
+#include <condition_variable>
 #include <exception>
 #include <functional>
-#include <memory>
 #include <mutex>
-
-namespace arrow::internal {
-class TaskGroup;
-}
 
 namespace skippr {
 
 class ThreadPool;
 
 /// Tasks that may start more tasks, and are waited for together. They go ahead of those given to
-/// ThreadPool::submit().
+/// ThreadPool::submit(). Arrow has such a class, but ThreadSanitizer cannot see how that one waits.
 class TaskGroup {
  public:
   /// With no `pool`, each task runs at once on the thread that spawns it.
-  explicit TaskGroup(ThreadPool* pool);
+  explicit TaskGroup(ThreadPool* pool) : pool_(pool) {}
 
   /// Calls `start`, and waits for all that comes of it. Then it throws what one of them threw, if
   /// any did. It may be called once, and not on one of the pool's threads.
@@ -30,8 +26,10 @@ class TaskGroup {
  private:
   void attempt(std::move_only_function<void()> task);
 
-  std::shared_ptr<arrow::internal::TaskGroup> tasks_;
+  ThreadPool* pool_;
   std::mutex mutex_;
+  std::condition_variable all_ended_;
+  int unended_ = 0;
   std::exception_ptr failure_;
 };
 
