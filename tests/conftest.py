@@ -1,4 +1,5 @@
 import os
+import shutil
 import uuid
 from collections import Counter
 
@@ -130,6 +131,35 @@ def moto_proxy(moto, monkeypatch):
         for service in ("DYNAMODB", "GLUE", "ATHENA"):
             monkeypatch.setenv(f"AWS_ENDPOINT_URL_{service}", server.url)
         yield server
+
+
+@pytest.fixture(params=["s3", "dynamodb"])
+def state(request, bucket, proxy, moto_proxy):
+    from shared_state import State
+
+    return State(request.param, bucket, proxy, moto_proxy)
+
+
+@pytest.fixture
+def in_s3(bucket, proxy, moto_proxy):
+    from shared_state import State
+
+    return State("s3", bucket, proxy, moto_proxy)
+
+
+@pytest.fixture
+def other_host(project, tmp_path_factory):
+    """A function that gives a project with the same config and source, and a disk of its own."""
+    from project import Project
+
+    def make():
+        other = Project(tmp_path_factory.mktemp("host"))
+        (other.root / "in").rmdir()
+        (other.root / "in").symlink_to(project.root / "in")
+        shutil.copy(project.config_file, other.config_file)
+        return other
+
+    return make
 
 
 @pytest.fixture
