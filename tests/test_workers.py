@@ -258,14 +258,16 @@ def test_a_file_whose_first_part_has_no_record_loads(twins):
 
 
 def test_a_file_that_changes_under_the_workers_is_not_mixed(project):
-    project.write("0.json", numbered(0, -1))
+    # With a schema to go by and no other file, the survey is the first task, and runs alone.
+    earlier = project.write("0.json", numbered(0, -1))
     project.sync()
+    earlier.unlink()
     path = project.write("a.json", numbered(2000, 1000))
     changes = [numbered(1500, 1000) + numbered(3000, 2500)]
 
     def meddle(task):
         outcome = _native.run_task(task)
-        if changes:  # The first task is the survey.
+        if changes:
             path.write_text(changes.pop())
         return outcome
 
