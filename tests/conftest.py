@@ -62,6 +62,13 @@ def project(tmp_path):
     return Project(tmp_path)
 
 
+@pytest.fixture
+def twins(tmp_path):
+    from workers import Twins
+
+    return Twins(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def kill_switch(tmp_path_factory):
     from kill_loop import build_kill_switch

@@ -118,7 +118,10 @@ def test_a_killed_driver_resumes_on_a_new_disk(
     lake = {"warehouse": f"s3://{bucket.name}/lake", "catalog_table": fresh_name()}
     successor = Project(tmp_path_factory.mktemp("successor"))
     for each in (project, successor):
-        each.configure(skippr={"skipprd_el_storage_mode": "s3", "skippr_s3_bucket": bucket.name})
+        each.configure(
+            skippr={"skipprd_el_storage_mode": "s3", "skippr_s3_bucket": bucket.name},
+            transform={"batch_order_fields": "n"},  # So that the nodes encode for the lake too.
+        )
         read_from(each, bucket, proxy)
         attach(each, "data_sink", {"SkipprLake": lake})
 

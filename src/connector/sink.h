@@ -9,12 +9,13 @@
 #include <string>
 #include <vector>
 
+#include "connector/arrange/workspace.h"
 #include "connector/row_layout.h"
 #include "wal/wal_folder.h"
 
 namespace skippr {
 
-class ThreadPool;
+class Recoders;
 struct Audit;
 struct Holdings;
 struct LandedFiles;
@@ -74,6 +75,10 @@ struct Delivery {
 
   /// next_batch() calls it.
   Fence fence = [] {};
+  /// If set, they should do any encoding of segments that the sink can leave to them.
+  Recoders* recoders = nullptr;
+
+  Workspace workspace() const { return {pool, memory_limit, folder.root(), stop}; }
 
   /// What a sink's table that has `marker` must apply next, or nothing once it has reached
   /// `through`. Throws as resume_point() does.

@@ -50,8 +50,6 @@ std::optional<Error> load_listed_files(WritingRun& run, Refresh refresh) {
     failure = error;
   }
   load_files(run, std::move(files), refresh);
-  // Tasks that died, or were not needed, have left files.
-  if (run.workers != nullptr) run.wal.remove_unlisted_files();
   return failure;
 }
 
@@ -97,7 +95,7 @@ SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, Refresh refresh,
   }
   if (refresh == Refresh::kFull) check_full_refresh(pipeline);
   WritingRun run(pipeline, hooks);
-  run.workers = workers;
+  if (workers != nullptr) run.spread_over(*workers);
   run.check_idle_tables();
   return run.complete([&] {
     // Whatever becomes of the source, the WAL may hold the only copy of rows that the sink is owed.

@@ -8,6 +8,7 @@
 
 #include "base/sleep.h"
 #include "base/text.h"
+#include "engine/spread/recoding.h"
 #include "engine/statements/alterer.h"
 #include "schema/names.h"
 #include "wal/segment_store.h"
@@ -50,6 +51,11 @@ RunHooks WritingRun::with_durable_counts(RunHooks given) {
     if (tell) tell(progress_);
   };
   return given;
+}
+
+void WritingRun::spread_over(Workers& given) {
+  workers = &given;
+  deliverer_.recode_with(make_recoders(*this));
 }
 
 void WritingRun::commit_from(Schemas schemas, const std::function<void(Committer&)>& produce) {
@@ -203,6 +209,8 @@ SyncReport WritingRun::complete(const std::function<void()>& work) {
     report.output_closed = true;
     deliverer_.finish(report);
   }
+  // Tasks that died, or were not needed, have left files.
+  if (workers != nullptr) wal.remove_unlisted_files();
   account_for_rejected_rows();
   report.elapsed_ms = std::chrono::duration_cast<std::chrono::milliseconds>(
                           std::chrono::steady_clock::now() - began_)

@@ -30,6 +30,9 @@ class WritingRun {
   bool is_continuous() const { return courier_.has_value(); }
   bool must_end() const { return is_continuous() && hooks.stop.stop_requested(); }
 
+  /// Has `given` read the files, and encode rows for the sinks. It must outlive the run.
+  void spread_over(Workers& given);
+
   /// See Deliverer::check_idle_tables().
   void check_idle_tables() { deliverer_.check_idle_tables(); }
 
@@ -65,7 +68,7 @@ class WritingRun {
   Wal wal;
   ThreadPool pool;
   SyncReport report;
-  /// If set, they read the files.
+  /// See spread_over().
   Workers* workers = nullptr;
 
  private:

@@ -122,7 +122,8 @@ std::vector<Segment> Deliverer::send(const std::string& name, Sink& sink, const 
                           ledger_.cursor(name),
                           record_plan,
                           plan.text,
-                          [this] { wal_.fence(); }};
+                          [this] { wal_.fence(); },
+                          recoders_.get()};
   const auto deliver = [&] { sink.deliver(delivery); };
   sideline != nullptr ? sideline->aside(deliver) : deliver();
   unchecked_.erase(name);

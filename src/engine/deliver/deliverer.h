@@ -3,12 +3,14 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <set>
 #include <stop_token>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "connector/recode/recoders.h"
 #include "engine/deliver/delivery_ledger.h"
 #include "engine/load/pending.h"
 #include "engine/pipeline.h"
@@ -24,6 +26,9 @@ class Deliverer {
  public:
   /// All the arguments must outlive the deliverer.
   Deliverer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, std::stop_token stop);
+
+  /// See Delivery::recoders.
+  void recode_with(std::unique_ptr<Recoders> recoders) { recoders_ = std::move(recoders); }
 
   /// Has each table that has been delivered to before compared with its sink once, even if it gets
   /// no rows. One that does not meet the WAL is a failure; a sink that is down is not.
@@ -75,6 +80,7 @@ class Deliverer {
   DeliveryLedger ledger_;
   ThreadPool& pool_;
   std::stop_token stop_;
+  std::unique_ptr<Recoders> recoders_;
   std::int64_t delivered_rows_ = 0;
   Tally rejected_;
   std::chrono::steady_clock::time_point last_full_delivery_ = std::chrono::steady_clock::now();

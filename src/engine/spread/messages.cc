@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/version.h"
+#include "connector/recode/wire.h"
 #include "schema/schema_json.h"
 
 using Json = nlohmann::json;
@@ -17,16 +18,6 @@ struct nlohmann::adl_serializer<skippr::Error> {
   }
   static skippr::Error from_json(const Json& json) {
     return {json.at(0).get<skippr::ErrorKind>(), json.at(1), json.at(2)};
-  }
-};
-
-template <typename Value>
-struct nlohmann::adl_serializer<std::optional<Value>> {
-  static void to_json(Json& json, const std::optional<Value>& value) {
-    if (value) json = *value;
-  }
-  static void from_json(const Json& json, std::optional<Value>& value) {
-    if (!json.is_null()) value = json.get<Value>();
   }
 };
 
@@ -77,26 +68,23 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FilePart, range, checksum, position, resumed,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableState, schema, rows, schema_is_settled)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WalState, last_commit, tables, spent_field_ids)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, errand, brief, files, ledger, wal, part_bytes, part,
-                                   schemas, place)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Segment, file, table, commit, rows, bytes, checksum)
+                                   schemas, place, recode_for, job)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recoded, files, report)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ForeignSegments, began_at, schema, segments)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordCounts, read, committed, deadlettered, filtered)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, counts, rows, cut_times, examples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ForeignRows, schemas, needs_exact_base, tables, tally)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskOutcome, error, warnings, parts, rows, positions, partitions,
-                                   failures, files, bytes)
+                                   failures, files, bytes, recoded)
 
 namespace {
 
-/// MessagePack, since names of files need not be UTF-8.
 std::string seal(Json content) {
-  std::string message;
-  Json::to_msgpack(Json::array({std::string(version()), std::move(content)}), message);
-  return message;
+  return to_wire(Json::array({std::string(version()), std::move(content)}));
 }
 
 Json unseal(std::string_view message) {
-  Json sealed = Json::from_msgpack(message);
+  Json sealed = from_wire<Json>(message);
   if (const std::string theirs = sealed.at(0); theirs != version()) {
     throw Error(ErrorKind::kConfig,
                 fmt::format("the cluster has both Skippr {} and {}", theirs, version()),

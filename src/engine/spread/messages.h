@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "config/value.h"
+#include "connector/recode/recoders.h"
 #include "engine/load/committer.h"
 #include "engine/load/feed.h"
 #include "engine/load/partition_ledger.h"
@@ -34,6 +35,7 @@ enum class Errand : std::uint8_t {
   kSample,  ///< Infer the schemas of new tables.
   kSurvey,  ///< Mark out the parts of one large file.
   kLoad,    ///< Write segments.
+  kRecode,  ///< Encode segments again, as a sink needs them.
 };
 
 struct Task {
@@ -53,6 +55,10 @@ struct Task {
   Schemas schemas;
   /// Orders its segments among those of the other tasks of its commit.
   int place = 0;
+
+  // For a recoding.
+  RecodeFor recode_for = RecodeFor::kLake;
+  std::string job;
 };
 
 struct TaskOutcome {
@@ -70,6 +76,8 @@ struct TaskOutcome {
   std::vector<Error> failures;
   std::int64_t files = 0;
   std::int64_t bytes = 0;
+
+  Recoded recoded;
 };
 
 inline constexpr const char* kSharedStorageHint =

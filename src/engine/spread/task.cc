@@ -15,6 +15,7 @@
 #include "engine/load/starting_schemas.h"
 #include "engine/registry.h"
 #include "engine/spread/messages.h"
+#include "engine/spread/recoding.h"
 #include "engine/spread/survey.h"
 #include "wal/segment_name.h"
 #include "wal/segment_store.h"
@@ -137,6 +138,10 @@ TaskOutcome perform(const Task& task, const std::stop_token& stop) {
       outcome.parts = survey(pipeline, task.files.front(), task.ledger, task.part_bytes);
       break;
     case Errand::kLoad: load(task, pipeline, outcome); break;
+    case Errand::kRecode:
+      require_shared_folder(pipeline.folder.segments());
+      outcome.recoded = recode(task, pipeline);
+      break;
   }
   return outcome;
 }

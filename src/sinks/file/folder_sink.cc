@@ -2,11 +2,12 @@
 
 #include <optional>
 #include <utility>
+#include <vector>
 
-#include "schema/arrow_schema.h"
 #include "sinks/file/audit.h"
 #include "sinks/file/folder_marker.h"
 #include "sinks/file/naming_plan.h"
+#include "sinks/file/recoding.h"
 #include "sinks/file/segment_copier.h"
 
 namespace skippr {
@@ -34,10 +35,8 @@ class FolderSink final : public Sink {
     if (!is_retry) delivery.record_plan(to_text(plan));
     markers_.write(location, batch->marker);
 
-    SegmentCopier copier(delivery, plan, *folders_.store, location,
-                         arrow_schema(table ? table->schema : delivery.schema), folders_.uploads);
-    for (const Segment& segment : batch->segments) copier.copy(segment);
-    const std::set<HivePartition> partitions = std::move(copier).finish();
+    const std::set<HivePartition> partitions =
+        copy(delivery, batch->segments, {location, plan, table ? table->schema : delivery.schema});
     if (table) folders_.catalog->add_partitions(*table, partitions);
   }
 
@@ -62,6 +61,22 @@ class FolderSink final : public Sink {
 
  private:
   std::string location_of(const std::string& table) const { return folders_.root + '/' + table; }
+
+  std::set<HivePartition> copy(const Delivery& delivery, std::span<const Segment> segments,
+                               const CopyTarget& target) const {
+    ObjectStore& store = *folders_.store;
+    SegmentCopier copier(delivery.folder, target, store, delivery.workspace(), folders_.uploads);
+    std::vector<Segment> to_recode;
+    for (const Segment& segment : segments) {
+      if (copier.try_to_copy(segment)) continue;
+      delivery.recoders != nullptr ? to_recode.push_back(segment) : copier.encode(segment);
+    }
+    std::set<HivePartition> partitions = std::move(copier).finish();
+    if (!to_recode.empty()) {
+      partitions.merge(recode_elsewhere(delivery, target, to_recode, store, folders_.uploads));
+    }
+    return partitions;
+  }
 
   Folders folders_;
   FolderMarkers markers_;

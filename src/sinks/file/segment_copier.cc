@@ -15,6 +15,7 @@
 #include "io/parquet_reader.h"
 #include "io/parquet_writer.h"
 #include "io/projection.h"
+#include "schema/arrow_schema.h"
 #include "wal/segment_store.h"
 
 namespace skippr {
@@ -80,23 +81,32 @@ std::string stem_of(const Segment& segment) { return std::filesystem::path(segme
 
 }  // namespace
 
-SegmentCopier::SegmentCopier(const Delivery& delivery, const NamingPlan& plan, ObjectStore& store,
-                             std::string location, std::shared_ptr<arrow::Schema> columns,
-                             WindowSize uploads)
-    : delivery_(delivery),
-      plan_(plan),
+SegmentCopier::SegmentCopier(const WalFolder& folder, const CopyTarget& target, ObjectStore& store,
+                             Workspace workspace, WindowSize uploads)
+    : folder_(folder),
+      location_(target.location),
+      plan_(target.plan),
       store_(store),
-      location_(std::move(location)),
-      columns_(std::move(columns)),
+      workspace_(std::move(workspace)),
+      columns_(arrow_schema(target.schema)),
       uploads_(uploads) {}
 
-void SegmentCopier::copy(const Segment& segment) {
-  throw_if_stopped(delivery_.stop);
-  ParquetReader reader = delivery_.folder.read(segment);
+bool SegmentCopier::try_to_copy(const Segment& segment) {
+  throw_if_stopped(workspace_.stop);
+  if (plan_.as_json || !plan_.layout.empty() || !folder_.read(segment).schema()->Equals(*columns_))
+    return false;
+  const std::string uri = uri_in(commit_partition(segment.committed_at_ms), stem_of(segment));
+  uploads_.run(segment.bytes,
+               [this, uri, file = segment.file] { folder_.segments().copy_to(file, store_, uri); });
+  return true;
+}
+
+void SegmentCopier::encode(const Segment& segment) {
+  ParquetReader reader = folder_.read(segment);
   if (plan_.layout.empty()) {
-    copy_whole(segment, reader);
+    encode_whole(segment, reader);
   } else {
-    copy_arranged(segment, reader);
+    encode_arranged(segment, reader);
   }
 }
 
@@ -105,27 +115,22 @@ std::set<HivePartition> SegmentCopier::finish() && {
   return std::move(partitions_);
 }
 
-void SegmentCopier::copy_whole(const Segment& segment, ParquetReader& reader) {
+void SegmentCopier::encode_whole(const Segment& segment, ParquetReader& reader) {
   const std::string uri = uri_in(commit_partition(segment.committed_at_ms), stem_of(segment));
-  if (!plan_.as_json && reader.schema()->Equals(*columns_)) {
-    uploads_.run(segment.bytes, [this, uri, file = segment.file] {
-      delivery_.folder.segments().copy_to(file, store_, uri);
-    });
-    return;
-  }
-  OutputFile file(store_.create(uri), uploads_, plan_.as_json, columns_, delivery_.pool);
+  OutputFile file(store_.create(uri), uploads_, plan_.as_json, columns_, workspace_.pool);
   while (const auto rows = reader.next()) {
-    throw_if_stopped(delivery_.stop);
+    throw_if_stopped(workspace_.stop);
     file.write(*rows);
   }
   file.finish();
 }
 
-void SegmentCopier::copy_arranged(const Segment& segment, ParquetReader& reader) {
+void SegmentCopier::encode_arranged(const Segment& segment, ParquetReader& reader) {
   // Rows are split as the segment has them: a column that widens later must not rename a folder.
-  Arranger arranger(plan_.layout, delivery_.memory_limit, delivery_.folder.root(), delivery_.stop);
+  Arranger arranger(plan_.layout, workspace_.memory_limit, workspace_.spill_folder,
+                    workspace_.stop);
   while (const auto rows = reader.next()) {
-    throw_if_stopped(delivery_.stop);
+    throw_if_stopped(workspace_.stop);
     arranger.add(*rows);
   }
   std::optional<OutputFile> file;
@@ -139,7 +144,7 @@ void SegmentCopier::copy_arranged(const Segment& segment, ParquetReader& reader)
       const int use = ++uses[ascii_lower(partition.folders)];
       const std::string stem = stem_of(segment) + (use == 1 ? "" : fmt::format("-{}", use));
       file.emplace(store_.create(uri_in(partition, stem)), uploads_, plan_.as_json, columns_,
-                   delivery_.pool);
+                   workspace_.pool);
     }
     file->write(rows);
   });

@@ -5,39 +5,52 @@
 #include <string>
 
 #include "connector/arrange/task_window.h"
-#include "connector/sink.h"
+#include "connector/arrange/workspace.h"
 #include "io/object_store.h"
 #include "sinks/file/hive_folders.h"
 #include "sinks/file/naming_plan.h"
+#include "wal/wal_folder.h"
 
 namespace skippr {
 
 class ParquetReader;
 
+struct CopyTarget {
+  /// The table's folder.
+  std::string location;
+  NamingPlan plan;
+  /// The files get these columns, by field id.
+  Schema schema;
+};
+
 /// Turns each segment of one table into a file in each of its partitions.
 class SegmentCopier {
  public:
-  /// `location` is the table's folder. The files get `columns`, by field id. The references must
-  /// outlive the copier.
-  SegmentCopier(const Delivery& delivery, const NamingPlan& plan, ObjectStore& store,
-                std::string location, std::shared_ptr<arrow::Schema> columns, WindowSize uploads);
+  /// The references must outlive the copier.
+  SegmentCopier(const WalFolder& folder, const CopyTarget& target, ObjectStore& store,
+                Workspace workspace, WindowSize uploads);
 
-  void copy(const Segment& segment);
+  /// Copies it as it is, if it will do as that.
+  bool try_to_copy(const Segment& segment);
+
+  /// For any other segment.
+  void encode(const Segment& segment);
 
   /// Makes every file durable, and returns the partitions that they are in.
   std::set<HivePartition> finish() &&;
 
  private:
-  void copy_whole(const Segment& segment, ParquetReader& reader);
-  void copy_arranged(const Segment& segment, ParquetReader& reader);
+  void encode_whole(const Segment& segment, ParquetReader& reader);
+  void encode_arranged(const Segment& segment, ParquetReader& reader);
 
   /// Also notes the partition.
   std::string uri_in(const HivePartition& partition, const std::string& stem);
 
-  const Delivery& delivery_;
+  const WalFolder& folder_;
+  const std::string& location_;
   const NamingPlan& plan_;
   ObjectStore& store_;
-  std::string location_;
+  Workspace workspace_;
   std::shared_ptr<arrow::Schema> columns_;
   std::set<HivePartition> partitions_;
   TaskWindow uploads_;

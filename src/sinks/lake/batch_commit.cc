@@ -5,8 +5,8 @@
 
 #include "connector/lineage.h"
 #include "sinks/lake/audit.h"
-#include "sinks/lake/delivery.h"
 #include "sinks/lake/earlier_rows.h"
+#include "sinks/lake/recoding.h"
 #include "sinks/lake/refresh.h"
 #include "sinks/lake/segment_files.h"
 #include "sinks/lake/stamp.h"
@@ -73,14 +73,13 @@ struct BatchKeys {
 iceberg::Table commit_batch(const Lake& lake, const std::optional<iceberg::Table>& table,
                             const Delivery& delivery, const Batch& batch, const Logger& log) {
   const Alignment alignment = align_for(table, delivery, batch);
-  const Workspace workspace = workspace_of(delivery);
+  const Workspace workspace = delivery.workspace();
   const std::string folder = lake.data_folder(delivery.name, table);
   iceberg::Change change;
   PendingFiles pending(*lake.store);
-  DataWriter writer(
-      pending, folder, alignment.schema,
-      plan_layout(delivery.layout, alignment, table ? &table->metadata() : nullptr, change),
-      workspace);
+  const RowLayout layout =
+      plan_layout(delivery.layout, alignment, table ? &table->metadata() : nullptr, change);
+  DataWriter writer(pending, folder, alignment.schema, layout, workspace);
 
   const bool widens = !alignment.replaced.empty();
   std::optional<EarlierRows> earlier;
@@ -105,8 +104,18 @@ iceberg::Table commit_batch(const Lake& lake, const std::optional<iceberg::Table
   } else if (earlier) {
     earlier->delete_displaced(folder, pending, change);
   }
-  add_segments(writer, delivery.folder, batch.segments, losers, alignment);
+  const SegmentRun all{batch.segments, losers};
+  std::vector<SegmentRun> to_recode;
+  if (delivery.recoders != nullptr) {
+    to_recode = adopt_segments(writer, delivery.folder, all, alignment);
+  } else {
+    add_segments(writer, delivery.folder, all, alignment);
+  }
   change.added_files = writer.finish();
+  if (!to_recode.empty()) {
+    change.added_files.append_range(recode_elsewhere(delivery, {folder, alignment.schema, layout},
+                                                     to_recode, match_to_wal(alignment), pending));
+  }
 
   if (!table || alignment.schema != table->schema()) change.schema = alignment.schema;
   stamp_marker(change, batch.marker);

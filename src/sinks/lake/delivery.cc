@@ -6,9 +6,6 @@
 #include "sinks/lake/stamp.h"
 
 namespace skippr {
-Workspace workspace_of(const Delivery& delivery) {
-  return {delivery.pool, delivery.memory_limit, delivery.folder.root(), delivery.stop};
-}
 
 std::optional<iceberg::Table> deliver_to_lake(const Lake& lake, const Delivery& delivery,
                                               const Logger& log) {

@@ -1,13 +1,10 @@
 #pragma once
 
 #include "base/log.h"
-#include "connector/arrange/workspace.h"
 #include "connector/sink.h"
 #include "sinks/lake/lake.h"
 
 namespace skippr {
-
-Workspace workspace_of(const Delivery& delivery);
 
 /// Applies each batch of `delivery` in one commit, creating the table if need be. Returns the table
 /// as it is then, if there is one.

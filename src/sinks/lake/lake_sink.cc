@@ -19,7 +19,7 @@ class LakeSink final : public Sink {
   void deliver(const Delivery& delivery) override {
     auto table = deliver_to_lake(lake_, delivery, log_);
     if (table && delivery.through > delivery.after) {
-      keep_up(*std::move(table), delivery.folder, workspace_of(delivery), log_);
+      keep_up(*std::move(table), delivery.folder, delivery.workspace(), log_);
     }
   }
 

@@ -26,6 +26,9 @@ class PendingFiles {
   /// Runs `attempt`, a call of iceberg::Table's commit() or create() that refers to the files.
   iceberg::Table commit(const std::function<iceberg::Table()>& attempt);
 
+  /// For files that another process will commit.
+  void keep() { kept_ = true; }
+
  private:
   ObjectStore& store_;
   std::vector<std::string> uris_;

@@ -36,25 +36,58 @@ bool reads_as(const arrow::FieldVector& stored, const arrow::FieldVector& table,
   return place == stored.size();
 }
 
+bool can_adopt(const DataWriter& writer, const SegmentRun& run, std::size_t index,
+               const ParquetReader& reader, const Alignment& alignment, bool follows_open_file) {
+  const auto is_small = [&](std::size_t place) {
+    return place < run.segments.size() && run.segments[place].bytes < kSmallSegmentBytes;
+  };
+  const bool has_company = follows_open_file || is_small(index + 1);
+  return !writer.arranges() && run.losers[index].empty() && !(is_small(index) && has_company) &&
+         reads_as(reader.schema()->fields(), writer.columns()->fields(), alignment.field_ids);
+}
+
 }  // namespace
 
-void add_segments(DataWriter& writer, const WalFolder& folder, std::span<const Segment> segments,
-                  std::span<const RowSet> losers, const Alignment& alignment) {
+void add_segments(DataWriter& writer, const WalFolder& folder, const SegmentRun& run,
+                  const Alignment& alignment) {
   const FieldMatch match = match_to_wal(alignment);
-  const auto is_small = [](const Segment& segment) { return segment.bytes < kSmallSegmentBytes; };
-  for (std::size_t index = 0; index < segments.size(); ++index) {
-    const Segment& segment = segments[index];
+  for (std::size_t index = 0; index < run.segments.size(); ++index) {
+    const Segment& segment = run.segments[index];
     ParquetReader reader = folder.read(segment);
-    const bool has_company =
-        writer.has_open_file() || (index + 1 < segments.size() && is_small(segments[index + 1]));
-    if (writer.arranges() || !losers[index].empty() || (is_small(segment) && has_company) ||
-        !reads_as(reader.schema()->fields(), writer.columns()->fields(), alignment.field_ids)) {
-      writer.name_files(std::string_view(segment.file).substr(0, segment.file.rfind('-')));
-      writer.add(reader, losers[index], match);
-    } else {
+    if (can_adopt(writer, run, index, reader, alignment, writer.has_open_file())) {
       writer.adopt(folder, segment, reader);
+    } else {
+      encode_segment(writer, segment, reader, run.losers[index], match);
     }
   }
+}
+
+std::vector<SegmentRun> adopt_segments(DataWriter& writer, const WalFolder& folder,
+                                       const SegmentRun& run, const Alignment& alignment) {
+  if (writer.arranges()) return {run};
+  std::vector<SegmentRun> others;
+  std::size_t first = 0;
+  const auto end_run_at = [&](std::size_t end) {
+    if (first < end) {
+      others.emplace_back(run.segments.subspan(first, end - first),
+                          run.losers.subspan(first, end - first));
+    }
+    first = end + 1;
+  };
+  for (std::size_t index = 0; index < run.segments.size(); ++index) {
+    const ParquetReader reader = folder.read(run.segments[index]);
+    if (!can_adopt(writer, run, index, reader, alignment, first < index)) continue;
+    writer.adopt(folder, run.segments[index], reader);
+    end_run_at(index);
+  }
+  end_run_at(run.segments.size());
+  return others;
+}
+
+void encode_segment(DataWriter& writer, const Segment& segment, ParquetReader& reader,
+                    const RowSet& losers, const FieldMatch& match) {
+  writer.name_files(std::string_view(segment.file).substr(0, segment.file.rfind('-')));
+  writer.add(reader, losers, match);
 }
 
 }  // namespace skippr
