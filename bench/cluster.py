@@ -10,13 +10,14 @@ import engine
 import servers
 from answers import answers_for
 from arguments import new_parser, positive
-from inputs import Input, cached_input, repeated
+from inputs import DAYS, Input, cached_input, repeated, spread_over_a_year
 from loaders import Skippr, entrant
 from measure import Failure, Usage, measure
 from printing import print_race
 from turns import take_turns
 
 _FEW_TASKS = 20
+_BY_DAY = {"transform": {"batch_time_fields": ["started_at"]}}
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,22 @@ def main() -> None:
     args = parser.parse_args()
 
     rides = cached_input("rides", args.rows, 1, 1, args.scratch)
-    answers = {sql: total * 10 for sql, total in answers_for(rides).items()}
     with rides.file.open(encoding="utf-8") as lines:
         ride = next(lines)
     with servers.bucket(args.scratch) as bucket, servers.ray() as cluster:
-        loaders = (OnRay("Ray, two nodes", cluster=cluster), Skippr("A local sync"))
-        entrants = [entrant(loader, repeated(rides, 10), answers) for loader in loaders]
-        race = take_turns(entrants, args.runs, args.scratch)
-        print_race(f"Ten times {args.rows:,} rides. For Ray, CPU and memory are the driver's", race)
+        print("For Ray, CPU and memory are the driver's.")
+        for how, data, pipeline in (
+            ("", rides, None),
+            (f", in {DAYS} day partitions", spread_over_a_year(rides), _BY_DAY),
+        ):
+            answers = {sql: total * 10 for sql, total in answers_for(data).items()}
+            loaders = (
+                OnRay("Ray, two nodes", pipeline, cluster=cluster),
+                Skippr("A local sync", pipeline),
+            )
+            entrants = [entrant(loader, repeated(data, 10), answers) for loader in loaders]
+            race = take_turns(entrants, args.runs, args.scratch)
+            print_race(f"Ten times {args.rows:,} rides{how}", race)
 
         in_s3 = {"skipprd_el_storage_mode": "s3", "skippr_s3_bucket": bucket}
         for place, settings in (("a disk", {}), ("S3", in_s3)):

@@ -73,7 +73,7 @@ def run_task(task):
     ],
     ids=["lake", "parted", "sorted", "merged", "replaced", "folder", "parted folder", "json"],
 )
-def test_no_row_passes_through_the_driver(project, elsewhere, sink, settings):
+def test_no_row_is_delivered_through_the_driver(project, elsewhere, sink, settings):
     project.configure(lake=sink is None, **settings)
     if sink is not None:
         attach(project, "data_sink", {"File": {"output_dir": "out", **sink}})
