@@ -80,7 +80,8 @@ def repeated(data: Input, times: int) -> Input:
             (folder / f"{copy}-{data.file.name}").hardlink_to(data.file)
 
     totals = Totals(*(total * times for total in asdict(data.totals).values()))
-    return replace(derived(data, f"times-{times}", write), totals=totals)
+    name = f"{data.folder.name}-times-{times}"
+    return replace(derived(data, name, write), totals=totals)
 
 
 def spread_over_a_year(rides: Input) -> Input:
