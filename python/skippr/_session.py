@@ -15,16 +15,25 @@ from skippr._records import Data, feed, require_data
 from skippr._verification import Verification
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     import pyarrow
 
 _ROWS_PER_FETCH = 16_384
 
 
 class SyncCounts(TypedDict):
-    """What one run did, where `read` is `total_rows + deadlettered + filtered`."""
+    """What one run did.
+
+    `read` is `total_rows + deadlettered + filtered`. `total_rows` is `added + replaced + merged`.
+    """
 
     read: int
     total_rows: int
+    added: int
+    replaced: int
+    merged: int
+    removed: int
     deadlettered: int
     filtered: int
     delivered: int
@@ -86,16 +95,28 @@ class Session:
         """Infer the schema without consuming anything, and return each table's column types."""
         return self._native.discover()
 
-    def sync(self, once: bool = False, *, full_refresh: bool = False) -> SyncCounts:
+    def sync(
+        self,
+        once: bool = False,
+        *,
+        full_refresh: bool = False,
+        namespaces: Sequence[str] = (),
+        force: bool = False,
+    ) -> SyncCounts:
         """Load what is new in the source and deliver it to the sink.
 
         With `once`, a file that cannot be read raises `SourceError` after the others have loaded.
         Without, it goes on until Ctrl-C or `stop`, and logs and retries what may pass by itself.
-        `full_refresh` reads all of the source again under a fresh schema, and swaps each table.
+        `full_refresh` reads all of the source again under a fresh schema, and swaps each table,
+        or those in `namespaces`. It needs `force` to drop rows that the source cannot give again.
         """
+        if (namespaces or force) and not full_refresh:
+            raise ValueError("namespaces and force are options of full_refresh=True")
         _flush_stdout()
         if full_refresh:
-            return self._native.full_refresh()
+            return self._native.full_refresh(
+                [namespaces] if isinstance(namespaces, str) else list(namespaces), force
+            )
         if once:
             return self._native.sync_once()
         try:

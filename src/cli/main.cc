@@ -203,13 +203,18 @@ class CommandLine {
     add_run_command("discover", "Infer and show the schema, without consuming anything",
                     [this] { return run_discover(invocation_, output_); });
     CLI::App& sync =
-        add_run_command("sync", "Load what is new, and deliver it to the sink", [this] {
-          return run_sync(invocation_, output_, once_,
-                          full_refresh_ ? Refresh::kFull : Refresh::kNone);
-        });
+        add_run_command("sync", "Load what is new, and deliver it to the sink",
+                        [this] { return run_sync(invocation_, output_, once_, refresh_); });
     sync.add_flag("--once", once_, "Stop when the source has nothing more");
-    sync.add_flag("--full-refresh", full_refresh_,
+    sync.add_flag("--full-refresh", refresh_.is_full,
                   "Read all of the source again under a fresh schema, swap the tables, and stop");
+    sync.add_option("--namespace", refresh_.tables, "Refresh only this table; may be repeated")
+        ->type_name("NAME")
+        ->allow_extra_args(false)
+        ->needs("--full-refresh");
+    sync.add_flag("--force", refresh_.force,
+                  "Let a refresh drop rows that the source cannot give again")
+        ->needs("--full-refresh");
     add_override(sync, "--metrics-address", "metrics_address")
         ->type_name("IP:PORT")
         ->excludes("--once")
@@ -340,7 +345,7 @@ class CommandLine {
   OutputMode output_ = OutputMode::kProgress;
   bool once_ = false;
   bool accept_ = false;
-  bool full_refresh_ = false;
+  Refresh refresh_;
   std::optional<std::string> namespace_;
   std::optional<std::string> sql_;
   std::optional<ResultFormat> format_;

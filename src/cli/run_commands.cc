@@ -84,11 +84,11 @@ bool sync_all_at_once(Invocation& invocation, OutputMode mode, const Action& act
   return all_well;
 }
 
-Action reporting(SyncReport (Session::*run)(const RunHooks&) const) {
+Action reporting(const std::function<SyncReport(const Session&, const RunHooks&)>& run) {
   return [run](const Session& session, const RunHooks& hooks, Reporter& reporter) {
-    const SyncReport report = (session.*run)(hooks);
-    const bool did_anything =
-        report.counts.read > 0 || report.delivered > 0 || report.rejected > 0 || report.pending > 0;
+    const SyncReport report = run(session, hooks);
+    const bool did_anything = report.counts.read > 0 || report.changes.removed > 0 ||
+                              report.delivered > 0 || report.rejected > 0 || report.pending > 0;
     if (did_anything || report.failures.empty()) reporter.synced(report);
     report.throw_if_failed();
   };
@@ -103,9 +103,12 @@ bool run_discover(Invocation& invocation, OutputMode mode) {
                            });
 }
 
-bool run_sync(Invocation& invocation, OutputMode mode, bool once, Refresh refresh) {
-  if (refresh == Refresh::kFull) {
-    return for_each_pipeline(invocation, mode, "sync", reporting(&Session::full_refresh));
+bool run_sync(Invocation& invocation, OutputMode mode, bool once, const Refresh& refresh) {
+  if (refresh.is_full) {
+    const auto run = [&](const Session& session, const RunHooks& hooks) {
+      return session.full_refresh(refresh.tables, refresh.force, hooks);
+    };
+    return for_each_pipeline(invocation, mode, "sync", reporting(run));
   }
   if (!once) return sync_all_at_once(invocation, mode, reporting(&Session::sync));
   return for_each_pipeline(invocation, mode, "sync", reporting(&Session::sync_once));

@@ -9,7 +9,7 @@
 namespace skippr::cli {
 
 bool run_discover(Invocation& invocation, OutputMode mode);
-bool run_sync(Invocation& invocation, OutputMode mode, bool once, Refresh refresh);
+bool run_sync(Invocation& invocation, OutputMode mode, bool once, const Refresh& refresh);
 bool run_replay(Invocation& invocation, OutputMode mode);
 
 }  // namespace skippr::cli

@@ -69,16 +69,24 @@ class TextReporter final : public Reporter {
     console_.show_status("");
     if (report.output_closed) return;
     const RecordCounts& counts = report.counts;
-    std::string summary =
-        counts.read == 0 ? "nothing new" : "loaded " + counted(counts.committed, "row");
+    const RowChanges& changes = report.changes;
+    const bool has_displaced = changes.replaced + changes.removed > 0;
+    std::string summary = counts.read == 0 && !has_displaced
+                              ? "nothing new"
+                              : "loaded " + counted(counts.committed, "row");
     if (report.namespaces.size() > 1)
       summary += " into " + counted(report.namespaces.size(), "namespace");
     if (report.files > 0)
       summary +=
           fmt::format(" from {} ({})", counted(report.files, "file"), human_bytes(report.bytes));
     summary += " in " + duration_text(static_cast<double>(report.elapsed_ms) / 1000);
+    if (has_displaced) {
+      summary += fmt::format("; {} added, {} replaced, {} removed", with_commas(changes.added),
+                             with_commas(changes.replaced), with_commas(changes.removed));
+    }
     for (const auto& [count, label] :
-         {std::pair{counts.deadlettered, "deadlettered"}, std::pair{counts.filtered, "filtered"},
+         {std::pair{has_displaced ? changes.merged : 0, "merged"},
+          std::pair{counts.deadlettered, "deadlettered"}, std::pair{counts.filtered, "filtered"},
           std::pair{report.delivered, "delivered"},
           std::pair{report.rejected, "rejected by the sink"},
           std::pair{report.pending, "waiting in the WAL"}}) {

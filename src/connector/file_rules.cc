@@ -70,6 +70,13 @@ ReadOptions read_options(const Options& options) {
   return read;
 }
 
+std::optional<OnFileChange> read_on_change(const Options& options) {
+  if (!options.is_set("on_file_change")) return std::nullopt;
+  const std::string choice = options.text("on_file_change");
+  if (choice == "fail") return OnFileChange::kFail;
+  return choice == "replace" ? OnFileChange::kReplace : OnFileChange::kAppend;
+}
+
 Spelling read_spelling(const Options& options) {
   Spelling spelling{.decimal_separator =
                         options.optional_text("decimal_separator").value_or("")[0]};
@@ -103,9 +110,14 @@ std::vector<Option> with_file_options(std::vector<Option> own) {
        .type = kList,
        .help = "Skip the files and folders that match these patterns."},
       {.name = "on_file_change",
-       .help = "Whether a file that was rewritten is read again in full, or fails the run.",
-       .default_value = "append",
-       .choices = {"append", "fail"}},
+       .help = "Whether a file that was rewritten fails the run, replaces its earlier rows, or is "
+               "added again in full. If unset, a table that merges by key takes it again.",
+       .default_value = "fail",
+       .choices = {"fail", "replace", "append"}},
+      {.name = "on_file_delete",
+       .help = "Whether the rows of a file that was deleted are kept or removed.",
+       .default_value = "keep",
+       .choices = {"keep", "remove"}},
       {.name = "encoding", .help = "The encoding of text files that have no byte-order mark."},
       {.name = "delimiter", .help = "The character between CSV cells; detected if unset."},
       {.name = "header",
@@ -131,7 +143,8 @@ std::vector<Option> with_file_options(std::vector<Option> own) {
 FileRules::FileRules(const Options& options, std::string_view pipeline)
     : read(read_options(options)),
       spelling(read_spelling(options)),
-      fail_on_change(options.text("on_file_change") == "fail"),
+      on_change(read_on_change(options)),
+      removes_deleted(options.text("on_file_delete") == "remove"),
       single_stream(skippr::single_stream(options)),
       default_stream_(table_name(pipeline)),
       stream_from_file_(options.text("namespace_from") == "file"),

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +14,8 @@ namespace skippr {
 
 /// `own`, followed by the options that every source of files has.
 std::vector<Option> with_file_options(std::vector<Option> own);
+
+enum class OnFileChange : std::uint8_t { kFail, kReplace, kAppend };
 
 /// What those options say: which files to read, how, and into which table. Paths are relative to
 /// the source's folder or prefix, with `/` between their parts.
@@ -26,9 +30,15 @@ struct FileRules {
 
   std::string stream_of(std::string_view path) const;
 
+  /// Whether a file's rows may have to be taken out again.
+  bool replaces_files() const { return on_change == OnFileChange::kReplace || removes_deleted; }
+
   ReadOptions read;
   Spelling spelling;
-  bool fail_on_change = false;
+  /// Empty if the config does not say.
+  std::optional<OnFileChange> on_change;
+  /// `on_file_delete: remove`
+  bool removes_deleted = false;
   /// The one table of `namespace`, or empty.
   std::string single_stream;
 

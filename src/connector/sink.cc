@@ -97,7 +97,10 @@ std::optional<Batch> Delivery::batch_after(std::int64_t commit) const {
   Batch batch{.segments = {owed.begin(), end}, .key = merge_key(table.schema)};
   batch.marker = marker_through(batch.segments.back(), wal);
   batch.policy = policy_of(first, table.schema);
-  if (first.replaces) batch.partition = first.replaces->partition;
+  if (first.replaces) {
+    batch.partition = first.replaces->partition;
+    batch.files = first.replaces->files;
+  }
   for (const Segment& segment : batch.segments) {
     throw_if_stopped(stop);
     folder.verify(segment);

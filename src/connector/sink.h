@@ -48,6 +48,8 @@ struct Batch {
   std::optional<MergeKey> key;
   /// Under kReplacePartition, what names a partition.
   std::vector<PartitionKey> partition;
+  /// Earlier rows to remove. See Sink::replaces_files().
+  FileRows files;
 };
 
 /// A request to bring one table of a sink up to a commit.
@@ -155,6 +157,9 @@ class Sink {
 
   /// Whether it can apply batches of `policy`. A pipeline that needs another is refused at start.
   virtual bool supports(WritePolicy policy) const { return policy == WritePolicy::kAppend; }
+
+  /// Whether it can apply Batch::files. A pipeline that needs that is refused at start if not.
+  virtual bool replaces_files() const { return false; }
 
   /// Whether a long column can become a double or a decimal only by rewriting its table.
   virtual bool rewrites_to_widen() const { return false; }

@@ -24,8 +24,13 @@ struct SourceFile {
   std::int64_t size = 0;
   /// Differs whenever the content may differ. Empty if the source cannot promise that yet.
   std::string version;
-  /// A writer may still be adding to it, so its last line counts only once it has an end.
-  bool is_growing = false;
+
+  // The engine sets the rest.
+
+  /// A continuous sync will look at it again, so there is no hurry for its last record.
+  bool is_watched = false;
+  /// Stays the same when the file grows, is rewritten or moves. 0 for an input with no key.
+  std::int64_t id = 0;
 };
 
 /// Yields the bytes of files; the engine decodes them and remembers what it has read.
@@ -38,11 +43,28 @@ class Source {
   /// Whether list() uses up the input, as it does a pipe's.
   virtual bool is_read_once() const { return false; }
 
-  /// Whether its files can be seen while they are being written.
-  virtual bool has_growing_files() const { return false; }
-
   /// Every file that the rules admit, in path order. It consumes nothing that could be read again.
-  virtual std::vector<SourceFile> list(const std::stop_token& stop) = 0;
+  virtual std::vector<SourceFile> list_all(const std::stop_token& stop) = 0;
+
+  /// The same without the empty ones, which cannot be opened.
+  std::vector<SourceFile> list(const std::stop_token& stop) {
+    std::vector<SourceFile> files = list_all(stop);
+    std::erase_if(files, [](const SourceFile& file) { return file.size == 0; });
+    return files;
+  }
+
+  /// SourceFile::stream for a file that was once listed with this key.
+  virtual std::string stream_of(const std::string& key) const = 0;
+
+  // For a source whose files can be seen while they are being written.
+
+  /// Changes whenever the file is written to.
+  virtual std::string last_write(const SourceFile& /*file*/) { return {}; }
+
+  /// Whether a writer is likely to add to the file. It may take a second to tell.
+  virtual bool is_being_written(const SourceFile& /*file*/, const std::stop_token& /*stop*/) {
+    return false;
+  }
 
   /// Says which of the listed files are about to be opened, in order, so that a remote source can
   /// fetch ahead.

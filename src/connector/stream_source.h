@@ -52,6 +52,8 @@ struct StreamTraits {
   bool is_bounded = false;
   /// With no position, it hands over all there is again. A full refresh needs that.
   bool can_start_over = false;
+  /// Nothing else keeps its records, so they commit together, or not at all if too many are bad.
+  bool is_all_or_nothing = false;
   /// How long a continuous sync waits after kEnded, unless the pipeline says.
   std::optional<std::chrono::seconds> poll_interval;
 };
@@ -72,6 +74,12 @@ class StreamSource {
 
   /// Throws if a sync could not start, and else says what it found, for `doctor`. Changes nothing.
   virtual std::string probe(Intake& intake) = 0;
+
+  /// Changes `positions` so that it hands over all of `stream` again, and goes on with any others.
+  /// Only if it can start over. By default it has no others.
+  virtual void rewind(const std::string& /*stream*/, Positions& positions) const {
+    positions.clear();
+  }
 
   /// Removes whatever it has created in the source, for DROP PIPELINE. It may be asked twice.
   virtual void tear_down(const Positions& /*positions*/) {}

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "decode/key_decoder.h"
 #include "schema/evolution.h"
 
 namespace skippr {
@@ -30,7 +31,15 @@ class TableDecoders final : public TableSink {
   std::optional<Failure> add(std::string_view table, const Node& record,
                              std::string_view raw) override {
     if (++records_ == kRecordsForEstimate && !raw.empty()) estimate_rows(raw);
-    return offer(table, [&](TableDecoder& decoder) { return decoder.add(record); });
+    auto failure = offer(table, [&](TableDecoder& decoder) { return decoder.add(record); });
+    if (failure) [[unlikely]] {
+      note_key(std::string(table), record);
+    }
+    return failure;
+  }
+
+  void annotate(Deadletter& deadletter) override {
+    deadletter.rows_before = std::exchange(rows_before_refusal_, std::nullopt);
   }
 
   void declare(std::string_view table, const Node& specimen) override {
@@ -58,11 +67,19 @@ class TableDecoders final : public TableSink {
         decoded.tables.emplace(name, std::move(table));
       }
     }
+    for (auto& [name, keys] : key_decoders_) decoded.deadletter_keys[name] = keys.finish();
     return decoded;
   }
 
  private:
   static constexpr std::int64_t kRecordsForEstimate = 256;
+
+  void note_key(const std::string& table, const Node& refused) {
+    const auto base = find_schema(schemas_, table);
+    if (!base || rules_.for_table(table).primary_key.empty()) return;
+    KeyDecoder& keys = key_decoders_.try_emplace(table, table, base, rules_).first->second;
+    if (keys.add(refused)) rows_before_refusal_ = decoders_.at(table).rows();
+  }
 
   void estimate_rows(std::string_view raw) {
     const auto read = static_cast<double>(raw.end() - chunk_.text.begin());
@@ -102,6 +119,8 @@ class TableDecoders final : public TableSink {
   const DecodeRules& rules_;
   std::map<std::string, TableDecoder, std::less<>> decoders_;
   decltype(decoders_)::iterator last_ = decoders_.end();
+  std::map<std::string, KeyDecoder> key_decoders_;
+  std::optional<std::int64_t> rows_before_refusal_;
   std::size_t new_tables_ = 0;
   bool has_refused_a_table_ = false;
 };

@@ -14,6 +14,8 @@ namespace skippr {
 struct DecodedChunk {
   std::map<std::string, DecodedTable> tables;
   Routing routing;
+  /// For tables that merge, the key and version columns of the deadletters that have `rows_before`.
+  std::map<std::string, std::vector<Rows>> deadletter_keys;
   /// Set if a record was refused for a table that did not exist. That stands only while the
   /// pipeline has just this many tables.
   std::optional<std::size_t> exact_table_count;

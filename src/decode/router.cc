@@ -145,6 +145,7 @@ class Router final : public RecordSink {
         std::holds_alternative<JsonLayout>(chunk_.content) && chunk_.row_numbers.empty();
     deadletter.position =
         goes_by_bytes ? chunk_.offset + static_cast<std::int64_t>(counted_) : deadletter.line;
+    sink_.annotate(deadletter);
     routing_.deadletters.push_back(std::move(deadletter));
   }
 

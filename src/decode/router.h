@@ -26,6 +26,9 @@ struct Deadletter {
   std::optional<std::int64_t> element;
   /// False if `record` is not what the decoder was given, and must never be taken for a row.
   bool can_replay = true;
+  /// Set if DecodedChunk::deadletter_keys has its key: how many rows of its table come before it in
+  /// the chunk.
+  std::optional<std::int64_t> rows_before;
 };
 
 /// What became of a chunk's records, other than the rows. read = rows + deadletters + filtered.
@@ -53,6 +56,9 @@ class TableSink {
 
   /// See RecordSink::declare(). It comes before the table's first record in a chunk.
   virtual void declare(std::string_view table, const Node& specimen) = 0;
+
+  /// Sees each deadletter as it is made, those of the records that add() refuses included.
+  virtual void annotate(Deadletter& /*deadletter*/) {}
 };
 
 /// Parses a chunk of `stream`, transforms each record and hands it to its table. An Error from the

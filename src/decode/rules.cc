@@ -12,6 +12,7 @@
 #include "decode/event_time.h"
 #include "decode/merge_rules.h"
 #include "schema/evolution.h"
+#include "schema/file_id.h"
 #include "schema/names.h"
 
 namespace skippr {
@@ -48,26 +49,30 @@ void apply_spelling(Field& field, const Spelling& given) {
   for (Field& child : field.children) apply_spelling(child, given);
 }
 
+/// `setting` is what asks for the column.
+void add_metadata_column(Field& root, std::string_view name, Kind kind, bool has_rows,
+                         std::string_view setting) {
+  Field* holder = root.child(name);
+  if (holder != nullptr && holder->role == Role::kMetadata) return;
+  if (holder != nullptr && has_rows) {
+    throw Error(
+        ErrorKind::kConfig,
+        fmt::format("{} would add {}, but the source has a column of that name", setting, name),
+        fmt::format("Turn {} off for this pipeline, or run `sync --full-refresh`.", setting));
+  }
+  Field metadata{.name = std::string(name), .type = {kind}, .role = Role::kMetadata};
+  if (holder == nullptr) {
+    root.children.push_back(std::move(metadata));
+  } else {
+    add_member(root, std::exchange(*holder, std::move(metadata)));
+  }
+}
+
 void add_metadata_columns(Field& root, bool has_rows) {
-  constexpr std::array kColumns = {std::pair{metadata_column::kLoadedAt, Kind::kTimestampTz},
+  for (const auto& [name, kind] : {std::pair{metadata_column::kLoadedAt, Kind::kTimestampTz},
                                    std::pair{metadata_column::kCommit, Kind::kLong},
-                                   std::pair{metadata_column::kSourceUri, Kind::kString}};
-  for (const auto& [name, kind] : kColumns) {
-    Field* holder = root.child(name);
-    if (holder != nullptr && holder->role == Role::kMetadata) continue;
-    if (holder != nullptr && has_rows) {
-      throw Error(
-          ErrorKind::kConfig,
-          fmt::format("metadata_columns would add {}, but the source has a column of that name",
-                      name),
-          "Turn metadata_columns off for this pipeline.");
-    }
-    Field metadata{.name = std::string(name), .type = {kind}, .role = Role::kMetadata};
-    if (holder == nullptr) {
-      root.children.push_back(std::move(metadata));
-    } else {
-      add_member(root, std::exchange(*holder, std::move(metadata)));
-    }
+                                   std::pair{metadata_column::kSourceUri, Kind::kString}}) {
+    add_metadata_column(root, name, kind, has_rows, "metadata_columns");
   }
 }
 
@@ -128,6 +133,12 @@ const TableRules& DecodeRules::for_table(std::string_view table) const {
   return own == tables.end() ? every_table : own->second;
 }
 
+bool DecodeRules::records_files(std::string_view table) const {
+  const WritePolicy policy = for_table(table).policy;
+  return replaces_files && policy != WritePolicy::kMergeByKey &&
+         policy != WritePolicy::kReplaceTable;
+}
+
 void apply_rules(Schema& schema, std::string_view table, const DecodeRules& rules, bool has_rows) {
   const TableRules& table_rules = rules.for_table(table);
   const bool flattened = rules.transform.flatten;
@@ -154,6 +165,10 @@ void apply_rules(Schema& schema, std::string_view table, const DecodeRules& rule
                     how_to_retype(column, is_flat ? field->name : path, table, rules));
   }
   if (rules.metadata_columns) add_metadata_columns(schema.root, has_rows);
+  if (rules.records_files(table)) {
+    add_metadata_column(schema.root, kFileIdColumn, Kind::kLong, has_rows,
+                        "on_file_change or on_file_delete");
+  }
   apply_spelling(schema.root, rules.spelling);
   for (const DeclaredColumn& column : table_rules.declared) {
     if (Field* field = find_field(schema.root, column.path, flattened)) declare(*field, column);

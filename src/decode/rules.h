@@ -100,6 +100,8 @@ struct DecodeRules {
   /// What the source's options say of numbers and dates.
   Spelling spelling;
   bool metadata_columns = false;
+  /// The source's files may have their rows replaced or removed.
+  bool replaces_files = false;
   TableRules every_table;
   /// These replace `every_table`.
   std::map<std::string, TableRules, std::less<>> tables;
@@ -112,6 +114,8 @@ struct DecodeRules {
   bool deadletters_past_limits = false;
 
   const TableRules& for_table(std::string_view table) const;
+  /// Whether the table gets kFileIdColumn. One that merges or mirrors is loaded again instead.
+  bool records_files(std::string_view table) const;
 };
 
 /// Applies the config to a table's schema before any record is decoded under it. Throws kConfig if

@@ -129,6 +129,7 @@ DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules* file
       .transform = transform_rules(transform),
       .spelling = files != nullptr ? files->spelling : Spelling(),
       .metadata_columns = options.boolean("metadata_columns"),
+      .replaces_files = files != nullptr && files->replaces_files(),
       .deadletters_past_limits = takes_records_from_strangers(pipeline)};
 
   rules.every_table = overlay(layout_rules(transform), options, has_one_table(pipeline));

@@ -122,6 +122,8 @@ Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runti
     require(policy, user);
   };
   check(rules.every_table.policy, "the pipeline");
+  if (rules.replaces_files)
+    require_file_replacement("the source's on_file_change or on_file_delete");
   for (const auto& [table, table_rules] : rules.tables) check(table_rules.policy, table);
 }
 
@@ -140,6 +142,14 @@ void Pipeline::require(WritePolicy policy, std::string_view user) const {
   throw Error(ErrorKind::kConfig,
               fmt::format("{} needs the write policy {}, which the {} sink of {} cannot honour",
                           user, name_of(policy), resolved.data_sink->spec.plugin, name),
+              "Only append to this sink, or use an Iceberg, Postgres or Snowflake one.");
+}
+
+void Pipeline::require_file_replacement(std::string_view user) const {
+  if (!sink || sink->replaces_files()) return;
+  throw Error(ErrorKind::kConfig,
+              fmt::format("{} takes the rows of files out again, which the {} sink of {} cannot do",
+                          user, resolved.data_sink->spec.plugin, name),
               "Only append to this sink, or use an Iceberg, Postgres or Snowflake one.");
 }
 

@@ -46,6 +46,9 @@ struct Pipeline {
   /// Throws kConfig unless the sink can honour `policy`, which `user` needs.
   void require(WritePolicy policy, std::string_view user) const;
 
+  /// The same for taking out the rows of a file.
+  void require_file_replacement(std::string_view user) const;
+
   std::string name;
   Runtime runtime;
   ResolvedPipeline resolved;

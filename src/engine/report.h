@@ -2,6 +2,7 @@
 
 // What a run tells its caller, while it goes and when it ends.
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -39,13 +40,41 @@ struct RunHooks {
   std::function<void(const std::string& table, const std::vector<SchemaChange>&)> on_schema_change;
 };
 
-enum class Refresh : std::uint8_t {
-  kNone,
-  kFull,  ///< Read all of the source again, under fresh schemas, and replace each table.
+/// A full refresh reads all of the source again, under fresh schemas, and replaces each table.
+struct Refresh {
+  bool is_full = false;
+  /// If there are any, only these.
+  std::vector<std::string> tables;
+  /// It may drop rows that the source cannot give again.
+  bool force = false;
+
+  bool covers(const std::string& table) const {
+    return is_full && (tables.empty() || std::ranges::contains(tables, table));
+  }
+};
+
+/// What committed rows did to their tables. The first three add up to all of them.
+struct RowChanges {
+  std::int64_t added = 0;
+  /// Took the place of as many earlier rows, in a replacement.
+  std::int64_t replaced = 0;
+  /// Went to a table that merges by key, where each adds a row or replaces one.
+  std::int64_t merged = 0;
+  /// Earlier rows that a replacement took out, beyond those.
+  std::int64_t removed = 0;
+
+  RowChanges& operator+=(const RowChanges& other) {
+    added += other.added;
+    replaced += other.replaced;
+    merged += other.merged;
+    removed += other.removed;
+    return *this;
+  }
 };
 
 struct SyncReport {
   RecordCounts counts;
+  RowChanges changes;
   /// Rows committed by this run.
   std::map<std::string, std::int64_t> namespaces;
   /// Rows that reached the sink in this run, that it could not hold, and that still wait for it.
@@ -54,6 +83,8 @@ struct SyncReport {
   std::int64_t pending = 0;
   std::int64_t files = 0;
   std::int64_t bytes = 0;
+  /// Files that are being written, and have more to give once they have been left alone.
+  std::int64_t files_waiting = 0;
   std::int64_t elapsed_ms = 0;
   /// The run ended early, because whoever read a `Stdout` sink has gone.
   bool output_closed = false;

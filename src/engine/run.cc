@@ -31,7 +31,13 @@ std::map<std::string, SampledTable> preview(Pipeline& pipeline, Wal& wal,
   return sample_streams(pipeline, wal.state(), files, ledger, /*preview=*/true, stop);
 }
 
-void check_full_refresh(const Pipeline& pipeline) {
+void check_full_refresh(const Pipeline& pipeline, const Refresh& refresh) {
+  if (!refresh.tables.empty() && !pipeline.rules.transform.namespace_fields.empty()) {
+    throw Error(
+        ErrorKind::kConfig,
+        "with namespace_fields, any record may feed any table, so all are refreshed or none is",
+        "Leave out --namespace.");
+  }
   pipeline.require(WritePolicy::kReplaceTable, "a full refresh");
   if (pipeline.source || pipeline.stream_source->traits().can_start_over) return;
   throw Error(ErrorKind::kConfig,
@@ -40,17 +46,16 @@ void check_full_refresh(const Pipeline& pipeline) {
 }
 
 /// Returns the error if the source cannot be listed.
-std::optional<Error> load_listed_files(WritingRun& run, Refresh refresh) {
+std::optional<Error> load_listed_files(WritingRun& run, const Refresh& refresh) {
   std::vector<SourceFile> files;
-  std::optional<Error> failure;
   try {
     files = list_files(run.pipeline, run.hooks.stop);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
-    failure = error;
+    return error;
   }
   load_files(run, std::move(files), refresh);
-  return failure;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -86,14 +91,15 @@ std::vector<DiscoveredTable> discover(Pipeline& pipeline, const RunHooks& hooks)
   return tables;
 }
 
-SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, Refresh refresh, Workers* workers) {
+SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, const Refresh& refresh,
+                     Workers* workers) {
   if (pipeline.folder.is_disabled()) {
     pipeline.runtime.log.warn(
         "{} is disabled, so nothing was loaded. To resume: ENABLE PIPELINE {}", pipeline.name,
         sql_identifier(pipeline.name));
     return {};
   }
-  if (refresh == Refresh::kFull) check_full_refresh(pipeline);
+  if (refresh.is_full) check_full_refresh(pipeline, refresh);
   WritingRun run(pipeline, hooks);
   if (workers != nullptr) run.spread_over(*workers);
   run.check_idle_tables();
@@ -112,10 +118,14 @@ SyncReport replay(Pipeline& pipeline, const RunHooks& hooks) {
     Tally left;
     if (pipeline.stream_source) keep_stored_keys(pipeline, run.wal.state());
     run.commit_from(stored_schemas(run.wal.state(), pipeline.rules), [&](Committer& committer) {
-      left = replay_deadletters(pipeline, run.wal, committer, hooks.stop);
+      left = replay_deadletters(run, committer);
       committer.commit();
     });
     run.report.counts += left.counts;
+    if (const std::int64_t retired = run.report.counts.filtered; retired > 0) {
+      pipeline.runtime.log.info("retired {} that later rows had superseded",
+                                counted(retired, "deadletter"));
+    }
     if (left.counts.deadlettered > 0) {
       pipeline.runtime.log.warn("kept {} that still cannot be loaded:",
                                 counted(left.counts.deadlettered, "deadletter"));

@@ -17,7 +17,7 @@ std::vector<DiscoveredTable> discover(Pipeline& pipeline, const RunHooks& hooks)
 
 /// Commits what is new in the source, and delivers all that the WAL holds for the sinks. Any
 /// `workers` read and encode the files in its place.
-SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, Refresh refresh,
+SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, const Refresh& refresh,
                      Workers* workers = nullptr);
 
 /// Decodes the kept deadletters under the present config. One that now loads is committed and never

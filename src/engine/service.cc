@@ -77,7 +77,7 @@ class FilePoller {
     Source& source = *run.pipeline.source;
     std::vector<SourceFile> files;
     try {
-      files = source.list(run.hooks.stop);
+      files = source.list_all(run.hooks.stop);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;
       // The folder may yet appear, and a permission be granted.
@@ -87,9 +87,10 @@ class FilePoller {
       return a.key == b.key && a.version == b.version && !a.version.empty();
     };
     if (loaded_ && std::ranges::equal(files, *loaded_, is_same)) return std::nullopt;
-    for (SourceFile& file : files) file.is_growing = source.has_growing_files();
+    for (SourceFile& file : files) file.is_watched = true;
     loaded_ = files;
-    load_files(run, std::move(files), Refresh::kNone);
+    load_files(run, std::move(files), Refresh());
+    if (std::exchange(run.report.files_waiting, 0) > 0) loaded_.reset();
     for (const Error& failure : std::exchange(run.report.failures, {})) {
       if (may_pass(failure)) loaded_.reset();
       run.pass_on(failure);
@@ -113,7 +114,7 @@ void serve(WritingRun& run) {
       continue;
     }
     const Clock::time_point began = Clock::now();
-    const auto failure = run.pipeline.source ? files.poll(run) : load_stream(run, Refresh::kNone);
+    const auto failure = run.pipeline.source ? files.poll(run) : load_stream(run, Refresh());
     if (failure && !may_pass(*failure)) {
       // A source that another writer has read on looks as if it had lost records.
       run.wal.fence();
@@ -170,6 +171,9 @@ class Service {
       failure = Error(ErrorKind::kRetryable, error.what());
     }
     if (run) add_to_total(run->report);
+    if (run && total_.failures.empty()) {
+      if (const auto discards = run->unpermitted_discards()) total_.failures.push_back(*discards);
+    }
     if (!failure || failure->kind() == ErrorKind::kInterrupted) return std::nullopt;
     if (may_pass(*failure)) return failure;
     // Where state is shared it becomes a standby. Elsewhere, whoever had the pipeline disabled may
@@ -208,6 +212,7 @@ class Service {
 
   void add_to_total(const SyncReport& report) {
     total_.counts += report.counts;
+    total_.changes += report.changes;
     for (const auto& [table, rows] : report.namespaces) total_.namespaces[table] += rows;
     total_.delivered += report.delivered;
     total_.rejected += report.rejected;
@@ -233,7 +238,7 @@ class Service {
 SyncReport sync_continuously(const PipelineMaker& make, const RunHooks& hooks) {
   if (const auto pipeline = make(hooks.stop);
       pipeline->source && pipeline->source->is_read_once()) {
-    return sync_once(*pipeline, hooks, Refresh::kNone);
+    return sync_once(*pipeline, hooks, Refresh());
   }
   return Service(make, hooks).run();
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
@@ -108,14 +109,16 @@ std::vector<DiscoveredTable> Session::discover(const RunHooks& hooks) const {
 SyncReport Session::sync_once(const RunHooks& hooks) const {
   return recorded(config_, pipeline_, runtime_, "sync --once", hooks, [&](const RunHooks& watched) {
     Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
-    return skippr::sync_once(pipeline, watched, Refresh::kNone);
+    return skippr::sync_once(pipeline, watched, Refresh());
   });
 }
 
-SyncReport Session::full_refresh(const RunHooks& hooks) const {
+SyncReport Session::full_refresh(const Names& tables, bool force, const RunHooks& hooks) const {
   const auto refresh = [&](const RunHooks& watched) {
     Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
-    return skippr::sync_once(pipeline, watched, Refresh::kFull);
+    return skippr::sync_once(
+        pipeline, watched,
+        {true, Names(std::from_range, tables | std::views::transform(table_name)), force});
   };
   return recorded(config_, pipeline_, runtime_, "sync --full-refresh", hooks, refresh);
 }
@@ -129,7 +132,7 @@ SyncReport Session::sync_on(Workers& workers, const RunHooks& hooks) const {
                               pipeline.resolved.data_source->spec.plugin, pipeline_),
                   "Only File and S3 sources can. Use an ordinary sync.");
     }
-    return skippr::sync_once(pipeline, watched, Refresh::kNone, &workers);
+    return skippr::sync_once(pipeline, watched, Refresh(), &workers);
   });
 }
 
@@ -150,7 +153,7 @@ SyncReport Session::write(std::unique_ptr<StreamSource> records, const RunHooks&
                   fmt::format("{} is disabled, so nothing was written", pipeline_),
                   fmt::format("To resume: ENABLE PIPELINE {}", sql_identifier(pipeline_)));
     }
-    return skippr::sync_once(pipeline, watched, Refresh::kNone);
+    return skippr::sync_once(pipeline, watched, Refresh());
   });
 }
 

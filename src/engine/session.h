@@ -38,7 +38,8 @@ class Session {
   // See engine/run.h.
   std::vector<DiscoveredTable> discover(const RunHooks& hooks = {}) const;
   SyncReport sync_once(const RunHooks& hooks = {}) const;
-  SyncReport full_refresh(const RunHooks& hooks = {}) const;
+  SyncReport full_refresh(const std::vector<std::string>& tables, bool force,
+                          const RunHooks& hooks = {}) const;
   /// A single sync whose files `workers` read. See engine/spread/driver.h.
   SyncReport sync_on(Workers& workers, const RunHooks& hooks = {}) const;
   /// See engine/service.h.

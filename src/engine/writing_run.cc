@@ -62,6 +62,7 @@ void WritingRun::commit_from(Schemas schemas, const std::function<void(Committer
   Committer committer(pipeline, wal, pool, std::move(schemas),
                       std::bind_front(&WritingRun::after_commit, this));
   if (is_continuous()) committer.expect_trickle();
+  committer.deadletter_keys().apply(wal.positions(DeadletterKeys::kPrefix));
   produce(committer);
 }
 
@@ -87,8 +88,16 @@ void WritingRun::after_commit(Tally tally, const std::map<std::string, Schema>& 
                             counted(tally.counts.committed, "row"));
   report_changes(before);
   report.counts += tally.counts;
-  for (const auto& [table, rows] : tally.rows) report.namespaces[table] += rows;
-  unaccounted_.append(std::move(tally));
+  RowChanges changes{
+      .added = -tally.replaced, .replaced = tally.replaced, .removed = tally.removed};
+  for (const auto& [table, rows] : tally.rows) {
+    report.namespaces[table] += rows;
+    (merge_key(wal.state().tables.at(table).schema) ? changes.merged : changes.added) += rows;
+  }
+  report.changes += changes;
+  unaccounted_.append({.counts = tally.counts,
+                       .cut_times = tally.cut_times,
+                       .examples = std::move(tally.examples)});
   hooks.on_progress(Progress(progress_));
   if (!is_continuous()) {
     // Workers commit far more often than a sink should have to.
@@ -158,7 +167,7 @@ void WritingRun::tell_of(const Tally& set_aside, std::string_view cause) const {
   for (const std::string& example : set_aside.examples) log.warn("  {}", example);
 }
 
-std::optional<Error> WritingRun::excess(std::int64_t set_aside, std::int64_t records) const {
+std::optional<Error> WritingRun::excess(std::int64_t set_aside) const {
   const auto limit = pipeline.settings.max_deadletters;
   if (limit && set_aside > *limit) {
     return Error(ErrorKind::kSource,
@@ -166,12 +175,26 @@ std::optional<Error> WritingRun::excess(std::int64_t set_aside, std::int64_t rec
                              counted(set_aside, "record"), *limit),
                  "The other records were loaded. Mend the source, or raise max_deadletters.");
   }
-  if (limit || pipeline.deadletter_sink || set_aside * 10 <= records) return std::nullopt;
-  return Error(ErrorKind::kSource,
-               fmt::format("discarded {} of {}, more than a tenth", with_commas(set_aside),
-                           counted(records, "record")),
+  if (limit || pipeline.deadletter_sink || set_aside == 0) return std::nullopt;
+  return Error(ErrorKind::kSource, fmt::format("discarded {}", counted(set_aside, "record")),
                "The other records were loaded. Add a deadletter_sink to keep such records, or set "
-               "max_deadletters.");
+               "max_deadletters to the number that may be lost.");
+}
+
+std::optional<Error> WritingRun::refuse_excess(const Tally& tally) const {
+  if (!excess(tally.counts.deadlettered)) return std::nullopt;
+  return Error(ErrorKind::kSource,
+               fmt::format("nothing was written, since {} could not be loaded, such as {}",
+                           counted(tally.counts.deadlettered, "record"), tally.examples.front()),
+               pipeline.settings.max_deadletters
+                   ? "Mend the records, or raise max_deadletters."
+                   : "Mend the records, add a deadletter_sink to keep them, or set max_deadletters "
+                     "to the number that may be lost.");
+}
+
+std::optional<Error> WritingRun::unpermitted_discards() const {
+  if (pipeline.settings.max_deadletters) return std::nullopt;
+  return excess(report.counts.deadlettered + report.rejected);
 }
 
 void WritingRun::account_for_records() {
@@ -183,7 +206,7 @@ void WritingRun::account_for_records() {
   }
   if (tally.counts.deadlettered == 0) return;
   tell_of(tally, "");
-  if (const auto error = excess(tally.counts.deadlettered, tally.counts.read)) pass_on(*error);
+  if (const auto error = excess(tally.counts.deadlettered)) pass_on(*error);
 }
 
 void WritingRun::account_for_rejected_rows() {
@@ -191,12 +214,9 @@ void WritingRun::account_for_rejected_rows() {
   if (rejected.counts.deadlettered == 0) return;
   report.rejected += rejected.counts.deadlettered;
   tell_of(rejected, " rejected by the sink");
-  const RecordCounts& counts = report.counts;
-  if (excess(counts.deadlettered, counts.read)) return;
-  // They may have been read by an earlier run.
-  const std::int64_t set_aside = counts.deadlettered + report.rejected;
-  const std::int64_t records = std::max(counts.read, deliverer_.delivered_rows() + set_aside);
-  if (const auto error = excess(set_aside, records)) pass_on(*error);
+  const std::int64_t undecoded = report.counts.deadlettered;
+  if (excess(undecoded)) return;  // That has been said.
+  if (const auto error = excess(undecoded + report.rejected)) pass_on(*error);
 }
 
 SyncReport WritingRun::complete(const std::function<void()>& work) {

@@ -58,6 +58,12 @@ class WritingRun {
   /// Tells of the records that were set aside since the last call. Too many are a failure.
   void account_for_records();
 
+  /// For records that are not committed yet, and will not be if too many of them are bad.
+  std::optional<Error> refuse_excess(const Tally& tally) const;
+
+  /// The failure that it is to have discarded records so far, if nothing permits that.
+  std::optional<Error> unpermitted_discards() const;
+
   /// Does `work` and delivers what is left. It ends early, without a failure, if the reader of a
   /// sink that prints has gone.
   SyncReport complete(const std::function<void()>& work);
@@ -78,8 +84,8 @@ class WritingRun {
   void after_commit(Tally tally, const std::map<std::string, Schema>& before);
   void report_changes(const std::map<std::string, Schema>& before) const;
   void tell_of(const Tally& set_aside, std::string_view cause) const;
-  /// The failure that it is to set aside so many of `records`, if it is one.
-  std::optional<Error> excess(std::int64_t set_aside, std::int64_t records) const;
+  /// The failure that it is to set aside so many records, if it is one.
+  std::optional<Error> excess(std::int64_t set_aside) const;
   void account_for_rejected_rows();
 
   Deliverer deliverer_;

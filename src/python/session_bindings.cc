@@ -9,6 +9,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
 
 #include "base/text.h"
 #include "engine/inspect/verify.h"
@@ -92,6 +93,10 @@ nb::dict to_dict(const SyncReport& report) {
   nb::dict counts;
   counts["read"] = report.counts.read;
   counts["total_rows"] = report.counts.committed;
+  counts["added"] = report.changes.added;
+  counts["replaced"] = report.changes.replaced;
+  counts["merged"] = report.changes.merged;
+  counts["removed"] = report.changes.removed;
   counts["deadlettered"] = report.counts.deadlettered;
   counts["filtered"] = report.counts.filtered;
   counts["delivered"] = report.delivered;
@@ -207,7 +212,11 @@ class BoundSession {
     }));
   }
   nb::dict sync(std::stop_source& stop) const { return to_dict(run(&Session::sync, stop)); }
-  nb::dict full_refresh() const { return to_dict(run(&Session::full_refresh)); }
+  nb::dict full_refresh(const std::vector<std::string>& tables, bool force) const {
+    return to_dict(run([&](const Session& session, const RunHooks& hooks) {
+      return session.full_refresh(tables, force, hooks);
+    }));
+  }
   nb::dict replay() const { return to_dict(run(&Session::replay)); }
 
   std::unique_ptr<BoundWriter> writer(const std::optional<std::string>& name) const {

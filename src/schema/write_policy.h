@@ -52,12 +52,25 @@ struct PartitionKey {
   bool operator==(const PartitionKey&) const = default;
 };
 
-/// Says that a commit's rows displace every earlier row that shares a partition with one of them.
-struct Replacement {
-  /// With none, they displace the whole table, even if there are no rows.
-  std::vector<PartitionKey> partition;
+/// The earlier rows of some source files.
+struct FileRows {
+  /// The column that has the id of each row's file.
+  int field_id = 0;
+  /// In order.
+  std::vector<std::int64_t> ids;
 
-  bool is_whole_table() const { return partition.empty(); }
+  bool empty() const { return ids.empty(); }
+  bool operator==(const FileRows&) const = default;
+};
+
+/// Says which earlier rows a commit displaces. With neither member it displaces the whole table.
+struct Replacement {
+  /// Every row that shares a partition with one of the commit's.
+  std::vector<PartitionKey> partition;
+  /// These, whatever rows the commit has. Never in a table that merges.
+  FileRows files;
+
+  bool is_whole_table() const { return partition.empty() && files.empty(); }
   bool operator==(const Replacement&) const = default;
 };
 

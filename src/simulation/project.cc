@@ -24,7 +24,7 @@ namespace fs = std::filesystem;
 constexpr const char* kConfig = R"(
 skippr: {{threads: 1, memory_limit: {memory_limit}}}
 data_sources:
-  in: {{File: {{path: in, namespace: t}}}}
+  in: {{File: {{path: in, namespace: t{source}}}}}
 data_sinks:
   sqlite_lake: {{SkipprLake: {{warehouse: "file://{disk}/lake", catalog_table: catalog}}}}
   folder_lake: {{Duckdb: {{warehouse: "file://{disk}/lake"}}}}
@@ -46,8 +46,11 @@ std::string config_text(Target target, const Step& step, const fs::path& disk) {
   if (target != Target::kNoSink) settings["data_sink"] = kSinks.at(std::to_underlying(target));
   if (step.action != Step::Action::kServe) settings["buffer_threshold_bytes"] = "1";
   const auto limit = settings.extract("memory_limit");
-  std::string text = fmt::format(fmt::runtime(kConfig), fmt::arg("disk", disk.native()),
-                                 fmt::arg("memory_limit", limit ? limit.mapped() : "256MiB"));
+  std::string text = fmt::format(
+      fmt::runtime(kConfig), fmt::arg("disk", disk.native()),
+      fmt::arg("source",
+               step.follows_files ? ", on_file_change: replace, on_file_delete: remove" : ""),
+      fmt::arg("memory_limit", limit ? limit.mapped() : "256MiB"));
   for (const auto& [key, value] : settings) text += fmt::format("    {}: {}\n", key, value);
   return text;
 }
@@ -70,7 +73,7 @@ void serve(const Config& config, const Step& step, const Acknowledgement& on_ack
   const RunHooks hooks{.stop = stop.get_token(), .on_failure = fail};
   WritingRun run(pipeline, hooks, WritingRun::Mode::kContinuous);
   const auto load = [&] {
-    if (const auto failure = load_stream(run, Refresh::kNone)) fail(*failure);
+    if (const auto failure = load_stream(run, Refresh())) fail(*failure);
   };
   run.complete(load).throw_if_failed();
 }
@@ -109,7 +112,7 @@ void Project::run(std::size_t step, const Acknowledgement& on_acknowledged) cons
   Pipeline pipeline(config(step), "p", {});
   if (command.action == Step::Action::kAlter) return alter(pipeline, command);
   const bool syncs = command.action == Step::Action::kSync;
-  (syncs ? sync_once(pipeline, {}, Refresh::kNone) : replay(pipeline, {})).throw_if_failed();
+  (syncs ? sync_once(pipeline, {}, Refresh()) : replay(pipeline, {})).throw_if_failed();
 }
 
 }  // namespace skippr::simulation

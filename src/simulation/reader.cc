@@ -10,6 +10,7 @@
 #include "io/arrow_text.h"
 #include "io/object_store.h"
 #include "io/parquet_reader.h"
+#include "schema/file_id.h"
 #include "sql/snapshot.h"
 
 namespace skippr::simulation {
@@ -32,7 +33,8 @@ void add_rows(auto& batches, RowBag& rows) {
       Row row;
       for (int column = 0; column < batch->num_columns(); ++column) {
         const std::string& name = batch->column_name(column);
-        if (batch->column(column)->IsNull(index) || (are_deadletters && name != "record")) continue;
+        const bool is_wanted = are_deadletters ? name == "record" : name != kFileIdColumn;
+        if (batch->column(column)->IsNull(index) || !is_wanted) continue;
         row[name] = json_of(*batch->column(column), index);
       }
       rows.insert(std::move(row));

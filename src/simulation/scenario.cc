@@ -52,6 +52,23 @@ Scenario& Scenario::sync(const SourceFiles& files) {
   return finish_step(Step::Action::kSync);
 }
 
+Scenario& Scenario::follow_files() {
+  next_.follows_files = true;
+  return *this;
+}
+
+Scenario& Scenario::rewrite(const SourceFiles& files) {
+  Contents contents = next_.states.back();
+  for (const auto& [file, records] : files) {
+    for (const Record& old : next_.files.at(file)) contents.rows.erase(old.row);
+    apply_commit(contents, records, policy_);
+    next_.files[file] = records;
+    if (records.empty()) next_.files.erase(file);
+  }
+  next_.states.push_back(std::move(contents));
+  return finish_step(Step::Action::kSync);
+}
+
 Scenario& Scenario::serve(const std::vector<Records>& messages) {
   next_.sent_before = next_.messages.size();
   next_.messages.append_range(messages);

@@ -22,6 +22,7 @@ struct Step {
   Action action = Action::kSync;
   /// Config keys of the pipeline and of `skippr`, with their values in YAML.
   std::map<std::string, std::string> settings;
+  bool follows_files = false;
   int days_later = 0;
   bool gets_faults = false;
 
@@ -42,6 +43,8 @@ class Scenario {
  public:
   Scenario(std::string scenario_name, Target scenario_target, Policy policy = Policy::kAppend);
 
+  /// The source replaces and removes the rows of its files.
+  Scenario& follow_files();
   Scenario& set(const std::string& key, std::string value);
   /// Has plain files commit record by record, and not file by file.
   Scenario& commit_each_record();
@@ -52,6 +55,8 @@ class Scenario {
 
   /// Adds or replaces files, and syncs once.
   Scenario& sync(const SourceFiles& files);
+  /// Rewrites files, or deletes those that have no records, and syncs once to swap their rows.
+  Scenario& rewrite(const SourceFiles& files);
   /// Syncs continuously until a sender has had each of its messages acknowledged.
   Scenario& serve(const std::vector<Records>& messages);
   Scenario& rename_column(const std::string& from, const std::string& to);

@@ -70,6 +70,17 @@ Scenario replace_partition() {
       .sync({{"c.json", {"id=5 part=x"}}});
 }
 
+/// One file is rewritten as another is deleted, and then a commit has nothing but a removal.
+Scenario replace_files(const std::string& name, Target target) {
+  return Scenario(name, target)
+      .follow_files()
+      .sync({{"a.json", {"id=1", "id=2"}}, {"b.json", {"id=3"}}, {"c.json", {"id=4"}}})
+      .start_faults()
+      .rewrite({{"a.json", {"id=5 note=new", "!oops", "id=6"}}, {"b.json", {}}})
+      .rewrite({{"c.json", {}}})
+      .rewrite({{"a.json", {"id=7", "id=8"}}});
+}
+
 Scenario partitioned_files() {
   return Scenario("partitioned-files", kFileSink)
       .set("transform", "{batch_partition_fields: [part]}")
@@ -134,6 +145,8 @@ std::vector<Scenario> all_scenarios() {
       merge(),
       replace_table(),
       replace_partition(),
+      replace_files("replace-files-wal", kNoSink),
+      replace_files("replace-files-lake", kSqliteLake),
       partitioned_files(),
       upkeep(),
       retype("retype-wal", kNoSink),

@@ -24,7 +24,8 @@ std::vector<WalFile> files_of(std::span<const Segment> segments, const WalFolder
   for (const Segment& segment : segments) {
     // A bucket checks its own objects, and to hash one would be to fetch all of it.
     if (folder.segments().bucket()) {
-      files.push_back({folder.name_of(segment), segment.commit, segment.replaces});
+      files.push_back(
+          {folder.name_of(segment), segment.commit, segment.replaces, segment.replayed});
       continue;
     }
     const std::filesystem::path path = std::filesystem::absolute(folder.name_of(segment));
@@ -34,7 +35,7 @@ std::vector<WalFile> files_of(std::span<const Segment> segments, const WalFolder
         std::cmp_not_equal(std::filesystem::file_size(path, missing), segment.bytes)) {
       folder.verify(segment);
     }
-    files.push_back({file_uri(path), segment.commit, segment.replaces});
+    files.push_back({file_uri(path), segment.commit, segment.replaces, segment.replayed});
   }
   return files;
 }

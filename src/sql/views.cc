@@ -1,7 +1,9 @@
 #include "sql/views.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -63,9 +65,9 @@ std::string same_keys(const Expressions& values, std::string_view other) {
   return fmt::to_string(fmt::join(tests, " AND "));
 }
 
-Expressions partition_of(const Schema& schema, const Replacement& replacement) {
+Expressions partition_of(const Schema& schema, std::span<const PartitionKey> keys) {
   Expressions values;
-  for (const PartitionKey& key : replacement.partition) {
+  for (const PartitionKey& key : keys) {
     const std::string value = value_of(schema, key.field_id, key.unit);
     values.push_back(value);
     // Unlike a key, a partition tells -0.0 from 0.0.
@@ -84,44 +86,79 @@ std::vector<NumberedFile> in_order(std::span<const WalFile> files) {
   return numbered;
 }
 
-/// The files of the commits that are such a `replacement`, each numbered as its commit's first.
-std::vector<NumberedFile> files_of(const Replacement& replacement, std::span<const WalFile> files) {
-  std::vector<NumberedFile> chosen;
-  for (const WalFile& file : files) {
-    if (file.replaces != replacement) continue;
-    const auto first = std::ranges::lower_bound(files, file.commit, {}, &WalFile::commit);
-    chosen.push_back({file.uri, first - files.begin()});
-  }
-  return chosen;
+/// The number that in_order() gives the first file of the commit of `file`.
+std::int64_t start_of_commit(const WalFile& file, std::span<const WalFile> files) {
+  return std::ranges::lower_bound(files, file.commit, {}, &WalFile::commit) - files.begin();
 }
 
-/// The lake and then the WAL, less each row whose partition a later commit replaces.
-std::string select_appended(const TableView& table, const Filter& wanted) {
-  const Schema& schema = table.schema;
-  std::vector<Replacement> seen;
-  std::string joins;
+/// Joins that take out each row whose partition a later commit replaces.
+std::string without_replaced_partitions(const TableView& table) {
+  std::vector<std::pair<std::vector<PartitionKey>, std::vector<NumberedFile>>> layouts;
   for (const WalFile& file : table.wal) {
-    if (!file.replaces || file.replaces->is_whole_table()) continue;
-    if (std::ranges::contains(seen, *file.replaces)) continue;
-    const Expressions partition = partition_of(schema, seen.emplace_back(*file.replaces));
-    const std::string name = fmt::format("replaced{}", seen.size());
+    if (!file.replaces || file.replaces->partition.empty()) continue;
+    const std::vector<PartitionKey>& keys = file.replaces->partition;
+    auto layout = std::ranges::find(layouts, keys, [](const auto& each) { return each.first; });
+    if (layout == layouts.end()) layout = layouts.insert(layout, {keys, {}});
+    layout->second.push_back({file.uri, start_of_commit(file, table.wal)});
+  }
+  std::string joins;
+  for (const auto& [index, layout] : std::views::enumerate(layouts)) {
+    const Expressions partition = partition_of(table.schema, layout.first);
+    const std::string name = fmt::format("replaced{}", index);
     joins += fmt::format(
         R"(
         ANTI JOIN (SELECT {keys}, (max({place}) >> {bits}) << {bits} AS start
                    FROM ({rows}) AS "row" GROUP BY ALL) AS {name}
         ON {same} AND "row".{place} < {name}.start)",
         fmt::arg("keys", as_keys(partition)), fmt::arg("place", kPlace), fmt::arg("bits", kRowBits),
-        fmt::arg("rows", scan_wal(schema, files_of(*file.replaces, table.wal),
-                                  table.wal_bucket.get(), true)),
+        fmt::arg("rows", scan_wal(table.schema, layout.second, table.wal_bucket.get(), true)),
         fmt::arg("name", name), fmt::arg("same", same_keys(partition, name)));
   }
-  const std::string lake = scan_lake(schema, table.lake, wanted);
+  return joins;
+}
+
+/// The same for each row whose source file a later commit replaces.
+std::string without_replaced_files(const TableView& table) {
+  int column = 0;
+  std::map<std::int64_t, std::int64_t> starts;
+  for (const WalFile& file : table.wal) {
+    if (!file.replaces || file.replaces->files.empty()) continue;
+    column = file.replaces->files.field_id;
+    const std::int64_t start = start_of_commit(file, table.wal) << kRowBits;
+    for (const std::int64_t id : file.replaces->files.ids) starts[id] = start;
+  }
+  if (starts.empty()) return "";
+  return fmt::format(
+      R"(
+      ANTI JOIN (SELECT unnest([{}]) AS id, unnest([{}]) AS start) AS replaced_files
+      ON {} = replaced_files.id AND "row".{} < replaced_files.start)",
+      fmt::join(starts | std::views::keys, ", "), fmt::join(starts | std::views::values, ", "),
+      value_of(table.schema, column), kPlace);
+}
+
+/// A condition that takes out the deadletters that have been replayed or retired.
+std::string without_replayed(const TableView& table) {
+  std::string cases;
+  for (const auto& [number, file] : std::views::enumerate(table.wal)) {
+    if (file.replayed.empty()) continue;
+    cases += fmt::format(" WHEN {} THEN get_bit('{}'::BIT, ({} - {})::INTEGER) = 0", number,
+                         file.replayed, kPlace, number << kRowBits);
+  }
+  if (cases.empty()) return "";
+  return fmt::format(" WHERE CASE {} >> {}{} ELSE true END", kPlace, kRowBits, cases);
+}
+
+/// The lake and then the WAL, less the rows that later commits have done away with.
+std::string select_appended(const TableView& table, const Filter& wanted) {
+  const std::string clauses =
+      without_replaced_partitions(table) + without_replaced_files(table) + without_replayed(table);
+  const std::string lake = scan_lake(table.schema, table.lake, wanted);
   const std::string wal =
-      scan_wal(schema, in_order(table.wal), table.wal_bucket.get(), !joins.empty());
-  if (joins.empty()) return fmt::format("{}\nUNION ALL\n{}", lake, wal);
+      scan_wal(table.schema, in_order(table.wal), table.wal_bucket.get(), !clauses.empty());
+  if (clauses.empty()) return fmt::format("{}\nUNION ALL\n{}", lake, wal);
   return fmt::format(
       R"(SELECT "row".* EXCLUDE ({}) FROM (SELECT *, -1 AS {} FROM ({}) UNION ALL {}) AS "row" {})",
-      kPlace, kPlace, lake, wal, joins);
+      kPlace, kPlace, lake, wal, clauses);
 }
 
 /// Applies the WAL to a table that merges by key, which never has partitions replaced.

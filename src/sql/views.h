@@ -17,6 +17,8 @@ struct WalFile {
   std::string uri;
   std::int64_t commit = 0;
   std::optional<Replacement> replaces;
+  /// As Segment::replayed. The rows that it marks are left out.
+  std::string replayed;
 };
 
 /// A table at one moment: its rows in the lake, and the commits that have yet to be applied to

@@ -113,7 +113,8 @@ void CommitGroup::start_over(const std::string& table, bool afresh) {
 }
 
 void CommitGroup::replace(const std::string& table, const Replacement& replacement) {
-  if (replacement.is_whole_table() && !open_.contains(table) &&
+  const bool needs_no_rows = replacement.is_whole_table() || !replacement.files.empty();
+  if (needs_no_rows && !open_.contains(table) &&
       !std::ranges::contains(commit_.segments, table, &Segment::table)) {
     const OpenSegment& empty = segment_for(table, schemas_.at(table))->second;
     empty.writer->write(*check(arrow::RecordBatch::MakeEmpty(empty.schema), "allocate"));
@@ -200,6 +201,8 @@ void CommitGroup::close(Commit progress) {
   commit_.positions = std::move(progress.positions);
   commit_.replayed = std::move(progress.replayed);
   commit_.delivered = std::move(progress.delivered);
+  commit_.displaced = std::move(progress.displaced);
+  commit_.provenance = std::move(progress.provenance);
   commit_.counts = progress.counts;
   commit_.seals = progress.seals;
   // Even a failure below may have committed. Only recovery can tell whether the files are litter.

@@ -66,7 +66,7 @@ class CommitGroup {
   /// written to it.
   void replace(const std::string& table, const Replacement& replacement);
 
-  /// Commits the rows with the source positions, replay marks and counts in `progress`. On return
+  /// Commits the rows with the positions, marks, provenance and counts in `progress`. On return
   /// all of it is durable.
   void close(Commit progress);
 

@@ -13,13 +13,14 @@
 #include "schema/alteration.h"
 #include "schema/schema.h"
 #include "schema/write_policy.h"
+#include "wal/provenance.h"
 
 namespace skippr {
 
 struct Receipt;
 
 /// The version of docs/format.md that this build writes.
-inline constexpr int kFormatVersion = 3;
+inline constexpr int kFormatVersion = 4;
 
 /// A finished Parquet file in the WAL, with rows of one table from one commit.
 struct Segment {
@@ -32,7 +33,7 @@ struct Segment {
   std::int64_t rows = 0;
   std::int64_t bytes = 0;
   std::uint64_t checksum = 0;
-  /// For deadletters: '1' at each row that a replay has loaded. Empty if there is none.
+  /// For deadletters: '1' at each row that has been replayed or retired. Empty if there is none.
   std::string replayed;
   /// The same for all of a table's segments in one commit. Only such a segment may have no rows.
   std::optional<Replacement> replaces;
@@ -91,12 +92,15 @@ struct Commit {
   std::map<std::string, std::string> replayed;
   /// The new TableState::delivered_through, by table, where it comes with deadletters.
   std::map<std::string, std::int64_t> delivered;
+  /// The entries that a replacement of files or partitions takes out, and what the rows add.
+  std::vector<RowOrigin> displaced;
+  Provenance provenance;
   RecordCounts counts;
 };
 
 struct TableState {
   Schema schema;
-  /// Ever committed, reclaimed segments included.
+  /// Committed since the table was last replaced, reclaimed segments included.
   std::int64_t rows = 0;
   std::int64_t bytes = 0;
   /// The last commit that the sink is known to have. The sink's own marker may be further on.
@@ -107,6 +111,8 @@ struct TableState {
   std::vector<Segment> segments;
   /// A statement has settled the schema, so it is not inferred anew even if there are no rows.
   bool schema_is_settled = false;
+  /// How many of `rows` have gone with their file or their partition.
+  std::int64_t displaced_rows = 0;
 
   /// The end of `segments` that comes after `commit`.
   std::span<const Segment> segments_after(std::int64_t commit) const;
@@ -145,7 +151,9 @@ class Journal {
   virtual ~Journal() = default;
 
   virtual WalState state() = 0;
-  virtual SourcePositions positions() = 0;
+  /// Those whose keys begin with `prefix`.
+  virtual SourcePositions positions(const std::string& prefix) = 0;
+  virtual Provenance provenance(const std::string& table) = 0;
 
   /// Oldest first. Between them they cover every commit.
   virtual std::vector<Receipt> receipts() = 0;

@@ -17,6 +17,9 @@ std::string format_replacement(const std::optional<Replacement>& replacement) {
   for (const auto& [id, unit] : replacement->partition) {
     keys.push_back(unit ? fmt::format("{}:{}", id, name_of(*unit)) : fmt::to_string(id));
   }
+  if (const FileRows& files = replacement->files; !files.empty()) {
+    keys.push_back(fmt::format("{}={}", files.field_id, fmt::join(files.ids, " ")));
+  }
   return fmt::to_string(fmt::join(keys, ","));
 }
 
@@ -25,9 +28,18 @@ std::optional<Replacement> parse_replacement(const std::string& text) {
   Replacement replacement;
   if (text == "table") return replacement;
   for (const std::string_view spelt : split(text, ',')) {
-    PartitionKey& key = replacement.partition.emplace_back();
-    const char* colon = std::from_chars(spelt.begin(), spelt.end(), key.field_id).ptr;
-    if (colon != spelt.end()) key.unit = parse_time_unit({colon + 1, spelt.end()});
+    int field_id = 0;
+    const char* mark = std::from_chars(spelt.begin(), spelt.end(), field_id).ptr;
+    if (mark == spelt.end()) {
+      replacement.partition.push_back({field_id});
+    } else if (*mark == ':') {
+      replacement.partition.push_back({field_id, parse_time_unit({mark + 1, spelt.end()})});
+    } else {
+      replacement.files.field_id = field_id;
+      for (const std::string& id : split({mark + 1, spelt.end()}, ' ')) {
+        replacement.files.ids.push_back(std::stoll(id));
+      }
+    }
   }
   return replacement;
 }

@@ -45,7 +45,7 @@ class SqliteJournal final : public Journal {
     if (!wal.text(3).empty()) state.alteration = alteration_from_json(wal.text(3));
     for (auto row = database_.query(
              "SELECT name, json, rows, bytes, delivered_through, reclaimed_through, "
-             "schema_is_settled FROM tables "
+             "schema_is_settled, displaced_rows FROM tables "
              "LEFT JOIN schemas ON table_name = name AND version = schema_version");
          row.next();) {
       state.tables[row.text(0)] = {schema_from_json(row.text(1)),
@@ -54,7 +54,8 @@ class SqliteJournal final : public Journal {
                                    row.integer(4),
                                    row.integer(5),
                                    {},
-                                   row.integer(6) != 0};
+                                   row.integer(6) != 0,
+                                   row.integer(7)};
     }
     for (auto row = database_.query(
              "SELECT file, table_name, commit_number, committed_at_ms, schema_version, rows, bytes,"
@@ -77,12 +78,24 @@ class SqliteJournal final : public Journal {
     return state;
   }
 
-  SourcePositions positions() override {
+  SourcePositions positions(const std::string& prefix) override {
     SourcePositions positions;
-    for (auto row = database_.query("SELECT key, version, cursor FROM positions"); row.next();) {
+    for (auto row =
+             database_.query("SELECT key, version, cursor FROM positions WHERE key >= ?", prefix);
+         row.next() && row.text(0).starts_with(prefix);) {
       positions.emplace(row.text(0), SourcePosition{row.text(1), row.text(2)});
     }
     return positions;
+  }
+
+  Provenance provenance(const std::string& table) override {
+    Provenance provenance;
+    for (auto row = database_.query("SELECT * FROM provenance WHERE table_name = ?", table);
+         row.next();) {
+      provenance[{table, row.integer(1), row.text(2)}] = {
+          row.integer(3), static_cast<int>(row.integer(4)), row.integer(5)};
+    }
+    return provenance;
   }
 
   std::vector<Receipt> receipts() override {
@@ -108,9 +121,13 @@ class SqliteJournal final : public Journal {
       for (const auto& [table, schema] : commit.schemas) insert_schema(table, schema);
       for (const Segment& segment : commit.segments) {
         if (!segment.replaces || !segment.replaces->is_whole_table()) continue;
-        database_.execute("UPDATE tables SET rows = 0, bytes = 0 WHERE name = ?", segment.table);
+        database_.execute(
+            "UPDATE tables SET rows = 0, bytes = 0, displaced_rows = 0 WHERE name = ?",
+            segment.table);
+        database_.execute("DELETE FROM provenance WHERE table_name = ?", segment.table);
         database_.execute("DELETE FROM notes WHERE topic = ?", reset_topic(segment.table));
       }
+      update_provenance(commit);
       for (const Segment& segment : commit.segments) insert_segment(segment);
       for (const HeldRows& rows : commit.held) insert_held(rows, commit.committed_at_ms);
       if (commit.seals) release_held();
@@ -200,13 +217,17 @@ class SqliteJournal final : public Journal {
           SELECT max(0, tables.rows - coalesce(sum(segments.rows), 0)),
                  max(0, tables.bytes - coalesce(sum(segments.bytes), 0))
           FROM segments WHERE table_name = name AND commit_number > delivered_through);
+        UPDATE tables SET displaced_rows = min(displaced_rows, rows);
         DELETE FROM segments;
         DELETE FROM positions;
+        DELETE FROM provenance;
+        INSERT INTO provenance SELECT name, -1, '', rows - displaced_rows, 0, 0 FROM tables
+          WHERE rows > displaced_rows;
         UPDATE wal SET revision = revision + 1, alteration = '';
       )sql");
       if (what == Forget::kProgress) return;
       database_.execute("UPDATE wal SET spent_field_ids = ?", highest_id);
-      database_.execute_script("DELETE FROM tables; DELETE FROM schemas");
+      database_.execute_script("DELETE FROM tables; DELETE FROM schemas; DELETE FROM provenance");
     });
   }
 
@@ -249,6 +270,28 @@ class SqliteJournal final : public Journal {
                       segment.bytes, segment.checksum, format_replacement(segment.replaces));
     database_.execute("UPDATE tables SET rows = rows + ?, bytes = bytes + ? WHERE name = ?",
                       segment.rows, segment.bytes, segment.table);
+  }
+
+  void update_provenance(const Commit& commit) {
+    constexpr std::string_view kEntry =
+        "FROM provenance WHERE table_name = ?1 AND file_id = ?2 AND partition_hash = ?3";
+    for (const auto& [table, file, partition] : commit.displaced) {
+      database_.execute(fmt::format("UPDATE tables SET displaced_rows = displaced_rows + "
+                                    "(SELECT rows {}) WHERE name = ?1",
+                                    kEntry),
+                        table, file, partition);
+      database_.execute(fmt::format("DELETE {}", kEntry), table, file, partition);
+    }
+    if (commit.provenance.empty()) return;
+    auto upsert = database_.prepare(
+        "INSERT INTO provenance VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE "
+        "SET rows = rows + ?4, file_column = iif(file_column = ?5, ?5, 0)");
+    for (const auto& [origin, added] : commit.provenance) {
+      upsert
+          .bind(origin.table, origin.file, origin.partition, added.rows, added.file_column,
+                commit.number)
+          .next();
+    }
   }
 
   void insert_held(const HeldRows& held, std::int64_t committed_at_ms) {

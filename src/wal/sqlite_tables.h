@@ -52,6 +52,15 @@ inline constexpr std::array<const char*, kFormatVersion - 1> kJournalMigrations 
     sum(read), sum(committed), sum(deadlettered), sum(filtered) FROM commits HAVING count(*) > 0;
   INSERT INTO receipt_rows SELECT 1, name, rows, 0 FROM tables;
   INSERT INTO notes SELECT 'reset/' || name, '1' FROM tables, wal WHERE revision > 0;
+)sql",
+                                                                                   R"sql(
+  ALTER TABLE tables ADD COLUMN displaced_rows INTEGER NOT NULL DEFAULT 0;
+  CREATE TABLE provenance (
+    table_name TEXT NOT NULL, file_id INTEGER NOT NULL, partition_hash TEXT NOT NULL,
+    rows INTEGER NOT NULL, file_column INTEGER NOT NULL, commit_number INTEGER NOT NULL,
+    PRIMARY KEY (table_name, file_id, partition_hash)) WITHOUT ROWID;
+  INSERT INTO provenance SELECT name, -1, '', rows, 0, 0 FROM tables WHERE rows > 0;
+  DELETE FROM positions WHERE key GLOB 'skippr://partitions/*';
 )sql"};
 
 }  // namespace skippr

@@ -24,7 +24,8 @@ class Wal final : public CommitTarget {
   std::string name_segment(int place) override;
   void append(const Commit& commit) override;
 
-  SourcePositions positions() { return journal().positions(); }
+  SourcePositions positions(const std::string& prefix = {}) { return journal().positions(prefix); }
+  Provenance provenance(const std::string& table) { return journal().provenance(table); }
 
   // See Tenure.
   void confirm_lease() { tenure_->confirm(); }

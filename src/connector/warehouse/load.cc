@@ -1,18 +1,26 @@
 #include "connector/warehouse/load.h"
 
+#include <array>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include <arrow/record_batch.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "connector/lineage.h"
 #include "connector/warehouse/pages.h"
 #include "connector/warehouse/staging.h"
+#include "schema/file_id.h"
+#include "schema/names.h"
 
 namespace skippr::warehouse {
 namespace {
 
 constexpr std::size_t kMostAppends = 100;
+/// Snowflake limits the length of a list.
+constexpr std::size_t kMostListed = 10'000;
 
 using RangeWork = std::function<void(std::int64_t begin, std::int64_t end)>;
 
@@ -39,6 +47,7 @@ class Load {
     } else {
       copy_straight();
     }
+    index_files();
     enter_in_balance(pace);
     return std::move(rejections_);
   }
@@ -50,7 +59,8 @@ class Load {
     table_.entry().balance = closing_balance(opening_, batch_, gain_, rejected);
 
     std::vector<Append>& appends = table_.entry().appends;
-    if (batch_.policy != WritePolicy::kAppend) appends.clear();
+    if (batch_.policy != WritePolicy::kAppend || !batch_.files.empty()) appends.clear();
+    if (!batch_.files.empty()) return;
     // Under a savepoint, rows are written by transactions of their own.
     if (batch_.key || !batch_.partition.empty() || pace == Pace::kCarefully) return;
     if (const auto transaction = database_.transaction_id()) {
@@ -110,6 +120,20 @@ class Load {
     // Unlike TRUNCATE, this neither blocks a reader nor shows one an empty table.
     if (batch_.policy == WritePolicy::kReplaceTable)
       database_.execute("DELETE FROM " + table_.sql());
+    const auto column = std::ranges::find(columns_, batch_.files.field_id,
+                                          [](const Column& each) { return each.field->id; });
+    for (const auto ids : batch_.files.ids | std::views::chunk(kMostListed)) {
+      gain_ -= database_.execute(fmt::format("DELETE FROM {} WHERE {} IN ({})", table_.sql(),
+                                             quote_identifier(column->name), fmt::join(ids, ", ")));
+    }
+  }
+
+  /// Keeps the cost of removing a file's rows from following the size of the table.
+  void index_files() {
+    const Field* field = file_id_column(delivery_.schema);
+    const auto column = std::ranges::find(columns_, field, &Column::field);
+    if (batch_.key || column == columns_.end()) return;
+    database_.index(table_.name(), std::array{quote_identifier(column->name)});
   }
 
   void begin(Staging& staging) {

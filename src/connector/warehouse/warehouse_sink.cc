@@ -15,6 +15,7 @@ class WarehouseSink final : public Sink {
   WarehouseSink(Connect connect, std::stop_token stop)
       : connect_(std::move(connect)), stop_(std::move(stop)) {}
 
+  bool replaces_files() const override { return true; }
   bool supports(WritePolicy /*policy*/) const override { return true; }
 
   void deliver(const Delivery& delivery) override {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <arrow/record_batch.h>
 #include <fmt/format.h>
 
 #include "base/error.h"
@@ -236,6 +237,12 @@ void TableDecoder::expect_share(double share) {
   constexpr double kMargin = 1.15;
   const double most = static_cast<double>(batch_rows_) / static_cast<double>(writer_.rows() + 1);
   writer_.expect(std::min(1 / share, most) * kMargin);
+}
+
+std::int64_t TableDecoder::rows() const {
+  std::int64_t rows = writer_.rows();
+  for (const Rows& batch : result_.batches) rows += batch->num_rows();
+  return rows;
 }
 
 void TableDecoder::end_batch() {

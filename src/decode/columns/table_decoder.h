@@ -64,6 +64,9 @@ class TableDecoder {
   /// Lets the schema change whatever the contract says, as it may while it is being sampled.
   void waive_contract() { contract_ = Contract::kEvolve; }
 
+  /// How many it has added.
+  std::int64_t rows() const;
+
   DecodedTable finish();
 
  private:

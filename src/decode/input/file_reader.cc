@@ -33,14 +33,19 @@ class ParquetFileReader final : public FileReader {
                 "Raise the pipeline's max_record_bytes, or leave the file out with `exclude`.");
   }
 
-  bool resume(const ReadPosition& position, const std::stop_token& stop) override {
-    if (position.bytes != size_) return false;
-    while (hashed_ < size_) {
+  Resumption resume(const ReadPosition& position, const std::stop_token& stop) override {
+    done_ = position.bytes == size_ && checksum_through(size_, stop) == position.checksum;
+    return done_ ? Resumption::kResumed : Resumption::kRewritten;
+  }
+
+  std::optional<std::uint64_t> checksum_through(std::int64_t bytes,
+                                                const std::stop_token& stop) override {
+    if (bytes > size_) return std::nullopt;
+    while (hashed_ < bytes) {
       throw_if_stopped(stop);
-      hash_until(hashed_ + kBlockBytes);
+      hash_until(std::min(bytes, hashed_ + kBlockBytes));
     }
-    done_ = true;
-    return position.checksum == checksum_.digest();
+    return checksum_.digest();
   }
 
   std::optional<Chunk> next(std::size_t /*bytes*/) override {
@@ -60,7 +65,9 @@ class ParquetFileReader final : public FileReader {
     return chunk;
   }
 
-  ReadPosition position() const override { return {hashed_, checksum_.digest()}; }
+  ReadPosition position() const override {
+    return {.bytes = hashed_, .checksum = checksum_.digest(), .head = head_};
+  }
   bool is_atomic() const override { return true; }
   std::int64_t file_bytes_read() const override { return hashed_; }
 
@@ -70,9 +77,15 @@ class ParquetFileReader final : public FileReader {
   void hash_until(std::int64_t end) {
     end = std::min(end, size_);
     while (hashed_ < end) {
+      constexpr std::int64_t kHead = ReadPosition::kHeadBytes;
       const std::int64_t count = std::min(kBlockBytes, end - hashed_);
       const auto block = check(file_->ReadAt(hashed_, count, /*allow_short_read=*/false), "read");
-      checksum_.update(std::string_view(*block));
+      const std::string_view bytes(*block);
+      const auto in_head =
+          static_cast<std::size_t>(std::clamp<std::int64_t>(kHead - hashed_, 0, count));
+      checksum_.update(bytes.substr(0, in_head));
+      if (hashed_ < kHead && hashed_ + count >= kHead) head_ = checksum_.digest();
+      checksum_.update(bytes.substr(in_head));
       hashed_ += count;
     }
   }
@@ -81,6 +94,7 @@ class ParquetFileReader final : public FileReader {
   std::int64_t size_;
   ParquetReader reader_;
   Checksum checksum_;
+  std::uint64_t head_ = 0;
   std::int64_t hashed_ = 0;
   std::int64_t rows_read_ = 0;
   bool done_ = false;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -29,10 +30,21 @@ struct ReadPosition {
   std::int64_t bytes = 0;
   /// Of those bytes.
   std::uint64_t checksum = 0;
-  /// How many of them, at the end, are a record that the file's writer had not finished.
+  /// How many of them, at the end, are records that more bytes could have continued.
   std::int64_t unfinished = 0;
   /// They end inside a top-level JSON array.
   bool in_array = false;
+  /// The checksum of the first kHeadBytes, or 0 if there are fewer. It finds a file that has moved.
+  std::uint64_t head = 0;
+
+  static constexpr std::int64_t kHeadBytes = 4096;
+};
+
+/// How a file stands to what an earlier reader consumed.
+enum class Resumption : std::uint8_t {
+  kResumed,
+  kRewritten,  ///< It no longer starts that way.
+  kCut,        ///< It does, but a row that was read then has gone on since.
 };
 
 /// Consecutive chunks of a text file: where the first begins, and where the last ends.
@@ -48,12 +60,18 @@ class FileReader {
  public:
   virtual ~FileReader() = default;
 
-  /// Skips what an earlier reader consumed; call it before next(). False if the file no longer
-  /// starts that way, in which case this reader is spent.
-  virtual bool resume(const ReadPosition& position, const std::stop_token& stop) = 0;
+  /// Skips what an earlier reader consumed; call it before next(). Unless it has resumed, this
+  /// reader is spent.
+  virtual Resumption resume(const ReadPosition& position, const std::stop_token& stop) = 0;
 
-  /// Leaves out a last line that has no end, for a later reader. Call it before next().
-  virtual void wait_for_line_end() {}
+  /// The checksum of the first `bytes`, as in ReadPosition, or nothing if the file is shorter. Only
+  /// calls with a higher count may follow.
+  virtual std::optional<std::uint64_t> checksum_through(std::int64_t bytes,
+                                                        const std::stop_token& stop) = 0;
+
+  /// If the file ends in what may be a part of a record, and `is_being_written` then says so, that
+  /// is left for a later reader. Call it before next().
+  virtual void wait_for_record_end(const std::function<bool()>& /*is_being_written*/) {}
 
   /// Whether it has left one out.
   virtual bool is_waiting() const { return false; }

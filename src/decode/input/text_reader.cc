@@ -15,6 +15,7 @@
 #include "decode/formats/json_framer.h"
 #include "decode/input/compression.h"
 #include "decode/input/encoding.h"
+#include "decode/input/file_end.h"
 #include "io/arrow_status.h"
 
 namespace skippr {
@@ -35,6 +36,7 @@ class TextReader final : public FileReader {
     for (std::size_t size = 1024; size < kHeadBytes; size *= 4) fill(size);
     const std::string_view head = fill(kHeadBytes);
     const bool complete = head.size() < kHeadBytes;
+    head_ = Checksum::of(head.substr(0, ReadPosition::kHeadBytes));
     if (!head.contains('\n') && head.contains('\r')) line_end_ = '\r';
     const Format format =
         options.format ? *options.format : detect_text_format(head, complete, name);
@@ -45,29 +47,40 @@ class TextReader final : public FileReader {
     }
   }
 
-  bool resume(const ReadPosition& position, const std::stop_token& stop) override {
-    const std::int64_t settled = position.bytes - position.unfinished;
-    bool at_line_end = true;
-    while (consumed_ < settled) {
+  Resumption resume(const ReadPosition& position, const std::stop_token& stop) override {
+    if (!checksum_through(position.bytes - position.unfinished, stop))
+      return Resumption::kRewritten;
+    const auto unfinished = static_cast<std::size_t>(position.unfinished);
+    const std::string_view rest = fill(unfinished + 1);
+    Checksum whole = checksum_;
+    whole.update(rest.substr(0, unfinished));
+    if (whole.digest() != position.checksum) return Resumption::kRewritten;
+    json_.in_array = position.in_array;
+    if (rest.size() == unfinished) {
+      unfinished_ = position.unfinished;
+      consume(unfinished);
+      return Resumption::kResumed;
+    }
+    if (unfinished == 0) {
+      // Up to format version 3, a CSV row with no line end was not counted as unfinished.
+      const bool is_in_row = csv_ && consumed_ > data_offset_ && !is_line_end(last_consumed_);
+      return is_in_row && !is_line_end(rest.front()) ? Resumption::kCut : Resumption::kResumed;
+    }
+    const std::optional<std::size_t> start = rejoin(fill_past(unfinished), unfinished, framing());
+    if (!start) return Resumption::kCut;
+    consume(*start);
+    return Resumption::kResumed;
+  }
+
+  std::optional<std::uint64_t> checksum_through(std::int64_t bytes,
+                                                const std::stop_token& stop) override {
+    while (consumed_ < bytes) {
       throw_if_stopped(stop);
-      const std::string_view skipped = fill(std::min<std::size_t>(kSkipBytes, settled - consumed_));
-      if (skipped.empty()) return false;
-      at_line_end = is_line_end(skipped.back());
+      const std::string_view skipped = fill(std::min<std::size_t>(kSkipBytes, bytes - consumed_));
+      if (skipped.empty()) return std::nullopt;
       consume(skipped.size());
     }
-    const std::string_view rest = fill(position.unfinished + 1);
-    Checksum whole = checksum_;
-    whole.update(rest.substr(0, position.unfinished));
-    if (whole.digest() != position.checksum) return false;
-
-    json_.in_array = position.in_array;
-    if (std::ssize(rest) == position.unfinished) {
-      unfinished_ = position.unfinished;
-      consume(rest.size());
-      return true;
-    }
-    // A CSV row that had no line end may have gone on since.
-    return !csv_ || at_line_end || is_line_end(rest.front());
+    return checksum_.digest();
   }
 
   std::optional<Chunk> next(std::size_t bytes) override {
@@ -94,18 +107,25 @@ class TextReader final : public FileReader {
         stream_range(file_, mark_bytes_ + range.begin, mark_bytes_ + range.end, file_bytes_read_);
     unread_ = {};
     ended_ = false;
+    is_confined_ = true;
     consumed_ = range.begin;
     lines_ = range.first_line - 1;
     json_.in_array = range.in_array;
     return consumed_ >= data_offset_;
   }
 
-  void wait_for_line_end() override { waits_ = !compressed_; }
-  bool is_waiting() const override { return waits_ && !unread_.empty(); }
+  void wait_for_record_end(const std::function<bool()>& is_being_written) override {
+    // A compressed file that is being written shows as damaged.
+    if (!compressed_) is_being_written_ = is_being_written;
+  }
+
+  bool is_waiting() const override { return is_waiting_; }
 
   ReadPosition position() const override {
-    return {consumed_, checksum_.digest(), unfinished_, json_.in_array};
+    return {consumed_, checksum_.digest(), unfinished_, json_.in_array,
+            consumed_ >= ReadPosition::kHeadBytes ? head_ : 0};
   }
+
   bool is_atomic() const override { return compressed_; }
   std::int64_t file_bytes_read() const override { return file_bytes_read_; }
   std::vector<std::string> take_warnings() override { return std::exchange(warnings_, {}); }
@@ -143,6 +163,7 @@ class TextReader final : public FileReader {
 
   void consume(std::size_t size) {
     const std::string_view bytes = unread_.substr(0, size);
+    if (!bytes.empty()) last_consumed_ = bytes.back();
     checksum_.update(bytes);
     lines_ += count_lines(bytes, line_end_);
     consumed_ += std::ssize(bytes);
@@ -156,36 +177,47 @@ class TextReader final : public FileReader {
     return std::min(size * 2, ceiling);
   }
 
-  /// The next whole records: about `size` bytes, or as many more as the first one takes.
-  std::string_view cut(std::size_t size) {
-    for (;; size = grow(size)) {
+  Framing framing() const { return {csv_.get(), json_, limits_.max_nesting}; }
+
+  /// How much of `text` is sure to be whole records. `json` becomes the state there.
+  std::size_t last_boundary(std::string_view text, JsonLayout& json) const {
+    return csv_ ? last_csv_boundary(text, csv_->delimiter)
+                : last_json_boundary(text, json, limits_.max_nesting);
+  }
+
+  /// Enough text to tell where each record ends that begins within the next `bytes`.
+  std::string_view fill_past(std::size_t bytes) {
+    for (std::size_t size = bytes + kHeadBytes;; size = grow(size)) {
       const std::string_view text = fill(size);
-      if (text.size() < size) {
-        if (text.empty()) return text;
-        if (!csv_) note_json_end(text);
-        if (!waits_ || is_line_end(text.back())) return text;
-        return text.substr(0, csv_ ? last_csv_boundary(text, csv_->delimiter)
-                                   : text.size() - std::exchange(unfinished_, 0));
-      }
-      const std::size_t boundary = csv_ ? last_csv_boundary(text, csv_->delimiter)
-                                        : last_json_boundary(text, json_, limits_.max_nesting);
-      if (boundary > 0) return text.substr(0, boundary);
+      JsonLayout json = json_;
+      if (text.size() < size || last_boundary(text, json) >= bytes) return text;
     }
   }
 
-  /// Finds out whether the file's last `text` breaks off inside a record or an array.
-  void note_json_end(std::string_view text) {
-    if (!json_.arrays && is_line_end(text.back())) return;
-    const std::size_t boundary = last_json_boundary(text, json_, limits_.max_nesting);
-    JsonFramer framer(text.substr(boundary), json_, limits_.max_nesting, /*complete=*/true);
-    while (framer.seek()) {
-      const std::string_view record = framer.take().value_or("");
-      const bool breaks_off = record.end() == text.end() && framer.was_broken();
-      unfinished_ = breaks_off ? std::ssize(record) : 0;
+  /// The next whole records: about `size` bytes, or as many more as the first one takes.
+  std::string_view cut(std::size_t size) {
+    for (; !has_met_end_; size = grow(size)) {
+      const std::string_view text = fill(size);
+      if (text.size() < size) return is_confined_ ? text : cut_end(text);
+      if (const std::size_t boundary = last_boundary(text, json_)) return text.substr(0, boundary);
     }
-    json_ = framer.layout();
-    if (json_.in_array && !waits_)
+    return {};
+  }
+
+  /// As much of the file's last `text` as can be read now.
+  std::string_view cut_end(std::string_view text) {
+    has_met_end_ = true;
+    if (text.empty() && !json_.in_array) return text;
+    const FileEnd end = divide_end(text, framing());
+    json_ = end.json;
+    const bool is_open = end.unfinished > 0 || end.is_in_open_array;
+    is_waiting_ = is_open && is_being_written_ && is_being_written_();
+    if (is_waiting_) return text.substr(0, end.whole);
+    if (end.is_in_open_array) {
       warnings_.emplace_back("the file ends inside its array; it may be cut short");
+    }
+    if (!text.empty()) unfinished_ = static_cast<std::int64_t>(end.unfinished);
+    return text.substr(0, end.whole + end.unfinished);
   }
 
   void read_csv_head() {
@@ -246,7 +278,10 @@ class TextReader final : public FileReader {
   /// The text is the file's own bytes, from `mark_bytes_` on.
   bool is_verbatim_ = false;
   std::int64_t mark_bytes_ = 0;
-  bool waits_ = false;
+  std::function<bool()> is_being_written_;
+  bool is_waiting_ = false;
+  bool is_confined_ = false;
+  bool has_met_end_ = false;
   bool encoding_settled_ = false;
   bool windows_1252_ = false;
   char line_end_ = '\n';
@@ -260,7 +295,9 @@ class TextReader final : public FileReader {
   std::string_view unread_;
   bool ended_ = false;
   Checksum checksum_;
+  std::uint64_t head_ = 0;
   std::int64_t consumed_ = 0;
+  char last_consumed_ = 0;
   std::int64_t unfinished_ = 0;
   std::int64_t lines_ = 0;
   std::vector<std::string> warnings_;

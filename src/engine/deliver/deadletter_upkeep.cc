@@ -8,6 +8,7 @@
 #include <arrow/record_batch.h>
 
 #include "base/stop.h"
+#include "engine/load/deadletters.h"
 #include "io/parquet_reader.h"
 #include "io/parquet_writer.h"
 #include "io/projection.h"
@@ -39,7 +40,7 @@ Segment write_joined(std::span<const Segment> parts, const Schema& schema, const
       wal.folder().verify(part);
       ParquetReader reader = wal.folder().read(part);
       while (const auto rows = reader.next()) writer.write(*project(*rows, columns, {}));
-      whole.replayed += part.replayed.empty() ? std::string(part.rows, '0') : part.replayed;
+      whole.replayed += marks_of(part);
     }
     const WrittenParquet written = writer.finish();
     whole.rows = written.rows;

@@ -160,6 +160,8 @@ bool Deliverer::deliver_step(const std::string& name, Sink& sink, std::int64_t l
   // These rows may have been committed for another sink.
   for (const Segment& segment : backlog) {
     if (!deadletters) pipeline_.require(policy_of(segment, table.schema), "the WAL's backlog");
+    if (segment.replaces && !segment.replaces->files.empty())
+      pipeline_.require_file_replacement("the WAL's backlog");
   }
   const DeliveryPlan plan = ledger_.plan(name, backlog.front().commit)
                                 .value_or(DeliveryPlan{last_commit_of_step(backlog, sink)});

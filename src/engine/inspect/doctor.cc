@@ -98,7 +98,7 @@ class Examination {
     store.verify();
     if (!store.is_shared()) require_writable(store.location());
     wal_ = journal->state();
-    ledger_ = journal->positions();
+    ledger_ = journal->positions("");
     std::size_t segments = 0;
     bool sound = true;
     for (const auto& [name, table] : wal_.tables) {

@@ -1,15 +1,19 @@
 #include "engine/load/committer.h"
 
+#include <algorithm>
+#include <ranges>
+#include <stdexcept>
 #include <utility>
 
 #include <arrow/record_batch.h>
-#include <arrow/util/byte_size.h>
 #include <fmt/format.h>
 
 #include "base/time.h"
 #include "connector/row_layout.h"
 #include "engine/load/deadletters.h"
 #include "engine/load/feed.h"
+#include "engine/load/row_origins.h"
+#include "schema/file_id.h"
 #include "wal/deadletter_table.h"
 #include "wal/held_rows.h"
 
@@ -26,6 +30,16 @@ constexpr std::int64_t kRowGroupShare = 4;
 constexpr std::int64_t kMaxTrickleBytes = 1 << 20;
 constexpr std::int64_t kMaxHeldBytes = 8 << 20;
 constexpr std::size_t kMaxHeldCommits = 2000;
+
+void absorb(Commit& progress, Commit later) {
+  for (auto& [key, position] : later.positions) progress.positions[key] = std::move(position);
+  for (auto& [file, marks] : later.replayed) {
+    std::string& known = progress.replayed.try_emplace(file, marks).first->second;
+    std::ranges::transform(known, marks, known.begin(),
+                           [](char a, char b) { return std::max(a, b); });
+  }
+  progress.displaced.append_range(later.displaced);
+}
 
 }  // namespace
 
@@ -51,48 +65,67 @@ void Committer::introduce(const std::string& table, Schema schema) {
   }
 }
 
-bool Committer::add(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk) {
+bool Committer::accepts(const DecodedChunk& decoded) const {
+  return reconcile(tentative_schemas_, decoded, pipeline_.rules.limits) != nullptr;
+}
+
+void Committer::add(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk,
+                    std::optional<std::int64_t> place) {
   auto schemas = reconcile(tentative_schemas_, decoded, pipeline_.rules.limits);
-  if (!schemas) return false;
+  if (!schemas) throw std::logic_error("a stale chunk was added");
   tentative_schemas_ = std::move(schemas);
   needs_exact_base_ |= decoded.exact_table_count.has_value();
+
+  std::vector<Deadletter>& deadletters = decoded.routing.deadletters;
+  if (!pipeline_.settings.keeps_deadletters) decoded.deadletter_keys.clear();
+  const bool needs_prints = !decoded.deadletter_keys.empty() || !expected_deadletters.empty();
+  const auto prints =
+      needs_prints ? fingerprints(deadletters, file, chunk) : std::vector<std::string>();
 
   Tally& tally = tentative_.tally;
   tally.counts.read += decoded.routing.read;
   tally.counts.filtered += decoded.routing.filtered;
   for (auto& [name, table] : decoded.tables) {
+    if (on_table) on_table(name);
+    const std::shared_ptr<const Schema> schema = tentative_schemas_->at(name);
     for (const Rows& batch : table.batches) {
       tally.rows[name] += batch->num_rows();
       tally.counts.committed += batch->num_rows();
     }
-    tally.cut_times += table.cut_times;
+    tally.append({.cut_times = table.cut_times,
+                  .rows_by_origin =
+                      count_by_origin(name, *schema, table.batches, file.id, pipeline_.rules)});
     needs_exact_base_ |= table.needs_exact_base;
-    if (on_table) on_table(name);
-    if (on_rows) on_rows(name, *tentative_schemas_->at(name), table.batches, file);
-    tentative_.rows.add(name, tentative_schemas_->at(name), std::move(table.batches), file.uri);
+    deadletter_keys_.follow(decoded, name, *schema, prints, place);
+    tentative_.rows.add(name, schema, std::move(table.batches), file);
   }
-  add_deadletters(decoded.routing.deadletters, file, chunk);
-  const Rows* typed = std::get_if<Rows>(&chunk.content);
-  tentative_.source_bytes +=
-      typed != nullptr ? arrow::util::TotalBufferSize(**typed) : std::ssize(chunk.text);
+  add_deadletters(std::move(deadletters), prints, file, chunk);
+  tentative_.source_bytes += size_of(chunk);
   stay_within_memory();
-  return true;
 }
 
-void Committer::add_deadletters(const std::vector<Deadletter>& deadletters, const SourceFile& file,
+void Committer::add_deadletters(std::vector<Deadletter> deadletters,
+                                std::span<const std::string> prints, const SourceFile& file,
                                 const Chunk& chunk) {
-  if (deadletters.empty()) return;
   Tally& tally = tentative_.tally;
   tally.counts.deadlettered += std::ssize(deadletters);
-  for (const Deadletter& deadletter : deadletters) {
-    if (tally.examples.size() == Tally::kMaxExamples) break;
-    tally.examples.push_back(
-        fmt::format("{}:{}: {}", display_name(file), deadletter.line, deadletter.failure.reason));
+  std::vector<Deadletter> to_keep;
+  for (auto&& [index, deadletter] : std::views::enumerate(deadletters)) {
+    ++tally.deadletters_by_origin[{deadletter.table, file.id}];
+    if (tally.examples.size() < Tally::kMaxExamples) {
+      tally.examples.push_back(
+          fmt::format("{}:{}: {}", display_name(file), deadletter.line, deadletter.failure.reason));
+    }
+    if (!prints.empty() && expected_deadletters.contains(prints[index])) {
+      tally.recurring.insert(prints[index]);
+    } else if (pipeline_.settings.keeps_deadletters) {
+      to_keep.push_back(std::move(deadletter));
+    }
   }
-  if (!pipeline_.settings.keeps_deadletters) return;
+  if (to_keep.empty()) return;
   tentative_.rows.add(deadletter_table(pipeline_.name),
                       std::make_shared<const Schema>(deadletter_schema()),
-                      {deadletter_rows(deadletters, file, chunk)}, file.uri);
+                      {deadletter_rows(to_keep, file, chunk)});
 }
 
 void Committer::stay_within_memory() {
@@ -112,17 +145,21 @@ void Committer::make_group_tentative() {
   group_is_tentative_ = true;
 }
 
+/// A table that gets no rows has a part in the commit all the same.
+void Committer::enter_table(const std::string& table) {
+  if (tentative_schemas_->contains(table)) return;
+  auto schemas = std::make_shared<Schemas>(*tentative_schemas_);
+  const auto stored = wal_.state().tables.find(table);
+  auto schema = std::make_shared<Schema>();
+  if (stored != wal_.state().tables.end()) *schema = stored->second.schema;
+  apply_rules(*schema, table, pipeline_.rules, /*has_rows=*/false);
+  schemas->emplace(table, std::move(schema));
+  tentative_schemas_ = std::move(schemas);
+}
+
 void Committer::replace_table(const std::string& table, bool afresh) {
   make_group_tentative();
-  if (!tentative_schemas_->contains(table)) {
-    auto schemas = std::make_shared<Schemas>(*tentative_schemas_);
-    const auto stored = wal_.state().tables.find(table);
-    auto schema = std::make_shared<Schema>();
-    if (stored != wal_.state().tables.end()) *schema = stored->second.schema;
-    apply_rules(*schema, table, pipeline_.rules, /*has_rows=*/false);
-    schemas->emplace(table, std::move(schema));
-    tentative_schemas_ = std::move(schemas);
-  }
+  enter_table(table);
   finish_spill();
   group().start_over(table, afresh);
   tentative_.rows.start_over(table, tentative_schemas_->at(table));
@@ -133,29 +170,60 @@ void Committer::replace_partitions(const std::string& table) {
   tentative_.replaced.try_emplace(table, WritePolicy::kReplacePartition);
 }
 
+void Committer::replace_files(const std::string& table, std::vector<std::int64_t> ids) {
+  enter_table(table);
+  tentative_.rows.add(table, tentative_schemas_->at(table), {});
+  tentative_.replaced.try_emplace(table, WritePolicy::kAppend);
+  tentative_.replaced_files[table] = std::move(ids);
+}
+
 void Committer::mark_replacements() {
   for (const auto& [table, policy] : settled_.replaced) {
+    const Schema& schema = group_->schemas().at(table);
     Replacement replacement;
     if (policy == WritePolicy::kReplacePartition) {
-      for (const LayoutKey& key :
-           resolve_layout(group_->schemas().at(table), table, pipeline_.rules).partition) {
+      for (const LayoutKey& key : resolve_layout(schema, table, pipeline_.rules).partition) {
         replacement.partition.push_back({key.field_id, key.unit});
       }
+    }
+    if (const auto files = settled_.replaced_files.find(table);
+        files != settled_.replaced_files.end()) {
+      replacement.files = {file_id_column(schema)->id, files->second};
     }
     group_->replace(table, replacement);
   }
 }
 
+Provenance Committer::settled_provenance() const {
+  Provenance provenance;
+  for (const auto& [origin, rows] : settled_.tally.rows_by_origin) {
+    const Field* column = file_id_column(group_->schemas().at(origin.table));
+    provenance[origin] = {rows, column != nullptr && origin.file > kNoFile ? column->id : 0};
+  }
+  return provenance;
+}
+
+void Committer::amend(Commit progress, Tally tally) {
+  absorb(tentative_.progress, std::move(progress));
+  tentative_.tally.append(std::move(tally));
+}
+
 void Committer::settle(Commit progress) {
+  deadletter_keys_.apply(progress.positions);
+  absorb(tentative_.progress, {.positions = deadletter_keys_.settle()});
+  absorb(tentative_.progress, std::move(progress));
+  absorb(settled_.progress, std::move(tentative_.progress));
   settled_.rows.append(std::move(tentative_.rows));
   settled_.tally.append(std::move(tentative_.tally));
   settled_.source_bytes += tentative_.source_bytes;
-  for (const auto& [table, policy] : tentative_.replaced) settled_.replaced[table] = policy;
+  for (const auto& [table, policy] : tentative_.replaced) {
+    // The later ones in WritePolicy displace more.
+    settled_.replaced[table] = std::max(settled_.replaced[table], policy);
+  }
+  settled_.replaced_files.merge(tentative_.replaced_files);
   tentative_ = {};
   settled_schemas_ = tentative_schemas_;
   group_is_tentative_ = false;
-  for (auto& [key, position] : progress.positions) progress_.positions[key] = std::move(position);
-  progress_.replayed.merge(progress.replayed);
 
   const LoadSettings& settings = pipeline_.settings;
   const bool is_due = settled_.source_bytes >= settings.commit_bytes ||
@@ -165,7 +233,8 @@ void Committer::settle(Commit progress) {
 
 void Committer::discard() {
   tentative_ = {};
-  tentative_schemas_ = settled_schemas_;
+  deadletter_keys_.discard();
+  if (std::exchange(tentative_schemas_, settled_schemas_) != settled_schemas_) ++discards_;
   if (!std::exchange(group_is_tentative_, false)) return;
   finish_spill();
   group_.reset();
@@ -215,8 +284,9 @@ void Committer::finish_spill() {
 void Committer::commit() {
   if (group_is_tentative_) return;
   last_commit_ = std::chrono::steady_clock::now();
-  if (!group_ && settled_.rows.empty() && progress_.positions.empty() &&
-      progress_.replayed.empty() && settled_.tally.counts.read == 0) {
+  Commit& progress = settled_.progress;
+  if (!group_ && settled_.rows.empty() && progress.positions.empty() && progress.replayed.empty() &&
+      settled_.tally.counts.read == 0) {
     return;
   }
   std::map<std::string, Schema> before;
@@ -228,8 +298,9 @@ void Committer::commit() {
   }
   write_settled();
   mark_replacements();
-  progress_.counts = settled_.tally.counts;
-  std::exchange(group_, nullptr)->close(std::exchange(progress_, {}));
+  progress.counts = settled_.tally.counts;
+  progress.provenance = settled_provenance();
+  std::exchange(group_, nullptr)->close(std::move(progress));
 
   after_commit_(std::exchange(settled_, {}).tally, before);
 }

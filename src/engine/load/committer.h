@@ -6,8 +6,10 @@
 #include <future>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "decode/decoder.h"
+#include "engine/load/deadletter_keys.h"
 #include "engine/load/pending.h"
 #include "engine/pipeline.h"
 #include "engine/report.h"
@@ -53,9 +55,21 @@ class Committer {
   /// Gives a table the schema to go on from, for good: discard() does not take it back.
   void introduce(const std::string& table, Schema schema);
 
-  /// Adds a chunk of `file`, unless reconcile() finds that it must be decoded again under
-  /// schemas(). It never does for a chunk that was.
-  bool add(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk);
+  /// Whether a chunk that was decoded under earlier schemas stands. See reconcile().
+  bool accepts(const DecodedChunk& decoded) const;
+
+  /// Counts the discards that took back a schema. Nothing that was decoded before one stands.
+  std::int64_t discards() const { return discards_; }
+
+  /// Adds a chunk of `file` that it accepts. Rows that are replayed come with their deadletter's
+  /// `place`, as in DeadletterKeys.
+  void add(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk,
+           std::optional<std::int64_t> place = std::nullopt);
+
+  DeadletterKeys& deadletter_keys() { return deadletter_keys_; }
+
+  /// The fingerprints of open deadletters. One that recurs is counted, but not kept a second time.
+  std::set<std::string> expected_deadletters;
 
   /// Whether anything so far would have come out differently under more columns or tables.
   bool needs_exact_base() const { return needs_exact_base_; }
@@ -63,8 +77,8 @@ class Committer {
   /// The WAL's tables, without their segments, with the schemas that the next commit would store.
   WalState outline();
 
-  /// Like add(), for rows that began from schemas() and outline() at some time. A committer takes
-  /// rows in only one of the two ways.
+  /// Like accepts() and add(), for rows that began from schemas() and outline() at some time. A
+  /// committer takes rows in only one of the two ways.
   bool adopt(const ForeignRows& rows);
 
   /// Keeps what is tentative, to be committed with the source positions and replay marks in
@@ -90,30 +104,35 @@ class Committer {
   /// Has the next commit's rows of `table` replace the partitions that they fall in.
   void replace_partitions(const std::string& table);
 
+  /// Has the next commit take the earlier rows of these files out of `table`.
+  void replace_files(const std::string& table, std::vector<std::int64_t> ids);
+
+  /// Adds to what is tentative, as settle() and add() do.
+  void amend(Commit progress, Tally tally);
+
   /// Hears of each table that is about to get rows.
   std::function<void(const std::string& table)> on_table;
-
-  /// Sees the rows of each chunk that is added. They match the schema by name.
-  std::function<void(const std::string& table, const Schema&, std::span<const Rows>,
-                     const SourceFile&)>
-      on_rows;
 
   /// Commits all that is settled, unless that has been done to make room for tentative rows.
   void commit();
 
-  /// Those that are settled, but not yet committed.
-  const SourcePositions& positions() const { return progress_.positions; }
+  // Of what is settled, but not yet committed.
+  const SourcePositions& positions() const { return settled_.progress.positions; }
+  const Tally& tally() const { return settled_.tally; }
 
  private:
   struct Stretch {
     PendingRows rows;
     Tally tally;
     std::int64_t source_bytes = 0;
+    Commit progress;
     std::map<std::string, WritePolicy> replaced;
+    std::map<std::string, std::vector<std::int64_t>> replaced_files;
   };
 
-  void add_deadletters(const std::vector<Deadletter>& deadletters, const SourceFile& file,
-                       const Chunk& chunk);
+  void add_deadletters(std::vector<Deadletter> deadletters, std::span<const std::string> prints,
+                       const SourceFile& file, const Chunk& chunk);
+  void enter_table(const std::string& table);
   void stay_within_memory();
   void make_group_tentative();
   CommitGroup& group();
@@ -121,6 +140,7 @@ class Committer {
   std::optional<std::int64_t> loaded_at() const;
   void write_settled();
   void mark_replacements();
+  Provenance settled_provenance() const;
   void spill(PendingRows& rows);
   void finish_spill();
 
@@ -132,11 +152,12 @@ class Committer {
   bool atomic_ = false;
   bool expects_trickle_ = false;
   bool needs_exact_base_ = false;
+  std::int64_t discards_ = 0;
+  DeadletterKeys deadletter_keys_;
   Stretch tentative_;
   std::shared_ptr<const Schemas> tentative_schemas_;
   Stretch settled_;
   std::shared_ptr<const Schemas> settled_schemas_;
-  Commit progress_;
   std::chrono::steady_clock::time_point last_commit_ = std::chrono::steady_clock::now();
 
   std::unique_ptr<CommitGroup> group_;

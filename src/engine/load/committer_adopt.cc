@@ -55,7 +55,7 @@ bool Committer::adopt(const ForeignRows& rows) {
   CommitGroup& open = group();
   for (const auto& [name, foreign] : rows.tables) {
     open.adopt(name, *draft_of(name), foreign);
-    tentative_.rows.add(name, draft_of(name), {}, "");
+    tentative_.rows.add(name, draft_of(name), {});
   }
   tentative_.tally.append(rows.tally);
   return true;

@@ -1,6 +1,6 @@
 #include "engine/load/deadletters.h"
 
-#include <array>
+#include <map>
 #include <utility>
 
 #include <arrow/array/array_binary.h>
@@ -14,7 +14,9 @@
 #include "base/time.h"
 #include "decode/columns/row_writer.h"
 #include "decode/input/encoding.h"
+#include "io/parquet_reader.h"
 #include "wal/deadletter_table.h"
+#include "wal/wal.h"
 
 namespace skippr {
 namespace {
@@ -22,15 +24,49 @@ namespace {
 using Json = nlohmann::json;
 using CsvLayoutPtr = std::shared_ptr<const CsvLayout>;
 
-std::string replay_context(const SourceFile& file, const Chunk& chunk, bool unwrapped) {
-  Json context{{"stream", file.stream}, {"unwrapped", unwrapped}};
-  if (const auto* csv = std::get_if<CsvLayoutPtr>(&chunk.content); csv != nullptr && !unwrapped) {
-    context["delimiter"] = std::string(1, (*csv)->delimiter);
-    context["header"] = Json::array();
-    for (const auto& column : (*csv)->columns)
-      context["header"].push_back({column.key, column.named});
+/// The `replay_context` of each deadletter of a chunk, most of which share one.
+class Contexts {
+ public:
+  Contexts(const SourceFile& file, const Chunk& chunk) : file_(file), chunk_(chunk) {}
+
+  const std::string& of(const Deadletter& deadletter) {
+    const Kind kind{deadletter.can_replay && is_utf8(deadletter.record),
+                    chunk_.unwrapped || deadletter.element, deadletter.rows_before.has_value()};
+    std::string& text = texts_[kind];
+    if (text.empty()) text = spell(kind);
+    return text;
   }
-  return context.dump();
+
+ private:
+  struct Kind {
+    bool can_replay = false;
+    bool unwrapped = false;
+    bool keyed = false;
+
+    auto operator<=>(const Kind&) const = default;
+  };
+
+  std::string spell(Kind kind) const {
+    Json context{{"file", file_.id}, {"keyed", kind.keyed}};
+    if (!kind.can_replay) return context.dump();
+    context.update({{"stream", file_.stream}, {"unwrapped", kind.unwrapped}});
+    if (const auto* csv = std::get_if<CsvLayoutPtr>(&chunk_.content);
+        csv != nullptr && !kind.unwrapped) {
+      context["delimiter"] = std::string(1, (*csv)->delimiter);
+      context["header"] = Json::array();
+      for (const auto& column : (*csv)->columns)
+        context["header"].push_back({column.key, column.named});
+    }
+    return context.dump();
+  }
+
+  const SourceFile& file_;
+  const Chunk& chunk_;
+  std::map<Kind, std::string> texts_;
+};
+
+std::string fingerprint(std::string_view id, std::string_view context) {
+  return fmt::format("{}{:016x}", id, Checksum::of(context));
 }
 
 /// The same for the same record of the same file, in any run.
@@ -40,9 +76,7 @@ std::string stable_id(const Deadletter& deadletter, const SourceFile& file) {
   return fmt::format("{:016x}{:016x}", Checksum::of(place), Checksum::of(deadletter.record));
 }
 
-/// `contexts` is empty, or has those of a whole record and of an element.
-Rows rows_of(std::span<const Deadletter> deadletters, const SourceFile& file,
-             std::span<const std::string> contexts) {
+Rows rows_of(std::span<const Deadletter> deadletters, const SourceFile& file, Contexts* contexts) {
   Schema schema = deadletter_schema();
   for (Field& field : schema.root.children) field.keys = {field.name};
   RowWriter writer;
@@ -72,51 +106,87 @@ Rows rows_of(std::span<const Deadletter> deadletters, const SourceFile& file,
     number("offset_pos", deadletter.line);
     number("event_time", now);
     number("processed_time", now);
-    if (is_text && deadletter.can_replay && !contexts.empty()) {
-      text("replay_context", contexts[deadletter.element ? 1 : 0]);
-    }
+    if (contexts != nullptr) text("replay_context", contexts->of(deadletter));
     tape.close(row);
     writer.write(tape.root());
   }
   return writer.finish();
 }
 
-}  // namespace
-
-Rows deadletter_rows(std::span<const Deadletter> deadletters, const SourceFile& file,
-                     const Chunk& chunk) {
-  const std::array contexts = {replay_context(file, chunk, chunk.unwrapped),
-                               replay_context(file, chunk, true)};
-  return rows_of(deadletters, file, contexts);
-}
-
-Rows deadletter_rows(std::span<const Deadletter> deadletters, const SourceFile& file) {
-  return rows_of(deadletters, file, {});
-}
-
-std::optional<Resubmission> resubmit(const arrow::RecordBatch& deadletters, std::int64_t row) {
-  const auto text = [&](const std::string& name) {
-    return static_cast<const arrow::StringArray&>(*deadletters.GetColumnByName(name))
-        .GetString(row);
-  };
-  if (deadletters.GetColumnByName("replay_context")->IsNull(row)) return std::nullopt;
-  const Json context = Json::parse(text("replay_context"));
-
-  Resubmission again;
-  again.file = {
-      .key = text("offset_key"), .uri = text("source_uri"), .stream = context.at("stream")};
-  again.chunk.set_text(text("record"));
-  again.chunk.unwrapped = context.at("unwrapped");
-  again.chunk.first_line =
-      static_cast<const arrow::Int64Array&>(*deadletters.GetColumnByName("offset_pos")).Value(row);
+Chunk chunk_of(std::string record, std::int64_t line, const Json& context) {
+  Chunk chunk{.first_line = line, .unwrapped = context.at("unwrapped")};
+  chunk.set_text(std::move(record));
   if (context.contains("header")) {
     auto layout = std::make_shared<CsvLayout>();
     layout->delimiter = context.at("delimiter").get<std::string>().at(0);
     for (const Json& column : context.at("header"))
       layout->columns.push_back({column.at(0), column.at(1)});
-    again.chunk.content = std::move(layout);
+    chunk.content = std::move(layout);
   }
-  return again;
+  return chunk;
+}
+
+OpenDeadletter read_deadletter(const arrow::RecordBatch& rows, std::int64_t row) {
+  const auto text = [&](const std::string& name) {
+    const auto& column = static_cast<const arrow::StringArray&>(*rows.GetColumnByName(name));
+    return column.IsNull(row) ? std::string() : column.GetString(row);
+  };
+  const std::string spelt = text("replay_context");
+  const Json context = spelt.empty() ? Json::object() : Json::parse(spelt);
+  OpenDeadletter open{.table = text("namespace"),
+                      .fingerprint = fingerprint(text("id"), spelt),
+                      .file = SourceFile{.key = text("offset_key"),
+                                         .uri = text("source_uri"),
+                                         .stream = context.value("stream", ""),
+                                         .id = context.value("file", kUnknownFile)},
+                      .is_keyed = context.value("keyed", false)};
+  if (context.contains("stream")) {
+    const auto& lines = static_cast<const arrow::Int64Array&>(*rows.GetColumnByName("offset_pos"));
+    open.chunk = chunk_of(text("record"), lines.Value(row), context);
+  }
+  return open;
+}
+
+}  // namespace
+
+Rows deadletter_rows(std::span<const Deadletter> deadletters, const SourceFile& file,
+                     const Chunk& chunk) {
+  Contexts contexts(file, chunk);
+  return rows_of(deadletters, file, &contexts);
+}
+
+Rows deadletter_rows(std::span<const Deadletter> deadletters, const SourceFile& file) {
+  return rows_of(deadletters, file, nullptr);
+}
+
+std::vector<std::string> fingerprints(std::span<const Deadletter> deadletters,
+                                      const SourceFile& file, const Chunk& chunk) {
+  Contexts contexts(file, chunk);
+  std::vector<std::string> all;
+  for (const Deadletter& deadletter : deadletters) {
+    all.push_back(fingerprint(stable_id(deadletter, file), contexts.of(deadletter)));
+  }
+  return all;
+}
+
+void for_each_open_deadletter(const Wal& wal, const Segment& segment,
+                              const std::function<void(OpenDeadletter)>& visit) {
+  const std::string marks = marks_of(segment);
+  if (!marks.contains('0')) return;
+  wal.folder().verify(segment);
+  ParquetReader reader = wal.folder().read(segment);
+  for (std::int64_t first = 0; const Rows rows = reader.next(); first += rows->num_rows()) {
+    for (std::int64_t row = 0; row < rows->num_rows(); ++row) {
+      if (marks[first + row] != '0') continue;
+      OpenDeadletter open = read_deadletter(*rows, row);
+      open.row = first + row;
+      visit(std::move(open));
+    }
+  }
+}
+
+std::string marks_of(const Segment& segment) {
+  return segment.replayed.empty() ? std::string(segment.rows, '0') : segment.replayed;
 }
 
 }  // namespace skippr

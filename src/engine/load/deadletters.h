@@ -1,14 +1,20 @@
+// Deadletters as rows of their table, and those rows as input again.
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "connector/source.h"
 #include "decode/router.h"
 
 namespace skippr {
+
+class Wal;
+struct Segment;
 
 /// Deadletters from one chunk of `file`, as rows of deadletter_schema().
 Rows deadletter_rows(std::span<const Deadletter> deadletters, const SourceFile& file,
@@ -17,13 +23,29 @@ Rows deadletter_rows(std::span<const Deadletter> deadletters, const SourceFile& 
 /// The same for records that no replay could decode again.
 Rows deadletter_rows(std::span<const Deadletter> deadletters, const SourceFile& file);
 
-/// A kept deadletter as input again.
-struct Resubmission {
+/// For each, a text that is the same whenever that record of that file is refused, and would be
+/// replayed alike.
+std::vector<std::string> fingerprints(std::span<const Deadletter> deadletters,
+                                      const SourceFile& file, const Chunk& chunk);
+
+/// A deadletter in the WAL that has been neither replayed nor retired.
+struct OpenDeadletter {
+  /// In its segment.
+  std::int64_t row = 0;
+  std::string table;
+  std::string fingerprint;
+  /// Its id is kUnknownFile if the deadletter is from before format version 4.
   SourceFile file;
-  Chunk chunk;
+  /// DeadletterKeys has it until a later row supersedes it.
+  bool is_keyed = false;
+  /// Nothing if the record was not a source's text, so that no change of config could mend it.
+  std::optional<Chunk> chunk;
 };
 
-/// Nothing if the row's record was not a source's text, so that no change of config could mend it.
-std::optional<Resubmission> resubmit(const arrow::RecordBatch& deadletters, std::int64_t row);
+void for_each_open_deadletter(const Wal& wal, const Segment& segment,
+                              const std::function<void(OpenDeadletter)>& visit);
+
+/// Segment::replayed with a mark for each row.
+std::string marks_of(const Segment& segment);
 
 }  // namespace skippr

@@ -1,6 +1,5 @@
 #include "engine/load/feed.h"
 
-#include <sstream>
 #include <utility>
 
 #include <fmt/format.h>
@@ -10,19 +9,10 @@
 namespace skippr {
 namespace {
 
-std::string to_cursor(const ReadPosition& position) {
-  return fmt::format("{} {} {} {:d}", position.bytes, position.checksum, position.unfinished,
-                     position.in_array);
-}
-
-ReadPosition from_cursor(const std::string& cursor) {
-  ReadPosition position;
-  if (std::istringstream text(cursor);
-      !(text >> position.bytes >> position.checksum >> position.unfinished >> position.in_array)) {
-    throw Error(ErrorKind::kCorruptState, "its entry in the journal is damaged",
-                "Restore the pipeline's state folder from a backup.");
-  }
-  return position;
+void require_unchanged(bool is_unchanged) {
+  if (is_unchanged) return;
+  throw Error(ErrorKind::kRetryable, "the file changed while it was being read",
+              "Run again to read what is there now.");
 }
 
 }  // namespace
@@ -30,23 +20,17 @@ ReadPosition from_cursor(const std::string& cursor) {
 std::vector<SourceFile> unread_files(std::vector<SourceFile> files, const SourcePositions& ledger) {
   std::erase_if(files, [&](const SourceFile& file) {
     const auto known = ledger.find(file.key);
-    return known != ledger.end() && !file.version.empty() && known->second.version == file.version;
+    return file.size == 0 || (known != ledger.end() && !file.version.empty() &&
+                              known->second.version == file.version);
   });
   return files;
 }
 
-bool is_fully_read(Source& source, const SourceFile& file, const SourcePositions& ledger,
-                   const Limits& limits, const std::stop_token& stop) {
-  const auto known = ledger.find(file.key);
-  if (known == ledger.end()) return false;
-  try {
-    const auto reader = open_file_reader(source.open(file), file.uri, source.rules().read, limits);
-    if (file.is_growing) reader->wait_for_line_end();
-    return reader->resume(from_cursor(known->second.cursor), stop) && !reader->next(1);
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::kInterrupted) throw;
-    return false;  // Loading it reports the fault.
-  }
+std::unique_ptr<FileReader> open_reader(Source& source, const SourceFile& file,
+                                        const Limits& limits, const std::stop_token& stop) {
+  auto reader = open_file_reader(source.open(file), file.uri, source.rules().read, limits);
+  reader->wait_for_record_end([&] { return source.is_being_written(file, stop); });
+  return reader;
 }
 
 std::string display_name(const SourceFile& file) {
@@ -54,11 +38,11 @@ std::string display_name(const SourceFile& file) {
   return file.uri.starts_with(kLocal) ? file.key : file.uri;
 }
 
-Feed::Feed(Source& source, std::span<const SourceFile> files, const SourcePositions& ledger,
+Feed::Feed(Source& source, std::span<const SourceFile> files, const SourcePositions& starts,
            const Limits& limits, std::stop_token stop, const FilePart* part)
     : source_(source),
       files_(files),
-      ledger_(ledger),
+      starts_(starts),
       limits_(limits),
       stop_(std::move(stop)),
       part_(part) {
@@ -77,7 +61,7 @@ std::optional<Piece> Feed::next(std::size_t chunk_bytes) {
     if (part_ != nullptr) {
       read_part(piece, chunk_bytes);
     } else {
-      if (!reader_) open(piece);
+      if (!reader_) open(*piece.file);
       read(piece, chunk_bytes);
     }
   } catch (const Error& error) {
@@ -94,48 +78,46 @@ void Feed::abandon(const SourceFile* file) {
   files_ = files_.subspan(1);
 }
 
-void Feed::open(Piece& piece) {
-  const SourceFile& file = *piece.file;
-  const auto start = [&] {
-    reader_ = open_file_reader(source_.open(file), file.uri, source_.rules().read, limits_);
-    if (file.is_growing) reader_->wait_for_line_end();
-  };
-  start();
-  const auto known = ledger_.find(file.key);
-  resumed_ = known != ledger_.end() && reader_->resume(from_cursor(known->second.cursor), stop_);
-  if (resumed_) reader_->take_warnings();  // They were given when the file was first read.
-  if (resumed_ || known == ledger_.end()) return;
-  if (source_.rules().fail_on_change) {
-    throw Error(
-        ErrorKind::kSource, "the file has changed since it was read, and on_file_change is fail",
-        "Put the old content back, or set on_file_change to append to read it again in full.");
-  }
-  piece.warnings.emplace_back(
-      "the file has changed since it was read, so all of it is appended again; to mirror files "
-      "that get rewritten, use write_policy: replace_table");
-  start();
+void Feed::open(const SourceFile& file) {
+  last_write_ = source_.last_write(file);
+  was_written_to_ = false;
+  reader_ = open_reader(source_, file, limits_, stop_);
+  const auto start = starts_.find(file.key);
+  record_ = {.id = file.id, .stream = file.stream};
+  if (start != starts_.end()) record_ = parse_file_record(start->second.cursor).value_or(record_);
+  resumed_ = record_.position.bytes > 0;
+  if (!resumed_) return;
+  require_unchanged(reader_->resume(record_.position, stop_) == Resumption::kResumed);
+  reader_->take_warnings();  // They were given when the file was first read.
 }
 
 void Feed::read(Piece& piece, std::size_t chunk_bytes) {
+  const SourceFile& file = *piece.file;
   piece.chunk = reader_->next(chunk_bytes);
   piece.resumed = resumed_;
   piece.is_divisible = reader_->is_divisible();
+  piece.is_waiting = !piece.chunk && reader_->is_waiting();
   piece.file_bytes = reader_->file_bytes_read();
-  for (std::string& warning : reader_->take_warnings())
-    piece.warnings.push_back(std::move(warning));
-  const bool resumable = !reader_->is_atomic() && !piece.file->key.empty();
-  if (!piece.chunk || resumable) {
-    piece.position = {piece.chunk || reader_->is_waiting() ? "" : piece.file->version,
-                      to_cursor(reader_->position())};
-  }
+  piece.warnings = reader_->take_warnings();
+  if (piece.is_waiting && !file.is_watched) piece.warnings.emplace_back(kWaitsForWriter);
+  record_.has_records |= piece.chunk.has_value();
+  record_.position = reader_->position();
+
+  // The write may have added to the file or rewritten it, so what follows counts only at the end.
+  was_written_to_ = was_written_to_ || source_.last_write(file) != last_write_;
+  if (was_written_to_ && !piece.chunk) require_same_start(file);
+  if (piece.chunk && (was_written_to_ || reader_->is_atomic() || file.key.empty())) return;
+  piece.position = {piece.chunk || piece.is_waiting ? "" : file.version, to_cursor(record_)};
+}
+
+void Feed::require_same_start(const SourceFile& file) {
+  const ReadPosition& read = record_.position;
+  require_unchanged(
+      open_reader(source_, file, limits_, stop_)->checksum_through(read.bytes, stop_) ==
+      read.checksum);
 }
 
 void Feed::read_part(Piece& piece, std::size_t chunk_bytes) {
-  const auto require_unchanged = [](bool is_unchanged) {
-    if (is_unchanged) return;
-    throw Error(ErrorKind::kSource, "the file changed while it was being read",
-                "Run again to read what is there now.");
-  };
   if (!reader_) {
     const SourceFile& file = *piece.file;
     reader_ = open_file_reader(source_.open(file), file.uri, source_.rules().read, limits_);

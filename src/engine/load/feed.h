@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "connector/source.h"
 #include "decode/input/file_reader.h"
+#include "engine/load/file_record.h"
 #include "wal/journal.h"
 
 namespace skippr {
@@ -26,8 +27,9 @@ struct Piece {
   std::optional<SourcePosition> position;
   /// An earlier run consumed the start of the file.
   bool resumed = false;
-  /// See FileReader::is_divisible().
+  /// As in FileReader.
   bool is_divisible = false;
+  bool is_waiting = false;
   /// How much of the stored file has been read.
   std::int64_t file_bytes = 0;
   std::vector<std::string> warnings;
@@ -48,17 +50,21 @@ struct FilePart {
 /// Those of `files` that the ledger does not know to be fully read.
 std::vector<SourceFile> unread_files(std::vector<SourceFile> files, const SourcePositions& ledger);
 
-/// Whether the file holds just what the ledger says was read, whatever its version. It reads the
-/// file to tell.
-bool is_fully_read(Source& source, const SourceFile& file, const SourcePositions& ledger,
-                   const Limits& limits, const std::stop_token& stop);
+/// A reader of `file` that leaves alone what a writer has yet to finish. The arguments must outlive
+/// it.
+std::unique_ptr<FileReader> open_reader(Source& source, const SourceFile& file,
+                                        const Limits& limits, const std::stop_token& stop);
 
-/// Reads files in turn, each from where the ledger says, and cuts them into chunks.
+/// What to tell the user if it does.
+inline constexpr const char* kWaitsForWriter =
+    "the file is still being written, so its unfinished end waits for a later sync";
+
+/// Reads files in turn, each from where `starts` says, and cuts them into chunks.
 class Feed {
  public:
   /// All the arguments must outlive the feed. With a `part`, it reads only that of its one file,
   /// and gives a position only at the end.
-  Feed(Source& source, std::span<const SourceFile> files, const SourcePositions& ledger,
+  Feed(Source& source, std::span<const SourceFile> files, const SourcePositions& starts,
        const Limits& limits, std::stop_token stop, const FilePart* part = nullptr);
 
   /// Nothing once all files have ended. A fault in one file ends only that file.
@@ -68,18 +74,23 @@ class Feed {
   void abandon(const SourceFile* file);
 
  private:
-  void open(Piece& piece);
+  void open(const SourceFile& file);
+  void require_same_start(const SourceFile& file);
   void read(Piece& piece, std::size_t chunk_bytes);
   void read_part(Piece& piece, std::size_t chunk_bytes);
 
   Source& source_;
   std::span<const SourceFile> files_;
-  const SourcePositions& ledger_;
+  const SourcePositions& starts_;
   const Limits& limits_;
   std::stop_token stop_;
   /// Of the first of `files_`, once it is open.
   std::unique_ptr<FileReader> reader_;
+  FileRecord record_;
   bool resumed_ = false;
+  /// Source::last_write() from before it was opened, and whether that has changed since.
+  std::string last_write_;
+  bool was_written_to_ = false;
   const FilePart* part_;
   Checksum part_checksum_;
 };

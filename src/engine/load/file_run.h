@@ -10,7 +10,7 @@
 
 namespace skippr {
 
-/// Warns if there are none.
+/// Empty ones included. Warns if there are no others.
 std::vector<SourceFile> list_files(const Pipeline& pipeline, const std::stop_token& stop);
 
 /// Where everything lands in one table, makes that the table that the pipeline's `columns` mean.
@@ -18,7 +18,7 @@ void extend_declarations(Pipeline& pipeline, std::span<const SourceFile> files,
                          const WalState& wal);
 
 /// Commits what is new in the `listed` files, under each table's write policy. A file that cannot
-/// be loaded is noted in the run's report, and keeps any replacement from happening.
-void load_files(WritingRun& run, std::vector<SourceFile> listed, Refresh refresh);
+/// be loaded is noted in the run's report, and keeps a replacement of its table from happening.
+void load_files(WritingRun& run, std::vector<SourceFile> listed, const Refresh& refresh);
 
 }  // namespace skippr

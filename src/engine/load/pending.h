@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "connector/source.h"
 #include "decode/formats/chunk.h"
 #include "schema/schema.h"
 #include "wal/commit_group.h"
@@ -17,7 +19,7 @@ class PendingRows {
  public:
   /// `schema` must be the table's latest.
   void add(const std::string& table, std::shared_ptr<const Schema> schema,
-           std::vector<Rows> batches, const std::string& source_uri);
+           std::vector<Rows> batches, const SourceFile& file = {});
 
   /// Takes over rows that come after these.
   void append(PendingRows later);
@@ -29,7 +31,8 @@ class PendingRows {
   std::int64_t bytes() const { return bytes_; }
   bool empty() const { return tables_.empty(); }
 
-  /// Encodes the rows into `group`. With a `loaded_at` time it fills the metadata columns too.
+  /// Encodes the rows into `group`. It fills in their files' ids, and with a `loaded_at` time the
+  /// other metadata columns too.
   void write_to(CommitGroup& group, std::optional<std::int64_t> loaded_at) &&;
 
  private:
@@ -38,11 +41,15 @@ class PendingRows {
     std::vector<Rows> batches;
     /// One for each batch.
     std::vector<std::string> source_uris;
+    std::vector<std::int64_t> file_ids;
   };
 
   std::map<std::string, Table> tables_;
   std::int64_t bytes_ = 0;
 };
+
+/// About how much memory the chunk takes.
+std::int64_t size_of(const Chunk& chunk);
 
 /// What to tell the user of a stretch of input, once it is committed.
 struct Tally {
@@ -53,6 +60,16 @@ struct Tally {
   std::int64_t cut_times = 0;
   /// The first few deadletters, as "file:line: reason".
   std::vector<std::string> examples;
+  /// What replacements took out of the tables, as in RowChanges.
+  std::int64_t replaced = 0;
+  std::int64_t removed = 0;
+
+  // These are for the commit, and not for the user.
+
+  std::map<RowOrigin, std::int64_t> rows_by_origin;
+  std::map<RowOrigin, std::int64_t> deadletters_by_origin;
+  /// The fingerprints of the deadletters that the WAL had already.
+  std::set<std::string> recurring;
 
   void append(Tally later);
 };

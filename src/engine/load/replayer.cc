@@ -1,76 +1,158 @@
 #include "engine/load/replayer.h"
 
+#include <algorithm>
+#include <ranges>
 #include <utility>
 
-#include <arrow/record_batch.h>
 #include <fmt/format.h>
 
 #include "base/stop.h"
 #include "engine/load/deadletters.h"
 #include "engine/load/feed.h"
-#include "io/parquet_reader.h"
+#include "engine/load/ordered_decoder.h"
+#include "engine/load/row_origins.h"
 #include "wal/deadletter_table.h"
 
 namespace skippr {
 namespace {
 
-/// Whether anything came of the record. If not, `left` says why.
-bool offer(std::optional<Resubmission> again, const Pipeline& pipeline, Committer& committer,
-           Tally& left) {
-  Tally failed{.counts = RecordCounts{.read = 1, .deadlettered = 1}};
-  if (again) {
-    if (const auto* csv = std::get_if<std::shared_ptr<const CsvLayout>>(&again->chunk.content)) {
-      auto layout = std::make_shared<CsvLayout>(**csv);
-      if (pipeline.source) layout->null_values = pipeline.source->rules().read.csv.null_values;
-      again->chunk.content = std::move(layout);
-    }
-    DecodedChunk decoded =
-        decode_chunk(again->chunk, again->file.stream, *committer.schemas(), pipeline.rules);
-    const auto& deadletters = decoded.routing.deadletters;
-    // A broken line can frame differently by itself, and a part of it must not pass for a record.
-    const bool is_one_record =
-        decoded.routing.read == 1 ||
-        (!again->chunk.unwrapped && !pipeline.rules.transform.record_path.empty());
-    if (is_one_record && std::ssize(deadletters) < decoded.routing.read) {
-      return committer.add(std::move(decoded), again->file, again->chunk);
-    }
-    if (!deadletters.empty()) {
-      failed.examples = {fmt::format("{}:{}: {}", display_name(again->file), deadletters[0].line,
-                                     deadletters[0].failure.reason)};
+class Replayer {
+ public:
+  Replayer(WritingRun& run, Committer& committer)
+      : run_(run),
+        pipeline_(run.pipeline),
+        committer_(committer),
+        decoder_(pipeline_, run.pool, committer, OrderedDecoder::kLeastParallelBytes) {
+    for (const auto& [name, table] : run.wal.state().tables) {
+      if (table.rows > 0) filled_tables_.insert(name);
+      if (pipeline_.rules.for_table(name).policy == WritePolicy::kReplacePartition) {
+        partitions_.merge(run.wal.provenance(name));
+      }
     }
   }
-  left.append(std::move(failed));
-  return false;
-}
+
+  Tally run() && {
+    const auto table = run_.wal.state().tables.find(deadletter_table(pipeline_.name));
+    if (table == run_.wal.state().tables.end()) return {};
+    // A copy, because commits replace the state.
+    for (const Segment& segment : std::vector(table->second.segments)) {
+      marks_ = marks_of(segment);
+      for_each_open_deadletter(run_.wal, segment, std::bind_front(&Replayer::queue, this));
+      decoder_.drain();
+      if (marks_ != marks_of(segment)) committer_.settle({.replayed = {{segment.file, marks_}}});
+    }
+    return std::move(left_);
+  }
+
+ private:
+  void queue(OpenDeadletter open) {
+    throw_if_stopped(run_.hooks.stop);
+    std::optional<Chunk> chunk = std::exchange(open.chunk, std::nullopt);
+    if (!chunk) return keep(open, 0, "");
+    if (const auto* csv = std::get_if<std::shared_ptr<const CsvLayout>>(&chunk->content)) {
+      auto layout = std::make_shared<CsvLayout>(**csv);
+      if (pipeline_.source) layout->null_values = pipeline_.source->rules().read.csv.null_values;
+      chunk->content = std::move(layout);
+    }
+    SourceFile file = open.file;
+    decoder_.decode(
+        std::move(file), *std::move(chunk),
+        [this, own = std::move(open)](const SourceFile&, const Chunk& record, const auto& decode) {
+          offer(own, record, decode);
+        });
+  }
+
+  void offer(const OpenDeadletter& open, const Chunk& chunk, const OrderedDecoder::Decode& decode) {
+    DeadletterKeys& keys = committer_.deadletter_keys();
+    const std::optional<std::int64_t> place = keys.place_of(open.fingerprint);
+    // Up to format version 3, each reload of a file added its deadletters again.
+    const bool is_repeat = open.file.id == kUnknownFile && open.file.key != open.file.uri &&
+                           loaded_.contains(open.fingerprint);
+    if ((open.is_keyed && !place) || is_repeat) {
+      committer_.amend({}, {.counts = RecordCounts{.read = 1, .filtered = 1}});
+      marks_[open.row] = '1';
+      return;
+    }
+    last_place_ = place.value_or(last_place_);
+
+    DecodedChunk decoded = decode();
+    const std::vector<Deadletter>& deadletters = decoded.routing.deadletters;
+    // A broken line can frame differently by itself, and a part of it must not pass for a record.
+    const bool is_one_record = decoded.routing.read == 1 ||
+                               (!chunk.unwrapped && !pipeline_.rules.transform.record_path.empty());
+    if (!is_one_record || std::ssize(deadletters) == decoded.routing.read) {
+      return keep(open, chunk.first_line, deadletters.empty() ? "" : deadletters[0].failure.reason);
+    }
+    for (const auto& [name, table] : decoded.tables) {
+      if (is_in_place(open, name, table)) continue;
+      return keep(open, chunk.first_line,
+                  "later rows may have replaced it, so only `sync --full-refresh` can load it");
+    }
+    keys.forget(open.fingerprint);
+    committer_.add(std::move(decoded), open.file, chunk, place.value_or(last_place_ + 1));
+    if (open.file.id == kUnknownFile) loaded_.insert(open.fingerprint);
+    marks_[open.row] = '1';
+  }
+
+  /// Whether the table comes out as if the rows had loaded when they were first read.
+  bool is_in_place(const OpenDeadletter& open, const std::string& name,
+                   const DecodedTable& table) const {
+    if (!filled_tables_.contains(name)) return true;
+    const TableRules& rules = pipeline_.rules.for_table(name);
+    switch (rules.policy) {
+      case WritePolicy::kAppend: return true;
+      case WritePolicy::kMergeByKey: return open.is_keyed || !rules.version_field.empty();
+      case WritePolicy::kReplaceTable: return open.file.id != kUnknownFile;
+      case WritePolicy::kReplacePartition:
+        return std::ranges::all_of(
+            count_by_origin(name, *table.schema, table.batches, open.file.id, pipeline_.rules) |
+                std::views::keys,
+            std::bind_front(&Replayer::was_not_replaced, this));
+    }
+    std::unreachable();
+  }
+
+  /// Whether no run after the one that loaded the origin's file has had rows for its partition.
+  bool was_not_replaced(const RowOrigin& origin) const {
+    std::int64_t own_commit = INT64_MAX;
+    std::int64_t partition_commit = INT64_MAX;
+    for (const auto& [other, entry] : partitions_) {
+      if (other.table != origin.table) continue;
+      if (other.file == kUnknownFile && origin.file == kUnknownFile) return false;
+      if (other.file == origin.file && origin.file != kNoFile)
+        own_commit = std::min(own_commit, entry.commit);
+      if (other.partition == origin.partition)
+        partition_commit = std::min(partition_commit, entry.commit);
+    }
+    return partition_commit == INT64_MAX ||
+           (own_commit < INT64_MAX && partition_commit <= own_commit);
+  }
+
+  void keep(const OpenDeadletter& open, std::int64_t line, std::string_view reason) {
+    Tally failed{.counts = RecordCounts{.read = 1, .deadlettered = 1}};
+    if (!reason.empty())
+      failed.examples = {fmt::format("{}:{}: {}", display_name(open.file), line, reason)};
+    left_.append(std::move(failed));
+  }
+
+  WritingRun& run_;
+  const Pipeline& pipeline_;
+  Committer& committer_;
+  // As the replay found them.
+  std::set<std::string> filled_tables_;
+  Provenance partitions_;
+  /// Of the segment that is being read.
+  std::string marks_;
+  std::int64_t last_place_ = 0;
+  std::set<std::string> loaded_;
+  Tally left_;
+  OrderedDecoder decoder_;
+};
 
 }  // namespace
 
-Tally replay_deadletters(const Pipeline& pipeline, const Wal& wal, Committer& committer,
-                         const std::stop_token& stop) {
-  Tally left;
-  const auto table = wal.state().tables.find(deadletter_table(pipeline.name));
-  if (table == wal.state().tables.end()) return left;
-  // A copy, because commits replace the state.
-  for (const Segment& segment : std::vector(table->second.segments)) {
-    std::string marks =
-        segment.replayed.empty() ? std::string(segment.rows, '0') : segment.replayed;
-    if (!marks.contains('0')) continue;
-    const std::string marks_before = marks;
-    wal.folder().verify(segment);
-    ParquetReader reader = wal.folder().read(segment);
-    auto mark = marks.begin();
-    while (const Rows batch = reader.next()) {
-      for (std::int64_t row = 0; row < batch->num_rows(); ++row, ++mark) {
-        throw_if_stopped(stop);
-        if (*mark == '0' && offer(resubmit(*batch, row), pipeline, committer, left)) *mark = '1';
-      }
-    }
-    if (marks == marks_before) continue;
-    Commit progress;
-    progress.replayed[segment.file] = std::move(marks);
-    committer.settle(std::move(progress));
-  }
-  return left;
+Tally replay_deadletters(WritingRun& run, Committer& committer) {
+  return Replayer(run, committer).run();
 }
 
 }  // namespace skippr

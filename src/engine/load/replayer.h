@@ -3,13 +3,13 @@
 #include <stop_token>
 
 #include "engine/load/committer.h"
+#include "engine/writing_run.h"
 #include "wal/wal.h"
 
 namespace skippr {
 
-/// Offers `committer` each deadletter in the WAL that no replay has loaded. Those that load are
-/// marked in the commit that adds their rows. Returns the tally of those that still fail.
-Tally replay_deadletters(const Pipeline& pipeline, const Wal& wal, Committer& committer,
-                         const std::stop_token& stop);
+/// Offers `committer` each open deadletter in the WAL. Those that load, or that a later row has
+/// superseded, are marked in the commit that adds the rows. Returns the tally of those that stay.
+Tally replay_deadletters(WritingRun& run, Committer& committer);
 
 }  // namespace skippr

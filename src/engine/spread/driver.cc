@@ -36,19 +36,18 @@ void require_files(const ForeignRows& rows, const SegmentStore& store) {
 class Driver {
  public:
   Driver(WritingRun& run, Committer& committer, std::span<const SourceFile> files,
-         const SourcePositions& ledger, PartitionLedger& partitions)
+         const SourcePositions& ledger)
       : run_(run),
         committer_(committer),
         ledger_(ledger),
-        partitions_(partitions),
         planner_(run, files, ledger),
         progress_{.bytes_total = Portion{files}.bytes(), .records = run.report.counts.read} {}
 
-  void run() {
+  std::vector<std::int64_t> run() {
     for (give_out(); !jobs_.empty(); give_out()) {
       Job& job = jobs_.front();
       // A delivery has made a commit of its own, or the rest of a file has been dropped.
-      if (job.commit != commit_for(0)) guess_again();
+      if (job.commit != commit_for(0) || misses_deadletters(job)) guess_again();
       TaskOutcome outcome = job.assignment->await();
       if (job.portion.part && !job.portion.part->resumed && !outcome.failures.empty()) {
         read_as_one(job.portion.files);
@@ -58,6 +57,7 @@ class Driver {
         guess_again();
       }
     }
+    return failed_files_;
   }
 
  private:
@@ -68,11 +68,17 @@ class Driver {
     std::int64_t commit = 0;
     std::shared_ptr<const Schemas> base;
     std::int64_t settled_before = 0;
+    std::int64_t keyed_deadletters = 0;
     std::optional<Assignment> assignment;
   };
 
   std::int64_t commit_for(std::int64_t index) const {
     return run_.wal.state().last_commit + 1 + (committer_.is_atomic() ? 0 : index);
+  }
+
+  /// Its rows may supersede deadletters that it has not heard of.
+  bool misses_deadletters(const Job& job) const {
+    return job.keyed_deadletters != committer_.deadletter_keys().additions();
   }
 
   void give_out() {
@@ -94,6 +100,9 @@ class Driver {
     task.part = job.portion.part;
     task.schemas = *job.base;
     task.place = job.place;
+    task.deadletter_keys = committer_.deadletter_keys().positions();
+    task.expected_deadletters = committer_.expected_deadletters;
+    job.keyed_deadletters = committer_.deadletter_keys().additions();
     job.assignment.emplace(run_, task);
   }
 
@@ -101,7 +110,8 @@ class Driver {
   void guess_again() {
     for (std::int64_t index = 0; index < std::ssize(jobs_); ++index) {
       Job& job = jobs_[index];
-      if (index == 0 || job.commit != commit_for(index) || job.base != committer_.schemas()) {
+      if (index == 0 || job.commit != commit_for(index) || job.base != committer_.schemas() ||
+          misses_deadletters(job)) {
         submit(job, index);
       }
     }
@@ -123,7 +133,7 @@ class Driver {
     jobs_.pop_front();
     ++settled_;
     heed(outcome, run_.pipeline.runtime.log);
-    partitions_.add(std::move(outcome.partitions));
+    failed_files_.append_range(outcome.failed_files);
     SyncReport& report = run_.report;
     report.failures.append_range(outcome.failures);
     if (!portion.part || portion.part->is_last) {
@@ -154,11 +164,11 @@ class Driver {
   WritingRun& run_;
   Committer& committer_;
   const SourcePositions& ledger_;
-  PartitionLedger& partitions_;
   Planner planner_;
   Progress progress_;
   /// In source order.
   std::deque<Job> jobs_;
+  std::vector<std::int64_t> failed_files_;
   int places_ = 0;
   std::int64_t settled_ = 0;
 };
@@ -179,9 +189,10 @@ Schemas sample_on_workers(const WritingRun& run, const WalState& known,
   return std::move(outcome.rows.schemas);
 }
 
-void load_on_workers(WritingRun& run, Committer& committer, std::span<const SourceFile> files,
-                     const SourcePositions& ledger, PartitionLedger& partitions) {
-  Driver(run, committer, files, ledger, partitions).run();
+std::vector<std::int64_t> load_on_workers(WritingRun& run, Committer& committer,
+                                          std::span<const SourceFile> files,
+                                          const SourcePositions& ledger) {
+  return Driver(run, committer, files, ledger).run();
 }
 
 }  // namespace skippr

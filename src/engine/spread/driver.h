@@ -7,7 +7,6 @@
 
 #include <span>
 
-#include "engine/load/partition_ledger.h"
 #include "engine/writing_run.h"
 
 namespace skippr {
@@ -17,7 +16,8 @@ Schemas sample_on_workers(const WritingRun& run, const WalState& known,
                           std::span<const SourceFile> files, const SourcePositions& ledger);
 
 /// As a Loader. Each task is a commit, unless `committer` is atomic.
-void load_on_workers(WritingRun& run, Committer& committer, std::span<const SourceFile> files,
-                     const SourcePositions& ledger, PartitionLedger& partitions);
+std::vector<std::int64_t> load_on_workers(WritingRun& run, Committer& committer,
+                                          std::span<const SourceFile> files,
+                                          const SourcePositions& ledger);
 
 }  // namespace skippr

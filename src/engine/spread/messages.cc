@@ -61,21 +61,24 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ConfigValue, kind, text, children, key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Brief, pipeline, skippr, options, source, source_plugin,
                                    keeps_deadletters, frozen_types, has_one_table,
                                    too_large_to_rewrite)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, key, uri, stream, size, version, is_growing)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, key, uri, stream, size, version, is_watched, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourcePosition, version, cursor)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TextRange, begin, end, first_line, in_array)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FilePart, range, checksum, position, resumed, is_last)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableState, schema, rows, schema_is_settled)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WalState, last_commit, tables, spent_field_ids)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, errand, brief, files, ledger, wal, part_bytes, part,
-                                   schemas, place, recode_for, job)
+                                   schemas, place, deadletter_keys, expected_deadletters,
+                                   recode_for, job)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recoded, files, report)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ForeignSegments, began_at, schema, segments)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordCounts, read, committed, deadlettered, filtered)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, counts, rows, cut_times, examples)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowOrigin, table, file, partition)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, counts, rows, cut_times, examples, rows_by_origin,
+                                   deadletters_by_origin, recurring)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ForeignRows, schemas, needs_exact_base, tables, tally)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskOutcome, error, warnings, parts, rows, positions, partitions,
-                                   failures, files, bytes, recoded)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskOutcome, error, warnings, parts, rows, positions, failures,
+                                   failed_files, files, bytes, recoded)
 
 namespace {
 

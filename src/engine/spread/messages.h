@@ -12,7 +12,6 @@
 #include "connector/recode/recoders.h"
 #include "engine/load/committer.h"
 #include "engine/load/feed.h"
-#include "engine/load/partition_ledger.h"
 
 namespace skippr {
 
@@ -55,6 +54,9 @@ struct Task {
   Schemas schemas;
   /// Orders its segments among those of the other tasks of its commit.
   int place = 0;
+  /// As in Committer.
+  SourcePositions deadletter_keys;
+  std::set<std::string> expected_deadletters;
 
   // For a recoding.
   RecodeFor recode_for = RecodeFor::kLake;
@@ -71,9 +73,9 @@ struct TaskOutcome {
   /// Of a load, without `base`. A sample has only the schemas.
   ForeignRows rows;
   SourcePositions positions;
-  PartitionLedger::Partitions partitions;
-  /// As in SyncReport.
+  /// As in SyncReport and Loader::run().
   std::vector<Error> failures;
+  std::vector<std::int64_t> failed_files;
   std::int64_t files = 0;
   std::int64_t bytes = 0;
 

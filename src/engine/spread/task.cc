@@ -93,14 +93,14 @@ void load(const Task& task, const Pipeline& pipeline, TaskOutcome& outcome) {
                       [&](Tally tally, const auto&) { rows.tally.append(std::move(tally)); });
   std::set<std::string> met;
   committer.on_table = [&](const std::string& table) { met.insert(table); };
-  PartitionLedger partitions(pipeline.rules);
-  committer.on_rows = std::bind_front(&PartitionLedger::note, &partitions);
+  committer.deadletter_keys().apply(task.deadletter_keys);
+  committer.expected_deadletters = task.expected_deadletters;
 
   SyncReport report;
   const RunHooks hooks{.stop = pipeline.runtime.stop};
-  Loader(pipeline, task.files, task.ledger, pool, committer, hooks,
-         task.part ? &*task.part : nullptr)
-      .run(report);
+  outcome.failed_files = Loader(pipeline, task.files, task.ledger, pool, committer, hooks,
+                                task.part ? &*task.part : nullptr)
+                             .run(report);
   committer.commit();
 
   for (const auto& [name, schema] : *committer.schemas()) {
@@ -115,7 +115,6 @@ void load(const Task& task, const Pipeline& pipeline, TaskOutcome& outcome) {
   // Under other schemas a file might not have failed.
   rows.needs_exact_base = committer.needs_exact_base() || !report.failures.empty();
   outcome.positions = std::move(draft.positions);
-  outcome.partitions = partitions.partitions();
   outcome.failures = std::move(report.failures);
   outcome.files = report.files;
   outcome.bytes = report.bytes;

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "decode/event_time.h"
+#include "schema/file_id.h"
 
 namespace skippr {
 namespace {
@@ -52,18 +53,28 @@ class Guard {
     for (const Field& field : parent.children) {
       check_stored_roles(field);
       if (field.merge_part != MergePart::kNone) check_kept(field, "rows are merged by");
-      const bool is_ours = field.merge_part == MergePart::kMutation ||
-                           (field.role == Role::kMetadata && rules_.metadata_columns);
+      const bool is_file_id = &field == file_id_column(alteration_.before);
+      const bool is_wanted =
+          is_file_id ? rules_.records_files(alteration_.table) : rules_.metadata_columns;
+      const bool is_ours =
+          field.merge_part == MergePart::kMutation || (field.role == Role::kMetadata && is_wanted);
       const Field* now = field_with_id(alteration_.after.root, field.id);
       if (!is_ours || field.id == 0 || (now != nullptr && *now == field)) continue;
       throw Error(ErrorKind::kConfig, fmt::format("Skippr itself fills {}", field.name),
-                  field.role == Role::kMetadata ? "Turn metadata_columns off first." : "");
+                  is_file_id ? "Turn on_file_change and on_file_delete off first."
+                  : field.role == Role::kMetadata ? "Turn metadata_columns off first."
+                                                  : "");
     }
   }
 
   void check_replacements(std::span<const Segment> segments) const {
     for (const Segment& segment : segments) {
-      for (const PartitionKey& key : segment.replaces.value_or(Replacement()).partition) {
+      if (!segment.replaces) continue;
+      if (const FileRows& files = segment.replaces->files; !files.empty()) {
+        check_kept(*field_with_id(alteration_.before.root, files.field_id),
+                   "files were replaced by");
+      }
+      for (const PartitionKey& key : segment.replaces->partition) {
         const Field* field = field_with_id(alteration_.before.root, key.field_id);
         if (field != nullptr) check_kept(*field, "partitions were replaced by");
       }

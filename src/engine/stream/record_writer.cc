@@ -42,7 +42,7 @@ class RecordWriter::Outlet final : public StreamSource {
  public:
   Outlet(RecordWriter& writer, std::stop_token stop) : writer_(writer), stop_(std::move(stop)) {}
 
-  StreamTraits traits() const override { return {.is_bounded = true}; }
+  StreamTraits traits() const override { return {.is_bounded = true, .is_all_or_nothing = true}; }
 
   std::unique_ptr<Subscription> subscribe(Intake& intake, bool /*once*/) override {
     writer_.announce(writer_.has_begun_);

@@ -5,12 +5,10 @@
 #include <utility>
 
 #include <arrow/record_batch.h>
-#include <arrow/util/byte_size.h>
 #include <fmt/ranges.h>
 
 #include "base/stop.h"
 #include "engine/decode_rules.h"
-#include "engine/load/speculation.h"
 #include "engine/load/starting_schemas.h"
 #include "engine/stream/stream_declarations.h"
 #include "wal/deadletter_table.h"
@@ -18,17 +16,11 @@
 namespace skippr {
 namespace {
 
-/// A smaller chunk is decoded sooner than it could be handed to another thread.
-constexpr std::size_t kLeastParallelBytes = 32 << 10;
+/// How many steps may wait for a sample.
 constexpr std::size_t kMostSteps = 4096;
 
 SourceFile as_file(const Origin& origin) {
   return {.key = origin.uri, .uri = origin.uri, .stream = origin.stream};
-}
-
-std::size_t size_of(const Chunk& chunk) {
-  const Rows* typed = std::get_if<Rows>(&chunk.content);
-  return typed != nullptr ? arrow::util::TotalBufferSize(**typed) : chunk.text.size();
 }
 
 }  // namespace
@@ -39,22 +31,19 @@ Positions to_positions(const SourcePositions& ledger) {
   return positions;
 }
 
-RunIntake::RunIntake(WritingRun& run, Committer& committer, Refresh refresh)
+RunIntake::RunIntake(WritingRun& run, Committer& committer, const Refresh& refresh)
     : run_(run),
       pipeline_(run.pipeline),
       committer_(committer),
-      afresh_(refresh == Refresh::kFull) {
-  if (!afresh_) positions_ = to_positions(run.wal.positions());
-  if (afresh_ || replaces(pipeline_.rules.every_table.policy)) committer.make_atomic();
-  committer.on_rows = [this](const std::string& table, const auto&...) { note_table(table); };
-}
-
-RunIntake::~RunIntake() {
-  committer_.on_rows = nullptr;
-  // Their tasks refer to the steps and the rules.
-  for (const Step& step : steps_) {
-    if (step.decoded.valid()) step.decoded.wait();
-  }
+      refresh_(refresh),
+      replacements_(run, committer, refresh),
+      decoder_(pipeline_, run.pool, committer, OrderedDecoder::kLeastParallelBytes) {
+  if (!refresh.is_full || !refresh.tables.empty()) positions_ = to_positions(run.wal.positions());
+  if (refresh.is_full) unrefreshed_ = state_under(refresh, run.wal.state());
+  require_tables(refresh, run.wal.state().tables | std::views::keys | std::ranges::to<std::set>());
+  for (const std::string& table : refresh.tables)
+    pipeline_.stream_source->rewind(table, positions_);
+  if (pipeline_.stream_source->traits().is_all_or_nothing) committer.make_atomic();
 }
 
 template <typename Action>
@@ -68,7 +57,7 @@ auto RunIntake::guard(Action action) {
   }
 }
 
-const WalState& RunIntake::known() const { return afresh_ ? nothing_ : run_.wal.state(); }
+const WalState& RunIntake::known() const { return unrefreshed_ ? *unrefreshed_ : run_.wal.state(); }
 
 std::optional<std::string> RunIntake::position(const std::string& key) const {
   const auto found = positions_.find(key);
@@ -83,8 +72,10 @@ StreamTreatment RunIntake::declare(const std::string& stream, const StreamShape&
     if (const auto stored = known().tables.find(stream); stored != known().tables.end()) {
       stored_schema(stream, stored->second, pipeline_.rules);  // Refuses a changed key at once.
     }
-    if (replaces(treatment.policy)) committer_.make_atomic();
-    if (afresh_ || treatment.policy == WritePolicy::kReplaceTable) mirrors_.insert(stream);
+    replacements_.expect(stream);
+    // If it then has no records, it is empty at its source.
+    if (refresh_.covers(stream) || treatment.policy == WritePolicy::kReplaceTable)
+      replacements_.replace_table(stream);
     return treatment;
   });
 }
@@ -93,7 +84,7 @@ StreamTreatment RunIntake::declare(const std::string& stream, const StreamShape&
 void RunIntake::open_stream(const std::string& stream) {
   if (!streams_.insert(stream).second) return;
   const DecodeRules& rules = pipeline_.rules;
-  if (replaces(rules.for_table(stream).policy)) committer_.make_atomic();
+  replacements_.expect(stream);
   const bool feeds_any = !rules.transform.namespace_fields.empty();
   for (const auto& [name, table] : known().tables) {
     if ((feeds_any || name == stream) && !is_deadletter_table(name) &&
@@ -104,6 +95,7 @@ void RunIntake::open_stream(const std::string& stream) {
   if (feeds_any || !keeps_schema(known(), stream, rules)) {
     samplers_.try_emplace(stream, stream, rules,
                           *committer_.schemas() | std::views::keys | std::ranges::to<std::set>());
+    decoder_.pause();
   }
 }
 
@@ -112,31 +104,30 @@ void RunIntake::add(const Origin& origin, Chunk chunk) {
     open_stream(origin.stream);
     const auto sampler = samplers_.find(origin.stream);
     if (sampler != samplers_.end()) sampler->second.add(chunk);
-    const std::size_t bytes = size_of(chunk);
-    bytes_ahead_ += bytes;
-    Step& step = steps_.emplace_back(as_file(origin), std::move(chunk), bytes);
-
-    if (samplers_.empty()) {
-      start_decoding(step);
-    } else if (sampler == samplers_.end() || sampler->second.is_full()) {
-      end_sampling();
-    }
-    stay_within_budget();
+    const bool ends_sample = sampler == samplers_.end() || sampler->second.is_full();
+    decoder_.decode(
+        as_file(origin), std::move(chunk),
+        [this, stretch = stretch_](const SourceFile& file, const Chunk& own, const auto& decode) {
+          if (stretch != discarded_stretch_) take(decode(), file, own);
+        });
+    ends_sample ? end_sampling() : limit_sampling();
   });
 }
 
-void RunIntake::stay_within_budget() {
-  if (!samplers_.empty()) {
-    if (bytes_ahead_ <= Sampler::kMaxBytes && steps_.size() <= kMostSteps) return;
+void RunIntake::take(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk) {
+  check_envelopes(decoded.routing, file);
+  records_ += decoded.routing.read;
+  fed_.insert_range(decoded.tables | std::views::keys);
+  committer_.add(std::move(decoded), file, chunk);
+}
+
+void RunIntake::limit_sampling() {
+  if (decoder_.queued_bytes() > Sampler::kMaxBytes || decoder_.queued_steps() > kMostSteps)
     end_sampling();
-  }
-  const std::size_t budget =
-      std::min<std::size_t>((2 * run_.pool.size() + 2) * pipeline_.settings.chunk_bytes,
-                            pipeline_.settings.memory_limit / 4);
-  while (bytes_ahead_ > budget || steps_.size() > kMostSteps) take_front();
 }
 
 void RunIntake::end_sampling() {
+  if (samplers_.empty()) return;
   for (const auto& [stream, sampler] : std::exchange(samplers_, {})) {
     if (sampler.is_empty()) {
       streams_.erase(stream);  // Its sample is yet to come.
@@ -151,39 +142,7 @@ void RunIntake::end_sampling() {
       committer_.introduce(name, std::move(table.schema));
     }
   }
-  for (Step& step : steps_) start_decoding(step);
-}
-
-void RunIntake::start_decoding(Step& step) {
-  if (step.bytes < kLeastParallelBytes || step.decoded.valid()) return;
-  step.decoded = run_.pool.submit([this, &step, schemas = committer_.schemas()] {
-    return decode_chunk(*step.chunk, step.file.stream, *schemas, pipeline_.rules);
-  });
-}
-
-void RunIntake::take_front() {
-  Step& step = steps_.front();
-  if (step.chunk) {
-    take_chunk(step);
-  } else {
-    Commit progress;
-    for (auto& [key, cursor] : step.positions) progress.positions[key].cursor = std::move(cursor);
-    committer_.settle(std::move(progress));
-  }
-  bytes_ahead_ -= step.bytes;
-  steps_.pop_front();
-}
-
-void RunIntake::take_chunk(Step& step) {
-  const auto try_to_add = [&](DecodedChunk decoded) {
-    check_envelopes(decoded.routing, step.file);
-    const std::int64_t read = decoded.routing.read;
-    if (!committer_.add(std::move(decoded), step.file, *step.chunk)) return false;
-    records_ += read;
-    return true;
-  };
-  if (auto guess = take_guess(step.decoded); guess && try_to_add(std::move(*guess))) return;
-  try_to_add(decode_in_turn(*step.chunk, step.file, committer_, pipeline_.rules));
+  decoder_.resume();
 }
 
 /// An API may report an error in place of its records, and that must not pass for an empty table.
@@ -201,18 +160,8 @@ void RunIntake::check_envelopes(const Routing& routing, const SourceFile& file) 
 }
 
 void RunIntake::drain() {
-  if (!samplers_.empty()) end_sampling();
-  while (!steps_.empty()) take_front();
-}
-
-void RunIntake::note_table(const std::string& table) {
-  if (!fed_.insert(table).second) return;
-  const WritePolicy policy = pipeline_.rules.for_table(table).policy;
-  if (afresh_ || policy == WritePolicy::kReplaceTable) {
-    committer_.replace_table(table, afresh_);
-  } else if (policy == WritePolicy::kReplacePartition) {
-    committer_.replace_partitions(table);
-  }
+  end_sampling();
+  decoder_.drain();
 }
 
 void RunIntake::reject(const Origin& origin, std::int64_t position, std::string record,
@@ -235,11 +184,12 @@ void RunIntake::skip(std::int64_t records) {
 }
 
 void RunIntake::queue_decoded(const Origin& origin, DecodedChunk decoded, std::size_t bytes) {
-  std::promise<DecodedChunk> outcome;
-  outcome.set_value(std::move(decoded));
-  bytes_ahead_ += bytes;
-  steps_.emplace_back(as_file(origin), Chunk(), bytes, outcome.get_future());
-  stay_within_budget();
+  decoder_.then(
+      [this, stretch = stretch_, file = as_file(origin), outcome = std::move(decoded)] {
+        if (stretch != discarded_stretch_) take(outcome, file, {});
+      },
+      bytes);
+  limit_sampling();
 }
 
 void RunIntake::replace(const std::string& stream) {
@@ -247,7 +197,7 @@ void RunIntake::replace(const std::string& stream) {
     pipeline_.require(WritePolicy::kReplaceTable, stream);
     open_stream(stream);
     drain();
-    committer_.replace_table(stream);
+    replacements_.truncate(stream);
   });
 }
 
@@ -257,17 +207,18 @@ void RunIntake::settle(const Positions& positions) {
       positions_[key] = cursor;
       if (cursor.empty()) positions_.erase(key);
     }
-    steps_.push_back({.positions = positions});
-    if (samplers_.empty() && steps_.size() == 1) take_front();
+    ++stretch_;
+    decoder_.then([this, positions] {
+      Commit progress;
+      for (const auto& [key, cursor] : positions) progress.positions[key].cursor = cursor;
+      committer_.settle(std::move(progress));
+    });
   });
 }
 
 void RunIntake::discard() {
   guard([&] {
-    for (; !steps_.empty() && steps_.back().chunk; steps_.pop_back()) {
-      if (steps_.back().decoded.valid()) steps_.back().decoded.wait();
-      bytes_ahead_ -= steps_.back().bytes;
-    }
+    discarded_stretch_ = stretch_++;
     drain();
     committer_.discard();
     if (committer_.is_atomic()) {
@@ -287,17 +238,14 @@ std::optional<std::vector<Rows>> RunIntake::query(const std::string& sql) {
   return query_own_tables(pipeline_, sql);
 }
 
-void RunIntake::close() {
-  guard([&] {
+std::optional<Error> RunIntake::close() {
+  return guard([&]() -> std::optional<Error> {
     drain();
-    // A stream that was declared as a mirror and had no records is empty at its source.
-    for (const std::string& stream : mirrors_) {
-      if (!fed_.contains(stream) && run_.wal.state().tables.contains(stream)) {
-        committer_.replace_table(stream);
-      }
+    if (pipeline_.stream_source->traits().is_all_or_nothing) {
+      if (auto excess = run_.refuse_excess(committer_.tally())) return excess;
     }
-    committer_.settle({});
-    committer_.commit();
+    const std::vector<Refusal> refusals = replacements_.publish();
+    return refusals.empty() ? std::nullopt : std::optional(refusals.front().error);
   });
 }
 

@@ -12,7 +12,7 @@ using Clock = std::chrono::steady_clock;
 
 class StreamRun {
  public:
-  StreamRun(WritingRun& run, Committer& committer, Refresh refresh)
+  StreamRun(WritingRun& run, Committer& committer, const Refresh& refresh)
       : run_(run), committer_(committer), intake_(run, committer, refresh) {}
 
   /// Returns the source's error.
@@ -21,7 +21,7 @@ class StreamRun {
       subscription_ = run_.pipeline.stream_source->subscribe(intake_, !run_.is_continuous());
       while (step()) {
       }
-      return std::nullopt;
+      return refusal_;
     } catch (const Error& error) {
       if (intake_.is_broken() || error.kind() == ErrorKind::kInterrupted) throw;
       if (!committer_.is_atomic()) {
@@ -54,8 +54,8 @@ class StreamRun {
     }
     const Flow flow = subscription_->pump(run_.patience());
     if (flow == Flow::kEnded) {
-      intake_.close();
-      subscription_->acknowledge();
+      refusal_ = intake_.close();
+      if (!refusal_) subscription_->acknowledge();
     } else if (flow == Flow::kCaughtUp ||
                Clock::now() - last_commit_ >= run_.pipeline.settings.commit_interval) {
       commit();
@@ -80,13 +80,14 @@ class StreamRun {
   Committer& committer_;
   RunIntake intake_;
   std::unique_ptr<Subscription> subscription_;
+  std::optional<Error> refusal_;
   std::int64_t read_before_ = run_.report.counts.read;
   Clock::time_point last_commit_ = Clock::now();
 };
 
 }  // namespace
 
-std::optional<Error> load_stream(WritingRun& run, Refresh refresh) {
+std::optional<Error> load_stream(WritingRun& run, const Refresh& refresh) {
   std::optional<Error> failure;
   run.commit_from(
       {}, [&](Committer& committer) { failure = StreamRun(run, committer, refresh).run(); });

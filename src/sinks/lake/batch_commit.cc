@@ -85,11 +85,14 @@ iceberg::Table commit_batch(const Lake& lake, const std::optional<iceberg::Table
   std::optional<EarlierRows> earlier;
   if (table && batch.policy == WritePolicy::kReplaceTable) {
     for (auto& file : table->data_files()) change.removed_files.push_back(std::move(file.path));
-  } else if (table && (widens || batch.policy != WritePolicy::kAppend)) {
+  } else if (table && (widens || batch.policy != WritePolicy::kAppend || !batch.files.empty())) {
     earlier.emplace(*table, alignment, workspace);
   }
 
   const BatchKeys keys{delivery.folder, batch, alignment, *writer.columns()};
+  if (earlier && !batch.files.empty()) {
+    earlier->displace(FileRows{keys.table_id(batch.files.field_id), batch.files.ids});
+  }
   // A partition is a key with no version, which any number of the batch's rows may share.
   if (earlier && !batch.partition.empty()) earlier->displace(keys.by_partition());
   std::vector<RowSet> losers(batch.segments.size());

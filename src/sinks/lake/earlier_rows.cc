@@ -1,19 +1,23 @@
 #include "sinks/lake/earlier_rows.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <mutex>
 #include <ranges>
 #include <utility>
 
 #include <arrow/array/array_binary.h>
+#include <arrow/array/array_primitive.h>
 #include <arrow/record_batch.h>
 #include <parquet/metadata.h>
 
 #include "base/stop.h"
+#include "iceberg/parquet_metrics.h"
 #include "iceberg/position_deletes.h"
 #include "io/parquet_reader.h"
 #include "sinks/lake/key_pruner.h"
+#include "sinks/lake/value_range.h"
 
 namespace skippr {
 namespace {
@@ -42,6 +46,13 @@ class Positions {
   /// For each group, by the count of rows read at its end.
   std::map<std::int64_t, std::int64_t> skipped_before_;
 };
+
+/// Whether statistics leave room for one of `ids`, which are in order.
+bool may_hold(const ValueRange& range, std::span<const std::int64_t> ids) {
+  if (!range.lower || !range.upper) return range.may_have_value;
+  const auto first = std::ranges::lower_bound(ids, std::get<__int128>(*range.lower));
+  return first != ids.end() && *first <= std::get<__int128>(*range.upper);
+}
 
 }  // namespace
 
@@ -73,6 +84,43 @@ std::vector<RowSet> EarlierRows::displace(const KeyedSegments& batch) {
       search(*candidates[place], batch.columns, pruner, index);
     });
   });
+}
+
+void EarlierRows::displace(const FileRows& source_files) {
+  workspace_.for_each(files_.size(),
+                      [&](std::size_t place) { search(files_[place], source_files); });
+}
+
+void EarlierRows::search(File& file, const FileRows& source_files) const {
+  const auto& [column, ids] = source_files;
+  const iceberg::DataFile& whole = file.live.file;
+  if (!may_hold(value_range(whole, {}, schema_, column), ids)) return;
+  ParquetReader reader(table_.store().open(whole.path), whole.path);
+  require_field_ids(*reader.schema(), whole.path);
+  const iceberg::Schema only{.fields = {*schema_.find(column)}};
+  std::vector<int> groups;
+  for (int group = 0; group < reader.footer()->num_row_groups(); ++group) {
+    const auto part =
+        iceberg::describe_parquet_file(whole.path, 0, *reader.footer()->Subset({group}), only);
+    if (may_hold(value_range(part, {}, only, column), ids)) groups.push_back(group);
+  }
+  if (groups.empty()) return;
+  const Positions positions(*reader.footer(), groups);
+  reader.select_row_groups(std::move(groups));
+  reader.select_fields(std::array{column});
+  for (std::int64_t first = 0; const auto rows = reader.next(); first += rows->num_rows()) {
+    throw_if_stopped(workspace_.stop);
+    const auto values = std::dynamic_pointer_cast<arrow::Int64Array>(column_by_id(*rows, column));
+    if (!values) return;
+    for (std::int64_t row = 0; row < rows->num_rows(); ++row) {
+      if (values->IsNull(row) || !std::ranges::binary_search(ids, values->Value(row))) continue;
+      read_deletes(file);
+      const std::int64_t position = positions.of(first + row);
+      if (file.dead.contains(position)) continue;
+      file.dead.insert(position);
+      ++file.displaced;
+    }
+  }
 }
 
 std::int64_t EarlierRows::displaced() const {

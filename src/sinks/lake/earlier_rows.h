@@ -5,6 +5,7 @@
 
 #include "connector/merge/winners.h"
 #include "iceberg/table.h"
+#include "schema/write_policy.h"
 #include "sinks/lake/alignment.h"
 #include "sinks/lake/data_writer.h"
 
@@ -22,6 +23,10 @@ class EarlierRows {
   /// Notes the rows that `batch` displaces, and returns what find_losers() does. Reads only the key
   /// columns, and only where statistics do not rule them out.
   std::vector<RowSet> displace(const KeyedSegments& batch);
+
+  /// Notes the rows of some source files, whose column has the table's id. Reads only that column,
+  /// and only where statistics do not rule them out.
+  void displace(const FileRows& source_files);
 
   /// How many it has noted in all.
   std::int64_t displaced() const;
@@ -44,6 +49,7 @@ class EarlierRows {
   };
 
   void read_deletes(File& file) const;
+  void search(File& file, const FileRows& source_files) const;
   void search(File& file, const KeyColumns& columns, const KeyPruner& pruner,
               MergeIndex& index) const;
 

@@ -44,6 +44,7 @@ class LakeSink final : public Sink {
 
   bool supports(WritePolicy /*policy*/) const override { return true; }
 
+  bool replaces_files() const override { return true; }
   bool rewrites_to_widen() const override { return true; }
 
   std::vector<std::filesystem::path> local_paths() const override { return lake_.local_paths; }

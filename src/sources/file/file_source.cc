@@ -12,6 +12,7 @@
 #include "base/time.h"
 #include "connector/source.h"
 #include "io/object_store.h"
+#include "sources/file/writers.h"
 #include "wal/segment_name.h"
 
 namespace skippr {
@@ -19,23 +20,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Identifies a file whatever links lead to it.
-using Identity = std::pair<dev_t, ino_t>;
-
-/// Nothing if there is no such file.
-std::optional<struct stat> inspect(const fs::path& path) {
-  struct stat status{};
-  if (::stat(path.c_str(), &status) == 0) return status;
-  if (errno != ENOENT && errno != ENOTDIR) throw_system_error("read", path.native());
-  return std::nullopt;
-}
-
 std::string version_of(const struct stat& status) {
   // File systems tick coarsely, so a file changed just now could change again unseen.
   constexpr std::int64_t kCoarsestTickSeconds = 2;
   if ((now_millis() / 1000) - status.st_ctim.tv_sec <= kCoarsestTickSeconds) return {};
-  return fmt::format("{} {}.{:09} {}.{:09}", status.st_size, status.st_mtim.tv_sec,
-                     status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  return describe_last_write(status);
 }
 
 class FileSource final : public Source {
@@ -44,9 +33,9 @@ class FileSource final : public Source {
       : options_(options), context_(std::move(context)), rules_(options, context_.pipeline) {}
 
   const FileRules& rules() const override { return rules_; }
-  bool has_growing_files() const override { return true; }
 
-  std::vector<SourceFile> list(const std::stop_token& stop) override {
+  std::vector<SourceFile> list_all(const std::stop_token& stop) override {
+    writers_ = {};
     Walk walk{.root = options_.path("path").lexically_normal(), .stop = stop};
     split_off_pattern(walk);
     const auto status = inspect(walk.root);
@@ -70,6 +59,22 @@ class FileSource final : public Source {
     return std::move(walk.files);
   }
 
+  std::string stream_of(const std::string& key) const override {
+    Walk walk{.root = options_.path("path").lexically_normal()};
+    split_off_pattern(walk);
+    const fs::path path = (context_.project_folder / key).lexically_normal();
+    const std::string relative = path.lexically_relative(walk.root);
+    return rules_.stream_of(relative.starts_with('.') ? path.filename().native() : relative);
+  }
+
+  std::string last_write(const SourceFile& file) override {
+    return inspect(local_path(file.uri)).transform(describe_last_write).value_or("");
+  }
+
+  bool is_being_written(const SourceFile& file, const std::stop_token& stop) override {
+    return writers_.may_add_to(file, stop);
+  }
+
   std::shared_ptr<arrow::io::RandomAccessFile> open(const SourceFile& file) override {
     return open_local_file(local_path(file.uri));
   }
@@ -80,7 +85,7 @@ class FileSource final : public Source {
     /// What files below the root must match, if the path was a glob.
     std::string pattern;
     /// Our own files, and the folders above the one being read, which a link could lead back to.
-    std::set<Identity> avoided;
+    std::set<FileIdentity> avoided;
     /// A sink writes into the root itself, so its files can be told only by their names.
     bool holds_our_output = false;
     std::vector<SourceFile> files;
@@ -125,8 +130,7 @@ class FileSource final : public Source {
 
   void add_file(Walk& walk, const fs::path& path, const std::string& relative,
                 const struct stat& status) const {
-    if (status.st_size == 0 || (walk.holds_our_output && commit_in_name(path.filename().native())))
-      return;
+    if (walk.holds_our_output && commit_in_name(path.filename().native())) return;
     // Files inside the project keep their keys when the project is moved.
     const std::string project = (context_.project_folder / "").lexically_normal();
     const std::string& absolute = path.native();
@@ -141,6 +145,7 @@ class FileSource final : public Source {
   Options options_;
   ConnectorContext context_;
   FileRules rules_;
+  Writers writers_;
 };
 
 std::unique_ptr<Source> make(const Options& options, const ConnectorContext& context) {

@@ -24,6 +24,15 @@ class KafkaSource final : public StreamSource {
                                            once ? Extent::kBacklog : Extent::kEndless);
   }
 
+  void rewind(const std::string& stream, Positions& positions) const override {
+    positions.erase("key/" + stream);
+    for (const auto& [topic, fed] : settings_.streams) {
+      if (fed != stream) continue;
+      const std::string prefix = fmt::format("offset/{}/", topic);
+      std::erase_if(positions, [&](const auto& entry) { return entry.first.starts_with(prefix); });
+    }
+  }
+
   void preview(Intake& intake) override {
     constexpr std::chrono::milliseconds kPatience{100};
     kafka::Reader reader(settings_, intake, Extent::kSample);

@@ -42,6 +42,8 @@ class MirroredTables {
 
   void record(const Route& route, const Publication& publication);
 
+  void forget(const std::string& stream) { entries_.erase(stream); }
+
   /// Forgets the others, whose changes are about to be passed over.
   void keep_only(std::span<const Route> routes);
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "sources/postgres/copier.h"
+#include "sources/postgres/mirrored_tables.h"
 #include "sources/postgres/replication.h"
 #include "sources/postgres/snapshots.h"
 #include "sources/postgres/survey.h"
@@ -44,6 +45,16 @@ class PostgresSource final : public StreamSource {
   std::string probe(Intake& intake) override {
     return fmt::format("Postgres has {} to {}", counted(plan(intake).size(), "table"),
                        replicates() ? "replicate" : "copy");
+  }
+
+  void rewind(const std::string& stream, Positions& positions) const override {
+    const std::string prefix = fmt::format("cursor/{}/", stream);
+    std::erase_if(positions, [&](const auto& entry) { return entry.first.starts_with(prefix); });
+    if (const auto copied = positions.find(kTablesPosition); copied != positions.end()) {
+      MirroredTables tables(copied->second);
+      tables.forget(stream);
+      copied->second = tables.to_text();
+    }
   }
 
   void tear_down(const Positions& positions) override {

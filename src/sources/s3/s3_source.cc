@@ -36,7 +36,7 @@ class S3Source final : public Source {
 
   const FileRules& rules() const override { return rules_; }
 
-  std::vector<SourceFile> list(const std::stop_token& stop) override {
+  std::vector<SourceFile> list_all(const std::stop_token& stop) override {
     aws::S3Bucket& bucket = reader_.emplace(address_, budget_, stop).bucket();
     std::string folder = folder_of_prefix();
     std::vector<aws::S3Object> objects = bucket.list(folder, Depth::kAll);
@@ -49,8 +49,7 @@ class S3Source final : public Source {
     }
     std::vector<SourceFile> files;
     for (aws::S3Object& object : objects) {
-      if (object.size == 0 || object.key.ends_with('/') || !object.key.starts_with(folder))
-        continue;
+      if (object.key.ends_with('/') || !object.key.starts_with(folder)) continue;
       if (is_own(object.key)) continue;
       const std::string relative = object.key.substr(folder.size());
       if (object.key != prefix_ && !rules_.admits(relative)) continue;
@@ -59,6 +58,12 @@ class S3Source final : public Source {
     }
     std::ranges::sort(files, {}, &SourceFile::uri);
     return files;
+  }
+
+  std::string stream_of(const std::string& key) const override {
+    const std::string folder = root_ + folder_of_prefix();
+    return rules_.stream_of(
+        key.substr(key.starts_with(folder) ? folder.size() : key.rfind('/') + 1));
   }
 
   void will_open(std::span<const SourceFile> files) override {

@@ -18,7 +18,10 @@ class SharedJournal final : public Journal {
       : log_(std::move(store)), lease_(lease) {}
 
   WalState state() override { return current().state(); }
-  SourcePositions positions() override { return current().positions(); }
+  SourcePositions positions(const std::string& prefix) override {
+    return current().positions(prefix);
+  }
+  Provenance provenance(const std::string& table) override { return current().provenance(table); }
   std::vector<Receipt> receipts() override { return current().receipts(); }
 
   void take_over() override {

@@ -113,7 +113,7 @@ std::string describe(Journal& journal) {
   }
   for (const HeldRows& held : state.held) text += '\n' + held.bytes;
   for (const auto& [topic, note] : state.notes) text += '\n' + topic + note;
-  const SourcePositions positions = journal.positions();
+  const SourcePositions positions = journal.positions("");
   for (const auto& [key, position] : std::map(positions.begin(), positions.end())) {
     text += '\n' + key + position.cursor;
   }

@@ -86,7 +86,8 @@ void require_cuts_not_to_matter(std::string_view content, const ReadOptions& opt
   const auto first = open();
   if (first->is_atomic() || !scribe.take_chunk(*first, some_bytes)) return;
   const auto second = open();
-  require(second->resume(first->position(), {}), "a file that has not changed can be resumed");
+  require(second->resume(first->position(), {}) == Resumption::kResumed,
+          "a file that has not changed can be resumed");
   require_same(scribe.take_rest(*second, kWhole), *whole, "resuming changes nothing");
 }
 

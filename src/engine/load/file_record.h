@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "decode/input/file_reader.h"
+
+namespace skippr {
+
+/// What the journal knows of one source file, as the cursor of its position.
+struct FileRecord {
+  ReadPosition position;
+  /// As in SourceFile. A record from before format version 4 has none.
+  std::int64_t id = 0;
+  std::string stream;
+  /// If the file has moved to a path that would give it another stream, that one.
+  std::string stream_by_path;
+  /// Anything has been read beyond a header.
+  bool has_records = false;
+  /// Some of its rows count under kUnknownFile.
+  bool has_unknown_rows = false;
+  /// Some are of content that has since been overwritten.
+  bool has_overwritten_rows = false;
+};
+
+std::string to_cursor(const FileRecord& record);
+
+/// Nothing if the cursor is not a file's.
+std::optional<FileRecord> parse_file_record(std::string_view cursor);
+
+}  // namespace skippr

@@ -1,0 +1,57 @@
+// Which of the listed files is which of the known ones.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "engine/load/file_record.h"
+#include "engine/pipeline.h"
+#include "wal/journal.h"
+
+namespace skippr {
+
+enum class FileState : std::uint8_t {
+  kNew,
+  kSame,  ///< It has nothing more to give now.
+  kGrown,
+  kRewritten,
+  kCut,         ///< See Resumption.
+  kUnreadable,  ///< So it cannot be told.
+};
+
+struct ListedFile {
+  /// With its id, and the stream that it had before any move.
+  SourceFile file;
+  FileState state = FileState::kNew;
+  FileRecord record;
+  /// It has moved, and another file has taken its path.
+  bool was_rotated = false;
+};
+
+struct Inventory {
+  /// In path order, without empty ones.
+  std::vector<ListedFile> files;
+  /// The known files that are nowhere, by key. Each has its stream.
+  std::map<std::string, FileRecord> gone;
+  /// Those of them in whose place is an empty file.
+  std::set<std::string> emptied;
+  /// What the journal must say of files that have moved, or were only touched.
+  SourcePositions updates;
+  /// One for each unreadable file.
+  std::vector<Error> failures;
+  /// As in SyncReport.
+  std::int64_t files_waiting = 0;
+};
+
+/// A file is a known one if it starts with all that was read of that, and that is no longer at its
+/// own path. Files that show their known version are not opened, nor are new ones while no known
+/// file is missing.
+Inventory take_inventory(const Pipeline& pipeline, const WalState& wal,
+                         std::vector<SourceFile> listed, const SourcePositions& positions,
+                         const std::stop_token& stop);
+
+}  // namespace skippr

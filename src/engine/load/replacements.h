@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/load/committer.h"
+#include "engine/load/deadletters.h"
+#include "engine/writing_run.h"
+
+namespace skippr {
+
+/// Why rows may not take the place of those before them.
+struct Refusal {
+  Error error;
+  /// The file whose fault it is, if the others could be published without it.
+  std::optional<std::int64_t> file;
+};
+
+/// Has a committer's rows displace earlier ones, whatever their source: tables and partitions as
+/// the write policies and a full refresh say, and whatever else it is told. It retires the
+/// deadletters of what they displace, and refuses a replacement that is worse than what it
+/// replaces.
+class Replacements {
+ public:
+  /// The arguments must outlive it.
+  Replacements(WritingRun& run, Committer& committer, const Refresh& refresh);
+  Replacements(const Replacements&) = delete;
+  Replacements& operator=(const Replacements&) = delete;
+  ~Replacements() { committer_.on_table = nullptr; }
+
+  // These come before the rows. Each has the committer wait for publish().
+
+  /// Does nothing unless the policy of the stream, or the refresh, replaces.
+  void expect(const std::string& stream);
+  /// Even if no rows come.
+  void replace_table(const std::string& table);
+  /// Files are read again from their start, or not at all. Their rows leave the tables in `rows`.
+  void replace_files(const std::set<std::int64_t>& ids, const Provenance& rows);
+
+  /// Empties the table as of this point among its rows.
+  void truncate(const std::string& table);
+
+  /// Commits what is settled, with `progress`, unless it returns why not.
+  std::vector<Refusal> publish(Commit progress = {});
+
+  /// The ids of the files that have lost rows to the partitions that were published.
+  const std::set<std::int64_t>& displaced_files() const { return displaced_files_; }
+
+ private:
+  /// Rows of one table or file, before and after.
+  struct Swap {
+    std::string table;
+    std::optional<std::int64_t> file;
+    std::int64_t before = 0;
+    std::int64_t after = 0;
+    std::int64_t deadletters = 0;
+  };
+
+  bool is_whole(const std::string& table) const;
+  bool is_superseded(const std::string& table, std::int64_t file) const;
+  void begin_table(const std::string& table);
+  void await_publication();
+  void for_each_open(const std::function<void(const Segment&, const OpenDeadletter&)>& visit);
+  void retire_deadletters(const std::function<bool(const std::string&, std::int64_t)>& chosen);
+  std::int64_t rows_of(const std::string& table) const;
+  std::vector<Swap> find_swaps(std::vector<RowOrigin>& displaced);
+  std::optional<Error> judge(const Swap& swap, std::int64_t all_deadletters) const;
+  bool may_lose_rows(const std::string& table) const;
+
+  WritingRun& run_;
+  const Pipeline& pipeline_;
+  Committer& committer_;
+  const Refresh& refresh_;
+  /// Tables that are replaced whole, and those that have had rows.
+  std::set<std::string> whole_;
+  std::set<std::string> begun_;
+  std::set<std::string> partitioned_;
+  std::set<std::int64_t> files_;
+  Provenance file_rows_;
+  std::set<std::int64_t> displaced_files_;
+  /// The fingerprint, table and file of each open deadletter, once something is replaced.
+  std::optional<std::vector<std::pair<std::string, RowOrigin>>> open_deadletters_;
+};
+
+/// What a run goes on from: the WAL without the tables that `refresh` covers.
+WalState state_under(const Refresh& refresh, const WalState& wal);
+
+/// Throws kConfig if `refresh` names a table that is not among `tables`.
+void require_tables(const Refresh& refresh, const std::set<std::string>& tables);
+
+/// How to have a table loaded again from its source.
+std::string refresh_command(const Pipeline& pipeline, const std::string& table, bool force = false);
+
+}  // namespace skippr
