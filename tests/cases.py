@@ -12,7 +12,7 @@ from project import lines, numbered
 
 @dataclass
 class Case:
-    """Each run writes its files and syncs. `sql` must give `rows` after the last."""
+    """Each run writes its files and syncs. After the last, `sql` gives `rows`, in any order that it leaves open."""
 
     name: str
     runs: list

@@ -17,6 +17,11 @@ def numbered(stop, start=0):
     return "".join(f'{{"n":{n}}}\n' for n in range(start, stop))
 
 
+def unordered(rows):
+    """For comparing rows that come in no promised order, as those of a query with no ORDER BY."""
+    return sorted(rows, key=repr)
+
+
 class Project:
     """Files written with `write` go to the table `p.t`, unless `configure` says otherwise."""
 

@@ -292,7 +292,7 @@ def test_a_reader_outlives_the_swap_and_the_next_recovery(wal_table):
         wal_table.alter("ALTER n TYPE VARCHAR")
         wal_table.project.sync()
         assert set(old) < set(wal_table.project.segments())
-        assert reader.read_all()["n"].to_pylist() == list(range(15000))
+        assert sorted(reader.read_all()["n"].to_pylist()) == list(range(15000))
     del reader
     wal_table.project.sync()
     assert set(old).isdisjoint(wal_table.project.segments())

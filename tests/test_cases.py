@@ -4,6 +4,7 @@ import pytest
 
 import skippr
 from cases import CASES
+from project import unordered
 
 SETTINGS = {
     "defaults": {},
@@ -37,5 +38,9 @@ def test_case(project, caplog, case, settings):
 
     assert tuple(errors) == case.failing_runs, errors
     assert case.mentions in caplog.text + "".join(errors.values())
-    assert [list(row.values()) for row in session.query(case.sql).to_pylist()] == case.rows
+    rows = [list(row.values()) for row in session.query(case.sql).to_pylist()]
+    if "order by" in case.sql or "describe" in case.sql:
+        assert rows == case.rows
+    else:
+        assert unordered(rows) == unordered(case.rows)
     assert len(project.deadletters()) == case.deadletters

@@ -170,7 +170,7 @@ def test_df_unites_namespaces_without_rounding(project):
     project.write("a/1.json", lines({"id": 2**53 + 1, "v": 1, "w": None}))
     project.write("b/1.json", lines({"id": 0.5, "v": 0.5, "w": 3}))
     project.sync()
-    assert project.session().df().to_pylist() == [
+    assert project.session().df().sort_by("_namespace").to_pylist() == [
         {"id": str(2**53 + 1), "v": 1.0, "w": None, "_namespace": "a"},
         {"id": "0.5", "v": 0.5, "w": 3, "_namespace": "b"},
     ]

@@ -128,7 +128,7 @@ def test_small_segments_are_joined_and_each_row_keeps_its_mark(project):
 
     ids = [row["id"] for row in project.deadletters()]
     assert len(ids) == 42
-    assert [id for (id,) in project.query("select id from p._dl_p")] == ids
+    assert [id for (id,) in project.query("select id from p._dl_p order by id")] == sorted(ids)
     of_rows = 1 + 1 + 22
     assert len(project.segments()) == of_rows + 2
     project.run("doctor")
@@ -165,7 +165,7 @@ def test_replay_of_records_inside_envelopes(project):
     project.sync()
     project.configure(deadletters=True, transform={"record_field_path": "data"})
     project.run("replay")
-    assert project.query("from p.t") == [[1, None], [None, "x"], [2, None], [3, None]]
+    assert project.query("from p.t order by n") == [[1, None], [2, None], [3, None], [None, "x"]]
     assert len(project.segments()) == 2, "deadletters leave the WAL once all are replayed"
 
 

@@ -77,7 +77,7 @@ def test_stdin(project, content):
     for _ in range(2):
         with project.write("piped", content).open("rb") as piped:
             assert project.start("sync", "--once", stdin=piped).wait() == 0
-    assert project.query("from p.p") == [[1], [2], [1], [2]]
+    assert project.query("from p.p order by 1") == [[1], [1], [2], [2]]
 
 
 @pytest.mark.parametrize("lake", [False, True], ids=["wal", "lake"])
@@ -117,12 +117,12 @@ def test_parquet_keeps_its_declared_types(project, lake):
     assert project.sync()["read"] == 0
 
     expected = [{name: value for name, (_, value, _) in columns.items()}, dict.fromkeys(columns)]
-    assert project.session().df().to_pylist() == expected
+    assert project.session().df().sort_by("i8").to_pylist() == expected
     assert project.query("select column_type from (describe p.t)") == [
         [c[2]] for c in columns.values()
     ]
     if lake:
-        assert project.iceberg().scan().to_arrow().to_pylist() == expected
+        assert project.iceberg().scan().to_arrow().sort_by("i8").to_pylist() == expected
 
 
 def test_parquet_types_that_we_lack_become_exact_text(project):
@@ -138,7 +138,10 @@ def test_parquet_nanoseconds_are_cut_and_counted_and_int96_does_not_overflow(pro
     project.write("a", parquet({"t": pa.array([-1], pa.timestamp("ns"))}))
     project.write("b", parquet({"t": pa.array([far])}, use_deprecated_int96_timestamps=True))
     assert "cut from 1 time" in project.sync()["stderr"]
-    assert project.query("from p.t") == [["1969-12-31T23:59:59.999999"], ["9999-12-31T00:00:00"]]
+    assert project.query("from p.t order by t") == [
+        ["1969-12-31T23:59:59.999999"],
+        ["9999-12-31T00:00:00"],
+    ]
 
 
 @pytest.mark.parametrize("lake", [False, True], ids=["wal", "lake"])
@@ -151,7 +154,7 @@ def test_parquet_files_that_disagree_widen_or_get_siblings(project, lake):
         mapped = pa.array([[("k", 1 if name == "a" else 0.5)]], pa.map_(pa.string(), m))
         project.write(name, parquet({"i": i, "f": f, "d": [d], "m": mapped}))
         project.sync()
-    assert project.query("from p.t") == [
+    assert project.query("from p.t order by i") == [
         [1, 0.5, 1.5, {"k": 1.0}, None],
         [2**40, 0.1, None, {"k": 0.5}, 1.25],
     ]

@@ -178,7 +178,7 @@ def test_a_trickle_of_bad_records_leaves_few_files(project, deadletters):
         sync.until(lambda: len(project.segments()) <= (5 if deadletters else 0))
     if deadletters:
         kept = project.query("select record from p._dl_p")
-        assert kept == [[json.dumps({"n": f"x{n}"})] for n in range(20)]
+        assert sorted(kept) == sorted([json.dumps({"n": f"x{n}"})] for n in range(20))
 
 
 def test_token_and_tls(project, monkeypatch):

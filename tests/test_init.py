@@ -21,7 +21,7 @@ def test_the_config_works_at_once_and_reads_none_of_its_own_output(tmp_path, fol
     first = project.sync()
     assert (first["total_rows"], first["deadlettered"]) == (2, 1)
     assert project.sync()["read"] == 0
-    assert [row["n"] for row in rows(project) if "_loaded_at" in row] == [1, 2]
+    assert sorted(row["n"] for row in rows(project) if "_loaded_at" in row) == [1, 2]
     assert list(project.root.glob("lake/**/*.parquet"))
     assert list(project.root.glob("deadletters/**/*.parquet"))
 

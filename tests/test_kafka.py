@@ -133,7 +133,7 @@ def test_a_tombstone_is_filtered_and_a_message_past_a_limit_stops_nothing(projec
     configure(project, kafka, topic, {"max_columns": 2, "max_record_bytes": 99})
     run = project.sync()
     assert (run["read"], run["filtered"]) == (6, 2)
-    assert rows(project, "from p.t") == counting(2)
+    assert rows(project, "from p.t order by n") == counting(2)
     dead = {offset: row["failure_code"] for (_, offset), row in deadletters(project).items()}
     assert dead == {0: "limit_exceeded", 4: "limit_exceeded"}
 

@@ -130,7 +130,7 @@ def test_a_paused_writer_keeps_the_pipeline(project, kill_switch):
         paused.communicate()
     assert f"already running in process {paused.pid}" in rival["stderr"]
     assert paused.returncode == 0
-    assert project.iceberg().scan().to_arrow()["n"].to_pylist() == [0, 1, 2]
+    assert sorted(project.iceberg().scan().to_arrow()["n"].to_pylist()) == [0, 1, 2]
 
 
 @pytest.mark.parametrize("kind", [k for k in sinks.ADAPTERS if not k.may_repeat])

@@ -180,7 +180,7 @@ def test_a_table_too_large_to_rewrite_gets_a_sibling_instead(project):
     for name, value in (("a.json", 1), ("b.json", 0.5)):
         project.write(name, lines({"v": value}))
         project.sync()
-    assert project.query("select v, v_double from p.t") == [[1, None], [None, 0.5]]
+    assert project.query("select v, v_double from p.t order by v") == [[1, None], [None, 0.5]]
 
 
 def test_rows_wait_in_the_wal_while_the_sink_is_down_and_sql_sees_both(project):
@@ -197,9 +197,9 @@ def test_rows_wait_in_the_wal_while_the_sink_is_down_and_sql_sees_both(project):
 
     (data.parent / "data").unlink()
     (project.root / "away").rename(data.parent / "data")
-    assert project.query("from p.t") == [[1.0, None], [2.5, True]]
+    assert project.query("from p.t order by n") == [[1.0, None], [2.5, True]]
     assert project.sync()["delivered"] == 1
-    assert project.query("from p.t") == [[1.0, None], [2.5, True]]
+    assert project.query("from p.t order by n") == [[1.0, None], [2.5, True]]
 
 
 def test_a_lost_state_folder_does_not_double_the_table(four_files):
@@ -227,10 +227,10 @@ def test_paths_are_never_globs_sql_or_partitions(tmp_path):
     Project(tmp_path / "it's a  n=7 %41")
     project.write("a.json", numbered(2))
     project.sync()
-    assert project.query("from p.t") == [[0], [1]]
+    assert project.query("from p.t order by n") == [[0], [1]]
     project.configure(lake=True)
     project.sync()
-    assert project.query("from p.t") == [[0], [1]]
+    assert project.query("from p.t order by n") == [[0], [1]]
     assert (project.warehouse / "catalog.db").exists()
 
 

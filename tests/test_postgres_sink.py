@@ -63,7 +63,7 @@ def test_every_type_arrives_as_it_was(project, postgres, configure, copy_format)
     write_parquet(project, **columns)
     assert project.sync()["delivered"] == 3
     expected = [list(row.values()) for row in pa.table(columns).to_pylist()]
-    assert postgres.sql('SELECT * FROM "Raw ""data""".t') == expected
+    assert postgres.sql('SELECT * FROM "Raw ""data""".t ORDER BY day') == expected
 
 
 def test_nested_values_are_jsonb(project, postgres, configure):
@@ -82,7 +82,10 @@ def test_long_and_system_names_get_columns_of_their_own(project, postgres, confi
         project.write(f"{n}.json", lines({f"{long}a": n, f"{long}b": -n, "xmin": 0}))
         project.sync()
     ((table,),) = postgres.sql("SELECT table_name FROM _skippr_tables")
-    assert postgres.sql(f"SELECT *, xmin_ FROM {table}") == [[1, -1, 0, 0], [2, -2, 0, 0]]
+    assert postgres.sql(f"SELECT *, xmin_ FROM {table} ORDER BY 1") == [
+        [1, -1, 0, 0],
+        [2, -2, 0, 0],
+    ]
 
 
 def test_too_many_columns_are_a_clear_error(project, configure):

@@ -7,6 +7,7 @@ import json
 import random
 from decimal import Decimal
 
+import pyarrow.parquet
 import pytest
 
 from project import Project
@@ -101,7 +102,10 @@ def load(root, runs, **settings):
     for name, content in runs.items():
         project.write(name, content)
         counts.append(session.sync(once=True))
-    return project, session.df(), counts
+    segments = [pyarrow.parquet.ParquetFile(file).read() for file in project.segments()]
+    stored = [n for rows in segments if "n" in rows.column_names for n in rows["n"].to_pylist()]
+    assert stored == sorted(stored), "segments keep the source's order"
+    return project, session.df().sort_by("n"), counts
 
 
 def random_settings(rng):
@@ -133,7 +137,7 @@ def test_drifting_json_comes_back_whatever_the_chunks_and_threads(tmp_path, seed
 
     project, actual, _ = load(tmp_path / "varied", runs, lake=seed % 3 == 0, **random_settings(rng))
     assert actual.schema == expected.schema
-    assert actual.sort_by("n").to_pylist() == rows
+    assert actual.to_pylist() == rows
     if seed % 3 == 0:
         landed = project.iceberg().scan().to_arrow().sort_by("n").to_pylist()
         assert without_hollows(landed) == without_hollows(rows)

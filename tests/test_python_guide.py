@@ -59,8 +59,8 @@ def test_a_session_in_python(config_file):
     assert s.doctor()["ok"]
     assert s.discover() == {"rides": {"id": "long", "km": "double"}}
     assert s.sync(once=True)["total_rows"] == 3
-    assert s.df()["id"].to_pylist() == [1, 2, 3]
-    assert s.df("rides") == s.df()
+    assert sorted(s.df()["id"].to_pylist()) == [1, 2, 3]
+    assert s.df("rides").sort_by("id") == s.df().sort_by("id")
     assert s.query("SELECT count(*) FROM bikehire.rides")[0].to_pylist() == [3]
     assert s.df("rides").to_pandas()["km"].sum() == 7
     assert s.df().schema.names == ["id", "km"]

@@ -130,7 +130,7 @@ def test_reader_gives_what_query_gives(project):
     project.write("a.json", numbered(50_000))
     session = project.session()
     session.sync(once=True)
-    for sql in ("FROM p.t", "FROM p.t WHERE n < 0"):
+    for sql in ("FROM p.t ORDER BY n", "FROM p.t WHERE n < 0"):
         assert session.reader(sql).read_all() == session.query(sql)
 
 

@@ -102,8 +102,8 @@ def test_the_examples_fill_s3_and_dynamodb(project, warehouse, moto, monkeypatch
     properties = {"table-name": "my-iceberg-catalog", **s3_properties(warehouse)}
     table = DynamoDbCatalog("other", client=client, **properties).load_table(("bronze", name))
     assert table.location() == f"s3://my-iceberg-warehouse/bronze/{name}"
-    assert table.scan().to_arrow()["n"].to_pylist() == [0, 1, 2]
-    assert session.df()["n"].to_pylist() == [0, 1, 2]
+    assert sorted(table.scan().to_arrow()["n"].to_pylist()) == [0, 1, 2]
+    assert sorted(session.df()["n"].to_pylist()) == [0, 1, 2]
 
 
 def test_r2_keeps_its_keys_and_region_from_dynamodb(project, bucket, moto, moto_proxy, monkeypatch):

@@ -68,7 +68,7 @@ def test_reset_reads_the_source_again_under_the_same_schema(project):
     assert project.query("RESET PIPELINE p") == [["p", "reset", 2, 0]]
     assert (project.segments(), run(project, "FROM p.t")) == ([], [])
     project.sync()
-    assert run(project, "FROM p.t") == [{"m": 1}, {"m": 2}]
+    assert run(project, "FROM p.t ORDER BY m") == [{"m": 1}, {"m": 2}]
 
 
 def test_reset_leaves_the_lake_and_lets_a_dropped_table_start_afresh(project):

@@ -94,7 +94,10 @@ def test_by_default_history_is_bounded_and_an_earlier_reader_keeps_its_files(pro
     assert len(data_files(table)) < 10
     assert numbers(earlier) == [0, 1, 2]
     assert numbers(table) == list(range(32))
-    assert project.session().df()["n"].to_pylist() == list(range(32))
+    assert sorted(project.session().df()["n"].to_pylist()) == list(range(32))
+    by_name = sorted(local(file.file_path) for file in data_files(table))
+    joined = [pyarrow.parquet.ParquetFile(path).read()["n"].to_pylist() for path in by_name]
+    assert [n for part in joined for n in part] == list(range(32)), "rows keep their order"
     rewrites = [s.summary for s in table.snapshots() if s.summary.operation.value == "replace"]
     assert rewrites
     assert all(s["added-records"] == s["deleted-records"] and s["skippr.commit"] for s in rewrites)

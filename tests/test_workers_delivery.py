@@ -144,7 +144,11 @@ def test_rows_stay_in_order_among_files_that_are_linked(project):
         size = 5 << 20 if n == 3 else 10
         project.write(f"{n}.json", lines({"n": n, "s": rng.randbytes(size).hex()}))
     sync_on_workers(project, 1)
-    assert project.query("SELECT list(n) FROM t") == [[list(range(7))]]
+    # Merges, upkeep and ALTER TABLE take the order of the files' names for that of their rows.
+    paths = sorted(task.file.file_path for task in project.iceberg().scan().plan_files())
+    files = [read(path)["n"].to_pylist() for path in paths]
+    assert [3] in files
+    assert [n for numbers in files for n in numbers] == list(range(7))
 
 
 @pytest.mark.parametrize("options", [{}, {"format": "json"}], ids=["parquet", "json"])

@@ -41,7 +41,7 @@ def test_dicts_are_committed_and_delivered(project):
     session = open_session(project, lake=True)
     counts = session.write([{"n": 1}, MappingProxyType({"n": 2})], "Bike Rides")
     assert [counts[key] for key in ("read", "total_rows", "delivered", "pending")] == [2, 2, 2, 0]
-    assert project.iceberg("bike_rides").scan().to_arrow()["n"].to_pylist() == [1, 2]
+    assert sorted(project.iceberg("bike_rides").scan().to_arrow()["n"].to_pylist()) == [1, 2]
 
 
 def test_no_value_of_a_dict_changes(project):
@@ -116,7 +116,7 @@ def test_arrow_keeps_its_types(project, make):
     }
     session = open_session(project)
     session.write(make(columns))
-    assert session.df().to_pydict() == columns
+    assert session.df().sort_by("n").to_pydict() == columns
 
 
 def test_pandas_keeps_only_an_index_that_has_a_name(project):
@@ -126,8 +126,8 @@ def test_pandas_keeps_only_an_index_that_has_a_name(project):
     frame = pd.DataFrame({"n": [1, 2, 3], "x": [0.5, None, 1.5]}).iloc[[1, 2, 0]]
     session.write(frame, "plain")
     session.write(frame.rename_axis("place"), "named")
-    assert session.df("plain").to_pydict() == {"n": [2, 3, 1], "x": [None, 1.5, 0.5]}
-    assert session.df("named")["place"].to_pylist() == [1, 2, 0]
+    assert session.df("plain").sort_by("n").to_pydict() == {"n": [1, 2, 3], "x": [0.5, None, 1.5]}
+    assert session.df("named").sort_by("n")["place"].to_pylist() == [0, 1, 2]
     row = {"n": frame["n"].to_numpy()[0], "at": pd.NaT, "x": pd.NA}
     session.write([row], "scalars")
     assert session.df("scalars").to_pylist() == [{"n": 2, "at": None, "x": None}]
