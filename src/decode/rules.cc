@@ -12,6 +12,7 @@
 #include "decode/event_time.h"
 #include "decode/merge_rules.h"
 #include "schema/evolution.h"
+#include "schema/kept_alterations.h"
 #include "schema/names.h"
 
 namespace skippr {
@@ -159,6 +160,13 @@ void apply_rules(Schema& schema, std::string_view table, const DecodeRules& rule
     if (Field* field = find_field(schema.root, column.path, flattened)) declare(*field, column);
   }
   bind_new_fields(schema, table_rules, flattened);
+}
+
+void apply_rules_to_new(Schema& schema, std::string_view table, const DecodeRules& rules) {
+  if (const auto stored = rules.altered.find(table); stored != rules.altered.end()) {
+    keep_alterations(*stored->second, schema);
+  }
+  apply_rules(schema, table, rules, /*has_rows=*/false);
 }
 
 void bind_new_fields(Schema& schema, const TableRules& rules, bool flattened) {

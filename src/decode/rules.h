@@ -105,6 +105,8 @@ struct DecodeRules {
   std::map<std::string, TableRules, std::less<>> tables;
   /// Tables that the sink could not rewrite to follow a long that becomes a double.
   std::set<std::string, std::less<>> too_large_to_rewrite;
+  /// In a full refresh, the stored schemas. What ALTER TABLE did to them holds for the new ones.
+  Schemas altered;
   /// See Sink::freezes_types().
   bool frozen_types = false;
   /// A record past one of the limits is a deadletter, and does not stop the run. That is for
@@ -117,6 +119,9 @@ struct DecodeRules {
 /// Applies the config to a table's schema before any record is decoded under it. Throws kConfig if
 /// a column that `has_rows` is declared with another type.
 void apply_rules(Schema& schema, std::string_view table, const DecodeRules& rules, bool has_rows);
+
+/// The same for a schema that is empty or newly inferred, which first gets `rules.altered`.
+void apply_rules_to_new(Schema& schema, std::string_view table, const DecodeRules& rules);
 
 /// Binds the fields that `rules` name and that have appeared since apply_rules(), and adds the
 /// event time that they call for.

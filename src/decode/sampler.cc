@@ -164,7 +164,7 @@ std::map<std::string, SampledTable> Sampler::infer() const {
   for (const auto& [name, profile] : observer_->profiles) {
     SampledTable& table = tables[name];
     profile.infer(table.schema.root, {}, table.warnings);
-    apply_rules(table.schema, name, rules_, /*has_rows=*/false);
+    apply_rules_to_new(table.schema, name, rules_);
   }
   return tables;
 }

@@ -95,6 +95,11 @@ SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, Refresh refresh,
   }
   if (refresh == Refresh::kFull) check_full_refresh(pipeline);
   WritingRun run(pipeline, hooks);
+  if (refresh == Refresh::kFull) {
+    for (const auto& [name, table] : run.wal.state().tables) {
+      pipeline.rules.altered[name] = std::make_shared<const Schema>(table.schema);
+    }
+  }
   if (workers != nullptr) run.spread_over(*workers);
   run.check_idle_tables();
   return run.complete([&] {

@@ -53,7 +53,7 @@ TableDecoder::TableDecoder(std::string table, std::shared_ptr<const Schema> base
       schema_(base ? *base : Schema()),
       max_width_(rules.deadletters_past_limits ? SIZE_MAX : rules.limits.max_columns),
       result_{.base = std::move(base)} {
-  if (!result_.base) apply_rules(schema_, table_, rules_, /*has_rows=*/false);
+  if (!result_.base) apply_rules_to_new(schema_, table_, rules_);
   adopt_schema(/*reindex=*/false);
   // A table that is past the limit already still takes the records that fit it.
   max_width_ = std::max(rules.limits.max_columns, width_of(schema_.root));
