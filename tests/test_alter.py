@@ -1,4 +1,4 @@
-"""ALTER TABLE, with no sink and on the lake."""
+"""ALTER TABLE, with no sink and on the lake, and what a full refresh keeps of it."""
 
 import json
 import random
@@ -15,6 +15,7 @@ import pytest
 
 import skippr
 from project import lines
+from sinks import attach
 
 
 class Table:
@@ -36,6 +37,10 @@ class Table:
 
     def alter(self, clause):
         return self.session.query(f"ALTER TABLE p.t {clause}").to_pylist()
+
+    def refresh(self):
+        self.project.run("sync", "--full-refresh")
+        self.project.run("verify")
 
     def rows(self):
         rows = self.session.query("FROM p.t ORDER BY 1").to_pylist()
@@ -59,6 +64,29 @@ class Table:
 
     def follow(self, advice):
         self.session.query(re.search("ALTER TABLE.*", advice)[0])
+
+
+class PostgresTable(Table):
+    """Its rows come by way of JSON."""
+
+    def __init__(self, project, database):
+        self.database = database
+        super().__init__(project, lake=False)
+
+    def configure(self, **options):
+        super().configure(**options)
+        attach(self.project, "data_sink", {"Postgres": self.database.block})
+        self.session = self.project.session()
+
+    def rows(self):
+        return [row for (row,) in self.database.sql("SELECT to_jsonb(t) FROM t ORDER BY n")]
+
+
+@pytest.fixture(params=["wal", "lake", "postgres"])
+def any_table(project, request):
+    if request.param == "postgres":
+        return PostgresTable(project, request.getfixturevalue("postgres"))
+    return Table(project, lake=request.param == "lake")
 
 
 @pytest.fixture(params=[False, True], ids=["wal", "lake"])
@@ -256,6 +284,90 @@ def test_a_schema_can_be_altered_between_discover_and_the_first_sync(table):
     table.alter("ALTER zip TYPE VARCHAR")
     table.project.sync()
     assert table.rows() == [{"n": 1, "zip": "123"}]
+
+
+def test_a_full_refresh_keeps_every_alteration_and_infers_the_rest(any_table):
+    table = any_table
+    table.load({"n": 1, "kg": 5, "zip": 123, "secret": "x", "a": 7, "free": "?", "old": True})
+    table.load({"n": 2, "b": 8})
+    for clause in (
+        "RENAME kg TO weight",
+        "ALTER zip TYPE VARCHAR",
+        "DROP secret",
+        "MERGE a INTO b",
+    ):
+        table.alter(clause)
+    again = {"n": 1, "kg": 5.5, "zip": 123, "Secret": "x", "a": 7, "free": 4}
+    table.project.write("001.json", lines(again))
+    expected = [
+        {"n": 1, "weight": 5.5, "zip": "123", "b": 7, "free": 4},
+        {"n": 2, "weight": None, "zip": None, "b": 8, "free": None},
+    ]
+    for _ in range(2):
+        table.refresh()
+        assert table.rows() == expected
+
+    table.load({"n": 3, "kg": 1, "zip": 9, "secret": "y", "a": 2})
+    assert table.rows() == [*expected, {"n": 3, "weight": 1, "zip": "9", "b": 2, "free": None}]
+
+
+def test_a_full_refresh_keeps_the_alterations_of_members(table):
+    table.load(
+        {"n": 1, "s": {"x": 1, "y": 2, "k": 3}, "l": [{"v": 1, "pin": 4}], "tags": [5]},
+        {"n": 2, "home": {"k": 6}, "l": [{"w": 2}], "tags": []},
+    )
+    for clause in ("RENAME s.x TO z", "DROP s.y", "MERGE home INTO s", "ALTER s.k TYPE VARCHAR"):
+        table.alter(clause)
+    for clause in ("DROP l[].pin", "MERGE l.w INTO v", "ALTER tags[] TYPE VARCHAR"):
+        table.alter(clause)
+    table.refresh()
+    assert table.rows() == [
+        {"n": 1, "s": {"z": 1, "k": "3"}, "l": [{"v": 1}], "tags": ["5"]},
+        {"n": 2, "s": {"z": None, "k": "6"}, "l": [{"v": 2}], "tags": []},
+    ]
+
+
+def test_a_renamed_key_still_merges_after_a_full_refresh(any_table):
+    any_table.configure(write_policy="merge_by_key", primary_key=["order", "ln"])
+    any_table.load(*({"n": n, "order": 1, "ln": n % 2} for n in range(3)))
+    any_table.configure(write_policy="merge_by_key", primary_key=["order", "line"])
+    any_table.alter("RENAME ln TO line")
+    any_table.refresh()
+    any_table.load({"n": 3, "order": 1, "ln": 1})
+    assert any_table.rows() == [{"n": 2, "order": 1, "line": 0}, {"n": 3, "order": 1, "line": 1}]
+
+
+def test_a_declaration_wins_over_an_alteration_in_a_full_refresh(any_table):
+    any_table.load({"n": 1, "v": 2, "kg": 3, "junk": 4})
+    for clause in ("ALTER v TYPE VARCHAR", "RENAME kg TO weight", "DROP junk"):
+        any_table.alter(clause)
+    any_table.configure(columns={"v": "long", "weight": "string", "junk": "string"})
+    any_table.refresh()
+    assert any_table.rows() == [{"n": 1, "v": 2, "weight": "3", "junk": "4"}]
+
+
+@pytest.mark.parametrize("late", ["p.t", "p.u"], ids=["column", "table"])
+def test_a_full_refresh_keeps_alterations_for_records_after_its_sample(wal_table, late):
+    wal_table.configure(transform={"namespace_fields": "to"})
+    sample = [{"n": 0}] * 10_000
+    wal_table.load(*sample, {"n": 1, "to": late[-1], "s": {"kg": 2, "pin": 3}, "zip": 4})
+    for clause in ("RENAME s.kg TO weight", "DROP s.pin", "ALTER zip TYPE VARCHAR"):
+        wal_table.session.query(f"ALTER TABLE {late} {clause}")
+    wal_table.refresh()
+    assert wal_table.project.query(f"SELECT s, zip FROM {late} WHERE n = 1") == [
+        [{"weight": 2}, "4"]
+    ]
+
+
+def test_a_full_refresh_keeps_what_became_of_siblings(table):
+    table.load({"n": 1, "a": 1, "b": 1, "c": 1}, {"n": 2, "a": "x", "b": "y", "c": "z"})
+    for clause in ("RENAME a_string TO note", "DROP b_string", "MERGE c INTO c_string"):
+        table.alter(clause)
+    table.refresh()
+    assert table.rows() == [
+        {"n": 1, "a": 1, "note": None, "b": 1, "c_string": "1"},
+        {"n": 2, "a": None, "note": "x", "b": None, "c_string": "z"},
+    ]
 
 
 def test_the_backlog_is_delivered_first(project):
