@@ -17,6 +17,8 @@ def pytest_addoption(parser):
     parser.addoption("--aws-bucket", help="run the conformance suite in this real bucket's account")
     parser.addoption("--kills", type=int, default=2, help="for each sink and write policy")
     parser.addoption("--kills-seed", type=int, default=1, help="chooses the data and the moments")
+    parser.addoption("--folder-steps", type=int, default=60, help="for each sink and write policy")
+    parser.addoption("--folder-seed", type=int, default=1, help="chooses the edits and the runs")
     parser.addoption("--ray-rows", type=int, default=40_000, help="of `drift`, for a Ray cluster")
 
 

@@ -152,6 +152,19 @@ def parse_files(files):
     return tables
 
 
+class NoSink(Adapter):
+    policies = ALL_POLICIES
+
+    def configure(self, **pipeline):
+        self.project.configure(**pipeline)
+
+    def tables(self):
+        return {"t": self.project.session().df("t").to_pylist()}
+
+    def peek(self):
+        return queried_numbers(self.project)
+
+
 class File(Adapter):
     is_atomic = False
 

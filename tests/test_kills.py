@@ -16,19 +16,6 @@ from project import numbered
 EAGER_UPKEEP = {"interval": "2", "max-snapshots": "2", "grace-ms": "0", "orphan-age-ms": "0"}
 
 
-class NoSink(sinks.Adapter):
-    policies = sinks.ALL_POLICIES
-
-    def configure(self, **pipeline):
-        self.project.configure(**pipeline)
-
-    def tables(self):
-        return {"t": self.project.session().df("t").to_pylist()}
-
-    def peek(self):
-        return sinks.queried_numbers(self.project)
-
-
 class Printout(sinks.Stdout):
     """What a reader that drops repeats would keep, held against what Stdout promises."""
 
@@ -54,7 +41,7 @@ class Printout(sinks.Stdout):
         return {"t": list(self._rows)}
 
 
-KINDS = [NoSink, *(Printout if kind is sinks.Stdout else kind for kind in sinks.ADAPTERS)]
+KINDS = [sinks.NoSink, *(Printout if kind is sinks.Stdout else kind for kind in sinks.ADAPTERS)]
 PAIRS = [
     pytest.param(kind, policy, id=f"{kind.__name__}-{policy}")
     for kind in KINDS
@@ -103,7 +90,7 @@ def test_kills_lose_and_double_nothing(
         request.getfixturevalue("moto_proxy").intercept = sink.lake.check_version
     source = Source(project, policy, random.Random(f"{seed} {pair}"))
     source.add()
-    if sink.is_iceberg or kind is NoSink:
+    if sink.is_iceberg or kind is sinks.NoSink:
         # SQL knows no table before this.
         project.session().discover()
 

@@ -1,0 +1,302 @@
+"""What each run makes of a folder of files, in plain Python. It knows nothing of how they got so.
+
+A folder is a dict of each path's records. No two records are alike, unless one is a copy.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Undecided(Exception):
+    """The manual leaves open what a run makes of this folder."""
+
+
+class Record(NamedTuple):
+    n: int
+    id: int
+    #: Its `v` is a word, and not its `n`.
+    has_word: bool = False
+    #: A key that few records have.
+    extra: str | None = None
+    #: It is not JSON.
+    is_broken: bool = False
+
+    def fields(self):
+        extra = {self.extra: True} if self.extra else {}
+        return {"n": self.n, "id": self.id, "v": f"w{self.n}" if self.has_word else self.n, **extra}
+
+
+@dataclass
+class Settings:
+    """None leaves a key out of the config."""
+
+    merges: bool
+    keeps_deadletters: bool
+    on_file_change: str | None = None
+    on_file_delete: str | None = None
+    on_schema_change: str | None = None
+    max_deadletters: int | None = None
+    type_of_v: str = "long"
+
+
+@dataclass(eq=False)
+class KnownFile:
+    #: Where it was last seen, or None once another known file has taken that place.
+    path: str | None
+    read: tuple = ()
+    #: What had been read of each version that `on_file_change: append` has gone on from.
+    overwritten: tuple = ()
+
+
+class Entry(NamedTuple):
+    """A record as it was read. It is a row or a deadletter."""
+
+    record: Record
+    file: KnownFile
+    line: int
+    #: Counts up through all that is read, so the later of two has the higher.
+    place: int
+    has_file_id: bool = False
+
+
+@dataclass
+class Survey:
+    """A folder held against the known files. All but `gone` are by path."""
+
+    same: dict = field(default_factory=dict)
+    rewritten: dict = field(default_factory=dict)
+    emptied: dict = field(default_factory=dict)
+    gone: list = field(default_factory=list)
+
+
+def starts_with(records, start):
+    return records[: len(start)] == start
+
+
+class Model:
+    """`sync`, `refresh` and `replay` each return why the run fails, as words of its message."""
+
+    def __init__(self, settings):
+        self.settings = settings
+        self.files = []
+        #: Those that lost a merge are here too.
+        self.rows = []
+        self.deadletters = []
+        #: How often each record has gone to the deadletter sink.
+        self.sent = Counter()
+        self._extra_columns = set()
+        self._has_file_column = False
+        self._places = 0
+        self._set_aside = 0
+        self._failures = []
+
+    def table(self):
+        """The rows, without their nulls."""
+        entries = sorted(self.rows, key=lambda entry: entry.place)
+        if self.settings.merges:
+            entries = {entry.record.id: entry for entry in entries}.values()
+        rows = [entry.record.fields() for entry in entries]
+        convert = str if self.settings.type_of_v == "string" else int
+        return [row | {"v": convert(row["v"])} for row in rows]
+
+    # Which file is which
+
+    def survey(self, folder):
+        found = Survey()
+        for file in self.files:
+            if starts_with(folder.get(file.path, ()), file.read):
+                found.same[file.path] = file
+        missing = [file for file in self.files if file not in found.same.values()]
+        for path in folder.keys() - found.same.keys():
+            if file := self._recognise(folder[path], missing):
+                if file in found.same.values():
+                    raise Undecided("two files could be the one that has moved")
+                found.same[path] = file
+        for file in missing:
+            if file in found.same.values():
+                continue
+            if file.path not in folder or file.path in found.same:
+                found.gone.append(file)
+            else:
+                (found.rewritten if folder[file.path] else found.emptied)[file.path] = file
+        if folder and not any(folder.values()):
+            raise Undecided("a listing of empty files may count as an empty listing")
+        if found.emptied and self._removes() and not self._replaces():
+            raise Undecided("an emptied file may count as deleted")
+        return found
+
+    def _recognise(self, records, missing):
+        if any(starts_with(records, old) for file in self.files for old in file.overwritten):
+            raise Undecided("an overwritten version is back")
+        matches = [file for file in missing if starts_with(records, file.read)]
+        matches.sort(key=lambda file: len(file.read), reverse=True)
+        if len(matches) > 1 and matches[0].read == matches[1].read:
+            raise Undecided("a file could be either of two copies")
+        return matches[0] if matches else None
+
+    def _follow(self, found):
+        for file in self.files:
+            if file.path in found.same:
+                file.path = None
+        for path, file in found.same.items():
+            file.path = path
+
+    def _replaces(self):
+        return self.settings.on_file_change == "replace"
+
+    def _appends(self):
+        choice = self.settings.on_file_change
+        return choice == "append" or (choice is None and self.settings.merges)
+
+    def _removes(self):
+        return self.settings.on_file_delete == "remove"
+
+    # Records
+
+    def _fits(self, record):
+        if record.is_broken or (record.has_word and self.settings.type_of_v == "long"):
+            return False
+        is_new = record.extra and record.extra not in self._extra_columns
+        return not (is_new and self.settings.on_schema_change == "deadletter")
+
+    def _add_row(self, entry):
+        self._has_file_column |= self._replaces() or self._removes()
+        self._extra_columns.add(entry.record.extra)
+        self.rows.append(entry._replace(has_file_id=self._has_file_column))
+
+    def _read_on(self, file, records, retired=()):
+        for line in range(len(file.read), len(records)):
+            self._places += 1
+            entry = Entry(records[line], file, line, self._places)
+            if self._fits(entry.record):
+                self._add_row(entry)
+                continue
+            self._set_aside += 1
+            if self.settings.keeps_deadletters:
+                self.deadletters.append(entry)
+                if entry[:3] not in (old[:3] for old in retired):
+                    self.sent[entry.record.n] += 1
+        file.read = records
+
+    def _new_file(self, path):
+        self.files.append(KnownFile(path))
+        return self.files[-1]
+
+    # Replacements
+
+    def _may_publish(self, records, replaced):
+        bad = sum(not self._fits(record) for record in records)
+        limit = self.settings.max_deadletters
+        shrinks = len(records) - bad < sum(row.file in replaced for row in self.rows)
+        if bad > limit if limit is not None else bad and shrinks:
+            self._failures.append("max_deadletters")
+            return False
+        return True
+
+    def _take_out(self, files):
+        """Returns the deadletters that this retires."""
+        retired = [entry for entry in self.deadletters if entry.file in files]
+        self.deadletters = [entry for entry in self.deadletters if entry.file not in files]
+        self.rows = [entry for entry in self.rows if entry.file not in files]
+        for file in files:
+            file.read, file.overwritten = (), ()
+        return retired
+
+    def _replace_file(self, file, records):
+        if self._may_publish(records, [file]):
+            self._read_on(file, records, self._take_out([file]))
+            self.files = [file for file in self.files if file.read]
+
+    def _replace_table(self, folder, found):
+        records = [record for path in sorted(folder) for record in folder[path]]
+        if not self._may_publish(records, self.files):
+            return False
+        retired = self._take_out(self.files)
+        self._follow(found)
+        self.files = [*found.same.values(), *found.rewritten.values()]
+        for path in sorted(filter(folder.get, folder)):
+            file = found.same.get(path) or found.rewritten.get(path) or self._new_file(path)
+            self._read_on(file, folder[path], retired)
+        return True
+
+    def _doomed(self, folder, found):
+        """The files whose rows the settings take out."""
+        changed = [*found.rewritten.values(), *found.emptied.values()] if self._replaces() else []
+        return changed + (found.gone if self._removes() and folder else [])
+
+    def _would_lose_rows(self, folder, found):
+        """Whether the table has rows that are meant to stay, and that no file gives again."""
+        lost = [*found.gone, *found.emptied.values()]
+        lost += [file for file in self.files if file.overwritten]
+        lost += found.rewritten.values() if self._appends() else []
+        return bool(set(lost) - set(self._doomed(folder, found)))
+
+    # Runs
+
+    def _end_run(self):
+        limit = self.settings.max_deadletters
+        if limit is None and not self.settings.keeps_deadletters:
+            limit = 0
+        if limit is not None and self._set_aside > limit:
+            self._failures.append("max_deadletters")
+        failures, self._failures, self._set_aside = self._failures, [], 0
+        return failures
+
+    def _add_what_is_new(self, folder, found):
+        self._follow(found)
+        for path in sorted(filter(folder.get, folder)):
+            if path not in found.rewritten:
+                if path not in found.same:
+                    found.same[path] = self._new_file(path)
+                self._read_on(found.same[path], folder[path])
+            elif self._appends():
+                file = found.same[path] = found.rewritten.pop(path)
+                file.read, file.overwritten = (), (*file.overwritten, file.read)
+                self._read_on(file, folder[path])
+            elif not self._replaces():
+                self._failures.append("on_file_change")
+
+    def sync(self, folder):
+        found = self.survey(folder)
+        doomed = self._doomed(folder, found)
+        can_be_told_apart = not self.settings.merges and all(
+            row.has_file_id for row in self.rows if row.file in doomed
+        )
+        if not doomed or can_be_told_apart:
+            self._add_what_is_new(folder, found)
+            for file in doomed:
+                self._replace_file(file, () if file in found.gone else folder[file.path])
+        elif self._would_lose_rows(folder, found) or (found.rewritten and not self._replaces()):
+            self._add_what_is_new(folder, found)
+            self._failures.append("--full-refresh")
+        else:
+            self._replace_table(folder, found)
+        return self._end_run()
+
+    def refresh(self, folder, force):
+        found = self.survey(folder)
+        if self._would_lose_rows(folder, found) and not force:
+            return ["--force"]
+        before = self._extra_columns, self._has_file_column
+        # The whole folder is less than a sample, and a contract does not bind that.
+        records = [record for records in folder.values() for record in records]
+        self._extra_columns = {record.extra for record in records}
+        self._has_file_column = False
+        if not self._replace_table(folder, found):
+            self._extra_columns, self._has_file_column = before
+        return self._end_run()
+
+    def replay(self):
+        waiting, self.deadletters = self.deadletters, []
+        for entry in waiting:
+            if not self._fits(entry.record):
+                self.deadletters.append(entry)
+            elif not self._is_outranked(entry):
+                self._add_row(entry)
+        return []
+
+    def _is_outranked(self, entry):
+        return self.settings.merges and any(
+            row.record.id == entry.record.id and row.place > entry.place for row in self.rows
+        )
