@@ -101,6 +101,11 @@ SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, const Refresh& r
   }
   if (refresh.is_full) check_full_refresh(pipeline, refresh);
   WritingRun run(pipeline, hooks);
+  if (refresh.is_full) {
+    for (const auto& [name, table] : run.wal.state().tables) {
+      pipeline.rules.altered[name] = std::make_shared<const Schema>(table.schema);
+    }
+  }
   if (workers != nullptr) run.spread_over(*workers);
   run.check_idle_tables();
   return run.complete([&] {
