@@ -106,6 +106,7 @@ class Pipeline(Block):
         metadata_columns: Add `_loaded_at`, `_commit` and `_source_uri` to every row. Default:
             `false`.
         cdc: Change data capture.
+        may_be_absent: Fields and tables that other keys name, and that the source may rightly lack.
         namespaces: Settings for single tables, which take the place of the pipeline's.
         write_policy: How new rows meet those already in the table. Default: `append`.
         primary_key: The columns that identify a row for `merge_by_key`.
@@ -135,6 +136,7 @@ class Pipeline(Block):
     min_free_bytes: int | str | EnvRef | None = None
     metadata_columns: bool | EnvRef | None = None
     cdc: Cdc | EnvRef | None = None
+    may_be_absent: Sequence[str | EnvRef] | str | EnvRef | None = None
     namespaces: Mapping[str, NamespaceSettings] | EnvRef | None = None
     write_policy: (
         Literal["append", "merge_by_key", "replace_partition", "replace_table"] | EnvRef | None

@@ -148,6 +148,9 @@ std::vector<Option> flow_keys() {
              .type = kList,
              .help =
                  "The columns that identify a changed row, in place of the source's own key."}}},
+      {.name = "may_be_absent",
+       .type = kList,
+       .help = "Fields and tables that other keys name, and that the source may rightly lack."},
       {.name = "namespaces",
        .type = kObjectMap,
        .help = "Settings for single tables, which take the place of the pipeline's.",

@@ -1,5 +1,7 @@
 #include "decode/router.h"
 
+#include <algorithm>
+#include <memory>
 #include <set>
 #include <utility>
 
@@ -8,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "decode/redactor.h"
 #include "decode/transformer.h"
 #include "decode/values/render.h"
 #include "schema/names.h"
@@ -20,19 +23,27 @@ class Router final : public RecordSink {
   Router(const Chunk& chunk, std::string_view stream, const DecodeRules& rules, TableSink& sink)
       : chunk_(chunk),
         stream_(stream),
+        all_rules_(rules),
         rules_(rules.transform),
         max_record_bytes_(rules.limits.max_record_bytes),
         sink_(sink),
         transformer_(rules.transform),
         unwraps_(!rules_.record_path.empty() && !chunk.unwrapped),
-        line_(chunk.first_line) {}
+        line_(chunk.first_line) {
+    if (!rules_.dropped.empty()) redactor_.emplace(rules_);
+    for (const InjectedField& field : rules_.injected) {
+      injected_.emplace_back(Path{column_name(field.key)}, field.value);
+    }
+  }
 
   void accept(const Node& record, std::string_view raw) override {
     if (raw.size() > max_record_bytes_) [[unlikely]] {
-      reject({failure::kLimitExceeded,
-              fmt::format("the record is larger than the limit max_record_bytes ({})",
-                          counted(max_record_bytes_, "byte"))},
-             raw);
+      ++routing_.read;
+      set_aside_whole(record, raw,
+                      {failure::kLimitExceeded,
+                       fmt::format("the record is larger than the limit max_record_bytes ({})",
+                                   counted(max_record_bytes_, "byte"))});
+      ++rows_seen_;
       return;
     }
     routing_.any_parsed = true;
@@ -46,7 +57,13 @@ class Router final : public RecordSink {
 
   void reject(Failure failure, std::string_view raw) override {
     ++routing_.read;
-    set_aside({std::string(stream_), std::string(raw), std::move(failure)}, raw);
+    Deadletter deadletter{std::string(stream_), std::string(raw), std::move(failure)};
+    if (redactor_ && is_typed()) {
+      redactor_->write_text(deadletter, raw, unwraps_);
+    } else if (redactor_) {
+      Redactor::withhold(deadletter);
+    }
+    set_aside(std::move(deadletter), raw);
     ++rows_seen_;
   }
 
@@ -67,11 +84,10 @@ class Router final : public RecordSink {
     routing_.lacks_records |= inner == nullptr || !(inner->is_null() || is_nested(inner->kind()));
     if (inner == nullptr) {
       ++routing_.read;
-      const Failure failure{failure::kMissingPath,
-                            fmt::format("the record has no {}, which record_field_path names",
-                                        fmt::join(rules_.record_path, "."))};
-      set_aside({std::string(stream_), raw.empty() ? to_json(envelope) : std::string(raw), failure},
-                raw);
+      set_aside_whole(
+          envelope, raw,
+          {failure::kMissingPath, fmt::format("the record has no {}, which record_field_path names",
+                                              fmt::join(rules_.record_path, "."))});
     } else if (inner->is_null() || (inner->kind() == Kind::kList && inner->size == 1)) {
       ++routing_.read;
       ++routing_.filtered;
@@ -94,11 +110,14 @@ class Router final : public RecordSink {
       throw error.at(fmt::format("{} {}", is_typed() ? "row" : "line", line_of(raw)));
     }
     if (!failure) return;
-    set_aside({.table = std::string(table),
-               .record = element || raw.empty() ? to_json(record) : std::string(raw),
-               .failure = std::move(*failure),
-               .element = element},
-              raw);
+    Deadletter deadletter{
+        .table = std::string(table), .failure = std::move(*failure), .element = element};
+    if (redactor_) {
+      redactor_->write_record(deadletter, record, element ? nullptr : csv_layout());
+    } else {
+      deadletter.record = element || raw.empty() ? to_json(record) : std::string(raw);
+    }
+    set_aside(std::move(deadletter), raw);
   }
 
   std::optional<Failure> add(const Node& record, std::string_view raw, std::string_view& table) {
@@ -116,7 +135,29 @@ class Router final : public RecordSink {
       if (!named.empty()) table = named;
       if (has_specimen_ && declare_to(table)) reshaped = &transformer_.reshape(record);
     }
+    if (!transformer_.unreadable().empty()) [[unlikely]] {
+      return Failure{failure::kInvalidJson,
+                     fmt::format("{} is not valid JSON, so drop_fields cannot be applied in it",
+                                 transformer_.unreadable())};
+    }
+    if (!rules_.injected.empty()) check_injected_key(record, table);
     return sink_.add(table, *reshaped, raw);
+  }
+
+  /// A constant may complete a key, but must not take the place of a record's own part of one.
+  void check_injected_key(const Node& record, std::string_view table) {
+    const std::vector<Path>& key = all_rules_.for_table(table).primary_key;
+    for (const auto& [path, constant] : injected_) {
+      const Node* own =
+          std::ranges::contains(key, path) ? transformer_.find(record, path) : nullptr;
+      std::string scratch;
+      if (own == nullptr || own->is_null() || to_text(*own, scratch) == constant) continue;
+      throw Error(ErrorKind::kConfig,
+                  fmt::format("inject_fields would overwrite {}, which is part of the primary_key "
+                              "of {}, so rows that differ there would merge",
+                              path.front(), table),
+                  "Inject the constant under another name.");
+    }
   }
 
   /// False if the table has had the specimen already.
@@ -128,6 +169,11 @@ class Router final : public RecordSink {
 
   bool is_typed() const { return std::holds_alternative<Rows>(chunk_.content); }
 
+  const CsvLayout* csv_layout() const {
+    const auto* layout = std::get_if<std::shared_ptr<const CsvLayout>>(&chunk_.content);
+    return layout != nullptr ? layout->get() : nullptr;
+  }
+
   /// Counts on from the last call, so a chunk's lines are counted once at most.
   std::int64_t line_of(std::string_view raw) {
     if (!chunk_.row_numbers.empty()) return chunk_.row_numbers.at(rows_seen_);
@@ -136,6 +182,19 @@ class Router final : public RecordSink {
     line_ += count_lines(chunk_.text.substr(counted_, start - counted_), chunk_.line_end);
     counted_ = start;
     return line_;
+  }
+
+  /// For all that the parser gave, which is an envelope under record_field_path.
+  void set_aside_whole(const Node& value, std::string_view raw, Failure failure) {
+    Deadletter deadletter{.table = std::string(stream_), .failure = std::move(failure)};
+    if (!redactor_) {
+      deadletter.record = raw.empty() ? to_json(value) : std::string(raw);
+    } else if (unwraps_) {
+      redactor_->write_envelope(deadletter, value, csv_layout());
+    } else {
+      redactor_->write_record(deadletter, value, csv_layout());
+    }
+    set_aside(std::move(deadletter), raw);
   }
 
   void set_aside(Deadletter deadletter, std::string_view raw) {
@@ -150,10 +209,14 @@ class Router final : public RecordSink {
 
   const Chunk& chunk_;
   std::string_view stream_;
+  const DecodeRules& all_rules_;
   const TransformRules& rules_;
   std::size_t max_record_bytes_;
   TableSink& sink_;
   Transformer transformer_;
+  /// Set if there are fields to drop.
+  std::optional<Redactor> redactor_;
+  std::vector<std::pair<Path, std::string_view>> injected_;
   bool unwraps_;
   Routing routing_;
 

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "base/string_map.h"
+#include "decode/field_dropper.h"
+#include "decode/key_matcher.h"
 #include "decode/rules.h"
 #include "decode/values/node.h"
 
@@ -17,7 +18,8 @@ class Transformer {
   /// `rules` must outlive the transformer.
   explicit Transformer(const TransformRules& rules)
       : rules_(rules),
-        reshapes_(rules.flatten || !rules.dropped.empty() || !rules.injected.empty()) {}
+        reshapes_(rules.flatten || !rules.dropped.empty() || !rules.injected.empty()),
+        dropper_(rules.dropped, rules.flatten, FieldDropper::Use::kRow) {}
 
   /// The value at `path` below `object`, or null.
   const Node* find(const Node& object, std::span<const std::string> path);
@@ -26,25 +28,23 @@ class Transformer {
   const Node& reshape(const Node& record) { return reshapes_ ? rebuild(record) : record; }
   const Node& reshape(const Node&&) = delete;
 
+  /// See FieldDropper::unreadable(). It is of the record that was last reshaped.
+  const std::string& unreadable() const { return dropper_.unreadable(); }
+
   /// The table that the record's namespace fields name, or "" if they name none. It lasts until
   /// the next call. The fields are sought before reshaping, then after.
   const std::string& table_of(const Node& record, const Node& reshaped);
 
  private:
-  using Paths = std::vector<std::span<const std::string>>;
-
   const Node& rebuild(const Node& record);
-  void copy_members(const Node& object, const Paths& dropped, const std::string* prefix);
-  void copy_value(const Node& value, std::string_view key, const Paths& dropped);
-  bool is_replaced(std::string_view key);
-  std::optional<Paths> descend(std::string_view key, const Paths& paths);
-  std::size_t steps_matched(std::string_view key, std::span<const std::string> path);
-  const std::string& name_of(std::string_view key);
+  void copy_members(const Node& object, const std::string& prefix);
+  bool is_injected(std::string_view key);
 
   const TransformRules& rules_;
   bool reshapes_;
+  FieldDropper dropper_;
+  KeyMatcher keys_;
   Tape tape_;
-  StringMap<std::string> column_names_;
   StringMap<std::string> table_names_;
   std::string namespace_text_;
 };

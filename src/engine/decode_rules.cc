@@ -1,9 +1,11 @@
 #include "engine/decode_rules.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.h"
 #include "schema/names.h"
@@ -114,7 +116,57 @@ void settle_policy(TableRules& rules, const Options& block, bool needs_key) {
   }
 }
 
+bool is_dropped(const Path& path, const TransformRules& transform) {
+  const auto flat = [](const Path& steps) { return fmt::to_string(fmt::join(steps, "_")); };
+  return std::ranges::any_of(transform.dropped, [&](const Path& dropped) {
+    return std::ranges::mismatch(dropped, path).in1 == dropped.end() ||
+           (transform.flatten && flat(dropped) == flat(path));
+  });
+}
+
+bool is_injected(const Path& path, const TransformRules& transform) {
+  return std::ranges::contains(transform.injected, path.front(),
+                               [](const InjectedField& field) { return column_name(field.key); });
+}
+
+/// Refuses a transform that would take away what rows are told apart or laid out by.
+void check_transform(const TableRules& rules, const Options& options) {
+  const TransformRules transform = transform_rules(options.object("transform"));
+  const auto keep = [&](std::span<const Path> fields, std::string_view role) {
+    for (const Path& path : fields) {
+      if (!is_dropped(path, transform)) continue;
+      options.reject("transform.drop_fields",
+                     fmt::format("this drops {}, which is {}", fmt::join(path, "."), role),
+                     "Keep that field, or choose another in its place.");
+    }
+  };
+  const std::span version(&rules.version_field, rules.version_field.empty() ? 0 : 1);
+  keep(rules.primary_key, "part of the primary_key");
+  keep(version, "the version_field");
+  for (const auto& [fields, role] : {std::pair{&rules.layout.partition_fields, "a partition field"},
+                                     std::pair{&rules.layout.order_fields, "an order field"}}) {
+    for (const Path& path : *fields) {
+      if (!is_injected(path, transform)) keep({&path, 1}, role);
+    }
+  }
+
+  const auto injected = [&](const Path& path) { return is_injected(path, transform); };
+  const auto refuse = [&](std::string_view role) {
+    options.reject("transform.inject_fields",
+                   fmt::format("this gives every record the same {}", role),
+                   "Inject the constant under another name.");
+  };
+  if (!rules.primary_key.empty() && std::ranges::all_of(rules.primary_key, injected)) {
+    refuse("primary_key");
+  }
+  if (std::ranges::any_of(version, injected)) refuse("version_field");
+}
+
 }  // namespace
+
+bool may_be_absent(const ResolvedPipeline& pipeline, const Path& path) {
+  return std::ranges::contains(paths(pipeline.options, "may_be_absent"), path);
+}
 
 DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules* files) {
   const Options& options = pipeline.options;
@@ -135,6 +187,7 @@ DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules* file
   for (const auto& [name, block] : options.object_map("namespaces")) {
     TableRules& table = rules.tables[table_name(name)] = overlay(rules.every_table, block, true);
     settle_policy(table, block, /*needs_key=*/files != nullptr);
+    check_transform(table, options);
     // One file may then feed any table, and cannot be read again for only some of them.
     if (!rules.transform.namespace_fields.empty() && table.policy != rules.every_table.policy &&
         (replaces(table.policy) || replaces(rules.every_table.policy))) {
@@ -145,6 +198,7 @@ DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules* file
   }
   // If each table has a key of its own, one that turns up without is refused then.
   settle_policy(rules.every_table, options, /*needs_key=*/files != nullptr && rules.tables.empty());
+  check_transform(rules.every_table, options);
   return rules;
 }
 
@@ -170,6 +224,7 @@ TableRules stream_rules(const ResolvedPipeline& pipeline, const std::string& tab
   }
   rules.has_mutations = shape.has_mutations;
   settle_policy(rules, decider, /*needs_key=*/false);
+  check_transform(rules, options);
   return rules;
 }
 

@@ -15,6 +15,9 @@ constexpr bool replaces(WritePolicy policy) {
 /// `files` is null for a source of records, which may bring keys of its own.
 DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules* files);
 
+/// Whether the pipeline says that all of its records may lack the field.
+bool may_be_absent(const ResolvedPipeline& pipeline, const Path& path);
+
 /// The rules for one table: the config's, over what its source knows of it.
 TableRules stream_rules(const ResolvedPipeline& pipeline, const std::string& table,
                         const StreamShape& shape, bool sink_merges);

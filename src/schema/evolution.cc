@@ -29,6 +29,19 @@ void cap_depth(Field& field, int level, int lists) {
   for (Field& child : field.children) cap_depth(child, level, lists);
 }
 
+/// The digits before the point that a whole or a decimal type may have.
+int whole_digits(Type type) {
+  if (type.kind == Kind::kDecimal) return type.precision - type.scale;
+  return type.kind == Kind::kInt ? 10 : 19;
+}
+
+std::optional<Type> decimal_for_both(Type a, Type b) {
+  const int scale = std::max(a.scale, b.scale);
+  const int precision = std::max(whole_digits(a), whole_digits(b)) + scale;
+  if (precision > kMaxDecimalPrecision) return std::nullopt;
+  return Type::decimal(precision, scale);
+}
+
 bool merge_field(Field& current, const Field& branch, bool is_root);
 
 bool merge_member(Field& parent, const Field& member, std::size_t index, bool is_root) {
@@ -138,28 +151,28 @@ bool is_promotion(Type from, Type to) {
 void cap_depth(Field& root) { cap_depth(root, 0, 0); }
 
 std::optional<Type> widened(const Field& field, Type incoming) {
-  if (field.fixed) return std::nullopt;
   const Type type = field.type;
-  const bool whole = type.kind == Kind::kInt || type.kind == Kind::kLong;
-  switch (incoming.kind) {
-    case Kind::kLong:
-      if (type.kind == Kind::kInt) return incoming;
-      break;
-    case Kind::kFloat:
-    case Kind::kDouble:
-      if (type == incoming) break;
-      if (type.kind == Kind::kFloat || (whole && !field.beyond_double)) return Type{Kind::kDouble};
-      break;
-    case Kind::kDecimal:
-      if (whole && incoming.scale == 0) return kBigInteger;
-      if (type.kind == Kind::kDecimal && type.scale == incoming.scale &&
-          type.precision < incoming.precision) {
-        return incoming;
-      }
-      break;
-    default: break;
+  if (field.fixed || type == incoming || !is_number(type.kind) || !is_number(incoming.kind)) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  const bool meets_real = incoming.kind == Kind::kFloat || incoming.kind == Kind::kDouble;
+  std::optional<Type> wider;
+  switch (type.kind) {
+    case Kind::kFloat: wider = Type{Kind::kDouble}; break;
+    case Kind::kDouble: break;
+    case Kind::kDecimal:
+      if (!meets_real) wider = decimal_for_both(type, incoming);
+      break;
+    default:
+      if (meets_real) {
+        if (!field.beyond_double) wider = Type{Kind::kDouble};
+      } else if (incoming.kind != Kind::kDecimal) {
+        wider = Type{Kind::kLong};
+      } else {
+        wider = incoming.scale == 0 ? kBigInteger : decimal_for_both(type, incoming);
+      }
+  }
+  return wider == type ? std::nullopt : wider;
 }
 
 std::optional<Schema> merge(const Schema& current, const Schema& branch) {

@@ -42,6 +42,9 @@ bool is_promotion(Type from, Type to);
 /// Turns into JSON text whatever is nested more deeply than readers can follow.
 void cap_depth(Field& root);
 
+/// Holds every long, and fractions to about the digits that a double prints.
+inline constexpr Type kRoomyDecimal = Type::decimal(kMaxDecimalPrecision, 18);
+
 /// The one type that holds every value stored in `field` and one of type `incoming`, if any.
 std::optional<Type> widened(const Field& field, Type incoming);
 

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
+#include "decode/field_marks.h"
 #include "decode/values/convert.h"
 #include "schema/evolution.h"
 #include "schema/names.h"
@@ -30,12 +32,20 @@ bool is_mixed_list(const Node& value) {
   return value.kind() == Kind::kList && !is_uniform(value, 0, families);
 }
 
+bool spells_long_beyond_double(std::string_view cell) {
+  constexpr std::size_t kLeastDigits = 16;
+  Node number;
+  return cell.size() >= kLeastDigits && read_number(trim(cell), number) &&
+         number.kind() == Kind::kLong && !fits_double(number.integer);
+}
+
 }  // namespace
 
 void Profile::observe(const Node& value) {
   if (value.is_null()) return;
   if (value.form == Form::kCell) {
     cells_.observe(value, rules_->spelling, rules_->guess_spellings);
+    first_.beyond_double |= spells_long_beyond_double(value.text);
     return;
   }
   if (!is_nested(value.kind())) {
@@ -61,6 +71,8 @@ void Profile::observe_scalar(const Node& value) {
   std::string scratch;
   const Node own = interpret(value, rules_->spelling, scratch);
   if (first_.type.kind == Kind::kUntyped) first_.type = own.type;
+  // Whichever came first, fractions and a long that no double equals end in infer_scalar().
+  if (own.kind() == Kind::kDouble && first_.type.kind == Kind::kLong) first_.type = own.type;
   if (const auto wider = widened(first_, own.type)) first_.type = *wider;
   if (own.kind() == Kind::kLong && !fits_double(own.integer)) first_.beyond_double = true;
   if (value.form == Form::kString) ++(own.type == first_.type ? temporal_strings_ : plain_strings_);
@@ -121,6 +133,10 @@ void Profile::infer(Field& field, const std::string& path,
   const bool decimal_commas = std::ranges::any_of(
       children_, [](const Profile& child) { return child.cells_.has_decimal_commas(); });
   for (const Profile& child : children_) {
+    if (is_table_ && field_mark::is_mark(child.key_)) {
+      field.dropped.push_back(child.key_);
+      continue;
+    }
     Field part{.name = child.key_};
     if (field.type.kind == Kind::kStruct)
       part = {.name = column_name(child.key_), .keys = {child.key_}};
@@ -141,14 +157,15 @@ void Profile::infer_scalar(Field& field, bool among_decimal_commas, const std::s
   if (is_temporal(field.type.kind) && plain_strings_ > (is_element_ ? 0 : temporal_strings_)) {
     field.type = {Kind::kString};
   }
-  if (field.type.kind != Kind::kUntyped || cells_.empty()) return;
-
-  const CellTally::Verdict verdict = cells_.verdict(among_decimal_commas);
-  field.type = verdict.type;
-  if (verdict.spelling) field.spelling = *verdict.spelling;
-  if (!verdict.surprise.empty()) {
-    warnings.push_back(fmt::format("{} stays text {}", path, verdict.surprise));
+  if (field.type.kind == Kind::kUntyped && !cells_.empty()) {
+    const CellTally::Verdict verdict = cells_.verdict(among_decimal_commas);
+    field.type = verdict.type;
+    if (verdict.spelling) field.spelling = *verdict.spelling;
+    if (!verdict.surprise.empty()) {
+      warnings.push_back(fmt::format("{} stays text {}", path, verdict.surprise));
+    }
   }
+  if (field.type.kind == Kind::kDouble && first_.beyond_double) field.type = kRoomyDecimal;
 }
 
 }  // namespace skippr

@@ -8,6 +8,7 @@
 #include <arrow/type.h>
 
 #include "base/text.h"
+#include "decode/columns/number_widening.h"
 #include "decode/values/convert.h"
 #include "decode/values/dates.h"
 #include "decode/values/render.h"
@@ -243,7 +244,8 @@ bool RowWriter::settle(Outcome outcome, Column& parent, Column& member, const No
   }
   const Type type = sibling_type(*member.field, value);
   Column* sibling = find_companion(parent, member, Role::kSibling, type);
-  if (!is_free || (sibling == nullptr && !is_dropped(parent, member, Role::kSibling, type))) {
+  if (!is_free || is_number_for(*gap_.leaf, *gap_.leaf_value) ||
+      (sibling == nullptr && !is_dropped(parent, member, Role::kSibling, type))) {
     return open_gap(Gap::Reason::kMisfit, member, value);
   }
   member.truncate(row);

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "decode/columns/number_widening.h"
 #include "decode/columns/whole_columns.h"
-#include "decode/values/convert.h"
+#include "decode/field_marks.h"
 #include "decode/values/render.h"
 #include "schema/changes.h"
 #include "schema/evolution.h"
@@ -28,11 +31,6 @@ std::string latest_key(const Field& member, const Node& object) {
     if (key != member.keys.end()) latest = std::max(latest, key);
   }
   return *latest;
-}
-
-bool sink_can_widen(Type from, Type to, std::string_view table, const DecodeRules& rules) {
-  if (rules.frozen_types) return is_promotion(from, to) && to.kind != Kind::kDecimal;
-  return is_promotion(from, to) || !rules.too_large_to_rewrite.contains(table);
 }
 
 }  // namespace
@@ -69,16 +67,29 @@ std::optional<Failure> TableDecoder::declare(const Node& specimen) {
 }
 
 bool TableDecoder::try_to_add_whole(const arrow::RecordBatch& batch) {
-  if (event_time_.is_active()) return false;
+  if (event_time_.is_active() || key_.has_rivals()) return false;
   Rows rows = take_whole_columns(batch, schema_.root, /*needs_key=*/key_.is_active());
   if (!rows) return false;
+  if (key_.is_active()) {
+    Tape columns;
+    const std::size_t record = columns.open({}, Kind::kStruct);
+    for (const auto& column : batch.schema()->fields()) columns.add(column->name());
+    columns.close(record);
+    key_.note_fields(columns.root());
+  }
   end_batch();
   result_.batches.push_back(std::move(rows));
   return true;
 }
 
 std::optional<Failure> TableDecoder::check_and_add(const Node& record) {
-  if (key_.is_active() && key_.check(record)) return evolve_and_add(record);
+  if (!key_.is_active()) return stamp_and_add(record);
+  auto failure = key_.check(record) ? evolve_and_add(record) : stamp_and_add(record);
+  key_.note_fields(record);
+  return failure;
+}
+
+std::optional<Failure> TableDecoder::stamp_and_add(const Node& record) {
   const auto stamped = event_time_.is_active() ? event_time_.stamp(record) : &record;
   if (stamped && !writer_.write(**stamped)) return std::nullopt;
   return evolve_and_add(record);
@@ -110,6 +121,8 @@ std::optional<Failure> TableDecoder::evolve_and_add(const Node& record) {
     if (!gap) return std::nullopt;
     failure = close(*gap);
     if (!failure) failure = adopt_schema(/*reindex=*/gap->reason == Gap::Reason::kSharedKey);
+    // The change may have given the key a type, or a rival.
+    if (!failure && key_.is_active()) failure = key_.check(unique);
     if (!failure) failure = hold_to_contract(before);
   }
   restore(before);
@@ -141,13 +154,16 @@ std::optional<Failure> TableDecoder::close(const Gap& gap) {
 
 std::optional<Failure> TableDecoder::place_misfit(const Gap& gap) {
   if (gap.member->binding != Binding::kFree) return mismatch(gap);
-  Field& leaf = *gap.leaf;
-  std::string scratch;
-  const auto number = as_number(*gap.leaf_value, leaf, scratch);
-  const auto wider = number ? widened(leaf, number->type) : std::nullopt;
-  if (wider && sink_can_widen(leaf.type, *wider, table_, rules_)) {
+  if (is_number_for(*gap.leaf, *gap.leaf_value)) {
+    // Under such a contract the record is a deadletter, whether or not the column could widen.
+    if (contract_ == Contract::kDeadletter) {
+      return Failure{failure::kSchemaChange,
+                     fmt::format("the record would have widened {} in {}, against on_schema_change",
+                                 gap.member->name, table_)};
+    }
+    const Type wider = widen_for(*gap.leaf, *gap.leaf_value, schema_, table_, rules_);
     end_batch();
-    leaf.type = *wider;
+    gap.leaf->type = wider;
     return std::nullopt;
   }
   if (gap.member->role == Role::kSibling) {
@@ -198,6 +214,10 @@ void TableDecoder::graft(Field& field, const Node& value) {
     Field* member = member_with_key(field, child.key);
     if (member == nullptr) {
       if (std::ranges::contains(field.dropped, child.key)) continue;
+      if (&field == &schema_.root && field_mark::is_mark(child.key)) {
+        field.dropped.emplace_back(child.key);
+        continue;
+      }
       if (&field != &schema_.root && is_full(field)) continue;
       if (field.children.size() > max_width_) return;
       member = member_to_share(field, child.key);
@@ -245,6 +265,7 @@ void TableDecoder::end_batch() {
 DecodedTable TableDecoder::finish() {
   end_batch();
   result_.cut_times = writer_.cut_times();
+  result_.absent_merge_fields = key_.absent_fields();
   result_.needs_exact_base |= writer_.dropped_empty_containers();
   const bool unchanged = result_.base && *result_.base == schema_;
   result_.schema = unchanged ? result_.base : std::make_shared<const Schema>(std::move(schema_));

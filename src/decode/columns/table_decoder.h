@@ -26,6 +26,8 @@ struct DecodedTable {
   /// Their columns are those of `schema` by name, but may be fewer or narrower.
   std::vector<Rows> batches;
   std::int64_t cut_times = 0;
+  /// What the table merges by that none of these records has.
+  std::vector<AbsentField> absent_merge_fields;
 };
 
 /// What max_columns bounds: the leaves below `field`, with each empty object as one.
@@ -41,7 +43,8 @@ class TableDecoder {
   TableDecoder& operator=(const TableDecoder&) = delete;
 
   /// Adds a row, or changes nothing and says why not. Throws kConfig if the run must stop: the
-  /// table is too wide and that makes no deadletter, or its contract says to fail.
+  /// table is too wide and that makes no deadletter, or its contract says to fail. Throws kSource
+  /// for a valid record that would leave the table wrong: see widen_for() and KeyGuard::check().
   std::optional<Failure> add(const Node& record) {
     if (writer_.rows() >= batch_rows_) end_batch();
     if (event_time_.is_active() || key_.is_active()) return check_and_add(record);
@@ -68,6 +71,7 @@ class TableDecoder {
 
  private:
   std::optional<Failure> check_and_add(const Node& record);
+  std::optional<Failure> stamp_and_add(const Node& record);
   std::optional<Failure> evolve_and_add(const Node& record);
   std::optional<Failure> close(const Gap& gap);
   std::optional<Failure> place_misfit(const Gap& gap);

@@ -1,6 +1,7 @@
 #include "decode/formats/arrow_rows.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 #include <utility>
@@ -114,6 +115,19 @@ std::string_view text_at(const arrow::Array& array, std::int64_t row, Tape& tape
     case Id::FIXED_SIZE_BINARY: return as<arrow::FixedSizeBinaryArray>(array).GetView(row);
     default: return as<arrow::BinaryViewArray>(array).GetView(row);
   }
+}
+
+/// From "000" to "999", in static storage.
+std::string_view three_digits(std::int64_t number) {
+  static constexpr auto kDigits = [] {
+    std::array<std::array<char, 3>, 1000> digits{};
+    for (int n = 0; n < 1000; ++n) {
+      digits[n] = {static_cast<char>('0' + (n / 100)), static_cast<char>('0' + (n / 10 % 10)),
+                   static_cast<char>('0' + (n % 10))};
+    }
+    return digits;
+  }();
+  return {kDigits[number].data(), kDigits[number].size()};
 }
 
 std::string format_uuid(std::string_view bytes) {
@@ -253,6 +267,7 @@ class ColumnReader {
     if (unit == arrow::TimeUnit::NANO) {
       node.integer = floor_divide(ticks, 1000);
       node.lossy = ticks % 1000 != 0;
+      if (node.lossy) node.text = three_digits(((ticks % 1000) + 1000) % 1000);
       return true;
     }
     constexpr std::array<std::int64_t, 3> kMicrosPerTick = {kMicrosPerSecond, 1000, 1};

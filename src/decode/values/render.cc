@@ -28,6 +28,15 @@ void append_container(std::string& out, const Node& node) {
   out += is_list ? ']' : '}';
 }
 
+/// A typed time that was cut to microseconds has its next three digits as its text.
+std::string with_nanoseconds(std::string time, const Node& node) {
+  constexpr std::size_t kMicroDigits = 6;
+  if (!node.lossy) return time;
+  if (!time.contains('.')) time += '.';
+  time.resize(time.find('.') + 1 + kMicroDigits, '0');
+  return time.append(node.text.substr(0, node.text.find_last_not_of('0') + 1));
+}
+
 }  // namespace
 
 void append_json(std::string& out, const Node& node) {
@@ -65,9 +74,11 @@ std::string_view to_text(const Node& node, std::string& scratch) {
     case Kind::kFloat: scratch = format_real(static_cast<float>(node.real)); break;
     case Kind::kDouble: scratch = format_real(node.real); break;
     case Kind::kDate: scratch = format_date(node.integer); break;
-    case Kind::kTime: scratch = format_time(node.integer); break;
-    case Kind::kTimestamp: scratch = format_timestamp(node.integer); break;
-    case Kind::kTimestampTz: scratch = format_timestamp(node.integer) + 'Z'; break;
+    case Kind::kTime: scratch = with_nanoseconds(format_time(node.integer), node); break;
+    case Kind::kTimestamp: scratch = with_nanoseconds(format_timestamp(node.integer), node); break;
+    case Kind::kTimestampTz:
+      scratch = with_nanoseconds(format_timestamp(node.integer), node) + 'Z';
+      break;
     case Kind::kBinary: scratch = arrow::util::base64_encode(node.text); break;
     case Kind::kStruct:
     case Kind::kList:

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "engine/load/feed.h"
 #include "engine/load/starting_schemas.h"
+#include "engine/settings_check.h"
 #include "engine/stream/preview_intake.h"
 #include "engine/stream/stream_declarations.h"
 #include "io/writable.h"
@@ -29,6 +30,15 @@ constexpr std::size_t kProbedFiles = 20;
 constexpr std::size_t kProbeBytes = 64 << 10;
 constexpr std::uint64_t kLowSpaceBytes = 1'000'000'000;
 constexpr std::uint64_t kNoSpaceBytes = 10'000'000;
+
+bool names_anything(const Pipeline& pipeline) {
+  const DecodeRules& rules = pipeline.rules;
+  const TableRules& table = rules.every_table;
+  return !rules.tables.empty() || !rules.transform.dropped.empty() ||
+         !rules.transform.namespace_fields.empty() || !table.declared.empty() ||
+         !table.keys.empty() || !table.layout.order_fields.empty() ||
+         !pipeline.resolved.options.object("cdc").list("business_key_columns").empty();
+}
 
 class Examination {
  public:
@@ -49,6 +59,7 @@ class Examination {
     examine("lease", [&] { check_lease(folder); });
     if (has_journal) examine("schema", [&] { check_schemas(*pipeline); });
     examine("source", [&] { check_source(*pipeline); });
+    examine("settings", [&] { check_names(*pipeline); });
     for (const auto& [table, state] : wal_.tables) {
       (is_deadletter_table(table) ? deadletter_tables_ : tables_).insert(table);
     }
@@ -185,6 +196,21 @@ class Examination {
     note("source", kInfo,
          fmt::format("listed {} and read the start of {}", counted(files.size(), "file"),
                      probes.size()));
+    listed_ = files;
+  }
+
+  /// Holds the names in the config against the stored schemas and a sample of the unread files.
+  void check_names(const Pipeline& pipeline) {
+    if (!names_anything(pipeline)) return;
+    check_table_names(pipeline, listed_, wal_);
+    Schemas sampled;
+    for (auto& [name, table] : sample_streams(pipeline, wal_, unread_files(listed_, ledger_),
+                                              ledger_, /*preview=*/true, stop_)) {
+      sampled[name] = std::make_shared<const Schema>(std::move(table.schema));
+    }
+    for (const auto& [error, is_refused] : unused_settings(pipeline, wal_, sampled)) {
+      note("settings", is_refused ? kError : kWarning, error.message(), error.hint());
+    }
   }
 
   bool can_read(const Pipeline& pipeline, std::span<const SourceFile> files) {
@@ -231,6 +257,8 @@ class Examination {
   std::vector<Check> checks_;
   WalState wal_;
   SourcePositions ledger_;
+  /// Empty unless the source has files, and they can be read.
+  std::vector<SourceFile> listed_;
   /// Those that the WAL has, or that the source would feed.
   std::set<std::string> tables_;
   std::set<std::string> deadletter_tables_;

@@ -1,0 +1,109 @@
+#include "decode/redactor.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "decode/json_text.h"
+#include "decode/values/render.h"
+
+namespace skippr {
+namespace {
+
+/// A field that names the table stays, since a replay needs it and the table's name shows it.
+std::vector<Path> secret_paths(const TransformRules& rules) {
+  std::vector<Path> paths = rules.dropped;
+  std::erase_if(
+      paths, [&](const Path& path) { return std::ranges::contains(rules.namespace_fields, path); });
+  return paths;
+}
+
+bool drops_around_namespace_field(const TransformRules& rules) {
+  return std::ranges::any_of(rules.namespace_fields, [&](const Path& field) {
+    return std::ranges::any_of(rules.dropped, [&](const Path& dropped) {
+      return dropped.size() < field.size() &&
+             std::ranges::mismatch(dropped, field).in1 == dropped.end();
+    });
+  });
+}
+
+void append_cell(std::string& row, std::string_view text, char delimiter) {
+  if (!text.empty() && !text.contains(delimiter) &&
+      text.find_first_of("\"\r\n") == std::string_view::npos) {
+    row += text;
+    return;
+  }
+  row += '"';
+  for (const char c : text) row.append(c == '"' ? 2 : 1, c);
+  row += '"';
+}
+
+/// The members of `record` are some of the layout's columns, in order. The others are left empty.
+std::string to_csv(const Node& record, const CsvLayout& layout) {
+  std::string row;
+  const Children members(record);
+  auto member = members.begin();
+  for (const CsvLayout::Column& column : layout.columns) {
+    if (&column != layout.columns.data()) row += layout.delimiter;
+    if (member == members.end() || (*member).key != column.key) continue;
+    if (!(*member).is_null()) append_cell(row, (*member).text, layout.delimiter);
+    ++member;
+  }
+  return row;
+}
+
+}  // namespace
+
+Redactor::Redactor(const TransformRules& rules)
+    : of_records_(secret_paths(rules), rules.flatten, FieldDropper::Use::kRecord),
+      of_envelopes_(secret_paths(rules), rules.flatten, FieldDropper::Use::kEnvelope),
+      loses_table_(drops_around_namespace_field(rules)) {}
+
+void Redactor::write_record(Deadletter& deadletter, const Node& record, const CsvLayout* csv) {
+  write(deadletter, record, csv, of_records_);
+}
+
+void Redactor::write_envelope(Deadletter& deadletter, const Node& envelope, const CsvLayout* csv) {
+  write(deadletter, envelope, csv, of_envelopes_);
+}
+
+void Redactor::write_text(Deadletter& deadletter, std::string_view text, bool is_envelope) {
+  bool is_object = false;
+  visit_json(text, [&](const Node& value) {
+    is_object = value.kind() == Kind::kStruct;
+    if (is_object) write(deadletter, value, nullptr, is_envelope ? of_envelopes_ : of_records_);
+  });
+  if (!is_object) withhold(deadletter);
+}
+
+void Redactor::withhold(Deadletter& deadletter) {
+  deadletter.record.clear();
+  deadletter.failure.reason += " (its text is withheld, since it may hold one of drop_fields)";
+  deadletter.can_replay = false;
+}
+
+void Redactor::write(Deadletter& deadletter, const Node& value, const CsvLayout* csv,
+                     FieldDropper& dropper) const {
+  if (value.kind() != Kind::kStruct) {
+    withhold(deadletter);
+    return;
+  }
+  const Node& rest = dropper.drop(value);
+  deadletter.record = csv != nullptr ? to_csv(rest, *csv) : to_json(rest);
+  if (loses_table_ || dropper.was_ambiguous() || !dropper.unreadable().empty()) {
+    deadletter.can_replay = false;
+  }
+}
+
+void redact_rejected(Deadletter& deadletter, const TransformRules& rules) {
+  if (rules.dropped.empty()) return;
+  // Only this kind of reason quotes a value.
+  if (deadletter.failure.code == failure::kTypeMismatch) {
+    deadletter.failure.reason = "a value does not fit the type that the source gives its column";
+  }
+  Redactor(rules).write_text(deadletter, std::exchange(deadletter.record, {}),
+                             /*is_envelope=*/true);
+}
+
+}  // namespace skippr

@@ -1,0 +1,82 @@
+#include "engine/merge_fields.h"
+
+#include <algorithm>
+#include <string>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "engine/decode_rules.h"
+#include "engine/load/feed.h"
+
+namespace skippr {
+namespace {
+
+bool has_column(const Schemas& schemas, const std::string& table, const Path& path,
+                const DecodeRules& rules) {
+  const auto schema = schemas.find(table);
+  return schema != schemas.end() &&
+         find_column(*schema->second, path, rules.transform.flatten) != nullptr;
+}
+
+[[noreturn]] void refuse(const SourceFile& file, std::string_view fault, std::string_view advice) {
+  throw Error(ErrorKind::kSource, fmt::format("{}: {}", display_name(file), fault),
+              fmt::format("{}{}Correct the config or the source. If records may lack the field, "
+                          "list it under the pipeline's `may_be_absent`.",
+                          advice, advice.empty() ? "" : " "));
+}
+
+void check_known_tables(const DecodedChunk& decoded, const SourceFile& file, const Schemas& schemas,
+                        const Pipeline& pipeline) {
+  const DecodeRules& rules = pipeline.rules;
+  for (const auto& [name, table] : decoded.tables) {
+    for (const AbsentField& field : table.absent_merge_fields) {
+      if (may_be_absent(pipeline.resolved, field.path)) continue;
+      // A stranger's one record is no evidence against a name that other records have had. With no
+      // key it is a deadletter, and with no version it counts as the oldest.
+      const bool merges_nothing_wrongly =
+          field.is_version || rules.for_table(name).primary_key.size() == 1;
+      if (rules.deadletters_past_limits && merges_nothing_wrongly &&
+          has_column(schemas, name, field.path, rules)) {
+        continue;
+      }
+      refuse(file,
+             fmt::format("no record for {} has {}, which is {}", name, fmt::join(field.path, "."),
+                         field.is_version ? "its version_field" : "part of its primary_key"),
+             field.suggestion);
+    }
+  }
+}
+
+/// A table whose first records all lack the key is never made, so only their deadletters tell.
+void check_unmade_tables(const DecodedChunk& decoded, const SourceFile& file,
+                         const Schemas& schemas, const Pipeline& pipeline) {
+  const DecodeRules& rules = pipeline.rules;
+  // There a stranger could make up a table.
+  if (rules.deadletters_past_limits && !rules.transform.namespace_fields.empty() &&
+      !(schemas.empty() && decoded.tables.empty())) {
+    return;
+  }
+  for (const Deadletter& deadletter : decoded.routing.deadletters) {
+    if (!lacks_key_fields(deadletter.failure) || decoded.tables.contains(deadletter.table))
+      continue;
+    const auto is_excused = [&](const Path& path) {
+      return may_be_absent(pipeline.resolved, path);
+    };
+    if (std::ranges::all_of(rules.for_table(deadletter.table).primary_key, is_excused)) continue;
+    refuse(file,
+           fmt::format("no record for {} has its primary_key: {}", deadletter.table,
+                       deadletter.failure.reason),
+           {});
+  }
+}
+
+}  // namespace
+
+void require_merge_fields(const DecodedChunk& decoded, const SourceFile& file,
+                          const Schemas& schemas, const Pipeline& pipeline) {
+  check_known_tables(decoded, file, schemas, pipeline);
+  check_unmade_tables(decoded, file, schemas, pipeline);
+}
+
+}  // namespace skippr

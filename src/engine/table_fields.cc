@@ -1,0 +1,144 @@
+#include "engine/table_fields.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/text.h"
+#include "decode/field_marks.h"
+#include "decode/key_matcher.h"
+#include "decode/near_miss.h"
+
+namespace skippr {
+namespace {
+
+/// A column that only `columns` has added has no key.
+bool is_real(const Field& field) { return !field.keys.empty() || field.role != Role::kValue; }
+
+/// The deepest field that is on the way to `path`, and not at its end; or null.
+const Field* find_ancestor(const Schema& schema, Path path, bool flattened) {
+  for (path.pop_back(); !path.empty(); path.pop_back()) {
+    if (const Field* field = find_column(schema, path, flattened)) return field;
+  }
+  return nullptr;
+}
+
+bool is_below_nulls(const Schema& schema, const Path& path, bool flattened) {
+  const Field* ancestor = find_ancestor(schema, path, flattened);
+  return ancestor != nullptr && is_real(*ancestor) && !ancestor->is_stored() &&
+         ancestor->leaf_count() <= 1 && find_column(schema, path, flattened) == nullptr;
+}
+
+/// A flattened column is named as the path that its values had.
+std::string source_name(const Field& field) {
+  if (field.keys.empty() || !field.aliases.empty()) return field.name;
+  const std::string& key = field.keys.front();
+  if (!key.contains(kFlatSeparator) && !key.contains('.')) return field.name;
+  std::string dotted;
+  for (const auto part : std::views::split(key, kFlatSeparator)) {
+    for (const std::string& step : parse_path(std::string_view(part))) {
+      dotted = join_path(dotted, step);
+    }
+  }
+  return dotted;
+}
+
+void collect_names(const Field& parent, const std::string& path, std::set<std::string>& names) {
+  for (const Field& child : parent.children) {
+    if (parent.type.kind != Kind::kStruct) {
+      collect_names(child, path, names);
+    } else if (is_real(child)) {
+      collect_names(child, *names.insert(join_path(path, source_name(child))).first, names);
+    }
+  }
+}
+
+bool is_slip_for(const Path& path, const Path& other) {
+  if (path.size() == other.size()) {
+    return path != other && std::ranges::equal(path, other, [](const auto& a, const auto& b) {
+             return a == b || is_near_miss(a, b);
+           });
+  }
+  const std::string flat = fmt::to_string(fmt::join(path, "_"));
+  const std::string other_flat = fmt::to_string(fmt::join(other, "_"));
+  return flat == other_flat || is_near_miss(flat, other_flat);
+}
+
+}  // namespace
+
+TableFields TableFields::of(const std::string& table) const {
+  const auto found = tables_.find(table);
+  return {found == tables_.end() ? Tables() : Tables{*found}, rules_};
+}
+
+bool TableFields::any_schema(const std::function<bool(const Schema&)>& test) const {
+  return std::ranges::any_of(tables_, [&](const auto& table) { return test(*table.second); });
+}
+
+bool TableFields::has(const Path& path) const {
+  return any_schema([&](const Schema& schema) {
+    const Field* field = find_column(schema, path, rules_.flatten);
+    return field != nullptr ? is_real(*field) : is_below_nulls(schema, path, rules_.flatten);
+  });
+}
+
+bool TableFields::has_single_values(const Path& path) const {
+  return any_schema([&](const Schema& schema) {
+    const Trail trail = find_trail(schema, path, rules_.flatten);
+    if (trail.empty()) return is_below_nulls(schema, path, rules_.flatten);
+    return is_real(*trail.back()) && !is_nested(trail.back()->type.kind);
+  });
+}
+
+bool TableFields::may_hide(const Path& path) const {
+  return any_schema([&](const Schema& schema) {
+    const Field* ancestor = find_ancestor(schema, path, rules_.flatten);
+    return ancestor != nullptr && ancestor->type.kind == Kind::kJson;
+  });
+}
+
+bool TableFields::has_dropped(const Path& path) const {
+  std::string dotted;
+  return std::ranges::any_of(path, [&](const std::string& step) {
+    dotted = join_path(dotted, step);
+    const std::string mark = field_mark::make(field_mark::kDropped, dotted);
+    return any_schema(
+        [&](const Schema& schema) { return std::ranges::contains(schema.root.dropped, mark); });
+  });
+}
+
+std::vector<std::string> TableFields::names() const {
+  std::set<std::string> names;
+  for (const auto& [name, schema] : tables_) {
+    collect_names(schema->root, "", names);
+    for (const std::string& mark : schema->root.dropped) {
+      if (mark.starts_with(field_mark::kKept)) names.insert(mark.substr(field_mark::kKept.size()));
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+std::optional<std::string> TableFields::near_miss(const Path& path,
+                                                  std::span<const Path> also_named) const {
+  for (const std::string& name : names()) {
+    const Path other = split(name, '.');
+    if (is_slip_for(path, other) && !std::ranges::contains(also_named, other)) return name;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> TableFields::at_other_depth(const Path& path) const {
+  const std::string dotted = fmt::to_string(fmt::join(path, "."));
+  const std::string envelope = fmt::to_string(fmt::join(rules_.record_path, "."));
+  for (const std::string& name : names()) {
+    if (name.ends_with('.' + dotted) || (name != dotted && join_path(envelope, name) == dotted)) {
+      return name;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace skippr
