@@ -5,6 +5,7 @@
 #include "engine/load/file_run.h"
 #include "engine/load/replayer.h"
 #include "engine/load/starting_schemas.h"
+#include "engine/settings_check.h"
 #include "engine/statements/alterer.h"
 #include "engine/stream/preview_intake.h"
 #include "engine/stream/stream_declarations.h"
@@ -102,6 +103,9 @@ SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, Refresh refresh,
     const auto failure =
         pipeline.source ? load_listed_files(run, refresh) : load_stream(run, refresh);
     if (failure) run.pass_on(*failure);
+    if (run.report.counts.read == 0 && run.report.failures.empty()) {
+      check_stored_settings(pipeline, run.wal.state());
+    }
     run.account_for_records();
   });
 }

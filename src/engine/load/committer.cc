@@ -10,6 +10,7 @@
 #include "connector/row_layout.h"
 #include "engine/load/deadletters.h"
 #include "engine/load/feed.h"
+#include "engine/settings_check.h"
 #include "wal/deadletter_table.h"
 #include "wal/held_rows.h"
 
@@ -219,6 +220,8 @@ void Committer::commit() {
       progress_.replayed.empty() && settled_.tally.counts.read == 0) {
     return;
   }
+  if (settled_.tally.counts.read > 0)
+    check_settings(pipeline_, wal_.state(), *settled_schemas_, settled_.tally.rows);
   std::map<std::string, Schema> before;
   for (const auto& [name, rows] : settled_.tally.rows) {
     const auto stored = wal_.state().tables.find(name);

@@ -10,6 +10,7 @@
 #include "engine/load/partition_ledger.h"
 #include "engine/load/replacement.h"
 #include "engine/load/starting_schemas.h"
+#include "engine/settings_check.h"
 #include "engine/spread/driver.h"
 #include "wal/deadletter_table.h"
 
@@ -163,6 +164,7 @@ void extend_declarations(Pipeline& pipeline, std::span<const SourceFile> files,
 }
 
 void load_files(WritingRun& run, std::vector<SourceFile> listed, Refresh refresh) {
+  check_table_names(run.pipeline, listed, run.wal.state());
   extend_declarations(run.pipeline, listed, run.wal.state());
   const SourcePositions ledger = run.wal.positions();
   FilePlan plan;

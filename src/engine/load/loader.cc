@@ -10,6 +10,7 @@
 #include "base/stop.h"
 #include "base/text.h"
 #include "engine/load/speculation.h"
+#include "engine/merge_fields.h"
 
 namespace skippr {
 namespace {
@@ -144,6 +145,7 @@ void Loader::take_chunk(Step& step) {
 }
 
 bool Loader::try_to_add(DecodedChunk decoded, const Piece& piece) {
+  require_merge_fields(decoded, *piece.file, *committer_.schemas(), pipeline_);
   const Routing& routing = decoded.routing;
   const std::int64_t read = routing.read;
   const bool any_parsed = routing.any_parsed;

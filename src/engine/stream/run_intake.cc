@@ -9,9 +9,11 @@
 #include <fmt/ranges.h>
 
 #include "base/stop.h"
+#include "decode/redactor.h"
 #include "engine/decode_rules.h"
 #include "engine/load/speculation.h"
 #include "engine/load/starting_schemas.h"
+#include "engine/merge_fields.h"
 #include "engine/stream/stream_declarations.h"
 #include "wal/deadletter_table.h"
 
@@ -177,6 +179,7 @@ void RunIntake::take_front() {
 void RunIntake::take_chunk(Step& step) {
   const auto try_to_add = [&](DecodedChunk decoded) {
     check_envelopes(decoded.routing, step.file);
+    require_merge_fields(decoded, step.file, *committer_.schemas(), pipeline_);
     const std::int64_t read = decoded.routing.read;
     if (!committer_.add(std::move(decoded), step.file, *step.chunk)) return false;
     records_ += read;
@@ -226,6 +229,7 @@ void RunIntake::reject(const Origin& origin, std::int64_t position, std::string 
                                             .line = position,
                                             .position = position,
                                             .can_replay = false});
+    redact_rejected(rejected.routing.deadletters.back(), pipeline_.rules.transform);
     queue_decoded(origin, std::move(rejected), bytes);
   });
 }
