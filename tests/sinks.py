@@ -70,7 +70,7 @@ class Adapter:
     policies = ("append",)
     #: The Python types of values that come back as ISO 8601, digits, base64 or JSON text.
     as_text = ()
-    #: Whether a long column becomes a double. If not, it gets a sibling.
+    #: Whether a long column becomes a double. If not, a fraction stops its file.
     widens = True
     #: Whether tables keep apart.
     has_tables = True

@@ -127,12 +127,12 @@ def test_nested_columns_change_type_and_merge(table):
 def test_a_new_type_stays_and_later_misfits_are_kept(table):
     table.load({"n": 1, "v": 4.0}, {"n": 2})
     table.alter("ALTER COLUMN v TYPE BIGINT")
-    table.load({"n": 3, "v": 5.0}, {"n": 4, "v": 0.5})
+    table.load({"n": 3, "v": 5.0}, {"n": 4, "v": "many"})
     assert table.column("v") == [4, None, 5, None]
-    assert table.column("v_double") == [None, None, None, 0.5]
+    assert table.column("v_string") == [None, None, None, "many"]
 
-    table.alter("DROP COLUMN v_double")
-    table.load({"n": 5, "v": 1.5})
+    table.alter("DROP COLUMN v_string")
+    table.load({"n": 5, "v": "more"})
     assert table.rows()[-1] == {"n": 5, "v": None}
 
 

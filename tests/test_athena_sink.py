@@ -122,14 +122,15 @@ def test_numbers_widen_only_as_athena_can_follow(sink, project, aws):
     narrow = pyarrow.int32(), pyarrow.float32(), pyarrow.decimal128(5, 2)
     load("in/a.parquet", narrow, whole=1, real=0.5, price=1)
     wide = pyarrow.int64(), pyarrow.float64(), pyarrow.decimal128(20, 2)
-    load("in/b.parquet", wide, whole=2**40, real=0.1, price=10**15)
-    assert types(aws) == {
-        "whole": "bigint",
-        "real": "double",
-        "price": "decimal(5,2)",
-        "price_decimal": "decimal(20,2)",
-    }
+    load("in/b.parquet", wide, whole=2**40, real=0.1, price=10)
+    assert types(aws) == {"whole": "bigint", "real": "double", "price": "decimal(5,2)"}
+
+    project.write("c.jsonl", lines({"whole": 0.5}))
+    assert "a new `namespace`. Then declare whole as double" in project.sync(status=1)["stderr"]
     assert len(aws.scan("t")) == 2
+    sink.configure(source={"namespace": "u"}, namespaces={"u": {"columns": {"whole": "double"}}})
+    sink.sync()
+    assert aws.scan("u") == [{"whole": 0.5}]
 
 
 def test_a_fraction_in_the_first_sample_makes_a_double(sink, project, aws):

@@ -98,7 +98,10 @@ def test_kills_lose_and_double_nothing(
     print(f"To repeat: pytest '{request.node.nodeid}' --kills {kills} --kills-seed {seed}")
     sink = kind(project, request)
     small_commits = {"chunk_bytes": 400, "buffer_threshold_bytes": 800}
-    sink.configure(write_policy=policy, deadletters=True, **small_commits, **SETTINGS[policy])
+    settings = SETTINGS[policy] | (
+        {} if kind is NoSink or sink.widens else {"columns": {"v": "double"}}
+    )
+    sink.configure(write_policy=policy, deadletters=True, **small_commits, **settings)
     if kind is sinks.GlueLake:
         request.getfixturevalue("moto_proxy").intercept = sink.lake.check_version
     source = Source(project, policy, random.Random(f"{seed} {pair}"))
@@ -114,7 +117,7 @@ def test_kills_lose_and_double_nothing(
 
     rows = sink.rows()
     assert sorted(row["n"] for row in rows) == source.states[source.last]
-    assert all(int(row.get("v_double") or row["v"]) == row["n"] for row in rows)
+    assert all(int(row["v"]) == row["n"] for row in rows)
     assert sorted(row["record"] for row in project.deadletters()) == sorted(source.bad_lines)
     project.run("verify")
     record_property("kills", (pair, dict(loop.places)))

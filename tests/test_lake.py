@@ -175,12 +175,16 @@ def test_a_widened_column_is_rewritten_under_a_new_id_in_one_commit(project, val
     ]
 
 
-def test_a_table_too_large_to_rewrite_gets_a_sibling_instead(project):
+def test_a_table_too_large_to_rewrite_waits_for_a_higher_limit(project):
     project.configure(lake=True, max_rewrite_bytes=10)
-    for name, value in (("a.json", 1), ("b.json", 0.5)):
-        project.write(name, lines({"v": value}))
-        project.sync()
-    assert project.query("select v, v_double from p.t") == [[1, None], [None, 0.5]]
+    project.write("a.json", lines({"v": 1}))
+    project.sync()
+    project.write("b.json", lines({"v": 0.5}))
+    assert "Raise max_rewrite_bytes" in project.sync(status=1)["stderr"]
+    assert project.query("from p.t") == [[1]]
+    project.configure(lake=True)
+    project.sync()
+    assert project.query("from p.t order by v") == [[0.5], [1]]
 
 
 def test_rows_wait_in_the_wal_while_the_sink_is_down_and_sql_sees_both(project):

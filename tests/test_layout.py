@@ -153,7 +153,7 @@ def test_a_date_has_no_hours(project):
 
 @pytest.mark.parametrize("settings", [{}, {"chunk_bytes": 64, "skippr": {"threads": 4}}])
 def test_the_event_time_is_the_first_field_present(project, settings):
-    load(project, [{"n": 0}], batch_time_fields="sent, meta.seen")
+    load(project, [{"n": 0, "sent": None}], batch_time_fields="sent, meta.seen")
     assert spec(project.iceberg()) == []
     seconds = 1_930_000_000
     records = [
@@ -195,8 +195,12 @@ def test_the_spec_follows_the_config_and_old_files_stay(project):
         assert before < paths
     assert numbers(table, "k = 'a'") == [1, 2, 3]
 
-    load(project, [{"n": 4, "j": 1.5}], "4.jsonl")
-    assert [row["j_double"] for row in agreed_rows(project)] == [None] * 4 + [1.5]
+    # A column that has ever partitioned the table cannot be replaced by a wider one.
+    project.write("4.jsonl", lines({"n": 4, "j": 1.5}))
+    assert "declare j as decimal(38,18)" in project.sync(status=1)["stderr"]
+    project.configure(lake=True, columns={"j": "decimal(38,18)"})
+    project.run("sync", "--full-refresh")
+    assert [row["j"] for row in agreed_rows(project)] == [1] * 4 + [1.5]
 
 
 def test_widening_rewrites_a_partitioned_sorted_table(project):
@@ -279,7 +283,9 @@ def test_duckdb_reads_the_file_sink_as_hive_partitions(project):
 
 
 def test_a_repeated_file_delivery_doubles_nothing_though_the_schema_grew(project):
-    project.write("a.jsonl", lines({"n": 0, "k": "a"}, {"n": 1, "k": "A"}))
+    project.write(
+        "a.jsonl", lines({"n": 0, "k": "a", "year": None, "at": None}, {"n": 1, "k": "A"})
+    )
     project.sync()
     shutil.copytree(project.state, project.root / "undelivered")
     use_file_sink(project, batch_partition_fields="k, year", batch_time_fields="at")

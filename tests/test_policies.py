@@ -150,7 +150,8 @@ def test_a_key_matches_rows_from_before_its_column_was_promoted(project, narrow,
 
 
 def test_a_key_part_and_a_version_may_first_appear_late(project):
-    project.configure(lake=True, **{**MERGE, "primary_key": ["id", "sub"]}, version_field="rev")
+    key = {"primary_key": ["id", "sub"], "version_field": "rev", "may_be_absent": ["sub", "rev"]}
+    project.configure(lake=True, **{**MERGE, **key})
     load(project, {"id": 1, "n": 1}, {"id": 2, "n": 2})
     load(project, {"id": 1, "rev": -5, "n": 3}, {"id": 2, "sub": "x", "n": 4})
     load(project, {"id": 1, "n": 5})
@@ -291,7 +292,7 @@ def test_a_full_refresh_gives_every_column_a_fresh_type_and_drops_the_deletes(pr
 )
 def test_a_full_refresh_copes_with_a_former_partition_column(project, fresh, partitions, snapshots):
     layout = {"batch_partition_fields": "day", "batch_order_fields": "day"}
-    project.configure(lake=True, transform=layout)
+    project.configure(lake=True, transform=layout, may_be_absent=["day"])
     load(project, {"day": "mon", "n": 1})
     reload(project, {**fresh, "n": 2})
     table = project.iceberg()

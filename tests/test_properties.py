@@ -28,6 +28,7 @@ SCALARS = (
     lambda rng: f"2031-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}",
     lambda rng: f"19{rng.randint(10, 99)}-03-04T09:00:00.{rng.randint(1, 999_999):06}+05:30",
 )
+HUGE, FRACTION = (1, 2), 3  # Places in SCALARS
 
 
 def random_value(rng, path, drift, depth=0):
@@ -36,6 +37,10 @@ def random_value(rng, path, drift, depth=0):
     shape = habit.randrange(len(SCALARS) + (6 if depth < 3 else 0))
     if rng.random() < 0.1:
         return None
+    if shape in (*HUGE, FRACTION):
+        # No type holds both, so a run would stop at a path that mixed them.
+        has_fractions = random.Random(f"numbers of {path}").random() < 0.5
+        shape = FRACTION if has_fractions else rng.choice(HUGE)
     if shape < len(SCALARS):
         return SCALARS[shape](rng)
     if shape % 2:
