@@ -14,6 +14,7 @@
 #include "engine/load/feed.h"
 #include "engine/load/row_origins.h"
 #include "schema/file_id.h"
+#include "engine/settings_check.h"
 #include "wal/deadletter_table.h"
 #include "wal/held_rows.h"
 
@@ -289,6 +290,8 @@ void Committer::commit() {
       settled_.tally.counts.read == 0) {
     return;
   }
+  if (settled_.tally.counts.read > 0)
+    check_settings(pipeline_, wal_.state(), *settled_schemas_, settled_.tally.rows);
   std::map<std::string, Schema> before;
   for (const auto& [name, rows] : settled_.tally.rows) {
     const auto stored = wal_.state().tables.find(name);

@@ -12,6 +12,7 @@
 #include "engine/load/loader.h"
 #include "engine/load/replacements.h"
 #include "engine/load/starting_schemas.h"
+#include "engine/settings_check.h"
 #include "engine/spread/driver.h"
 #include "wal/deadletter_table.h"
 
@@ -20,10 +21,12 @@ namespace {
 
 constexpr std::size_t kNamedFiles = 5;
 
-/// The schemas that `known` has, and sampled ones for the other tables of `files`.
-Schemas starting_schemas(WritingRun& run, const WalState& known, std::span<const SourceFile> files,
+/// The stored schemas, unless they are refreshed, and sampled ones for the other tables of `files`.
+Schemas starting_schemas(WritingRun& run, const Refresh& refresh, std::span<const SourceFile> files,
                          const SourcePositions& ledger) {
   const Pipeline& pipeline = run.pipeline;
+  const WalState nothing;
+  const WalState& known = refresh.is_full ? nothing : run.wal.state();
   Schemas schemas = stored_schemas(known, pipeline.rules);
   for (auto& [name, schema] :
        run.workers != nullptr ? sample_on_workers(run, known, files, ledger)
@@ -43,7 +46,7 @@ std::vector<std::int64_t> read_files(WritingRun& run, Committer& committer,
   return Loader(run.pipeline, files, starts, run.pool, committer, run.hooks).run(run.report);
 }
 
-void add_files(WritingRun& run, const FilePlan& plan, SourcePositions updates) {
+void add_files(WritingRun& run, const FilePlan& plan, SourcePositions updates, const Refresh& refresh) {
   const auto add = [&](Committer& committer) {
     committer.settle({.positions = std::move(updates)});
     try {
@@ -55,7 +58,7 @@ void add_files(WritingRun& run, const FilePlan& plan, SourcePositions updates) {
     }
     committer.commit();
   };
-  run.commit_from(starting_schemas(run, run.wal.state(), plan.added, plan.starts), add);
+  run.commit_from(starting_schemas(run, refresh, plan.added, plan.starts), add);
 }
 
 void warn_of_displaced(const std::set<std::int64_t>& ids, const Inventory& inventory,
@@ -79,7 +82,6 @@ void warn_of_displaced(const std::set<std::int64_t>& ids, const Inventory& inven
 std::set<std::int64_t> try_to_replace(WritingRun& run, const FileReplacement& plan,
                                       const SourcePositions& starts, const Inventory& inventory,
                                       const Refresh& refresh) {
-  const WalState known = state_under(refresh, run.wal.state());
   std::set<std::int64_t> at_fault;
   const auto load = [&](Committer& committer) {
     Replacements replacements(run, committer, refresh);
@@ -106,7 +108,7 @@ std::set<std::int64_t> try_to_replace(WritingRun& run, const FileReplacement& pl
     warn_of_displaced(replacements.displaced_files(), inventory, run.pipeline.runtime.log);
   };
   const std::pair loaded(run.report.files, run.report.bytes);
-  run.commit_from(starting_schemas(run, known, plan.files, starts), load);
+  run.commit_from(starting_schemas(run, refresh, plan.files, starts), load);
   if (!at_fault.empty()) std::tie(run.report.files, run.report.bytes) = loaded;
   return at_fault;
 }
@@ -177,6 +179,7 @@ void extend_declarations(Pipeline& pipeline, std::span<const SourceFile> files,
 }
 
 void load_files(WritingRun& run, std::vector<SourceFile> listed, const Refresh& refresh) {
+  check_table_names(run.pipeline, listed, run.wal.state());
   extend_declarations(run.pipeline, listed, run.wal.state());
   SourcePositions positions = run.wal.positions();
   Inventory inventory =
@@ -190,7 +193,7 @@ void load_files(WritingRun& run, std::vector<SourceFile> listed, const Refresh& 
   run.report.files_waiting += inventory.files_waiting;
 
   const std::int64_t files_before = run.report.files;
-  add_files(run, plan, std::move(inventory.updates));
+  add_files(run, plan, std::move(inventory.updates), refresh);
   for (FileReplacement& replacement : plan.replacements) {
     if (!run.must_end()) replace(run, std::move(replacement), plan.starts, inventory, refresh);
   }

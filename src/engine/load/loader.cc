@@ -7,6 +7,7 @@
 
 #include "base/stop.h"
 #include "base/text.h"
+#include "engine/merge_fields.h"
 
 namespace skippr {
 namespace {
@@ -74,6 +75,7 @@ void Loader::take(const Piece& piece, const std::function<void()>& add_chunk, Sy
 }
 
 void Loader::add(DecodedChunk decoded, const Chunk& chunk, const Piece& piece) {
+  require_merge_fields(decoded, *piece.file, *committer_.schemas(), pipeline_);
   const Routing& routing = decoded.routing;
   if (current_.first_fault.empty() && !routing.deadletters.empty()) {
     const Deadletter& first = routing.deadletters.front();

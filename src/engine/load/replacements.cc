@@ -255,14 +255,6 @@ std::vector<Refusal> Replacements::publish(Commit progress) {
   return {};
 }
 
-WalState state_under(const Refresh& refresh, const WalState& wal) {
-  WalState state{.spent_field_ids = wal.spent_field_ids};
-  for (const auto& [name, table] : wal.tables) {
-    if (!refresh.covers(name)) state.tables.emplace(name, table);
-  }
-  return state;
-}
-
 void require_tables(const Refresh& refresh, const std::set<std::string>& tables) {
   std::vector<std::string> names;
   std::ranges::remove_copy_if(tables, std::back_inserter(names), is_deadletter_table);

@@ -86,9 +86,6 @@ class Replacements {
   std::optional<std::vector<std::pair<std::string, RowOrigin>>> open_deadletters_;
 };
 
-/// What a run goes on from: the WAL without the tables that `refresh` covers.
-WalState state_under(const Refresh& refresh, const WalState& wal);
-
 /// Throws kConfig if `refresh` names a table that is not among `tables`.
 void require_tables(const Refresh& refresh, const std::set<std::string>& tables);
 

@@ -8,8 +8,10 @@
 #include <fmt/ranges.h>
 
 #include "base/stop.h"
+#include "decode/redactor.h"
 #include "engine/decode_rules.h"
 #include "engine/load/starting_schemas.h"
+#include "engine/merge_fields.h"
 #include "engine/stream/stream_declarations.h"
 #include "wal/deadletter_table.h"
 
@@ -39,7 +41,9 @@ RunIntake::RunIntake(WritingRun& run, Committer& committer, const Refresh& refre
       replacements_(run, committer, refresh),
       decoder_(pipeline_, run.pool, committer, OrderedDecoder::kLeastParallelBytes) {
   if (!refresh.is_full || !refresh.tables.empty()) positions_ = to_positions(run.wal.positions());
-  if (refresh.is_full) unrefreshed_ = state_under(refresh, run.wal.state());
+  if (refresh.is_full) {
+    std::erase_if(unrefreshed_.emplace(run.wal.state()).tables, [&](const auto& table) { return refresh.covers(table.first); });
+  }
   require_tables(refresh, run.wal.state().tables | std::views::keys | std::ranges::to<std::set>());
   for (const std::string& table : refresh.tables)
     pipeline_.stream_source->rewind(table, positions_);
@@ -116,6 +120,7 @@ void RunIntake::add(const Origin& origin, Chunk chunk) {
 
 void RunIntake::take(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk) {
   check_envelopes(decoded.routing, file);
+  require_merge_fields(decoded, file, *committer_.schemas(), pipeline_);
   records_ += decoded.routing.read;
   fed_.insert_range(decoded.tables | std::views::keys);
   committer_.add(std::move(decoded), file, chunk);
@@ -175,6 +180,7 @@ void RunIntake::reject(const Origin& origin, std::int64_t position, std::string 
                                             .line = position,
                                             .position = position,
                                             .can_replay = false});
+    redact_rejected(rejected.routing.deadletters.back(), pipeline_.rules.transform);
     queue_decoded(origin, std::move(rejected), bytes);
   });
 }

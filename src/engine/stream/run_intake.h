@@ -56,7 +56,7 @@ class RunIntake final : public Intake {
   Pipeline& pipeline_;
   Committer& committer_;
   const Refresh& refresh_;
-  /// Only in a full refresh. See state_under().
+  /// In a full refresh, the WAL without the tables that it covers.
   std::optional<WalState> unrefreshed_;
   Replacements replacements_;
   Positions positions_;
