@@ -1,22 +1,22 @@
 #include "io/parquet_writer.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <utility>
 #include <vector>
 
-#include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
 #include <parquet/arrow/schema.h>
-#include <parquet/column_page.h>
-#include <parquet/column_writer.h>
-#include <parquet/file_writer.h>
 #include <parquet/metadata.h>
+#include <parquet/statistics.h>
 
 #include "base/checksum.h"
 #include "io/arrow_status.h"
 #include "io/pages/column_encoder.h"
+#include "io/pages/page_header.h"
+#include "io/parquet_footer.h"
 #include "io/task_group.h"
 
 namespace skippr {
@@ -34,22 +34,17 @@ constexpr std::int64_t kLeastParallelRows = 256;
 constexpr std::int64_t kRoundBytes = 6 << 20;
 constexpr std::size_t kRoundArrays = 4096;
 
-/// Counts and checksums what passes, and gathers small writes. The output's Errors go through
-/// Parquet's code unchanged.
-class Stream final : public arrow::io::OutputStream {
+/// Counts and checksums what passes, and gathers small writes.
+class Stream {
  public:
   explicit Stream(std::unique_ptr<FileWriter> output) : output_(std::move(output)) {}
 
-  arrow::Status Write(const void* data, std::int64_t size) override {
+  void append(std::string_view bytes) {
     constexpr std::size_t kGatheredBytes = 256 << 10;
-    gathered_.append(static_cast<const char*>(data), size);
-    bytes_ += size;
+    gathered_.append(bytes);
+    bytes_ += std::ssize(bytes);
     if (gathered_.size() >= kGatheredBytes) pass_on();
-    return arrow::Status::OK();
   }
-  arrow::Result<std::int64_t> Tell() const override { return bytes_; }
-  arrow::Status Close() override { return arrow::Status::OK(); }
-  bool closed() const override { return false; }
 
   std::int64_t bytes() const { return bytes_; }
 
@@ -101,26 +96,39 @@ parquet::EncodedStatistics statistics_of(const pages::ColumnChunk& chunk,
 }
 
 /// Returns its size before compression.
-std::int64_t write_chunk(const pages::ColumnChunk& chunk, const std::shared_ptr<Stream>& stream,
-                         parquet::ColumnChunkMetaDataBuilder& metadata) {
+std::int64_t write_chunk(const pages::ColumnChunk& chunk, pages::Compressor& compressor,
+                         Stream& stream, parquet::ColumnChunkMetaDataBuilder& metadata) {
   using parquet::Encoding;
-  const auto writer = parquet::PageWriter::Open(stream, arrow::Compression::ZSTD, &metadata);
-  const auto wrap = [](std::string_view bytes) { return std::make_shared<arrow::Buffer>(bytes); };
-  std::int64_t size = 0;
+  const std::int64_t start = stream.bytes();
+  std::int64_t plain_size = 0;
+  const auto write_page = [&](std::string_view header, std::string_view body, std::int64_t size) {
+    stream.append(header);
+    stream.append(body);
+    plain_size += std::ssize(header) + size;
+  };
+
+  std::map<Encoding::type, std::int32_t> dictionary_pages;
   if (chunk.dictionary) {
-    size += writer->WriteDictionaryPage(
-        {wrap(*chunk.dictionary), chunk.dictionary_size, Encoding::PLAIN});
+    const std::string body = compressor.compress(*chunk.dictionary, pages::Effort::kUsual);
+    write_page(dictionary_page_header(chunk, body), body, std::ssize(*chunk.dictionary));
+    ++dictionary_pages[Encoding::PLAIN];
   }
+  const std::int64_t data_start = stream.bytes();
+  std::map<Encoding::type, std::int32_t> data_pages;
+  std::int64_t entries = 0;
   for (const pages::DataPage& page : chunk.pages) {
-    size += writer->WriteDataPage(
-        parquet::DataPageV1(wrap(page.compressed), page.entries,
-                            page.uses_dictionary ? Encoding::RLE_DICTIONARY : Encoding::PLAIN,
-                            Encoding::RLE, Encoding::RLE, page.plain_size));
+    write_page(data_page_header(page), page.compressed, page.plain_size);
+    ++data_pages[page.uses_dictionary ? Encoding::RLE_DICTIONARY : Encoding::PLAIN];
+    entries += page.entries;
   }
+
+  const bool has_dictionary = chunk.dictionary.has_value();
   metadata.SetStatistics(statistics_of(chunk, *metadata.descr()));
-  const bool is_all_indices = std::ranges::all_of(chunk.pages, &pages::DataPage::uses_dictionary);
-  writer->Close(chunk.dictionary.has_value(), chunk.dictionary && !is_all_indices);
-  return size;
+  metadata.Finish(entries, has_dictionary ? start : 0, /*index_page_offset=*/-1, data_start,
+                  stream.bytes() - start, plain_size, has_dictionary,
+                  has_dictionary && data_pages.contains(Encoding::PLAIN), dictionary_pages,
+                  data_pages);
+  return plain_size;
 }
 
 }  // namespace
@@ -137,9 +145,9 @@ class ParquetWriter::File {
   }
 
   void begin(std::unique_ptr<FileWriter> output) {
-    stream_ = std::make_shared<Stream>(std::move(output));
+    stream_ = std::make_unique<Stream>(std::move(output));
     footer_ = parquet::FileMetaDataBuilder::Make(columns_.get(), properties_);
-    check(stream_->Write("PAR1", 4), kAction);
+    stream_->append("PAR1");
   }
 
   void write(const arrow::RecordBatch& batch) {
@@ -164,7 +172,7 @@ class ParquetWriter::File {
   WrittenParquet finish() {
     if (rows_ > 0) end_row_group();
     std::shared_ptr<parquet::FileMetaData> footer = footer_->Finish();
-    parquet::WriteFileMetaData(*footer, stream_.get());
+    stream_->append(checksummed_footer(*footer));
     const std::uint64_t checksum = stream_->finish();
     return {footer->num_rows(), stream_->bytes(), checksum, std::move(footer)};
   }
@@ -210,12 +218,14 @@ class ParquetWriter::File {
     encode_gathered([&](int column) { chunks[column] = encoders_[column]->finish(); });
     parquet::RowGroupMetaDataBuilder& group = *footer_->AppendRowGroup();
     std::int64_t size = 0;
-    for (const auto& chunk : chunks) size += write_chunk(chunk, stream_, *group.NextColumnChunk());
+    for (const auto& chunk : chunks) {
+      size += write_chunk(chunk, compressor_, *stream_, *group.NextColumnChunk());
+    }
     group.set_num_rows(std::exchange(rows_, 0));
     group.Finish(size);
   }
 
-  std::shared_ptr<Stream> stream_;
+  std::unique_ptr<Stream> stream_;
   std::shared_ptr<arrow::Schema> schema_;
   ThreadPool* pool_;
   std::shared_ptr<parquet::WriterProperties> properties_ = make_properties();
