@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "io/object_store.h"
+#include "sql/segment_checks.h"
 #include "wal/deadletter_table.h"
 #include "wal/held_rows.h"
 #include "wal/segment_store.h"
@@ -15,26 +16,13 @@
 namespace skippr::sql {
 namespace {
 
-/// Hashing this much takes some milliseconds. Hashing it all could cost far more than the query.
-constexpr std::int64_t kHashedBytes = 64 << 20;
-
 std::vector<WalFile> files_of(std::span<const Segment> segments, const WalFolder& folder) {
+  check_segments(segments, folder);
   std::vector<WalFile> files;
-  std::int64_t bytes = 0;
   for (const Segment& segment : segments) {
-    // A bucket checks its own objects, and to hash one would be to fetch all of it.
-    if (folder.segments().bucket()) {
-      files.push_back({folder.name_of(segment), segment.commit, segment.replaces});
-      continue;
-    }
-    const std::filesystem::path path = std::filesystem::absolute(folder.name_of(segment));
-    bytes += segment.bytes;
-    std::error_code missing;
-    if (bytes <= kHashedBytes ||
-        std::cmp_not_equal(std::filesystem::file_size(path, missing), segment.bytes)) {
-      folder.verify(segment);
-    }
-    files.push_back({file_uri(path), segment.commit, segment.replaces});
+    std::string uri = folder.name_of(segment);
+    if (!folder.segments().bucket()) uri = file_uri(std::filesystem::absolute(uri));
+    files.push_back({std::move(uri), segment.commit, segment.replaces});
   }
   return files;
 }
