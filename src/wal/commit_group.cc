@@ -97,7 +97,6 @@ void CommitGroup::adopt(const std::string& table, const Schema& draft,
   for (const Segment& segment : foreign.segments) {
     commit_.segments.emplace_back(segment).schema_version = staged.version;
     files_.push_back(segment.file);
-    wal_.folder().segments().vouch_for(segment.file);
   }
 }
 
@@ -189,8 +188,6 @@ void CommitGroup::finish(OpenSegments::iterator open) {
   segment.bytes = written.bytes;
   segment.checksum = written.checksum;
   open_.erase(open);
-  // The server has checked each upload against its MD5.
-  if (SegmentStore& store = wal_.folder().segments(); store.bucket()) store.vouch_for(segment.file);
 }
 
 void CommitGroup::close(Commit progress) {
