@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "wal/local_journal_store.h"
 #include "wal/segment_store.h"
 #include "wal/shared/shared_journal_store.h"
 
@@ -35,11 +36,12 @@ SwapStoreMaker swap_store_for(const Options& skippr, const std::string& identity
 }
 
 std::shared_ptr<SegmentStore> segments_in_s3(const Options& skippr, const std::string& identity,
-                                             const std::stop_token& stop) {
+                                             const LocalState& local, const std::stop_token& stop) {
   const std::string bucket =
       bucket_named(skippr, skippr.has("wal_s3_bucket") ? "wal_s3_bucket" : "skippr_s3_bucket");
   return make_s3_segment_store(fmt::format("s3://{}/{}/{}/segments", bucket, kS3Folder, identity),
-                               static_cast<std::int64_t>(skippr.bytes("memory_limit") / 8), stop);
+                               local, static_cast<std::int64_t>(skippr.bytes("memory_limit") / 8),
+                               stop);
 }
 
 }  // namespace
@@ -52,13 +54,15 @@ std::string identity_of(const ResolvedPipeline& pipeline) {
 WalFolder state_folder(const ResolvedPipeline& pipeline, const Runtime& runtime) {
   const Options& skippr = pipeline.skippr;
   const std::string identity = identity_of(pipeline);
-  const auto root = (pipeline.options.path("data_dir") / identity).lexically_normal();
+  const auto data_dir = pipeline.options.path("data_dir").lexically_normal();
+  const auto root = data_dir / identity;
+  const LocalState local{root, data_dir};
   const bool is_in_s3 = skippr.text("skipprd_el_storage_mode") == "s3";
+  auto segments = is_in_s3 ? segments_in_s3(skippr, identity, local, runtime.stop)
+                           : make_disk_segment_store(local, *runtime.disk);
   if (!is_in_s3 && skippr.object("store").text("type") != "dynamodb") {
-    return WalFolder(root, *runtime.disk);
+    return {root, std::move(segments), make_local_journal_store(root, *runtime.disk)};
   }
-  auto segments = is_in_s3 ? segments_in_s3(skippr, identity, runtime.stop)
-                           : make_disk_segment_store(root / "segments", *runtime.disk);
   const SharingTerms terms{std::chrono::seconds(skippr.integer("lease_seconds")),
                            std::chrono::seconds(skippr.integer("wal_grace_seconds"))};
   return {root, std::move(segments),

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "io/aws/s3_store.h"
+#include "io/private_files.h"
 
 namespace skippr {
 namespace {
@@ -15,12 +16,17 @@ constexpr std::int64_t kPartBytes = 8 << 20;
 
 class DiskSegmentStore final : public SegmentStore {
  public:
-  DiskSegmentStore(fs::path folder, Disk& disk) : folder_(std::move(folder)), disk_(disk) {}
+  DiskSegmentStore(LocalState state, Disk& disk)
+      : state_(std::move(state)), folder_(state_.root / "segments"), disk_(disk) {}
 
   std::string location() const override { return folder_; }
-  void prepare() override { disk_.create_folders(folder_); }
   void sync() override { disk_.sync_folder(folder_); }
   void remove(const std::string& file) override { disk_.remove(folder_ / file); }
+
+  void prepare() override {
+    disk_.create_folders(folder_);
+    restrict_access(state_.root, state_.data_dir);
+  }
 
   std::unique_ptr<FileWriter> create(const std::string& file) override {
     return disk_.create(folder_ / file);
@@ -44,20 +50,29 @@ class DiskSegmentStore final : public SegmentStore {
   }
 
  private:
+  LocalState state_;
   fs::path folder_;
   Disk& disk_;
 };
 
 class S3SegmentStore final : public SegmentStore {
  public:
-  S3SegmentStore(std::string folder, std::int64_t memory_budget, std::stop_token stop)
+  S3SegmentStore(std::string folder, LocalState state, std::int64_t memory_budget,
+                 std::stop_token stop)
       : folder_(std::move(folder)),
+        state_(std::move(state)),
         store_(aws::make_s3_store({}, {.part_bytes = kPartBytes, .bytes_in_flight = memory_budget},
                                   std::move(stop))) {}
 
   std::string location() const override { return folder_; }
   std::shared_ptr<ObjectStore> bucket() const override { return store_; }
   void remove(const std::string& file) override { store_->remove(name_of(file)); }
+
+  /// Spills and the records of runs stay on this host.
+  void prepare() override {
+    local_disk().create_folders(state_.root);
+    restrict_access(state_.root, state_.data_dir);
+  }
 
   std::unique_ptr<FileWriter> create(const std::string& file) override {
     return store_->create(name_of(file));
@@ -82,6 +97,7 @@ class S3SegmentStore final : public SegmentStore {
 
  private:
   std::string folder_;
+  LocalState state_;
   std::shared_ptr<aws::S3Store> store_;
 };
 
@@ -91,23 +107,15 @@ void SegmentStore::discard(const std::string& file) try { remove(file); } catch 
   // A later writer finds it, and any error under way matters more.
 }
 
-void SegmentStore::vouch_for(const std::string& file) {
-  const std::scoped_lock lock(mutex_);
-  vouched_.insert(file);
+std::shared_ptr<SegmentStore> make_disk_segment_store(LocalState state, Disk& disk) {
+  return std::make_shared<DiskSegmentStore>(std::move(state), disk);
 }
 
-bool SegmentStore::take_voucher(const std::string& file) {
-  const std::scoped_lock lock(mutex_);
-  return vouched_.erase(file) > 0;
-}
-
-std::shared_ptr<SegmentStore> make_disk_segment_store(fs::path folder, Disk& disk) {
-  return std::make_shared<DiskSegmentStore>(std::move(folder), disk);
-}
-
-std::shared_ptr<SegmentStore> make_s3_segment_store(std::string folder, std::int64_t memory_budget,
+std::shared_ptr<SegmentStore> make_s3_segment_store(std::string folder, LocalState state,
+                                                    std::int64_t memory_budget,
                                                     std::stop_token stop) {
-  return std::make_shared<S3SegmentStore>(std::move(folder), memory_budget, std::move(stop));
+  return std::make_shared<S3SegmentStore>(std::move(folder), std::move(state), memory_budget,
+                                          std::move(stop));
 }
 
 }  // namespace skippr

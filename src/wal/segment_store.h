@@ -2,8 +2,6 @@
 
 #include <filesystem>
 #include <memory>
-#include <mutex>
-#include <set>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -44,23 +42,21 @@ class SegmentStore {
 
   /// Removes a file that nothing refers to, if it can.
   void discard(const std::string& file);
-
-  /// Spares a file that has just been written its next check, which would fetch all of it.
-  void vouch_for(const std::string& file);
-
-  /// True once for each vouch_for().
-  bool take_voucher(const std::string& file);
-
- private:
-  std::mutex mutex_;
-  std::set<std::string> vouched_;
 };
 
-/// `disk` must outlive it.
-std::shared_ptr<SegmentStore> make_disk_segment_store(std::filesystem::path folder, Disk& disk);
+/// A pipeline's folder on this host, which SegmentStore::prepare() creates and keeps private.
+struct LocalState {
+  std::filesystem::path root;
+  /// Those who share this folder, which holds `root`, are not shut out.
+  std::filesystem::path data_dir;
+};
+
+/// For the folder `segments` in `state.root`. `disk` must outlive it.
+std::shared_ptr<SegmentStore> make_disk_segment_store(LocalState state, Disk& disk);
 
 /// `folder` is an `s3://` URI. Uploads in flight take about `memory_budget` bytes at most.
-std::shared_ptr<SegmentStore> make_s3_segment_store(std::string folder, std::int64_t memory_budget,
+std::shared_ptr<SegmentStore> make_s3_segment_store(std::string folder, LocalState state,
+                                                    std::int64_t memory_budget,
                                                     std::stop_token stop);
 
 }  // namespace skippr

@@ -27,13 +27,13 @@ Error damaged(const std::string& name, const Segment& segment, std::string_view 
                   segment.table, fault),
       "Restore that file from a backup: it is never skipped, so later rows wait behind it. Failing "
       "that, `skipprd sync --full-refresh` loads the table again if its source and sink allow, and "
-      "RESET PIPELINE gives up all undelivered rows."};
+      "`RESET PIPELINE <name> FORCE` gives up all undelivered rows."};
 }
 
 }  // namespace
 
 WalFolder::WalFolder(const fs::path& root, Disk& disk)
-    : WalFolder(root, make_disk_segment_store(root / "segments", disk),
+    : WalFolder(root, make_disk_segment_store({root, root.parent_path()}, disk),
                 make_local_journal_store(root, disk)) {}
 
 WalFolder::WalFolder(fs::path root, std::shared_ptr<SegmentStore> segments,
@@ -91,7 +91,6 @@ ParquetReader WalFolder::read(const Segment& segment) const {
 }
 
 void WalFolder::verify(const Segment& segment) const {
-  if (segments_->take_voucher(segment.file)) return;
   // A block from a disk should fit the processor's cache, and one from a bucket be worth a request.
   const std::int64_t block_bytes = segments_->bucket() ? 8 << 20 : 256 << 10;
   const auto file = open(segment);
