@@ -13,9 +13,9 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include "base/random.h"
 #include "base/stop.h"
 #include "base/text.h"
+#include "io/private_files.h"
 
 namespace skippr::sql {
 namespace {
@@ -83,6 +83,10 @@ struct Database::Connection {
 
   [[noreturn]] void fail(std::string_view message) const {
     throw_if_stopped(stop);
+    if (message.contains("ZSTD Decompression failure")) {
+      throw Error(ErrorKind::kCorruptState, "a page of a Parquet file fails its checksum",
+                  "Run `skipprd verify`, which names a damaged segment and the cures.");
+    }
     const bool transient = message.starts_with("IO Error") || message.starts_with("HTTP Error") ||
                            message.starts_with("Out of Memory");
     throw Error(transient ? ErrorKind::kRetryable : ErrorKind::kConfig, std::string(trim(message)));
@@ -92,6 +96,7 @@ struct Database::Connection {
     call(driver.DatabaseSetOption, &database, key, value.c_str());
   }
 
+  ScratchFolder scratch;
   AdbcDriver driver = load_driver();
   AdbcDatabase database{};
   AdbcConnection connection{};
@@ -115,7 +120,7 @@ Database::Database(const DatabaseOptions& options, std::stop_token stop)
     c.set_option("allow_persistent_secrets", "false");
   }
   // DuckDB makes this folder only if a query must spill, and removes it.
-  const auto spill = std::filesystem::temp_directory_path() / ("skippr-sql-" + random_uuid());
+  const auto spill = c.scratch.path() / "spill";
   c.set_option("temp_directory", spill);
   c.set_option("custom_extension_repository", spill / "no-extensions");
   if (options.threads > 0) c.set_option("threads", std::to_string(options.threads));

@@ -12,6 +12,7 @@
 
 #include "io/arrow_status.h"
 #include "io/disk.h"
+#include "io/private_files.h"
 
 namespace skippr {
 namespace {
@@ -29,7 +30,7 @@ IpcOptions ipc_options() {
 
 SpillFile::SpillFile(const std::filesystem::path& folder, std::shared_ptr<arrow::Schema> schema)
     : action_("sort rows in a temporary file in " + folder.string()), schema_(std::move(schema)) {
-  const std::filesystem::path file = temporary_sibling(folder / "spill");
+  const std::filesystem::path file = create_private_file(folder);
   output_ = check(arrow::io::FileOutputStream::Open(file), action_);
   auto input = arrow::io::ReadableFile::Open(file);
   local_disk().remove(file);
