@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "engine/decode_rules.h"
 #include "engine/exclusive_sinks.h"
+#include "engine/pipeline_outputs.h"
 #include "engine/plugins.h"
 #include "engine/registry.h"
 
@@ -39,12 +40,18 @@ std::optional<Options> schema_sink_for(const ResolvedConnector& data_sink,
               "Remove the schema_sink: other sinks define their own tables.");
 }
 
-void make_source(Pipeline& pipeline, const std::optional<std::filesystem::path>& config_file) {
+/// `config` is null in a process that lists no files.
+void make_source(Pipeline& pipeline, const Config* config) {
   const ResolvedPipeline& resolved = pipeline.resolved;
   ConnectorContext context = context_for(resolved, pipeline.runtime);
   context.own_paths = {resolved.options.path("data_dir"), pipeline.folder.root().parent_path()};
   context.read_ahead_bytes = context.memory_limit / 4;
-  if (config_file) context.own_paths.push_back(*config_file);
+  if (config != nullptr) {
+    if (config->file()) context.own_paths.push_back(*config->file());
+    const Outputs outputs = outputs_to_avoid(*config, resolved);
+    context.own_paths.append_range(outputs.local_paths);
+    context.own_s3_folders = outputs.s3_folders;
+  }
   for (const Sink* sink : {pipeline.sink.get(), pipeline.deadletter_sink.get()}) {
     if (sink == nullptr) continue;
     context.own_paths.append_range(sink->local_paths());
@@ -107,7 +114,7 @@ Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runti
       deadletter_sink(make_sink(resolved.deadletter_sink, resolved, runtime)),
       stream_source(std::move(own_source)),
       settings(load_settings(resolved)) {
-  if (!stream_source) make_source(*this, config.file());
+  if (!stream_source) make_source(*this, &config);
   settings.poll_interval = poll_interval(*this);
   rules = decode_rules(resolved, source ? &source->rules() : nullptr);
   require_exclusive_sink(config, resolved);
@@ -131,7 +138,7 @@ Pipeline::Pipeline(ResolvedPipeline source_only, Runtime pipeline_runtime)
       resolved(std::move(source_only)),
       folder(state_folder(resolved, runtime)),
       settings(load_settings(resolved)) {
-  make_source(*this, std::nullopt);
+  make_source(*this, nullptr);
   rules = decode_rules(resolved, &source->rules());
 }
 

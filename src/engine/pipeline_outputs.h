@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "config/config.h"
+
+namespace skippr {
+
+/// Places that pipelines write to, in the forms of Sink::local_paths() and Sink::s3_folders().
+struct Outputs {
+  std::vector<std::filesystem::path> local_paths;
+  std::vector<std::string> s3_folders;
+};
+
+/// The state and the sinks of all pipelines of `config`, which the source of `reader` must pass
+/// over. A place is left out if that source points at it or into it, since that is on purpose.
+///
+/// A pipeline counts even if its secrets are not set here. Sinks from a plugin registry do not,
+/// because only running one would tell where it writes.
+Outputs outputs_to_avoid(const Config& config, const ResolvedPipeline& reader);
+
+}  // namespace skippr
