@@ -10,6 +10,7 @@
 #include "base/version.h"
 #include "config/reference.h"
 #include "config/sections.h"
+#include "config/sink_variables.h"
 
 namespace skippr {
 namespace {
@@ -119,13 +120,9 @@ class PipelineResolver {
   }
 
   std::optional<ResolvedConnector> sink_from_environment() const {
-    const Place place{.path = "DATA_OUTPUT_PLUGIN_NAME"};
-    const std::string plugin = surroundings_.environment(place.path).value_or("");
-    if (plugin.empty()) return std::nullopt;
-    const ConnectorSpec* spec = layout_.find_plugin(kDataSink, plugin);
-    if (spec == nullptr) {
-      place.fail("names no data sink plugin", suggest(plugin, layout_.plugin_names(kDataSink)));
-    }
+    const ConnectorSpec* spec = sink_from_variables(layout_, surroundings_.environment);
+    if (spec == nullptr) return std::nullopt;
+    const std::string& plugin = spec->plugin;
     return ResolvedConnector{
         .name = ascii_lower(plugin),
         .spec = *spec,
