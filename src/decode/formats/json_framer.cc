@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <vector>
 
 #include "base/text.h"
 #include "decode/formats/text_block.h"
@@ -100,6 +101,37 @@ bool JsonFramer::filled_its_line(std::string_view record) const {
   const std::size_t next = skip_while(text_, at_, [](char c) { return is_padding(c) || c == ','; });
   const std::string_view rest = text_.substr(next);
   return (rest.starts_with('\n') || rest.starts_with("\r\n")) && !record.contains('\n');
+}
+
+bool JsonFramer::overran_its_element(std::string_view record) const {
+  if (!layout_.in_array) return false;
+  const std::size_t start = at_ - record.size();
+  const std::size_t line_start = start - indent_before(start);
+  const char before = line_start > 0 ? text_[line_start - 1] : '\n';
+  // Where elements share a line, any later object on a broken one's line may be an element.
+  const std::size_t shared_end =
+      was_broken_ && (before == ',' || before == '[') ? line_end(record, 0) : 0;
+  // Elsewhere, only one that is in no list. Quotes cannot be trusted, so they are not followed.
+  std::vector<int> open_lists = {0};  // Directly in each open object.
+  int lists = 0;
+  for (std::size_t at = 0; at < record.size(); ++at) {
+    const char c = record[at];
+    if (c == '{') {
+      const std::size_t mark = last_mark_before(record, at);
+      const bool follows_comma = mark != kNone && record[mark] == ',';
+      const bool has_key = record.substr(skip_while(record, at + 1, is_space)).starts_with('"');
+      if (follows_comma && (at < shared_end || (lists == 0 && has_key))) return true;
+      open_lists.push_back(0);
+    } else if (c == '}' && open_lists.size() > 1) {
+      lists -= open_lists.back();
+      open_lists.pop_back();
+    } else if (c == '[' || (c == ']' && open_lists.back() > 0)) {
+      const int step = c == '[' ? 1 : -1;
+      open_lists.back() += step;
+      lists += step;
+    }
+  }
+  return false;
 }
 
 JsonFramer::Scan JsonFramer::ran_out() const {

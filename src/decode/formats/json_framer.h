@@ -37,6 +37,10 @@ class JsonFramer {
   /// Whether `record`, just taken, had its line to itself.
   bool filled_its_line(std::string_view record) const;
 
+  /// Whether `record`, just taken and not valid, has run on into later elements of its array.
+  /// Nothing then tells where they begin and end.
+  bool overran_its_element(std::string_view record) const;
+
   std::size_t position() const { return at_; }
   JsonLayout layout() const { return layout_; }
 

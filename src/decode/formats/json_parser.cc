@@ -5,8 +5,10 @@
 #include <string>
 #include <utility>
 
+#include <fmt/format.h>
 #include <simdjson.h>
 
+#include "base/error.h"
 #include "decode/formats/json_framer.h"
 #include "decode/values/numbers.h"
 
@@ -175,9 +177,19 @@ Failure explain(error_code error, std::string_view record, const Limits& limits)
   }
 }
 
-}  // namespace
+[[noreturn]] void throw_overrun(const Chunk& chunk, std::string_view record) {
+  const std::string_view before(chunk.text.begin(), record.begin());
+  throw Error(ErrorKind::kSource,
+              fmt::format("line {}: the element at byte {} has a string or a bracket that is not "
+                          "closed, so the rest of its array cannot be read",
+                          chunk.first_line + count_lines(before, chunk.line_end),
+                          chunk.offset + std::ssize(before)),
+              "Mend that element. Nothing from there on has been loaded.");
+}
 
-void parse_json(std::string_view text, JsonLayout layout, const Limits& limits, RecordSink& sink) {
+/// `chunk` is null unless an overrun is to be thrown.
+void parse_records(std::string_view text, JsonLayout layout, const Limits& limits, RecordSink& sink,
+                   const Chunk* chunk) {
   JsonFramer framer(text, layout, limits.max_nesting, /*complete=*/true);
   RecordParser parser(limits.max_nesting);
   bool expect_lines = true;
@@ -191,11 +203,22 @@ void parse_json(std::string_view text, JsonLayout layout, const Limits& limits, 
     const std::string_view record = framer.take().value_or("");
     expect_lines = framer.filled_its_line(record);
     if (const error_code error = parser.parse(record); error != simdjson::SUCCESS) {
+      if (chunk != nullptr && framer.overran_its_element(record)) throw_overrun(*chunk, record);
       sink.reject(explain(error, record, limits), record);
     } else {
       sink.accept(parser.record(), record);
     }
   }
+}
+
+}  // namespace
+
+void parse_json(std::string_view text, JsonLayout layout, const Limits& limits, RecordSink& sink) {
+  parse_records(text, layout, limits, sink, nullptr);
+}
+
+void parse_json(const Chunk& chunk, const Limits& limits, RecordSink& sink) {
+  parse_records(chunk.text, std::get<JsonLayout>(chunk.content), limits, sink, &chunk);
 }
 
 bool is_json(std::string_view text) {
