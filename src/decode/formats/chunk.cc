@@ -51,8 +51,8 @@ void Chunk::set_text(std::string bytes) {
 void parse_chunk(const Chunk& chunk, const Limits& limits, RecordSink& sink) {
   SizeGuard guard(chunk, limits, sink);
   RecordSink& guarded = chunk.text.size() > limits.max_record_bytes ? guard : sink;
-  if (const auto* json = std::get_if<JsonLayout>(&chunk.content)) {
-    parse_json(chunk.text, *json, limits, guarded);
+  if (std::holds_alternative<JsonLayout>(chunk.content)) {
+    parse_json(chunk, limits, guarded);
   } else if (const auto* rows = std::get_if<Rows>(&chunk.content)) {
     parse_rows(**rows, limits, sink);
   } else {
