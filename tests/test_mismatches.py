@@ -32,8 +32,6 @@ def numbers(sink):
 
 
 def test_a_table_that_has_gone_back_or_away_is_noticed_with_nothing_to_deliver(sink):
-    # Taking files out of a folder is common, and later ones do not depend on them.
-    status = 0 if isinstance(sink, FOLDERS) else 1
     load(sink, 0)
     restore = sink.back_up()
     load(sink, 1)
@@ -41,13 +39,90 @@ def test_a_table_that_has_gone_back_or_away_is_noticed_with_nothing_to_deliver(s
 
     restore()
     assert "lacks rows that were delivered (it has commit 1 of 2)" in (
-        sink.sync(status)["stderr"].replace(" and have left the WAL", "")
+        sink.sync(status=1)["stderr"].replace(" and have left the WAL", "")
     )
-    assert "lacks rows that were delivered" in load(sink, 2, status)
-    assert numbers(sink) == ([0] if status else [0, 2])
+    assert "lacks rows that were delivered" in load(sink, 2, status=1)
+    assert numbers(sink) == [0]
 
     sink.drop()
-    assert "lacks rows that were delivered" in sink.sync(status)["stderr"]
+    assert "lacks rows that were delivered" in sink.sync(status=1)["stderr"]
+
+
+@pytest.fixture(params=FOLDERS)
+def folder(request, project):
+    """A folder sink that has had the row 0."""
+    sink = request.param(project, request)
+    sink.configure()
+    load(sink, 0)
+    return sink
+
+
+def test_a_folder_that_was_moved_away_on_purpose_can_be_written_again(folder):
+    folder.drop()
+    assert "it is empty or gone" in diagnose(folder, status=1)
+    assert "allow_missing_files: true" in load(folder, 1, status=1)
+    ((plugin, block),) = folder.block.items()
+    sinks.attach(folder.project, "data_sink", {plugin: {**block, "allow_missing_files": True}})
+    folder.sync()
+    folder.configure()
+    load(folder, 2)
+    assert numbers(folder) == [1, 2]
+
+
+def test_a_folder_that_was_lost_can_be_loaded_again(folder):
+    folder.drop()
+    assert "RESET PIPELINE p FORCE" in load(folder, 1, status=1)
+    folder.project.query("RESET PIPELINE p FORCE")
+    folder.sync()
+    assert numbers(folder) == [0, 1]
+
+
+def test_a_consumer_may_take_files_if_it_leaves_the_hidden_one(project, request):
+    sink = sinks.File(project, request)
+    sink.configure()
+    load(sink, 0)
+    for partition in (sink.folder / "t").glob("p_*"):
+        shutil.rmtree(partition)
+    load(sink, 1)
+    assert numbers(sink) == [1]
+    project.run("verify", status=1)
+
+
+def test_a_copy_without_hidden_files_is_judged_by_its_other_files(project, request):
+    sink = sinks.File(project, request)
+    sink.configure()
+    load(sink, 0)
+    load(sink, 1)
+    next((sink.folder / "t").glob(".*")).unlink()
+    last = max(sink.folder.rglob("*.parquet"))
+    aside = last.rename(project.root / "aside")
+    assert "it has commit 1 of 2" in sink.sync(status=1)["stderr"]
+    aside.rename(last)
+    load(sink, 2)
+    assert numbers(sink) == [0, 1, 2]
+
+
+def test_a_deadletter_folder_that_has_gone_holds_up_only_deadletters(project, monkeypatch):
+    project.configure(lake=True, deadletters=True)
+    project.write("a.json", numbered(1) + "{first\n")
+    project.sync()
+    shutil.rmtree(project.root / "dead")
+    project.write("b.json", numbered(2, 1) + "{second\n")
+    assert "_dl_p lacks rows that were delivered" in project.sync(status=1)["stderr"]
+    assert project.iceberg().scan().to_arrow().num_rows == 2
+    monkeypatch.setenv("DATA_OUTPUT_ALLOW_MISSING_FILES", "true")
+    project.sync()
+    assert [letter["record"] for letter in project.deadletters()] == ["{second"]
+
+
+def test_a_role_that_cannot_read_the_hidden_file_doubles_nothing(project, request, proxy):
+    sink = sinks.S3(project, request)
+    sink.configure()
+    load(sink, 0)
+    shutil.rmtree(project.state)
+    proxy.intercept = lambda call: None if call.method == "PUT" else 403
+    assert "s3:ListBucket and s3:GetObject" in sink.sync(status=1)["stderr"]
+    assert numbers(sink) == [0]
 
 
 def test_a_state_folder_that_is_old_or_lost_doubles_and_skips_nothing(sink, project):

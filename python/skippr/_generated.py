@@ -705,11 +705,14 @@ class DataSinkFile(DeadletterSink):
     Attributes:
         output_dir: The folder to write to. Required here or in `DATA_OUTPUT_PATH`.
         format: Parquet, or JSON Lines. Default: `parquet`.
+        allow_missing_files: Go on if a table's folder was removed or rolled back. Its rows are not
+            sent again. Variable: `DATA_OUTPUT_ALLOW_MISSING_FILES`. Default: `false`.
         version: Refuse to run with any other release of this connector.
     """
 
     output_dir: str | PathLike[str] | EnvRef | None = None
     format: Literal["parquet", "json"] | EnvRef | None = None
+    allow_missing_files: bool | EnvRef | None = None
     version: str | EnvRef | None = None
 
     _plugin = "File"
@@ -728,6 +731,8 @@ class DataSinkS3(DeadletterSink):
             `DATA_OUTPUT_MAX_ASYNC_UPLOADS`. Default: `16`.
         multipart_part_bytes: A larger file is uploaded in parts of this size. Variable:
             `PARQUET_MULTIPART_PART_BYTES`. Default: `64MiB`.
+        allow_missing_files: Go on if a table's folder was removed or rolled back. Its rows are not
+            sent again. Variable: `DATA_OUTPUT_ALLOW_MISSING_FILES`. Default: `false`.
         format: Parquet, or JSON Lines. Default: `parquet`.
         version: Refuse to run with any other release of this connector.
     """
@@ -738,6 +743,7 @@ class DataSinkS3(DeadletterSink):
     endpoint_url: str | EnvRef | None = None
     max_async_uploads: int | EnvRef | None = None
     multipart_part_bytes: int | str | EnvRef | None = None
+    allow_missing_files: bool | EnvRef | None = None
     format: Literal["parquet", "json"] | EnvRef | None = None
     version: str | EnvRef | None = None
 
@@ -763,6 +769,8 @@ class DataSinkAthena(DeadletterSink):
             `DATA_OUTPUT_MAX_ASYNC_UPLOADS`. Default: `16`.
         multipart_part_bytes: A larger file is uploaded in parts of this size. Variable:
             `PARQUET_MULTIPART_PART_BYTES`. Default: `64MiB`.
+        allow_missing_files: Go on if a table's folder was removed or rolled back. Its rows are not
+            sent again. Variable: `DATA_OUTPUT_ALLOW_MISSING_FILES`. Default: `false`.
         glue_max_concurrency: The most calls to Glue that are made at once. Variable:
             `GLUE_MAX_CONCURRENCY`. Default: `2`.
         version: Refuse to run with any other release of this connector.
@@ -777,6 +785,7 @@ class DataSinkAthena(DeadletterSink):
     endpoint_url: str | EnvRef | None = None
     max_async_uploads: int | EnvRef | None = None
     multipart_part_bytes: int | str | EnvRef | None = None
+    allow_missing_files: bool | EnvRef | None = None
     glue_max_concurrency: int | EnvRef | None = None
     version: str | EnvRef | None = None
 
@@ -996,6 +1005,7 @@ class SchemaSinkGlue(SchemaSink):
         endpoint_url: Ignored: the data sink's holds.
         max_async_uploads: Ignored: the data sink's holds.
         multipart_part_bytes: Ignored: the data sink's holds.
+        allow_missing_files: Ignored: the data sink's holds.
         glue_max_concurrency: The most calls to Glue that are made at once. Variable:
             `GLUE_MAX_CONCURRENCY`. Default: `2`.
         version: Refuse to run with any other release of this connector.
@@ -1010,6 +1020,7 @@ class SchemaSinkGlue(SchemaSink):
     endpoint_url: str | EnvRef | None = None
     max_async_uploads: int | EnvRef | None = None
     multipart_part_bytes: int | str | EnvRef | None = None
+    allow_missing_files: bool | EnvRef | None = None
     glue_max_concurrency: int | EnvRef | None = None
     version: str | EnvRef | None = None
 

@@ -42,7 +42,8 @@ std::vector<Option> bucket_options() {
            .default_value = "64MiB",
            .env = "PARQUET_MULTIPART_PART_BYTES",
            .min = aws::UploadLimits::kMinPartBytes,
-           .max = aws::UploadLimits::kMaxPartBytes}};
+           .max = aws::UploadLimits::kMaxPartBytes},
+          missing_files_option()};
 }
 
 std::vector<Option> athena_options() {
@@ -112,6 +113,7 @@ Folders read_folders(const Options& options, const ConnectorContext& context) {
   root.pop_back();
   return {.store = aws::make_s3_store(endpoint, limits, context.stop),
           .root = root,
+          .allow_missing_files = options.boolean("allow_missing_files"),
           .uploads = WindowSize{limits.concurrency, context.memory_limit / 4},
           .s3_folders = {s3_path(endpoint, bucket, folder)}};
 }

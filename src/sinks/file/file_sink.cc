@@ -13,6 +13,7 @@ std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& conte
   return make_folder_sink({.store = make_file_store(*context.disk),
                            .root = root,
                            .as_json = options.text("format") == "json",
+                           .allow_missing_files = options.boolean("allow_missing_files"),
                            .local_paths = {folder}},
                           context);
 }
@@ -32,7 +33,7 @@ Connector file_sink() {
   return {.spec = {.plugin = "File",
                    .role = ConnectorRole::kDataSink,
                    .help = "Files on a local disk, in a folder for each table and day.",
-                   .options = {output_dir, format_option()},
+                   .options = {output_dir, format_option(), missing_files_option()},
                    .takes_deadletters = true},
           .make_sink = make,
           .hand_over = hand_over};

@@ -1,23 +1,56 @@
 #include "sinks/file/folder_marker.h"
 
+#include <algorithm>
 #include <sstream>
-#include <utility>
 
 #include <fmt/format.h>
 
 #include "base/checksum.h"
 #include "base/error.h"
 #include "connector/lineage.h"
+#include "schema/names.h"
+#include "wal/reset_note.h"
+#include "wal/segment_name.h"
 
 namespace skippr {
+namespace {
 
-FolderMarkers::FolderMarkers(ObjectStore& store, const std::string& pipeline, Logger log)
+/// The last commit that the table's folder must have, or 0. A reset lets it start afresh.
+std::int64_t owed_commit(std::int64_t delivered, const WalState& wal) {
+  return delivered > last_reset(wal) ? delivered : 0;
+}
+
+/// The last commit that has a file in `folder`, or 0.
+std::int64_t last_commit_in(ObjectStore& store, const std::string& folder) {
+  std::int64_t last = 0;
+  for (const StoredObject& object : store.list(folder)) {
+    const std::string name = object.uri.substr(object.uri.rfind('/') + 1);
+    last = std::max(last, commit_in_name(name).value_or(0));
+  }
+  return last;
+}
+
+}  // namespace
+
+FolderMarkers::FolderMarkers(ObjectStore& store, const ConnectorContext& context,
+                             bool allow_missing_files)
     : store_(store),
-      name_(fmt::format("/.skippr-{:016x}", Checksum::of(pipeline))),
-      log_(std::move(log)) {}
+      name_(fmt::format("/.skippr-{:016x}", Checksum::of(context.identity))),
+      pipeline_(context.pipeline),
+      allow_missing_files_(allow_missing_files),
+      log_(context.log) {}
 
 std::optional<Marker> FolderMarkers::read(const std::string& folder) const {
-  const std::optional<std::string> text = store_.get(folder + name_);
+  std::optional<std::string> text;
+  try {
+    text = store_.get(folder + name_);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kConfig || !folder.starts_with("s3://")) throw;
+    throw Error(error.kind(), error.message(),
+                error.hint() +
+                    " Only that file shows whether delivering would double rows, so the sink "
+                    "needs s3:ListBucket and s3:GetObject as well as s3:PutObject.");
+  }
   if (!text) return std::nullopt;
   if (Marker marker; std::istringstream(*text) >> marker.wal_id >> marker.commit) return marker;
   throw Error(ErrorKind::kCorruptState, fmt::format("{}{} is damaged", folder, name_),
@@ -29,42 +62,38 @@ void FolderMarkers::write(const std::string& folder, const Marker& marker) {
 }
 
 void FolderMarkers::check(const std::string& folder, const Delivery& delivery) {
-  std::optional<Marker> marker;
-  try {
-    marker = read(folder);
-    if (!marker) check_unmarked(folder, delivery);
-  } catch (const Error& error) {
-    // Credentials that may only write are enough to deliver.
-    if (error.kind() != ErrorKind::kConfig) throw;
-    log_.info("{} is not compared with the WAL: {}", folder, error.message());
+  const std::optional<Marker> marker = read(folder);
+  if (marker) {
+    refuse_doubling(folder, *marker, delivery.wal, delivery.table,
+                    delivery.after == 0 && delivery.plan.empty());
   }
-  if (!marker) return;
-
-  refuse_doubling(folder, *marker, delivery.wal, delivery.table,
-                  delivery.after == 0 && delivery.plan.empty());
-  if (wal_of(*marker) != delivery.wal.id) {
+  if (marker && wal_of(*marker) != delivery.wal.id) {
     // Several hosts may well feed one folder, each from its own source.
-    warn_once(folder, "is also written from another state folder");
-  } else if (marker->commit < delivery.after) {
-    warn_once(folder, fmt::format("lacks rows that were delivered (it has commit {} of {}), as if "
-                                  "restored from a backup; they are not delivered again",
-                                  marker->commit, delivery.after));
+    if (warned_of_.insert(folder).second) {
+      log_.warn("{} is also written from another state folder", folder);
+    }
+    return;
   }
+  const std::int64_t owed = owed_commit(delivery.after, delivery.wal);
+  if (owed <= marker.value_or(Marker()).commit) return;
+  refuse_loss(folder, marker, owed);
+  write(folder, {delivery.wal.id, owed});
 }
 
 void FolderMarkers::check_lineage(const std::string& folder, const std::string& table,
                                   const WalFolder& state) const {
-  std::optional<Marker> marker;
-  try {
-    marker = read(folder);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kConfig) throw;
-  }
-  if (!marker) return;
-  // Read second, the journal has any commit that a running sync has put in the marker.
+  // A sync may be running. So what the marker must have is read before it, and what it may have
+  // after it.
   WalState wal = state.read_state();
-  const TableState& stored = wal.tables[table];
-  refuse_doubling(folder, *marker, wal, stored, stored.delivered_through == 0);
+  const std::int64_t owed = owed_commit(wal.tables[table].delivered_through, wal);
+  const std::optional<Marker> marker = read(folder);
+  if (marker) {
+    wal = state.read_state();
+    const TableState& stored = wal.tables[table];
+    refuse_doubling(folder, *marker, wal, stored, stored.delivered_through == 0);
+    if (wal_of(*marker) != wal.id) return;
+  }
+  if (owed > marker.value_or(Marker()).commit) refuse_loss(folder, marker, owed);
 }
 
 void FolderMarkers::refuse_doubling(const std::string& folder, const Marker& marker,
@@ -87,20 +116,22 @@ void FolderMarkers::refuse_doubling(const std::string& folder, const Marker& mar
       marker.commit));
 }
 
-void FolderMarkers::check_unmarked(const std::string& folder, const Delivery& delivery) {
-  if (delivery.after == 0) return;
-  if (store_.list(folder).empty()) {
-    warn_once(folder,
-              "lacks rows that were delivered: it is empty or gone, and they are not delivered "
-              "again");
-  } else {
-    // Up to format version 2, folders had no marker.
-    write(folder, {delivery.wal.id, delivery.after});
-  }
-}
-
-void FolderMarkers::warn_once(const std::string& folder, const std::string& message) {
-  if (warned_of_.insert(folder).second) log_.warn("{} {}", folder, message);
+void FolderMarkers::refuse_loss(const std::string& folder, const std::optional<Marker>& marker,
+                                std::int64_t delivered) const {
+  if (allow_missing_files_) return;
+  // A copy may leave out hidden files, and up to format version 2 there were none.
+  const std::int64_t found = marker ? marker->commit : last_commit_in(store_, folder);
+  if (found >= delivered) return;
+  throw Error(
+      ErrorKind::kCorruptState,
+      fmt::format("{} lacks rows that were delivered ({})", folder,
+                  found == 0 ? "it is empty or gone"
+                             : fmt::format("it has commit {} of {}", found, delivered)),
+      fmt::format(
+          "Restore that folder, or point the sink at it. If its files were taken away on "
+          "purpose, sync with the sink's `allow_missing_files: true`, once or for good. To "
+          "load the source again, remove the sink's folders and run RESET PIPELINE {} FORCE.",
+          sql_identifier(pipeline_)));
 }
 
 }  // namespace skippr

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/log.h"
+#include "connector/connector.h"
 #include "connector/sink.h"
 #include "io/object_store.h"
 
@@ -16,11 +17,12 @@ namespace skippr {
 /// folder and a state folder no longer belong together.
 class FolderMarkers {
  public:
-  /// `store` must outlive it. `pipeline` is ConnectorContext::identity.
-  FolderMarkers(ObjectStore& store, const std::string& pipeline, Logger log);
+  /// `store` must outlive it.
+  FolderMarkers(ObjectStore& store, const ConnectorContext& context, bool allow_missing_files);
 
-  /// Throws kCorruptState if delivering to `folder` could double rows. Files that have gone are
-  /// only a warning, since it is common to take them away.
+  /// Throws kCorruptState if delivering to `folder` could double rows, or if it has gone or was
+  /// rolled back. Files may be taken out of a folder that keeps its marker, as rows may be deleted
+  /// from a table: only `verify` tells of those.
   void check(const std::string& folder, const Delivery& delivery);
 
   /// Throws as a delivery of `table` from `state` would, and writes nothing.
@@ -34,11 +36,14 @@ class FolderMarkers {
   std::optional<Marker> read(const std::string& folder) const;
   void refuse_doubling(const std::string& folder, const Marker& marker, const WalState& wal,
                        const TableState& table, bool is_first_delivery) const;
-  void check_unmarked(const std::string& folder, const Delivery& delivery);
-  void warn_once(const std::string& folder, const std::string& message);
+  /// `delivered` is the last commit that the folder must have.
+  void refuse_loss(const std::string& folder, const std::optional<Marker>& marker,
+                   std::int64_t delivered) const;
 
   ObjectStore& store_;
   std::string name_;
+  std::string pipeline_;
+  bool allow_missing_files_;
   Logger log_;
   std::set<std::string> warned_of_;
 };

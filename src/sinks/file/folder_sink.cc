@@ -16,7 +16,8 @@ namespace {
 class FolderSink final : public Sink {
  public:
   FolderSink(Folders folders, const ConnectorContext& context)
-      : folders_(std::move(folders)), markers_(*folders_.store, context.identity, context.log) {}
+      : folders_(std::move(folders)),
+        markers_(*folders_.store, context, folders_.allow_missing_files) {}
 
   void deliver(const Delivery& delivery) override {
     const std::string location = location_of(delivery.name);
@@ -93,6 +94,15 @@ Option format_option() {
           .help = "Parquet, or JSON Lines.",
           .default_value = "parquet",
           .choices = {"parquet", "json"}};
+}
+
+Option missing_files_option() {
+  return {
+      .name = "allow_missing_files",
+      .type = OptionType::kBoolean,
+      .help = "Go on if a table's folder was removed or rolled back. Its rows are not sent again.",
+      .default_value = "false",
+      .env = "DATA_OUTPUT_ALLOW_MISSING_FILES"};
 }
 
 }  // namespace skippr

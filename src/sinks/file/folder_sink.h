@@ -20,6 +20,7 @@ struct Folders {
   /// A URI with no slash at its end.
   std::string root;
   bool as_json = false;
+  bool allow_missing_files = false;
   WindowSize uploads;
   /// Null if nothing describes the files.
   std::unique_ptr<GlueCatalog> catalog;
@@ -35,5 +36,8 @@ std::unique_ptr<Sink> make_folder_sink(Folders folders, const ConnectorContext& 
 
 /// The key `format`, for Folders::as_json.
 Option format_option();
+
+/// The key for Folders::allow_missing_files.
+Option missing_files_option();
 
 }  // namespace skippr
