@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "base/stop.h"
+#include "base/text.h"
 #include "schema/names.h"
 
 namespace skippr {
@@ -86,7 +87,12 @@ class RecordWriter::Outlet final : public StreamSource {
 };
 
 RecordWriter::RecordWriter(Session session, const std::optional<std::string>& name, RunHooks hooks)
-    : origin_{checked_table_name(name.value_or(session.pipeline())), "write"} {
+    : origin_{checked_table_name(name.value_or(session.pipeline())), "write"},
+      on_failure_(hooks.on_failure) {
+  hooks.on_progress = [this, tell = std::move(hooks.on_progress)](const Progress& progress) {
+    committed_ = progress.durable;
+    if (tell) tell(progress);
+  };
   run_ = std::async(std::launch::async, [this, own = std::move(session), with = std::move(hooks)] {
     try {
       SyncReport report = own.write(std::make_unique<Outlet>(*this, with.stop), with);
@@ -145,7 +151,19 @@ void RecordWriter::add_rows(const Rows& rows) {
 SyncReport RecordWriter::commit() {
   wait_until_ready();
   announce(is_complete_);
-  return run_.get();
+  SyncReport report;
+  try {
+    report = run_.get();
+  } catch (const Error& error) {
+    if (committed_.read == 0) throw;
+    report = {.counts = committed_, .pending = committed_.committed, .failures = {error}};
+  }
+  if (committed_.read == 0) return report;
+  for (const Error& failure : std::exchange(report.failures, {})) {
+    if (!on_failure_) continue;
+    on_failure_(failure.at("after committing " + counted(committed_.committed, "row")));
+  }
+  return report;
 }
 
 }  // namespace skippr

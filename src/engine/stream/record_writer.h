@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <future>
 #include <mutex>
 #include <optional>
@@ -27,8 +28,12 @@ class RecordWriter {
   void add_lines(std::string text);
   void add_rows(const Rows& rows);
 
-  /// Commits and delivers. The report's failures came after the commit.
+  /// Commits and delivers. Once the records are durable nothing fails the call, since its caller
+  /// would write them again: the hooks' on_failure is told, and the report has them as pending.
   SyncReport commit();
+
+  /// What is durable. For after commit(), even if that was interrupted.
+  const RecordCounts& committed() const { return committed_; }
 
  private:
   class Outlet;
@@ -38,6 +43,9 @@ class RecordWriter {
   void hand_over(Chunk chunk, std::int64_t records);
 
   Origin origin_;
+  std::function<void(const Error&)> on_failure_;
+  /// The run's thread sets it.
+  RecordCounts committed_;
   std::int64_t records_ = 0;
   std::int64_t bytes_ = 0;
 
