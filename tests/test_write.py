@@ -15,6 +15,7 @@ import pyarrow as pa
 import pytest
 
 import skippr
+from sinks import attach
 
 UTC = dt.timezone.utc
 PADDING = "x" * 1000
@@ -230,10 +231,35 @@ def test_an_error_of_the_engine_commits_nothing(project):
     assert session.df().num_rows == 0
 
 
-def test_a_sink_that_is_down_says_that_the_rows_are_committed(project):
+def test_a_write_whose_sink_is_down_returns_with_its_rows_pending(project, caplog):
     session = open_session(project, lake=True)
     project.warehouse.touch()
-    with pytest.raises(skippr.Error, match="committed 1 row: do not repeat it"):
-        session.write([{"n": 1}])
+    counts = session.write([{"n": 1}])
+    assert [counts[key] for key in ("total_rows", "delivered", "pending")] == [1, 0, 1]
+    assert "after committing 1 row: cannot deliver 1 row" in caplog.text
+    with pytest.raises(skippr.Error, match="cannot deliver 1 row"):
+        session.write([])
     project.warehouse.unlink()
     assert session.write([])["delivered"] == 1
+
+
+def test_an_interruption_after_the_commit_says_what_is_committed(project, proxy, bucket):
+    project.configure()
+    attach(project, "data_sink", {"S3": {"s3_bucket": bucket.name}})
+    once = threading.Lock()
+
+    def interrupt(_request):
+        if once.acquire(blocking=False):
+            os.kill(os.getpid(), signal.SIGINT)
+        return 503
+
+    proxy.intercept = interrupt
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt) as caught:
+            project.session().write([{"n": 1}, {"n": 2}])
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert caught.value.committed_rows == 2
+    proxy.intercept = lambda _request: None
+    assert project.session().write([])["delivered"] == 2

@@ -132,16 +132,13 @@ class BoundWriter {
     call_engine(*log_, stop_, [&] { writer_->add_rows(rows); });
   }
 
-  nb::dict commit() {
-    const SyncReport report = call_engine(*log_, stop_, [&] { return writer_->commit(); });
-    try {
-      return to_dict(report);
-    } catch (const Error& error) {
-      if (report.counts.committed == 0) throw;
-      const std::string hint = fmt::format("This call committed {}: do not repeat it. {}",
-                                           counted(report.counts.committed, "row"), error.hint());
-      throw Error(error.kind(), error.message(), std::string(trim(hint)));
-    }
+  nb::dict commit() try {
+    return to_dict(call_engine(*log_, stop_, [&] { return writer_->commit(); }));
+  } catch (const nb::python_error& raised) {
+    // A signal handler's exception must go on, even if it comes after the commit.
+    raised.value().attr("committed_rows") = writer_->committed().committed;
+    log_->flush();
+    throw;
   }
 
   /// Drops whatever is not committed, and lets go of the lease. No other call may follow.
