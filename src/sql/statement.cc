@@ -39,7 +39,8 @@ constexpr const char* kAlterForms =
     "ALTER TABLE p.t takes RENAME COLUMN a TO b, MERGE COLUMN a INTO b, DROP COLUMN a, or "
     "ALTER COLUMN a TYPE t.";
 constexpr const char* kPipelineForms =
-    "Write SHOW, ENABLE, DISABLE, RESET or DROP, then PIPELINE and its name.";
+    "Write SHOW, ENABLE, DISABLE, RESET or DROP, then PIPELINE and its name. RESET and DROP "
+    "may end in FORCE.";
 constexpr const char* kTypes =
     "Choose from: VARCHAR, BIGINT, INTEGER, DOUBLE, FLOAT, DECIMAL(p,s) with p up to 38, BOOLEAN, "
     "DATE, TIMESTAMP, TIMESTAMPTZ, JSON, EPOCH_S, EPOCH_MS, EPOCH_US.";
@@ -84,7 +85,9 @@ class Parser {
     } else if (!tokens_.skip("PIPELINE") || (verb == Verb::kShow && at_end())) {
       return std::nullopt;
     }
-    return PipelineStatement{verb, name("the name of a pipeline")};
+    PipelineStatement parsed{verb, name("the name of a pipeline")};
+    parsed.force = (verb == Verb::kReset || verb == Verb::kDrop) && tokens_.skip("FORCE");
+    return parsed;
   }
 
   AlterTable alter_table() {

@@ -23,6 +23,8 @@ struct PipelineStatement {
 
   Verb verb = Verb::kShow;
   std::string pipeline;
+  /// RESET and DROP may discard rows that only the WAL has.
+  bool force = false;
 };
 
 using Statement = std::variant<AlterTable, PipelineStatement>;
