@@ -265,7 +265,7 @@ def test_segments_are_rewritten_and_replayed_in_the_bucket(project, in_s3):
     project.query("ALTER TABLE t ALTER COLUMN n TYPE string")
     assert project.session().replay()["total_rows"] == 1
     assert project.query("SELECT n FROM t ORDER BY n") == [["1"], ["x"]]
-    project.query("RESET PIPELINE p")
+    project.query("RESET PIPELINE p FORCE")
     assert in_s3.segments() == []
     assert project.sync()["total_rows"] == 2
 

@@ -3,9 +3,11 @@
 import json
 import subprocess
 import time
+from contextlib import contextmanager, nullcontext
 
 import pytest
 
+import sinks
 import skippr
 from project import lines
 
@@ -38,6 +40,55 @@ def test_show_counts_the_rows_of_each_table(project):
     ]
 
 
+def shown_rows(project):
+    return run(project, "SHOW PIPELINE p")[0]["rows"]
+
+
+POLICIES = {
+    "append": ({}, 6),
+    "merge_by_key": ({"primary_key": "n"}, 4),
+    "replace_partition": ({"transform": {"batch_partition_fields": "day"}}, 4),
+    "replace_table": ({}, 3),
+}
+
+
+def load_twice(project, outage=None):
+    """The second file repeats two keys, and the one partition that has them."""
+    for name, rows in ("a", [(1, 1), (2, 2), (3, 2)]), ("b", [(2, 2), (3, 2), (4, 2)]):
+        file = project.write(f"{name}.json", lines(*({"n": n, "day": day} for n, day in rows)))
+        is_down = outage is not None and name == "b"
+        with outage() if is_down else nullcontext():
+            project.sync(status=int(is_down))
+        file.unlink()
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("kind", [None, sinks.Lake, sinks.Postgres])
+def test_show_counts_what_a_table_holds(project, request, kind, policy):
+    settings, rows = POLICIES[policy]
+    (kind(project, request) if kind else project).configure(write_policy=policy, **settings)
+    load_twice(project)
+    assert shown_rows(project) == rows
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("kind", [sinks.Lake, sinks.Postgres])
+def test_show_counts_a_backlog_in_or_says_that_it_cannot(project, request, kind, policy):
+    settings, rows = POLICIES[policy]
+    sink = kind(project, request)
+    sink.configure(write_policy=policy, **settings)
+
+    @contextmanager
+    def outage():
+        with sink.down():
+            yield
+            assert shown_rows(project) in (None, rows)
+
+    load_twice(project, outage)
+    can_tell = sink.is_iceberg or policy in ("append", "replace_table")
+    assert shown_rows(project) == (rows if can_tell else None)
+
+
 def test_a_disabled_pipeline_loads_nothing_until_it_is_enabled(project):
     project.write("a.json", lines({"n": 1}))
     assert project.query("DISABLE PIPELINE p") == [["p", "disabled"]]
@@ -65,7 +116,7 @@ def test_reset_reads_the_source_again_under_the_same_schema(project):
     project.write("a.json", lines({"n": 1}, {"n": 2}))
     project.sync()
     run(project, "ALTER TABLE t RENAME n TO m")
-    assert project.query("RESET PIPELINE p") == [["p", "reset", 2, 0]]
+    assert project.query("RESET PIPELINE p FORCE") == [["p", "reset", 2, 0]]
     assert (project.segments(), run(project, "FROM p.t")) == ([], [])
     project.sync()
     assert run(project, "FROM p.t") == [{"m": 1}, {"m": 2}]
@@ -77,8 +128,8 @@ def test_reset_leaves_the_lake_and_lets_a_dropped_table_start_afresh(project):
     project.sync()
     assert project.query("RESET PIPELINE p") == [["p", "reset", 0, 0]]
     assert project.query("FROM p.t") == [[1]]
-    project.sync()
-    assert lake_rows(project) == [{"n": 1}, {"n": 1}]
+    project.sync(status=1)
+    assert lake_rows(project) == [{"n": 1}]
 
     project.catalog().drop_table(("default", "t"))
     project.query("RESET PIPELINE p")
@@ -98,7 +149,7 @@ def test_drop_forgets_the_schema_and_the_lake_s_columns_are_joined_by_name(proje
     project.run("discover")
     done = project.run("query", "-s", "FROM p.t", "--format", "jsonl")
     assert (done.stdout, "DROP PIPELINE" in done.stderr) == ("", True)
-    project.sync()
+    project.session().write([{"v": "b", "new": True, "n": 2}], "t")
     assert lake_rows(project) == [
         {"n": 1, "old": "x", "v": "a", "new": None},
         {"n": 2, "old": None, "v": "b", "new": True},

@@ -97,7 +97,7 @@ def test_a_reset_discards_what_was_pending(project):
     project.write("a.json", numbered(3))
     project.sync()
     assert receipts(project) == [(3, 0, 0, 3, 0, 3, 0)]
-    project.query("RESET PIPELINE p")
+    project.query("RESET PIPELINE p FORCE")
     project.sync()
     assert receipts(project) == [(3, 0, 0, 3, 0, 0, 3), (3, 0, 0, 3, 0, 3, 0)]
 
@@ -108,8 +108,8 @@ def test_a_pipeline_that_starts_over_raises_no_alarm(project, request, adapter, 
     sink = load_three_runs(make(adapter, project, request))
     project.query(f"{statement} PIPELINE p")
     verify(project)
-    sink.sync()
-    assert table(verify(project))["rows"] == 60
+    project.session().write([{"n": 30}], "t")
+    assert table(verify(project))["rows"] == 31
 
 
 def test_a_killed_service_has_a_receipt_for_its_held_rows(project, request):

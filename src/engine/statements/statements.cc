@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <optional>
 #include <utility>
 #include <variant>
@@ -13,8 +14,10 @@
 #include "base/sleep.h"
 #include "base/stop.h"
 #include "base/text.h"
+#include "engine/reload_guard.h"
 #include "engine/statements/alterer.h"
 #include "engine/stream/run_intake.h"
+#include "engine/table_rows.h"
 #include "io/thread_pool.h"
 #include "schema/names.h"
 #include "wal/deadletter_table.h"
@@ -55,15 +58,46 @@ std::int64_t undelivered_rows(const TableState& table) {
   return count_rows(table.live_segments_after(table.delivered_through));
 }
 
-Wal open_wal(const Pipeline& pipeline) {
+Wal open_wal(const std::string& pipeline, const WalFolder& folder, const std::stop_token& stop) {
   try {
-    return {pipeline.folder, pipeline.runtime.stop};
+    return {folder, stop};
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kConflict) throw;
     throw Error(error.kind(), error.message(),
                 fmt::format("Run DISABLE PIPELINE {0} first, and ENABLE PIPELINE {0} afterwards.",
-                            sql_identifier(pipeline.name)));
+                            sql_identifier(pipeline)));
   }
+}
+
+/// The rows that only the WAL has.
+struct Backlog {
+  explicit Backlog(const WalState& wal) {
+    for (const auto& [name, table] : wal.tables) {
+      (is_deadletter_table(name) ? deadletters : rows) += undelivered_rows(table);
+    }
+  }
+
+  std::int64_t rows = 0;
+  std::int64_t deadletters = 0;
+};
+
+/// Not even a source of files can be trusted to give the rows again: files go, and `write` adds
+/// rows that are in none.
+void refuse_to_discard(const Backlog& backlog, const ResolvedPipeline& pipeline, Forget what) {
+  const bool loses_deadletters = backlog.deadletters > 0 && pipeline.deadletter_sink;
+  if (backlog.rows == 0 && !loses_deadletters) return;
+  const char* cure = backlog.rows > 0 && !pipeline.data_sink
+                         ? "To load the source again, use `skipprd sync --full-refresh`."
+                         : "Deliver them first, with `skipprd sync --once`.";
+  throw Error(
+      ErrorKind::kConfig,
+      fmt::format("the WAL of {} has the only copy of {}", pipeline.name,
+                  backlog.rows > 0 ? counted(backlog.rows, "row")
+                                   : counted(backlog.deadletters, "deadletter")),
+      fmt::format(
+          "{} To discard them: {} PIPELINE {} FORCE",
+          pipeline.data_source ? cure : "A `write`, even of no records, delivers them to a sink.",
+          what == Forget::kProgress ? "RESET" : "DROP", sql_identifier(pipeline.name)));
 }
 
 std::string describe(const ColumnEdit& edit, const Alteration& alteration) {
@@ -97,7 +131,7 @@ class Runner {
     const bool lacks_table = names.size() == 1 && !lacks_pipeline;
     const std::string table = choose_table(pipeline, lacks_table ? "" : names.back());
 
-    Wal wal = open_wal(pipeline);
+    Wal wal = open_wal(pipeline.name, pipeline.folder, runtime_.stop);
     ThreadPool pool(pipeline.settings.threads);
     settle_alteration(pipeline, wal, &pool);
     require_name(table, namespaces_of(wal.state()), "table");
@@ -121,8 +155,8 @@ class Runner {
       case Verb::kShow: return show(name, folder);
       case Verb::kEnable: folder.set_disabled(false); return outcome(name, "enabled");
       case Verb::kDisable: return outcome(name, disable(folder));
-      case Verb::kReset: return reset(name, Forget::kProgress);
-      case Verb::kDrop: return reset(name, Forget::kProgressAndSchemas);
+      case Verb::kReset: return reset(name, folder, Forget::kProgress, statement.force);
+      case Verb::kDrop: return reset(name, folder, Forget::kProgressAndSchemas, statement.force);
     }
     std::unreachable();
   }
@@ -147,15 +181,47 @@ class Runner {
                 fmt::format("Name one, as in {}.", sql_table_name(pipeline.name, tables[0])));
   }
 
-  static std::string show(const std::string& name, const WalFolder& folder) {
+  /// Leaves out the tables that cannot be counted. The rest of SHOW needs no sink.
+  std::map<std::string, std::int64_t> count_tables(const std::string& name, const WalFolder& folder,
+                                                   const WalState& wal) const {
+    std::map<std::string, std::int64_t> counts;
+    const auto warn = [&](const Error& error) {
+      if (error.kind() == ErrorKind::kInterrupted) throw error;
+      runtime_.log.warn("cannot count rows of {}: {}", name, error.message());
+    };
+    if (wal.tables.empty()) return counts;
+    try {
+      const ResolvedPipeline resolved = config_.resolve(name, {ConnectorRole::kDataSink});
+      const auto sink = make_sink(resolved.data_sink, resolved, runtime_);
+      for (const auto& [table, state] : wal.tables) {
+        try {
+          const auto rows =
+              count_table_rows(resolved, folder, sink.get(), wal, table, runtime_.stop);
+          if (rows) counts[table] = *rows;
+        } catch (const Error& error) {
+          // Each table of a sink that is down would wait as long to fail.
+          if (error.kind() != ErrorKind::kCorruptState) throw;
+          warn(error);
+        }
+      }
+    } catch (const Error& error) {
+      warn(error);
+    }
+    return counts;
+  }
+
+  std::string show(const std::string& name, const WalFolder& folder) const {
     const WalState wal = folder.read_state();
+    const auto counts = count_tables(name, folder, wal);
     const auto holder = folder.journal_store().lease_holder();
     std::vector<std::string> rows;
     for (const auto& [table_name, table] : wal.tables) {
       const bool is_altering = wal.alteration && wal.alteration->table == table_name;
+      const auto count = counts.find(table_name);
       rows.push_back(fmt::format("({}, {}, {}, {}, {})", quote_literal(table_name),
                                  visible_schema(table_name, table.schema).root.children.size(),
-                                 table.rows, undelivered_rows(table), is_altering));
+                                 count == counts.end() ? "NULL" : fmt::to_string(count->second),
+                                 undelivered_rows(table), is_altering));
     }
     if (rows.empty()) rows.emplace_back("(NULL, 0, 0, 0, false)");
     return fmt::format(
@@ -179,24 +245,32 @@ class Runner {
     return "disabled";
   }
 
-  std::string reset(const std::string& name, Forget what) const {
-    const Pipeline pipeline(config_, name, runtime_);
-    Wal wal = open_wal(pipeline);
-    if (what == Forget::kProgress) {
-      settle_alteration(pipeline, wal, nullptr);
-    } else if (pipeline.stream_source) {
-      pipeline.stream_source->tear_down(to_positions(wal.positions()));
+  std::string reset(const std::string& name, const WalFolder& folder, Forget what,
+                    bool force) const {
+    // One that is only written to has no source, so nothing to read again or to tear down.
+    std::optional<Pipeline> pipeline;
+    if (config_.resolve(name, {}).options.has("data_source")) {
+      pipeline.emplace(config_, name, runtime_);
     }
-    std::int64_t rows = 0;
-    std::int64_t deadletters = 0;
-    for (const auto& [table_name, table] : wal.state().tables) {
-      (is_deadletter_table(table_name) ? deadletters : rows) += undelivered_rows(table);
+    const ResolvedPipeline resolved =
+        pipeline
+            ? pipeline->resolved
+            : config_.resolve(name, {ConnectorRole::kDataSink, ConnectorRole::kDeadletterSink});
+    Wal wal = open_wal(name, folder, runtime_.stop);
+    if (pipeline && what == Forget::kProgress) settle_alteration(*pipeline, wal, nullptr);
+    const Backlog backlog(wal.state());
+    if (!force) refuse_to_discard(backlog, resolved, what);
+    if (pipeline && pipeline->stream_source && what == Forget::kProgressAndSchemas) {
+      pipeline->stream_source->tear_down(to_positions(wal.positions()));
     }
+    if (pipeline) guard_against_reloads(*pipeline, wal);
     wal.reset(what);
-    if (rows > 0) runtime_.log.warn("{}: dropped {}", name, counted(rows, "undelivered row"));
+    if (backlog.rows > 0) {
+      runtime_.log.warn("{}: dropped {}", name, counted(backlog.rows, "undelivered row"));
+    }
     return fmt::format("{}, {}::BIGINT AS dropped_rows, {}::BIGINT AS dropped_deadletters",
-                       outcome(name, what == Forget::kProgress ? "reset" : "dropped"), rows,
-                       deadletters);
+                       outcome(name, what == Forget::kProgress ? "reset" : "dropped"), backlog.rows,
+                       backlog.deadletters);
   }
 
   const Config& config_;

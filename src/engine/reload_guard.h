@@ -1,0 +1,25 @@
+// RESET and DROP forget how far the source was read, but leave the sink as it is. This keeps the
+// next run from appending the source to the rows that it gave before.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "engine/pipeline.h"
+#include "wal/wal.h"
+
+namespace skippr {
+
+/// Comes before Wal::reset(). The guard of a table ends when it is replaced, or is found empty.
+void guard_against_reloads(const Pipeline& pipeline, Wal& wal);
+
+/// Throws if reading `stream` would double the rows of a table. Not for a full refresh. The
+/// source must have declared the stream's policy, if it does that.
+void refuse_reload(const Pipeline& pipeline, Wal& wal, const std::string& stream);
+
+/// The same for files. Takes those that must not be read out of `files`, and says why.
+std::vector<Error> withhold_reloads(const Pipeline& pipeline, Wal& wal,
+                                    std::vector<SourceFile>& files);
+
+}  // namespace skippr
