@@ -10,6 +10,7 @@
 #include "engine/load/partition_ledger.h"
 #include "engine/load/replacement.h"
 #include "engine/load/starting_schemas.h"
+#include "engine/reload_guard.h"
 #include "engine/spread/driver.h"
 #include "wal/deadletter_table.h"
 
@@ -170,6 +171,7 @@ void load_files(WritingRun& run, std::vector<SourceFile> listed, Refresh refresh
     plan.replacing = std::move(listed);
   } else {
     plan = plan_files(run.pipeline, std::move(listed), ledger, run.hooks.stop);
+    run.report.failures.append_range(withhold_reloads(run.pipeline, run.wal, plan.added));
     run.commit_from(starting_schemas(run, run.wal.state(), plan.added, ledger),
                     [&](Committer& committer) {
                       committer.settle({.positions = std::move(plan.touched)});

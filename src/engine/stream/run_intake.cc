@@ -12,6 +12,7 @@
 #include "engine/decode_rules.h"
 #include "engine/load/speculation.h"
 #include "engine/load/starting_schemas.h"
+#include "engine/reload_guard.h"
 #include "engine/stream/stream_declarations.h"
 #include "wal/deadletter_table.h"
 
@@ -92,6 +93,7 @@ StreamTreatment RunIntake::declare(const std::string& stream, const StreamShape&
 /// A stored schema is taken up only now, because the rules for it may be the source's to declare.
 void RunIntake::open_stream(const std::string& stream) {
   if (!streams_.insert(stream).second) return;
+  if (!afresh_) refuse_reload(pipeline_, run_.wal, stream);
   const DecodeRules& rules = pipeline_.rules;
   if (replaces(rules.for_table(stream).policy)) committer_.make_atomic();
   const bool feeds_any = !rules.transform.namespace_fields.empty();
