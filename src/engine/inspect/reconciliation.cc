@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "connector/lineage.h"
+#include "wal/emptied_note.h"
 
 namespace skippr {
 namespace {
@@ -35,7 +36,8 @@ class Reconciliation {
     // A replacement does away with whatever had been accepted.
     const std::int64_t since = holdings.balance ? holdings.balance->first_commit : 0;
     std::ranges::copy_if(books.accepted, std::back_inserter(accepted_), [&](const auto& change) {
-      return change.table == table.name && change.commits.last >= since;
+      return change.table == table.name && change.commits.last >= since &&
+             !was_emptied(change.commits.last);
     });
   }
 
@@ -50,6 +52,10 @@ class Reconciliation {
   }
 
  private:
+  bool was_emptied(std::int64_t commit) const {
+    return commit > 0 && commit <= emptied_through(books_.wal, table_.name);
+  }
+
   void check_files(const std::map<std::int64_t, std::int64_t>& rows_by_commit) {
     table_.expected = accepted_rows();
     const auto check = [&](CommitRange commits, const ReceiptRows& rows) {
@@ -63,7 +69,8 @@ class Reconciliation {
     for (const Receipt& receipt : books_.receipts) {
       const auto rows = receipt.tables.find(table_.name);
       check({receipt.first_commit, receipt.last_commit},
-            rows != receipt.tables.end() ? rows->second : ReceiptRows());
+            rows != receipt.tables.end() && !was_emptied(receipt.last_commit) ? rows->second
+                                                                              : ReceiptRows());
     }
     if (!rows_by_commit.empty()) {
       check({books_.wal.last_commit + 1, rows_by_commit.rbegin()->first}, {});
