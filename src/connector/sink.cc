@@ -7,6 +7,7 @@
 #include "base/stop.h"
 #include "connector/audit.h"
 #include "connector/lineage.h"
+#include "connector/recode/remote_checks.h"
 #include "wal/deadletter_table.h"
 #include "wal/reset_note.h"
 #include "wal/segment_policy.h"
@@ -98,6 +99,10 @@ std::optional<Batch> Delivery::batch_after(std::int64_t commit) const {
   batch.marker = marker_through(batch.segments.back(), wal);
   batch.policy = policy_of(first, table.schema);
   if (first.replaces) batch.partition = first.replaces->partition;
+  if (recoders != nullptr) {
+    verify_elsewhere(batch.segments, *recoders);
+    return batch;
+  }
   for (const Segment& segment : batch.segments) {
     throw_if_stopped(stop);
     folder.verify(segment);

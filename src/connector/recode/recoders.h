@@ -24,8 +24,8 @@ struct Recoded {
   std::string report;
 };
 
-/// Whose code runs a job.
-enum class RecodeFor : std::uint8_t { kLake, kFolder };
+/// Whose code runs a job. For kCheck, see remote_checks.h.
+enum class RecodeFor : std::uint8_t { kLake, kFolder, kCheck };
 
 class Recoders {
  public:

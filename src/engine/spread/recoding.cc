@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "connector/recode/remote_checks.h"
 #include "engine/spread/assignment.h"
 #include "sinks/file/recoding.h"
 #include "sinks/lake/recoding.h"
@@ -43,6 +44,7 @@ class WorkerRecoders final : public Recoders {
       heed(outcome, run_.pipeline.runtime.log);
       results.push_back(std::move(outcome.recoded));
     }
+    verify_staged_files(results, *this);
     return results;
   }
 
@@ -57,6 +59,9 @@ std::unique_ptr<Recoders> make_recoders(const WritingRun& run) {
 }
 
 Recoded recode(const Task& task, const Pipeline& pipeline) {
+  if (task.recode_for == RecodeFor::kCheck) {
+    return verify_for_driver(task.job, pipeline.folder, pipeline.runtime.stop);
+  }
   // With a second thread, one file is encoded while another waits for the store.
   ThreadPool pool(2);
   // The driver's `data_dir` may be missing here, or be across a network.
