@@ -3,6 +3,7 @@
 import json
 import os
 import stat
+from pathlib import Path
 
 import pytest
 
@@ -60,7 +61,7 @@ def test_a_query_spills_into_a_private_folder_and_removes_it(project, monkeypatc
     reader = project.session().reader("FROM range(1000000)")
     assert [mode(folder) for folder in scratch.iterdir()] == [0o700]
     [[spill]] = project.query("SELECT current_setting('temp_directory')")
-    assert os.path.dirname(os.path.dirname(spill)) == str(scratch)
+    assert Path(spill).parent.parent == scratch
     reader.read_all()
     assert list(scratch.iterdir()) == []
 
@@ -108,6 +109,14 @@ def test_a_source_may_point_at_the_output_of_another(project, path):
     project.configure(source={"path": path})
     write_locally(project, {"File": {"output_dir": "out"}})
     assert rows_read_by_p(project) == 20
+
+
+def test_a_warehouse_that_holds_the_inputs_too_is_not_read(project):
+    project.warehouse = project.root / "in"
+    project.configure(lake=True)
+    theirs = {**lake_in(project.warehouse)["SkipprLake"], "table_namespace": "theirs"}
+    write_locally(project, {"SkipprLake": theirs})
+    assert rows_read_by_p(project) == 3
 
 
 def write_to_bucket(project, bucket, prefix, sink):

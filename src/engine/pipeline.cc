@@ -46,16 +46,16 @@ void make_source(Pipeline& pipeline, const Config* config) {
   ConnectorContext context = context_for(resolved, pipeline.runtime);
   context.own_paths = {resolved.options.path("data_dir"), pipeline.folder.root().parent_path()};
   context.read_ahead_bytes = context.memory_limit / 4;
-  if (config != nullptr) {
-    if (config->file()) context.own_paths.push_back(*config->file());
-    const Outputs outputs = outputs_to_avoid(*config, resolved);
-    context.own_paths.append_range(outputs.local_paths);
-    context.own_s3_folders = outputs.s3_folders;
-  }
   for (const Sink* sink : {pipeline.sink.get(), pipeline.deadletter_sink.get()}) {
     if (sink == nullptr) continue;
     context.own_paths.append_range(sink->local_paths());
     context.own_s3_folders.append_range(sink->s3_folders());
+  }
+  if (config != nullptr) {
+    const Outputs outputs = outputs_to_avoid(*config, resolved, context.own_paths);
+    context.own_paths.append_range(outputs.local_paths);
+    context.own_s3_folders.append_range(outputs.s3_folders);
+    if (config->file()) context.own_paths.push_back(*config->file());
   }
   const ResolvedConnector& source = *resolved.data_source;
   const Connector connector = find_connector(source.spec);

@@ -1,6 +1,7 @@
 #include "engine/pipeline_outputs.h"
 
 #include <algorithm>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <utility>
@@ -55,12 +56,14 @@ std::vector<std::string> s3_lake_folders(const ResolvedConnector& sink) {
 
 class OutputFinder {
  public:
-  OutputFinder(const Config& config, const ResolvedPipeline& reader)
+  OutputFinder(const Config& config, const ResolvedPipeline& reader, std::span<const fs::path> own)
       : config_(config),
         reader_(reader),
+        own_(own),
         environment_(with_env_files(process_environment(), reader.folder)) {
     const ResolvedConnector& source = reader.data_source.value();
-    if (find_option(source.spec.options, "path") != nullptr) {
+    const Option* path = find_option(source.spec.options, "path");
+    if (path != nullptr && path->type == OptionType::kPath) {
       path_ = real_path(source.options.path("path"));
     } else if (find_option(source.spec.options, "s3_bucket") != nullptr) {
       s3_folder_ = s3_path(read_endpoint(source.options), read_bucket(source.options, "s3_bucket"),
@@ -71,19 +74,26 @@ class OutputFinder {
   Outputs find() && {
     if (!path_ && !s3_folder_) return {};
     for (const std::string& name : config_.pipeline_names()) {
-      for (const ConnectorRole role : {kDataSink, kDeadletterSink}) {
-        try {
-          add_state(resolve(name, {}));
-          add_sink(resolve(name, {&role, 1}), role);
-        } catch (const Error&) {
-          // So faulty a sink has written nothing, and is its own pipeline's to report.
-        }
-      }
+      if (try_to_add(name, {kDataSink, kDeadletterSink})) continue;
+      // A faulty sink is its own pipeline's to report, and must not hide the rest.
+      try_to_add(name, {});
+      try_to_add(name, {kDataSink});
+      try_to_add(name, {kDeadletterSink});
     }
     return std::move(outputs_);
   }
 
  private:
+  bool try_to_add(const std::string& name, std::initializer_list<ConnectorRole> roles) try {
+    const ResolvedPipeline writer = resolve(name, roles);
+    add_state(writer);
+    add_sink(writer, writer.data_sink);
+    add_sink(writer, writer.deadletter_sink);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+
   /// A variable that is not set gets a stand-in, as it is seldom part of a location.
   ResolvedPipeline resolve(const std::string& name, std::span<const ConnectorRole> roles) const {
     const Layout layout(config_.written(), specs_, {});
@@ -100,8 +110,7 @@ class OutputFinder {
     add_local({data_dir, (data_dir / identity_of(reader_)).parent_path()});
   }
 
-  void add_sink(const ResolvedPipeline& writer, ConnectorRole role) {
-    const auto& connector = role == kDataSink ? writer.data_sink : writer.deadletter_sink;
+  void add_sink(const ResolvedPipeline& writer, const std::optional<ResolvedConnector>& connector) {
     if (!connector || connector->spec.external) return;
     const auto sink = make_sink(connector, writer, {});
     add_local(sink->local_paths());
@@ -115,7 +124,8 @@ class OutputFinder {
     const auto is_meant = [&](const fs::path& path) {
       // The project's folder holds inputs too, so pointing into it says nothing.
       const fs::path folder = real_path(path);
-      return !points_into(reader_.folder, folder) && points_into(*path_, folder);
+      return !std::ranges::contains(own_, path) && !points_into(reader_.folder, folder) &&
+             points_into(*path_, folder);
     };
     if (std::ranges::none_of(paths, is_meant)) outputs_.local_paths.append_range(paths);
   }
@@ -128,6 +138,7 @@ class OutputFinder {
 
   const Config& config_;
   const ResolvedPipeline& reader_;
+  std::span<const fs::path> own_;
   Environment environment_;
   std::vector<ConnectorSpec> specs_ = connector_specs();
   // What the reader's source points at.
@@ -138,8 +149,9 @@ class OutputFinder {
 
 }  // namespace
 
-Outputs outputs_to_avoid(const Config& config, const ResolvedPipeline& reader) {
-  return OutputFinder(config, reader).find();
+Outputs outputs_to_avoid(const Config& config, const ResolvedPipeline& reader,
+                         std::span<const fs::path> own) {
+  return OutputFinder(config, reader, own).find();
 }
 
 }  // namespace skippr

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,10 +16,12 @@ struct Outputs {
 };
 
 /// The state and the sinks of all pipelines of `config`, which the source of `reader` must pass
-/// over. A place is left out if that source points at it or into it, since that is on purpose.
+/// over. A place is left out if that source points at it or into it, since that is on purpose,
+/// unless the place is also among `own`, which is where `reader` itself writes.
 ///
 /// A pipeline counts even if its secrets are not set here. Sinks from a plugin registry do not,
 /// because only running one would tell where it writes.
-Outputs outputs_to_avoid(const Config& config, const ResolvedPipeline& reader);
+Outputs outputs_to_avoid(const Config& config, const ResolvedPipeline& reader,
+                         std::span<const std::filesystem::path> own);
 
 }  // namespace skippr
