@@ -59,7 +59,7 @@ def folder(request, project):
 
 def test_a_folder_that_was_moved_away_on_purpose_can_be_written_again(folder):
     folder.drop()
-    assert "it is empty or gone" in diagnose(folder, status=1)
+    assert "it is gone" in diagnose(folder, status=1)
     assert "allow_missing_files: true" in load(folder, 1, status=1)
     ((plugin, block),) = folder.block.items()
     sinks.attach(folder.project, "data_sink", {plugin: {**block, "allow_missing_files": True}})
@@ -102,6 +102,15 @@ def test_a_copy_without_hidden_files_is_judged_by_its_other_files(project, reque
     assert numbers(sink) == [0, 1, 2]
 
 
+def test_the_files_of_another_pipeline_do_not_hide_a_loss(project, request):
+    sink = sinks.File(project, request)
+    sink.configure()
+    load(sink, 0)
+    sink.drop()
+    project.run("sync", "--once", "--workspace", "other")
+    assert "lacks rows that were delivered" in sink.sync(status=1)["stderr"]
+
+
 def test_a_deadletter_folder_that_has_gone_holds_up_only_deadletters(project, monkeypatch):
     project.configure(lake=True, deadletters=True)
     project.write("a.json", numbered(1) + "{first\n")
@@ -113,16 +122,6 @@ def test_a_deadletter_folder_that_has_gone_holds_up_only_deadletters(project, mo
     monkeypatch.setenv("DATA_OUTPUT_ALLOW_MISSING_FILES", "true")
     project.sync()
     assert [letter["record"] for letter in project.deadletters()] == ["{second"]
-
-
-def test_a_role_that_cannot_read_the_hidden_file_doubles_nothing(project, request, proxy):
-    sink = sinks.S3(project, request)
-    sink.configure()
-    load(sink, 0)
-    shutil.rmtree(project.state)
-    proxy.intercept = lambda call: None if call.method == "PUT" else 403
-    assert "s3:ListBucket and s3:GetObject" in sink.sync(status=1)["stderr"]
-    assert numbers(sink) == [0]
 
 
 def test_a_state_folder_that_is_old_or_lost_doubles_and_skips_nothing(sink, project):

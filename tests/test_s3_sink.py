@@ -4,6 +4,7 @@ import base64
 import hashlib
 import random
 import re
+import shutil
 import signal
 import threading
 from datetime import datetime, timezone
@@ -146,13 +147,15 @@ def test_a_lost_reply_doubles_nothing(sink, project, proxy):
     assert sink.rows() == [{"n": 0}, {"n": 1}]
 
 
-def test_credentials_that_may_only_write_are_enough(sink, project, proxy):
+def test_credentials_that_may_only_write_double_nothing(sink, project, proxy):
+    project.write("0.jsonl", lines({"n": 0}))
+    sink.sync()
+    shutil.rmtree(project.state)
     proxy.intercept = lambda request: None if request.command == "PUT" else 403
-    for n in range(2):
-        project.write(f"{n}.jsonl", lines({"n": n}))
-        sink.sync()
-    assert sink.sync()["stderr"] == ""
-    assert sink.rows() == [{"n": 0}, {"n": 1}]
+    assert "Allow s3:GetObject and s3:ListBucket" in sink.sync(status=1)["stderr"]
+    proxy.intercept = lambda request: None
+    assert "from a state folder that is gone" in sink.sync(status=1)["stderr"]
+    assert sink.rows() == [{"n": 0}]
 
 
 def test_a_retry_follows_the_recorded_plan_whatever_the_config_says(sink, project, aws, proxy):

@@ -105,7 +105,7 @@ def test_a_reset_discards_what_was_pending(project):
 @pytest.mark.parametrize("statement", ["RESET", "DROP"])
 @pytest.mark.parametrize("adapter", [sinks.File, sinks.Lake], ids=lambda a: a.__name__)
 def test_a_pipeline_that_starts_over_raises_no_alarm(project, request, adapter, statement):
-    sink = load_three_runs(make(adapter, project, request))
+    load_three_runs(make(adapter, project, request))
     project.query(f"{statement} PIPELINE p")
     verify(project)
     project.session().write([{"n": 30}], "t")

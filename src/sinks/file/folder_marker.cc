@@ -15,16 +15,19 @@
 namespace skippr {
 namespace {
 
+constexpr std::string_view kMarkerPrefix = ".skippr-";
+
 /// The last commit that the table's folder must have, or 0. A reset lets it start afresh.
 std::int64_t owed_commit(std::int64_t delivered, const WalState& wal) {
   return delivered > last_reset(wal) ? delivered : 0;
 }
 
-/// The last commit that has a file in `folder`, or 0.
+/// The last commit that has a file in `folder`. It is 0 if the files may be another pipeline's.
 std::int64_t last_commit_in(ObjectStore& store, const std::string& folder) {
   std::int64_t last = 0;
   for (const StoredObject& object : store.list(folder)) {
     const std::string name = object.uri.substr(object.uri.rfind('/') + 1);
+    if (name.starts_with(kMarkerPrefix)) return 0;
     last = std::max(last, commit_in_name(name).value_or(0));
   }
   return last;
@@ -35,7 +38,7 @@ std::int64_t last_commit_in(ObjectStore& store, const std::string& folder) {
 FolderMarkers::FolderMarkers(ObjectStore& store, const ConnectorContext& context,
                              bool allow_missing_files)
     : store_(store),
-      name_(fmt::format("/.skippr-{:016x}", Checksum::of(context.identity))),
+      name_(fmt::format("/{}{:016x}", kMarkerPrefix, Checksum::of(context.identity))),
       pipeline_(context.pipeline),
       allow_missing_files_(allow_missing_files),
       log_(context.log) {}
@@ -48,8 +51,8 @@ std::optional<Marker> FolderMarkers::read(const std::string& folder) const {
     if (error.kind() != ErrorKind::kConfig || !folder.starts_with("s3://")) throw;
     throw Error(error.kind(), error.message(),
                 error.hint() +
-                    " Only that file shows whether delivering would double rows, so the sink "
-                    "needs s3:ListBucket and s3:GetObject as well as s3:PutObject.");
+                    " The sink must read that file as well as use s3:PutObject, since nothing "
+                    "else shows whether delivering would double rows.");
   }
   if (!text) return std::nullopt;
   if (Marker marker; std::istringstream(*text) >> marker.wal_id >> marker.commit) return marker;
@@ -125,7 +128,7 @@ void FolderMarkers::refuse_loss(const std::string& folder, const std::optional<M
   throw Error(
       ErrorKind::kCorruptState,
       fmt::format("{} lacks rows that were delivered ({})", folder,
-                  found == 0 ? "it is empty or gone"
+                  found == 0 ? "it is gone, or has no sign of this pipeline"
                              : fmt::format("it has commit {} of {}", found, delivered)),
       fmt::format(
           "Restore that folder, or point the sink at it. If its files were taken away on "
