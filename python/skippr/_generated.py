@@ -707,11 +707,14 @@ class DataSinkFile(DeadletterSink):
     Attributes:
         output_dir: The folder to write to. Required here or in `DATA_OUTPUT_PATH`.
         format: Parquet, or JSON Lines. Default: `parquet`.
+        allow_missing_files: Go on if a table's folder was removed or rolled back. Its rows are not
+            sent again. Variable: `DATA_OUTPUT_ALLOW_MISSING_FILES`. Default: `false`.
         version: Refuse to run with any other release of this connector.
     """
 
     output_dir: str | PathLike[str] | EnvRef | None = None
     format: Literal["parquet", "json"] | EnvRef | None = None
+    allow_missing_files: bool | EnvRef | None = None
     version: str | EnvRef | None = None
 
     _plugin = "File"
@@ -730,6 +733,8 @@ class DataSinkS3(DeadletterSink):
             `DATA_OUTPUT_MAX_ASYNC_UPLOADS`. Default: `16`.
         multipart_part_bytes: A larger file is uploaded in parts of this size. Variable:
             `PARQUET_MULTIPART_PART_BYTES`. Default: `64MiB`.
+        allow_missing_files: Go on if a table's folder was removed or rolled back. Its rows are not
+            sent again. Variable: `DATA_OUTPUT_ALLOW_MISSING_FILES`. Default: `false`.
         format: Parquet, or JSON Lines. Default: `parquet`.
         version: Refuse to run with any other release of this connector.
     """
@@ -740,6 +745,7 @@ class DataSinkS3(DeadletterSink):
     endpoint_url: str | EnvRef | None = None
     max_async_uploads: int | EnvRef | None = None
     multipart_part_bytes: int | str | EnvRef | None = None
+    allow_missing_files: bool | EnvRef | None = None
     format: Literal["parquet", "json"] | EnvRef | None = None
     version: str | EnvRef | None = None
 
@@ -765,6 +771,8 @@ class DataSinkAthena(DeadletterSink):
             `DATA_OUTPUT_MAX_ASYNC_UPLOADS`. Default: `16`.
         multipart_part_bytes: A larger file is uploaded in parts of this size. Variable:
             `PARQUET_MULTIPART_PART_BYTES`. Default: `64MiB`.
+        allow_missing_files: Go on if a table's folder was removed or rolled back. Its rows are not
+            sent again. Variable: `DATA_OUTPUT_ALLOW_MISSING_FILES`. Default: `false`.
         glue_max_concurrency: The most calls to Glue that are made at once. Variable:
             `GLUE_MAX_CONCURRENCY`. Default: `2`.
         version: Refuse to run with any other release of this connector.
@@ -779,6 +787,7 @@ class DataSinkAthena(DeadletterSink):
     endpoint_url: str | EnvRef | None = None
     max_async_uploads: int | EnvRef | None = None
     multipart_part_bytes: int | str | EnvRef | None = None
+    allow_missing_files: bool | EnvRef | None = None
     glue_max_concurrency: int | EnvRef | None = None
     version: str | EnvRef | None = None
 
@@ -998,6 +1007,7 @@ class SchemaSinkGlue(SchemaSink):
         endpoint_url: Ignored: the data sink's holds.
         max_async_uploads: Ignored: the data sink's holds.
         multipart_part_bytes: Ignored: the data sink's holds.
+        allow_missing_files: Ignored: the data sink's holds.
         glue_max_concurrency: The most calls to Glue that are made at once. Variable:
             `GLUE_MAX_CONCURRENCY`. Default: `2`.
         version: Refuse to run with any other release of this connector.
@@ -1012,6 +1022,7 @@ class SchemaSinkGlue(SchemaSink):
     endpoint_url: str | EnvRef | None = None
     max_async_uploads: int | EnvRef | None = None
     multipart_part_bytes: int | str | EnvRef | None = None
+    allow_missing_files: bool | EnvRef | None = None
     glue_max_concurrency: int | EnvRef | None = None
     version: str | EnvRef | None = None
 

@@ -7,6 +7,7 @@
 #include "base/stop.h"
 #include "connector/audit.h"
 #include "connector/lineage.h"
+#include "connector/recode/remote_checks.h"
 #include "wal/deadletter_table.h"
 #include "wal/reset_note.h"
 #include "wal/segment_policy.h"
@@ -100,6 +101,10 @@ std::optional<Batch> Delivery::batch_after(std::int64_t commit) const {
   if (first.replaces) {
     batch.partition = first.replaces->partition;
     batch.files = first.replaces->files;
+  }
+  if (recoders != nullptr) {
+    verify_elsewhere(batch.segments, *recoders);
+    return batch;
   }
   for (const Segment& segment : batch.segments) {
     throw_if_stopped(stop);

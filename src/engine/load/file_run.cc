@@ -13,6 +13,7 @@
 #include "engine/load/replacements.h"
 #include "engine/load/starting_schemas.h"
 #include "engine/settings_check.h"
+#include "engine/reload_guard.h"
 #include "engine/spread/driver.h"
 #include "wal/deadletter_table.h"
 
@@ -190,6 +191,7 @@ void load_files(WritingRun& run, std::vector<SourceFile> listed, const Refresh& 
   positions = {};
   run.report.failures.append_range(inventory.failures);
   run.report.failures.append_range(plan.failures);
+  run.report.failures.append_range(withhold_reloads(run.pipeline, run.wal, plan.added));
   run.report.files_waiting += inventory.files_waiting;
 
   const std::int64_t files_before = run.report.files;

@@ -10,6 +10,7 @@
 #include "engine/decode_rules.h"
 #include "wal/deadletter_table.h"
 #include "wal/held_rows.h"
+#include "engine/table_rows.h"
 
 namespace skippr {
 namespace {
@@ -117,6 +118,9 @@ void Replacements::retire_deadletters(
 
 std::int64_t Replacements::rows_of(const std::string& table) const {
   const auto stored = run_.wal.state().tables.find(table);
+  if (stored != run_.wal.state().tables.end() && merge_key(stored->second.schema) && committer_.is_atomic()) {
+    if (const auto rows = count_table_rows(pipeline_, run_.wal.state(), table)) return *rows;
+  }
   return stored == run_.wal.state().tables.end()
              ? 0
              : stored->second.rows - stored->second.displaced_rows;
