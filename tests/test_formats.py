@@ -124,6 +124,35 @@ def test_a_sink_that_is_added_gets_its_rows(old):
     assert kept(old) == old.expected["rows"]
 
 
+@projects(lambda name: name in ("no_sink", "appended_lake"))
+def test_its_files_are_known_when_they_move(old):
+    for file in list(old.root.glob("in/*")):
+        file.rename(file.with_name(f"moved-{file.name}"))
+    assert old.sync()["read"] == 0
+    assert kept(old) == old.expected["rows"]
+
+
+@projects(lambda name: name == "no_sink")
+def test_its_rows_are_replaced_by_file_only_after_a_full_refresh(old):
+    old.configure(source={"on_file_change": "replace"})
+    old.write("1.json", lines({"n": 3.25}))
+    message = old.sync(status=1)["stderr"]
+    assert "its older rows do not record their file" in message and "--full-refresh" in message
+    assert kept(old) == old.expected["rows"]
+    old.run("sync", "--full-refresh")
+    old.write("1.json", lines({"n": 3.75}))
+    assert old.sync()["read"] == 1
+    assert [row["n"] for row in kept(old)] == [1, 2, 3.75, 4]
+
+
+@projects(lambda name: name == "no_sink")
+def test_a_full_refresh_keeps_the_rows_of_its_deleted_files(old):
+    (old.root / "in/1.json").unlink()
+    old.write("more.json", numbered(20, 10))
+    assert "--force" in old.run("sync", "--full-refresh", status=1).stderr
+    assert kept(old) == old.expected["rows"]
+
+
 @projects(lambda name: name == "appended_lake")
 def test_its_deadletter_is_kept_and_not_delivered_again(old):
     record = old.expected["deadletter"]

@@ -79,6 +79,10 @@ def test_each_topic_has_a_table_and_each_run_reads_what_is_new(project, kafka):
     assert kafka.committed(one, one, 2) == 3
     project.run("sync", "--full-refresh")
     assert numbers(project, f"kafka_{one}") == list(range(9))
+    kafka.send(one, counting(10, 9))
+    assert project.session().sync(full_refresh=True, namespaces=[f"kafka_{two}"])["read"] == 3
+    assert numbers(project, f"kafka_{one}") == list(range(10))
+    assert numbers(project, f"kafka_{two}") == [0, 1]
 
 
 def test_discover_and_doctor_consume_nothing(project, kafka):

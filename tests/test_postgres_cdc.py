@@ -138,6 +138,28 @@ def test_another_key_stops_the_sync_until_a_full_refresh(loaded, change):
     loaded.assert_equal_after_sync()
 
 
+def test_one_table_is_refreshed_while_the_others_go_on(loaded):
+    loaded.sql("CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u VALUES (1), (2)")
+    loaded.sync()
+    loaded.sql("DELETE FROM u WHERE id = 1; INSERT INTO t VALUES (9, 9, '')")
+    loaded.await_release()
+    assert loaded.project.session().sync(full_refresh=True, namespaces=["postgres_u"])["read"] == 2
+    loaded.sql("INSERT INTO u VALUES (3)")
+    loaded.assert_equal_after_sync()
+    assert loaded.lake(table="u") == [[2], [3]]
+
+
+def test_a_log_of_changes_is_refreshed_only_by_force(mirror):
+    mirror.configure(write_policy="append")
+    mirror.sql(TABLE + ROWS)
+    mirror.sync()
+    mirror.sql("UPDATE t SET n = 0")
+    assert "--force" in mirror.project.run("sync", "--full-refresh", status=1).stderr
+    assert mirror.sync()["read"] == 3
+    mirror.project.run("sync", "--full-refresh", "--force")
+    assert mirror.lake("id, n") == mirror.source("id, n")
+
+
 def test_partitions_come_and_go(mirror):
     mirror.sql(PARTITIONED + ROWS)
     mirror.configure(source={"tables": ["t"]})
