@@ -1,6 +1,7 @@
 #include "decode/json_text.h"
 
 #include <string>
+#include <utility>
 
 #include "base/text.h"
 #include "decode/formats/json_parser.h"

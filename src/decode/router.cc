@@ -107,7 +107,11 @@ class Router final : public RecordSink {
     try {
       failure = add(record, raw, table);
     } catch (const Error& error) {
-      throw error.at(fmt::format("{} {}", is_typed() ? "row" : "line", line_of(raw)));
+      // One stranger's record may wait, but must not end the service for all others.
+      const bool may_pass =
+          all_rules_.deadletters_past_limits && error.kind() == ErrorKind::kSource;
+      throw Error(may_pass ? ErrorKind::kRetryable : error.kind(), error.message(), error.hint())
+          .at(fmt::format("{} {}", is_typed() ? "row" : "line", line_of(raw)));
     }
     if (!failure) return;
     Deadletter deadletter{

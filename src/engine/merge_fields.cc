@@ -19,8 +19,9 @@ bool has_column(const Schemas& schemas, const std::string& table, const Path& pa
          find_column(*schema->second, path, rules.transform.flatten) != nullptr;
 }
 
-[[noreturn]] void refuse(const SourceFile& file, std::string_view fault, std::string_view advice) {
-  throw Error(ErrorKind::kSource, fmt::format("{}: {}", display_name(file), fault),
+[[noreturn]] void refuse(const SourceFile& file, std::string_view fault, std::string_view advice,
+                         ErrorKind kind = ErrorKind::kSource) {
+  throw Error(kind, fmt::format("{}: {}", display_name(file), fault),
               fmt::format("{}{}Correct the config or the source. If records may lack the field, "
                           "list it under the pipeline's `may_be_absent`.",
                           advice, advice.empty() ? "" : " "));
@@ -32,18 +33,18 @@ void check_known_tables(const DecodedChunk& decoded, const SourceFile& file, con
   for (const auto& [name, table] : decoded.tables) {
     for (const AbsentField& field : table.absent_merge_fields) {
       if (may_be_absent(pipeline.resolved, field.path)) continue;
-      // A stranger's one record is no evidence against a name that other records have had. With no
-      // key it is a deadletter, and with no version it counts as the oldest.
-      const bool merges_nothing_wrongly =
-          field.is_version || rules.for_table(name).primary_key.size() == 1;
-      if (rules.deadletters_past_limits && merges_nothing_wrongly &&
-          has_column(schemas, name, field.path, rules)) {
+      // A stranger's record is no evidence against a name that others have had. With no key it is a
+      // deadletter, and with no version it counts as the oldest. With a part of a key it must wait,
+      // but without ending the service.
+      const bool blames_sender =
+          rules.deadletters_past_limits && has_column(schemas, name, field.path, rules);
+      if (blames_sender && (field.is_version || rules.for_table(name).primary_key.size() == 1)) {
         continue;
       }
       refuse(file,
              fmt::format("no record for {} has {}, which is {}", name, fmt::join(field.path, "."),
                          field.is_version ? "its version_field" : "part of its primary_key"),
-             field.suggestion);
+             field.suggestion, blames_sender ? ErrorKind::kRetryable : ErrorKind::kSource);
     }
   }
 }
