@@ -113,9 +113,14 @@ class Router final : public RecordSink {
       throw Error(may_pass ? ErrorKind::kRetryable : error.kind(), error.message(), error.hint())
           .at(fmt::format("{} {}", is_typed() ? "row" : "line", line_of(raw)));
     }
-    if (!failure) return;
+    if (failure) set_aside_record(record, raw, element, table, std::move(*failure));
+  }
+
+  [[gnu::noinline]] void set_aside_record(const Node& record, std::string_view raw,
+                                          std::optional<std::int64_t> element,
+                                          std::string_view table, Failure failure) {
     Deadletter deadletter{
-        .table = std::string(table), .failure = std::move(*failure), .element = element};
+        .table = std::string(table), .failure = std::move(failure), .element = element};
     if (redactor_) {
       redactor_->write_record(deadletter, record, element ? nullptr : csv_layout());
     } else {
@@ -139,13 +144,19 @@ class Router final : public RecordSink {
       if (!named.empty()) table = named;
       if (has_specimen_ && declare_to(table)) reshaped = &transformer_.reshape(record);
     }
-    if (!transformer_.unreadable().empty()) [[unlikely]] {
-      return Failure{failure::kInvalidJson,
-                     fmt::format("{} is not valid JSON, so drop_fields cannot be applied in it",
-                                 transformer_.unreadable())};
+    if (has_checks_) [[unlikely]] {
+      if (auto failure = check_transform(record, table)) return failure;
     }
-    if (!rules_.injected.empty()) check_injected_key(record, table);
     return sink_.add(table, *reshaped, raw);
+  }
+
+  [[gnu::noinline]] std::optional<Failure> check_transform(const Node& record,
+                                                           std::string_view table) {
+    if (!injected_.empty()) check_injected_key(record, table);
+    if (transformer_.unreadable().empty()) return std::nullopt;
+    return Failure{failure::kInvalidJson,
+                   fmt::format("{} is not valid JSON, so drop_fields cannot be applied in it",
+                               transformer_.unreadable())};
   }
 
   /// A constant may complete a key, but must not take the place of a record's own part of one.
@@ -221,6 +232,7 @@ class Router final : public RecordSink {
   /// Set if there are fields to drop.
   std::optional<Redactor> redactor_;
   std::vector<std::pair<Path, std::string_view>> injected_;
+  bool has_checks_ = !rules_.dropped.empty() || !rules_.injected.empty();
   bool unwraps_;
   Routing routing_;
 
