@@ -417,6 +417,32 @@ def test_changes_that_cannot_be_applied_are_deadletters(project, kafka, table):
     assert "several partitions" in dead[3]
 
 
+def test_a_refused_message_keeps_no_dropped_field(project, mock):
+    topic, change = mock.new_topic(), Table([field("v", "int32")]).change
+    messages = [change("c", 1, v=1), change("c", 2, v="secret"), '{"v":"secret"']
+    mock.send(topic, messages)
+    configure(project, mock, topic, {"transform": {"drop_fields": ["v"]}}, debezium_format=True)
+    stderr = project.sync()["stderr"]
+    cleaned, withheld = project.deadletters()
+    assert "secret" not in stderr + str([cleaned, withheld])
+    assert json.loads(cleaned["record"])["payload"]["after"] == {"id": 2}
+    assert withheld["record"] == ""
+
+
+def test_the_key_of_a_mirror_can_be_neither_dropped_nor_misspelt(project, mock):
+    topic = mock.new_topic()
+    mock.send(topic, [Table().change("c", 1, v="a")])
+    for settings, phrase in (
+        ({"transform": {"drop_fields": ["id"]}}, "this drops id"),
+        ({"cdc": {"business_key_columns": ["id", "vv"]}}, "Did you mean 'v'?"),
+    ):
+        configure(project, mock, topic, settings, debezium_format=True)
+        assert phrase in project.sync(status=1)["stderr"]
+    configure(project, mock, topic, debezium_format=True)
+    project.sync()
+    assert project.query("select id, v from p.t") == [[1, "a"]]
+
+
 def test_replay_takes_no_refused_envelope_for_a_row(project, mock):
     topic, change = mock.new_topic(), Table().change
     unknown = {"id": 3, "v": "c", "op": "?"}

@@ -73,6 +73,11 @@ def hasten_upkeep(sink):
     return True
 
 
+def declared_for(sink):
+    """The source's `v` turns from whole numbers to fractions, which not every sink can follow."""
+    return {} if getattr(sink, "widens", True) else {"columns": {"v": "double"}}
+
+
 def between_lives(sink):
     """What must be done for this sink after each process."""
     if isinstance(sink, Printout):
@@ -98,9 +103,7 @@ def test_kills_lose_and_double_nothing(
     print(f"To repeat: pytest '{request.node.nodeid}' --kills {kills} --kills-seed {seed}")
     sink = kind(project, request)
     small_commits = {"chunk_bytes": 400, "buffer_threshold_bytes": 800}
-    settings = SETTINGS[policy] | (
-        {} if kind is NoSink or sink.widens else {"columns": {"v": "double"}}
-    )
+    settings = SETTINGS[policy] | declared_for(sink)
     sink.configure(write_policy=policy, deadletters=True, **small_commits, **settings)
     if kind is sinks.GlueLake:
         request.getfixturevalue("moto_proxy").intercept = sink.lake.check_version
@@ -143,7 +146,7 @@ def test_a_paused_writer_that_has_lost_its_lease_does_no_harm(project, request, 
     print(f"The seed is {seed}")
     rng = random.Random(f"{seed} {kind.__name__}")
     sink = kind(project, request)
-    sink.configure()
+    sink.configure(**declared_for(sink))
     if kind is sinks.GlueLake:
         request.getfixturevalue("moto_proxy").intercept = sink.lake.check_version
     source = Source(project, "append", rng)

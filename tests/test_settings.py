@@ -1,6 +1,8 @@
 """A setting that names nothing is refused, and no rows merge by accident."""
 
+import contextlib
 import json
+import socket
 
 import pyarrow
 import pyarrow.parquet
@@ -297,3 +299,23 @@ def test_a_server_confirms_no_record_under_a_misspelt_key(project, key):
     with Listener(project) as sync:
         assert sync.post(json.dumps(ORDERS)).status == 503
         eventually(lambda: key[-1] in sync.stderr)
+
+
+@pytest.mark.parametrize("record", [{"a": 2}, {"a": 2, "b": 1, "v": 2**53 + 1}])
+def test_a_server_turns_away_a_record_that_must_wait_and_goes_on(project, record):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    web.configure(
+        project, "HttpServer", {"listen_address": address}, **MERGE, primary_key=["a", "b"]
+    )
+
+    def is_taken(sync, body):
+        with contextlib.suppress(OSError):
+            return sync.post(json.dumps(body)).status == 200
+        return False
+
+    with Listener(project) as sync:
+        assert is_taken(sync, {"a": 1, "b": 1, "v": 0.5})
+        assert sync.post(json.dumps(record)).status == 503
+        sync.until(lambda: is_taken(sync, {"a": 1, "b": 2}))
+    assert project.query("select a, b from p.http_server order by b") == [[1, 1], [1, 2]]

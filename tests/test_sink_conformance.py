@@ -230,3 +230,16 @@ def test_rows_wait_while_the_sink_is_down(sink, project):
     assert sink.sync()["delivered"] == 3
     assert numbers(sink) == [0, 1, 2, 3, 4]
     assert project.segments() == []
+
+
+def test_a_decimal_gains_places_and_old_rows_keep_their_values(sink, project):
+    prices = pyarrow.array([Decimal("1.25")], pyarrow.decimal128(5, 2))
+    table = pyarrow.table({"n": [0], "price": prices})
+    pyarrow.parquet.write_table(table, project.root / "in/a.parquet")
+    sink.sync()
+    project.write("b.jsonl", lines({"n": 1, "price": 0.125}))
+    if not sink.widens:
+        assert "declare price as decimal(6,3)" in project.sync(status=1)["stderr"]
+        return
+    sink.sync()
+    assert [Decimal(row["price"]) for row in filled(sink)] == [Decimal("1.25"), Decimal("0.125")]

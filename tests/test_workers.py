@@ -23,7 +23,11 @@ def _unruly(rng, count):
     for n in range(count):
         record = {"n": n, "kind": rng.choice("ab")}
         if rng.random() < 0.1:
-            record[f"c{rng.randrange(1 + n // 40)}"] = rng.choice(values)
+            column, value = rng.randrange(1 + n // 40), rng.choice(values)
+            # No type holds both of these, so each column gets only one.
+            record[f"c{column}"] = (
+                (2**53 + 1, 2.5)[column % 2] if value in (2**53 + 1, 2.5) else value
+            )
         yield "{bad\n" if rng.random() < 0.01 else json.dumps(record) + "\n"
 
 
@@ -43,6 +47,30 @@ def test_any_drift_gives_the_local_result(twins, seed):
         text = "".join(records[start:stop]).encode()
         twins.write(f"{number + 1}.json", gzip.compress(text) if number == 3 else text)
     twins.sync(rng.choice([500, 2000, 70_000]), perform=twice if seed % 4 == 0 else None)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"write_policy": "merge_by_key", "primary_key": ["n", "knid"]},
+        {"transform": {"drop_fields": ["knid"]}},
+        {"transform": {"batch_partition_fields": ["knid"]}},
+    ],
+)
+def test_a_misspelt_name_is_refused(project, settings):
+    project.configure(**settings)
+    project.write("a.json", lines(*({"n": n, "kind": "a"} for n in range(100))))
+    with pytest.raises(skippr.Error, match="Did you mean 'kind'"):
+        sync_on_workers(project, 500)
+    assert project.segments() == []
+
+
+def test_a_dropped_field_is_known_to_every_task(twins):
+    twins.configure(transform={"drop_fields": ["kinds"]}, columns={"n": "long"})
+    twins.write("a.json", lines({"n": 0, "kind": "a", "kinds": "b"}, {"n": "x", "kinds": "secret"}))
+    twins.write("b.json", lines(*({"n": n, "kind": "a"} for n in range(100))))
+    twins.sync(500)
+    assert [row["record"] for row in twins.spread.deadletters()] == ['{"n":"x"}']
 
 
 def test_the_drift_workload_in_one_file(twins):
