@@ -251,6 +251,9 @@ def test_a_table_that_cannot_take_the_rows_is_left_alone(sink, project, aws):
     assert "its column code is bigint" in sink.sync(status=1)["stderr"]
     sink.block = aws.athena_block(s3_prefix="elsewhere")
     sink.configure()
+    assert "lacks rows that were delivered" in sink.sync(status=1)["stderr"]
+    sink.block = aws.athena_block(s3_prefix="elsewhere", allow_missing_files=True)
+    sink.configure()
     assert "it describes the files at" in sink.sync(status=1)["stderr"]
     assert (aws.tables(), aws.objects()) == before
 
