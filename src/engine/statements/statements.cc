@@ -186,7 +186,7 @@ class Runner {
                                                    const WalState& wal) const {
     std::map<std::string, std::int64_t> counts;
     const auto warn = [&](const Error& error) {
-      if (error.kind() == ErrorKind::kInterrupted) throw error;
+      if (error.kind() == ErrorKind::kInterrupted) throw Error(error);
       runtime_.log.warn("cannot count rows of {}: {}", name, error.message());
     };
     if (wal.tables.empty()) return counts;
