@@ -174,8 +174,11 @@ class DataSourceFile(DataSource):
         format: The files' format; found from their content if unset.
         glob: Read only the files that match one of these patterns.
         exclude: Skip the files and folders that match these patterns.
-        on_file_change: Whether a file that was rewritten is read again in full, or fails the run.
-            Default: `append`.
+        on_file_change: Whether a file that was rewritten fails the run, replaces its earlier rows,
+            or is added again in full. If unset, a table that merges by key takes it again. Default:
+            `fail`.
+        on_file_delete: Whether the rows of a file that was deleted are kept or removed. Default:
+            `keep`.
         encoding: The encoding of text files that have no byte-order mark.
         delimiter: The character between CSV cells; detected if unset.
         header: Whether CSV files have a header. Without one, columns are `column_1` and so on.
@@ -197,7 +200,8 @@ class DataSourceFile(DataSource):
     format: Literal["json", "csv", "parquet"] | EnvRef | None = None
     glob: Sequence[str | EnvRef] | str | EnvRef | None = None
     exclude: Sequence[str | EnvRef] | str | EnvRef | None = None
-    on_file_change: Literal["append", "fail"] | EnvRef | None = None
+    on_file_change: Literal["fail", "replace", "append"] | EnvRef | None = None
+    on_file_delete: Literal["keep", "remove"] | EnvRef | None = None
     encoding: str | EnvRef | None = None
     delimiter: str | EnvRef | None = None
     header: bool | EnvRef | None = None
@@ -372,8 +376,11 @@ class DataSourceS3(DataSource):
         format: The files' format; found from their content if unset.
         glob: Read only the files that match one of these patterns.
         exclude: Skip the files and folders that match these patterns.
-        on_file_change: Whether a file that was rewritten is read again in full, or fails the run.
-            Default: `append`.
+        on_file_change: Whether a file that was rewritten fails the run, replaces its earlier rows,
+            or is added again in full. If unset, a table that merges by key takes it again. Default:
+            `fail`.
+        on_file_delete: Whether the rows of a file that was deleted are kept or removed. Default:
+            `keep`.
         encoding: The encoding of text files that have no byte-order mark.
         delimiter: The character between CSV cells; detected if unset.
         header: Whether CSV files have a header. Without one, columns are `column_1` and so on.
@@ -399,7 +406,8 @@ class DataSourceS3(DataSource):
     format: Literal["json", "csv", "parquet"] | EnvRef | None = None
     glob: Sequence[str | EnvRef] | str | EnvRef | None = None
     exclude: Sequence[str | EnvRef] | str | EnvRef | None = None
-    on_file_change: Literal["append", "fail"] | EnvRef | None = None
+    on_file_change: Literal["fail", "replace", "append"] | EnvRef | None = None
+    on_file_delete: Literal["keep", "remove"] | EnvRef | None = None
     encoding: str | EnvRef | None = None
     delimiter: str | EnvRef | None = None
     header: bool | EnvRef | None = None
@@ -476,8 +484,11 @@ class DataSourceStdin(DataSource):
         format: The files' format; found from their content if unset.
         glob: Read only the files that match one of these patterns.
         exclude: Skip the files and folders that match these patterns.
-        on_file_change: Whether a file that was rewritten is read again in full, or fails the run.
-            Default: `append`.
+        on_file_change: Whether a file that was rewritten fails the run, replaces its earlier rows,
+            or is added again in full. If unset, a table that merges by key takes it again. Default:
+            `fail`.
+        on_file_delete: Whether the rows of a file that was deleted are kept or removed. Default:
+            `keep`.
         encoding: The encoding of text files that have no byte-order mark.
         delimiter: The character between CSV cells; detected if unset.
         header: Whether CSV files have a header. Without one, columns are `column_1` and so on.
@@ -498,7 +509,8 @@ class DataSourceStdin(DataSource):
     format: Literal["json", "csv", "parquet"] | EnvRef | None = None
     glob: Sequence[str | EnvRef] | str | EnvRef | None = None
     exclude: Sequence[str | EnvRef] | str | EnvRef | None = None
-    on_file_change: Literal["append", "fail"] | EnvRef | None = None
+    on_file_change: Literal["fail", "replace", "append"] | EnvRef | None = None
+    on_file_delete: Literal["keep", "remove"] | EnvRef | None = None
     encoding: str | EnvRef | None = None
     delimiter: str | EnvRef | None = None
     header: bool | EnvRef | None = None

@@ -185,6 +185,17 @@ void for_each_open_deadletter(const Wal& wal, const Segment& segment,
   }
 }
 
+void for_each_open_deadletter(
+    const Wal& wal, const std::string& pipeline,
+    const std::function<void(const Segment&, const OpenDeadletter&)>& visit) {
+  const auto table = wal.state().tables.find(deadletter_table(pipeline));
+  if (table == wal.state().tables.end()) return;
+  for (const Segment& segment : table->second.segments) {
+    for_each_open_deadletter(wal, segment,
+                             [&](const OpenDeadletter& open) { visit(segment, open); });
+  }
+}
+
 std::string marks_of(const Segment& segment) {
   return segment.replayed.empty() ? std::string(segment.rows, '0') : segment.replayed;
 }

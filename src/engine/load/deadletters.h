@@ -45,6 +45,12 @@ struct OpenDeadletter {
 void for_each_open_deadletter(const Wal& wal, const Segment& segment,
                               const std::function<void(OpenDeadletter)>& visit);
 
+/// The same for all of a pipeline's, except those that the journal holds. Nothing may commit
+/// meanwhile.
+void for_each_open_deadletter(
+    const Wal& wal, const std::string& pipeline,
+    const std::function<void(const Segment&, const OpenDeadletter&)>& visit);
+
 /// Segment::replayed with a mark for each row.
 std::string marks_of(const Segment& segment);
 

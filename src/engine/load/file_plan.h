@@ -31,6 +31,8 @@ struct FileReplacement {
 struct FilePlan {
   /// Committed as they come.
   std::vector<SourceFile> added;
+  /// The ids of those that are merged again from their start, so that their deadletters may recur.
+  std::set<std::int64_t> merged_again;
   std::vector<FileReplacement> replacements;
   /// Where each file is read from, as Feed takes it.
   SourcePositions starts;

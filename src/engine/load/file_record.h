@@ -23,6 +23,11 @@ struct FileRecord {
   bool has_unknown_rows = false;
   /// Some are of content that has since been overwritten.
   bool has_overwritten_rows = false;
+
+  /// The stream that its path gave when it was last seen.
+  const std::string& listed_stream() const {
+    return stream_by_path.empty() ? stream : stream_by_path;
+  }
 };
 
 std::string to_cursor(const FileRecord& record);

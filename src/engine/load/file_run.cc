@@ -4,23 +4,21 @@
 #include <ranges>
 #include <set>
 #include <tuple>
+#include <utility>
 
-#include <fmt/ranges.h>
-
-#include "base/text.h"
 #include "engine/load/file_plan.h"
+#include "engine/load/file_warnings.h"
 #include "engine/load/loader.h"
 #include "engine/load/replacements.h"
 #include "engine/load/starting_schemas.h"
-#include "engine/settings_check.h"
 #include "engine/reload_guard.h"
+#include "engine/settings_check.h"
 #include "engine/spread/driver.h"
 #include "wal/deadletter_table.h"
+#include "wal/held_rows.h"
 
 namespace skippr {
 namespace {
-
-constexpr std::size_t kNamedFiles = 5;
 
 /// The stored schemas, unless they are refreshed, and sampled ones for the other tables of `files`.
 Schemas starting_schemas(WritingRun& run, const Refresh& refresh, std::span<const SourceFile> files,
@@ -47,8 +45,17 @@ std::vector<std::int64_t> read_files(WritingRun& run, Committer& committer,
   return Loader(run.pipeline, files, starts, run.pool, committer, run.hooks).run(run.report);
 }
 
-void add_files(WritingRun& run, const FilePlan& plan, SourcePositions updates, const Refresh& refresh) {
+void add_files(WritingRun& run, const FilePlan& plan, SourcePositions updates,
+               const Refresh& refresh) {
   const auto add = [&](Committer& committer) {
+    if (!plan.merged_again.empty()) {
+      seal_held_rows(run.wal);
+      for_each_open_deadletter(run.wal, run.pipeline.name,
+                               [&](const Segment&, const OpenDeadletter& open) {
+                                 if (plan.merged_again.contains(open.file.id))
+                                   committer.expected_deadletters.insert(open.fingerprint);
+                               });
+    }
     committer.settle({.positions = std::move(updates)});
     try {
       read_files(run, committer, plan.added, plan.starts);
@@ -62,91 +69,83 @@ void add_files(WritingRun& run, const FilePlan& plan, SourcePositions updates, c
   run.commit_from(starting_schemas(run, refresh, plan.added, plan.starts), add);
 }
 
-void warn_of_displaced(const std::set<std::int64_t>& ids, const Inventory& inventory,
-                       const Logger& log) {
-  std::vector<std::string> files;
-  for (const ListedFile& listed : inventory.files) {
-    if (ids.contains(listed.file.id)) files.push_back(display_name(listed.file));
-  }
-  for (const auto& [key, record] : inventory.gone) {
-    if (record.id != kNoFile && ids.contains(record.id)) files.push_back(key);
-  }
-  if (files.empty()) return;
-  if (const std::size_t count = files.size(); count > kNamedFiles) {
-    files.resize(kNamedFiles);
-    files.push_back(counted(count - kNamedFiles, "other file"));
-  }
-  log.warn("replace_partition displaced rows that came from {}", fmt::join(files, ", "));
-}
+/// What has kept some replacements from being published.
+struct Faults {
+  std::set<std::int64_t> files;
+  std::set<std::string> tables;
 
-/// Returns the ids of the files that kept it from being published, or kNoFile if none did alone.
-std::set<std::int64_t> try_to_replace(WritingRun& run, const FileReplacement& plan,
-                                      const SourcePositions& starts, const Inventory& inventory,
-                                      const Refresh& refresh) {
-  std::set<std::int64_t> at_fault;
+  bool empty() const { return files.empty() && tables.empty(); }
+};
+
+/// Loads all of a plan's replacements as one commit, or returns why not.
+Faults try_to_replace(WritingRun& run, const FilePlan& plan, const Inventory& inventory,
+                      const Refresh& refresh) {
+  std::vector<SourceFile> files;
+  std::set<std::string> tables;
+  std::set<std::int64_t> ids;
+  Provenance rows;
+  for (const FileReplacement& part : plan.replacements) {
+    files.append_range(part.files);
+    tables.insert_range(part.tables);
+    ids.insert_range(part.ids);
+    rows.insert_range(part.rows);
+  }
+  Faults faults;
   const auto load = [&](Committer& committer) {
     Replacements replacements(run, committer, refresh);
-    for (const std::string& table : plan.tables) replacements.replace_table(table);
-    replacements.replace_files(plan.ids, plan.rows);
-    at_fault.insert_range(read_files(run, committer, plan.files, starts));
-    if (!at_fault.empty()) {
-      if (!plan.is_separable)
-        run.pipeline.runtime.log.warn(
-            "nothing is replaced until every file of its table can be read");
-      return;
-    }
+    replacements.replace(tables, ids, rows);
+    faults.files.insert_range(read_files(run, committer, files, plan.starts));
+    if (!faults.empty()) return;
     Commit progress;
-    if (run.pipeline.rules.for_table(plan.group).policy == WritePolicy::kReplaceTable) {
-      progress.positions = mirror_mark(plan.group, plan.files, committer.positions());
+    for (const FileReplacement& part : plan.replacements) {
+      if (run.pipeline.rules.for_table(part.group).policy == WritePolicy::kReplaceTable) {
+        progress.positions.merge(mirror_mark(part.group, part.files, committer.positions()));
+      }
+      for (const std::string& key : part.forgotten) progress.positions.try_emplace(key);
     }
-    for (const std::string& key : plan.forgotten) progress.positions.try_emplace(key);
-    for (const auto& [error, id] : replacements.publish(std::move(progress))) {
-      const auto file = std::ranges::find(plan.files, id, &SourceFile::id);
-      run.report.failures.push_back(file != plan.files.end() ? error.at(display_name(*file))
-                                                             : error);
-      at_fault.insert(id.value_or(kNoFile));
+    for (const auto& [error, table, id] : replacements.publish(std::move(progress))) {
+      const auto file = std::ranges::find(files, id, &SourceFile::id);
+      run.report.failures.push_back(file != files.end() ? error.at(display_name(*file)) : error);
+      if (id) {
+        faults.files.insert(*id);
+      } else {
+        faults.tables.insert(table);
+      }
     }
     warn_of_displaced(replacements.displaced_files(), inventory, run.pipeline.runtime.log);
   };
   const std::pair loaded(run.report.files, run.report.bytes);
-  run.commit_from(starting_schemas(run, refresh, plan.files, starts), load);
-  if (!at_fault.empty()) std::tie(run.report.files, run.report.bytes) = loaded;
-  return at_fault;
+  run.commit_from(starting_schemas(run, refresh, files, plan.starts), load);
+  if (!faults.empty()) std::tie(run.report.files, run.report.bytes) = loaded;
+  return faults;
 }
 
-void replace(WritingRun& run, FileReplacement plan, const SourcePositions& starts,
-             const Inventory& inventory, const Refresh& refresh) {
-  do {
-    const std::set<std::int64_t> at_fault = try_to_replace(run, plan, starts, inventory, refresh);
-    if (at_fault.empty() || !plan.is_separable || at_fault.contains(kNoFile)) return;
-    std::erase_if(plan.files, [&](const SourceFile& file) { return at_fault.contains(file.id); });
-    std::erase_if(plan.ids, [&](std::int64_t id) { return at_fault.contains(id); });
-    std::erase_if(plan.rows,
-                  [&](const auto& entry) { return at_fault.contains(entry.first.file); });
-  } while (!plan.files.empty() || !plan.forgotten.empty());
-}
-
-/// Two files that are both there both load, which may not be what the user had in mind.
-void warn_of_twins(WritingRun& run, const Inventory& inventory) {
-  const SourcePositions positions = run.wal.positions();
-  std::map<std::pair<std::int64_t, std::uint64_t>, const ListedFile*> by_content;
-  std::size_t count = 0;
-  for (const ListedFile& listed : inventory.files) {
-    const auto position = positions.find(listed.file.key);
-    const auto record =
-        position == positions.end() ? std::nullopt : parse_file_record(position->second.cursor);
-    if (!record || !record->has_records) continue;
-    const auto [first, is_first] =
-        by_content.try_emplace({record->position.bytes, record->position.checksum}, &listed);
-    const bool is_news =
-        listed.state != FileState::kSame || first->second->state != FileState::kSame;
-    if (is_first || !is_news || ++count > kNamedFiles) continue;
-    run.pipeline.runtime.log.warn("{} and {} are identical, and both were loaded",
-                                  display_name(first->second->file), display_name(listed.file));
+/// Takes what is at fault out of `part`. Returns whether anything is left to try.
+bool go_on_without(const Faults& faults, FileReplacement& part, const Logger& log) {
+  if (faults.tables.contains(part.group) || (part.group.empty() && !faults.tables.empty()))
+    return false;
+  const auto is_at_fault = [&](std::int64_t id) { return faults.files.contains(id); };
+  if (std::erase_if(part.files, [&](const SourceFile& file) { return is_at_fault(file.id); }) == 0)
+    return true;
+  if (!part.is_separable) {
+    log.warn("nothing is replaced in {} until every one of its files can be read",
+             part.group.empty() ? "any table" : part.group);
+    return false;
   }
-  if (count > kNamedFiles) {
-    run.pipeline.runtime.log.warn("so were {} with the content of another",
-                                  counted(count - kNamedFiles, "more file"));
+  std::erase_if(part.ids, is_at_fault);
+  std::erase_if(part.rows, [&](const auto& entry) { return is_at_fault(entry.first.file); });
+  return !part.files.empty() || !part.forgotten.empty();
+}
+
+void replace_files(WritingRun& run, FilePlan& plan, const Inventory& inventory,
+                   const Refresh& refresh) {
+  while (!plan.replacements.empty() && !run.must_end()) {
+    const Faults faults = try_to_replace(run, plan, inventory, refresh);
+    if (faults.empty()) return;
+    for (FileReplacement& part : std::exchange(plan.replacements, {})) {
+      if (go_on_without(faults, part, run.pipeline.runtime.log))
+        plan.replacements.push_back(std::move(part));
+    }
   }
 }
 
@@ -196,10 +195,9 @@ void load_files(WritingRun& run, std::vector<SourceFile> listed, const Refresh& 
 
   const std::int64_t files_before = run.report.files;
   add_files(run, plan, std::move(inventory.updates), refresh);
-  for (FileReplacement& replacement : plan.replacements) {
-    if (!run.must_end()) replace(run, std::move(replacement), plan.starts, inventory, refresh);
-  }
-  if (run.report.files > files_before) warn_of_twins(run, inventory);
+  replace_files(run, plan, inventory, refresh);
+  if (run.report.files > files_before)
+    warn_of_twins(inventory, run.wal.positions(), run.pipeline.runtime.log);
 }
 
 }  // namespace skippr

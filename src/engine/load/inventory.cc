@@ -12,8 +12,6 @@
 namespace skippr {
 namespace {
 
-/// For a file that has gone, and whose path another known file has taken.
-constexpr std::string_view kDisplacedPrefix = "skippr://gone/";
 /// Enough to pass over what closes a JSON array.
 constexpr std::size_t kProbeBytes = 4096;
 
@@ -195,7 +193,7 @@ class Matcher {
       if (record.stream.empty()) record.stream = source_.stream_of(match.known_as);
       // Where its old path no longer gives the stream that it did, the config has changed.
       const bool keeps_stream = match.known_as.starts_with(kDisplacedPrefix) ||
-                                source_.stream_of(match.known_as) == stream_by_path(record);
+                                source_.stream_of(match.known_as) == record.listed_stream();
       const bool stays =
           keeps_stream && record.stream != file.stream && wal_.tables.contains(record.stream);
       record.stream_by_path = stays ? file.stream : "";
@@ -226,10 +224,6 @@ class Matcher {
         pipeline_.runtime.log.warn("{}: {}", display_name(file), kWaitsForWriter);
     }
     inventory_.files.push_back(std::move(match.listed));
-  }
-
-  static const std::string& stream_by_path(const FileRecord& record) {
-    return record.stream_by_path.empty() ? record.stream : record.stream_by_path;
   }
 
   void tell_of_move(const Match& match) const {

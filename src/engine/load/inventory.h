@@ -6,6 +6,7 @@
 #include <set>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/load/file_record.h"
@@ -13,6 +14,9 @@
 #include "wal/journal.h"
 
 namespace skippr {
+
+/// Begins the key of a file that has gone, and whose path another known file has taken.
+inline constexpr std::string_view kDisplacedPrefix = "skippr://gone/";
 
 enum class FileState : std::uint8_t {
   kNew,

@@ -8,9 +8,9 @@
 
 #include "base/text.h"
 #include "engine/decode_rules.h"
+#include "engine/table_rows.h"
 #include "wal/deadletter_table.h"
 #include "wal/held_rows.h"
-#include "engine/table_rows.h"
 
 namespace skippr {
 namespace {
@@ -39,15 +39,24 @@ bool Replacements::is_superseded(const std::string& table, std::int64_t file) co
 }
 
 void Replacements::expect(const std::string& stream) {
-  if (replaces(pipeline_.rules.for_table(stream).policy)) await_publication();
+  const TableRules& rules = pipeline_.rules.for_table(stream);
+  // To start over, a source of changes gives up its place, so this cannot wait for the rows.
+  if (refresh_.covers(stream) && !refresh_.force && rules.has_mutations &&
+      rules.policy == WritePolicy::kAppend && rows_of(stream) > 0) {
+    throw Error(
+        ErrorKind::kConfig,
+        fmt::format("{} was not refreshed, since it is a log of changes, which the source may not "
+                    "give again",
+                    stream),
+        fmt::format("To drop them, run `{}`.", refresh_command(pipeline_, stream, /*force=*/true)));
+  }
+  if (replaces(rules.policy)) await_publication();
 }
 
-void Replacements::replace_table(const std::string& table) {
-  if (whole_.insert(table).second) await_publication();
-}
-
-void Replacements::replace_files(const std::set<std::int64_t>& ids, const Provenance& rows) {
-  files_.insert_range(ids);
+void Replacements::replace(const std::set<std::string>& tables, const std::set<std::int64_t>& files,
+                           const Provenance& rows) {
+  whole_.insert_range(tables);
+  files_.insert_range(files);
   file_rows_.insert_range(rows);
   await_publication();
 }
@@ -69,14 +78,10 @@ void Replacements::await_publication() {
 
 void Replacements::for_each_open(
     const std::function<void(const Segment&, const OpenDeadletter&)>& visit) {
-  const std::string name = deadletter_table(pipeline_.name);
-  if (!run_.wal.state().tables.contains(name)) return;
+  if (!run_.wal.state().tables.contains(deadletter_table(pipeline_.name))) return;
   // A group has done that as it opened.
   if (!committer_.has_open_group()) seal_held_rows(run_.wal);
-  for (const Segment& segment : run_.wal.state().tables.at(name).segments) {
-    for_each_open_deadletter(run_.wal, segment,
-                             [&](const OpenDeadletter& open) { visit(segment, open); });
-  }
+  for_each_open_deadletter(run_.wal, pipeline_.name, visit);
 }
 
 void Replacements::begin_table(const std::string& table) {
@@ -93,7 +98,7 @@ void Replacements::begin_table(const std::string& table) {
 void Replacements::truncate(const std::string& table) {
   committer_.replace_table(table);
   if (committer_.is_atomic()) {
-    replace_table(table);
+    replace({table});
     return;
   }
   committer_.amend({}, {.removed = rows_of(table)});
@@ -118,7 +123,8 @@ void Replacements::retire_deadletters(
 
 std::int64_t Replacements::rows_of(const std::string& table) const {
   const auto stored = run_.wal.state().tables.find(table);
-  if (stored != run_.wal.state().tables.end() && merge_key(stored->second.schema) && committer_.is_atomic()) {
+  if (stored != run_.wal.state().tables.end() && merge_key(stored->second.schema) &&
+      committer_.is_atomic()) {
     if (const auto rows = count_table_rows(pipeline_, run_.wal.state(), table)) return *rows;
   }
   return stored == run_.wal.state().tables.end()
@@ -233,7 +239,8 @@ std::vector<Refusal> Replacements::publish(Commit progress) {
   std::vector<Refusal> refusals;
   Tally changes;
   for (const Swap& swap : swaps) {
-    if (auto error = judge(swap, deadletters)) refusals.push_back({*std::move(error), swap.file});
+    if (auto error = judge(swap, deadletters))
+      refusals.push_back({*std::move(error), swap.table, swap.file});
     if (pipeline_.rules.for_table(swap.table).policy != WritePolicy::kMergeByKey) {
       changes.replaced += std::min(swap.before, swap.after);
     }

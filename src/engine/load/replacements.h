@@ -16,6 +16,7 @@ namespace skippr {
 /// Why rows may not take the place of those before them.
 struct Refusal {
   Error error;
+  std::string table;
   /// The file whose fault it is, if the others could be published without it.
   std::optional<std::int64_t> file;
 };
@@ -34,12 +35,12 @@ class Replacements {
 
   // These come before the rows. Each has the committer wait for publish().
 
-  /// Does nothing unless the policy of the stream, or the refresh, replaces.
+  /// Only if the policy of the stream replaces. Throws kConfig if the refresh may not cover it.
   void expect(const std::string& stream);
-  /// Even if no rows come.
-  void replace_table(const std::string& table);
-  /// Files are read again from their start, or not at all. Their rows leave the tables in `rows`.
-  void replace_files(const std::set<std::int64_t>& ids, const Provenance& rows);
+  /// The `tables` are replaced even if no rows come. The `files` are read again from their start or
+  /// have gone, and `rows` are those of theirs that must be taken out.
+  void replace(const std::set<std::string>& tables, const std::set<std::int64_t>& files = {},
+               const Provenance& rows = {});
 
   /// Empties the table as of this point among its rows.
   void truncate(const std::string& table);

@@ -43,7 +43,8 @@ RunIntake::RunIntake(WritingRun& run, Committer& committer, const Refresh& refre
       decoder_(pipeline_, run.pool, committer, OrderedDecoder::kLeastParallelBytes) {
   if (!refresh.is_full || !refresh.tables.empty()) positions_ = to_positions(run.wal.positions());
   if (refresh.is_full) {
-    std::erase_if(unrefreshed_.emplace(run.wal.state()).tables, [&](const auto& table) { return refresh.covers(table.first); });
+    std::erase_if(unrefreshed_.emplace(run.wal.state()).tables,
+                  [&](const auto& table) { return refresh.covers(table.first); });
   }
   require_tables(refresh, run.wal.state().tables | std::views::keys | std::ranges::to<std::set>());
   for (const std::string& table : refresh.tables)
@@ -80,7 +81,7 @@ StreamTreatment RunIntake::declare(const std::string& stream, const StreamShape&
     replacements_.expect(stream);
     // If it then has no records, it is empty at its source.
     if (refresh_.covers(stream) || treatment.policy == WritePolicy::kReplaceTable)
-      replacements_.replace_table(stream);
+      replacements_.replace({stream});
     return treatment;
   });
 }

@@ -14,7 +14,13 @@ namespace {
 class StdinSource final : public Source {
  public:
   StdinSource(const Options& options, const ConnectorContext& context)
-      : rules_(options, context.pipeline), read_ahead_bytes_(context.read_ahead_bytes) {}
+      : rules_(options, context.pipeline), read_ahead_bytes_(context.read_ahead_bytes) {
+    if (!rules_.replaces_files()) return;
+    options.reject(
+        rules_.removes_deleted ? "on_file_delete" : "on_file_change",
+        "standard input is no file that could change or be deleted",
+        "Remove the key. To swap a table for each input, use `write_policy: replace_table`.");
+  }
 
   const FileRules& rules() const override { return rules_; }
 
