@@ -5,6 +5,7 @@ A folder is a dict of each path's records. No two records are alike, unless one 
 
 from collections import Counter
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 
@@ -47,6 +48,10 @@ class KnownFile:
     read: tuple = ()
     #: What had been read of each version that `on_file_change: append` has gone on from.
     overwritten: tuple = ()
+    #: What it has been rewritten to, while that has not been loaded.
+    rewritten: tuple = ()
+    #: A run has not found it.
+    is_missing: bool = False
 
 
 class Entry(NamedTuple):
@@ -109,14 +114,21 @@ class Model:
                 found.same[file.path] = file
         missing = [file for file in self.files if file not in found.same.values()]
         for path in folder.keys() - found.same.keys():
-            if file := self._recognise(folder[path], missing):
+            if file := self._recognise(folder[path], missing, attrgetter("read")):
                 if file in found.same.values():
                     raise Undecided("two files could be the one that has moved")
                 found.same[path] = file
+        missing = [file for file in missing if file not in found.same.values()]
+        for path in folder.keys() - found.same.keys():
+            file = self._recognise(folder[path], missing, attrgetter("rewritten"))
+            if file and file in found.rewritten.values():
+                raise Undecided("two files could be the one that was rewritten")
+            if file:
+                found.rewritten[path] = file
         for file in missing:
-            if file in found.same.values():
+            if file in found.rewritten.values():
                 continue
-            if file.path not in folder or file.path in found.same:
+            if file.path not in folder or file.path in found.same | found.rewritten:
                 found.gone.append(file)
             else:
                 (found.rewritten if folder[file.path] else found.emptied)[file.path] = file
@@ -126,21 +138,42 @@ class Model:
             raise Undecided("an emptied file may count as deleted")
         return found
 
-    def _recognise(self, records, missing):
+    def _recognise(self, records, missing, content):
         if any(starts_with(records, old) for file in self.files for old in file.overwritten):
             raise Undecided("an overwritten version is back")
-        matches = [file for file in missing if starts_with(records, file.read)]
-        matches.sort(key=lambda file: len(file.read), reverse=True)
-        if len(matches) > 1 and matches[0].read == matches[1].read:
+        matches = [
+            file for file in missing if content(file) and starts_with(records, content(file))
+        ]
+        matches = [file for file in matches if not (file.is_missing and self.settings.merges)]
+        matches.sort(key=lambda file: len(content(file)), reverse=True)
+        if len(matches) > 1 and content(matches[0]) == content(matches[1]):
             raise Undecided("a file could be either of two copies")
         return matches[0] if matches else None
 
-    def _follow(self, found):
+    def _follow(self, folder):
+        """Surveys the folder, and remembers what any run does of that."""
+        found = self.survey(folder)
+        present = found.same | found.rewritten
         for file in self.files:
-            if file.path in found.same:
+            if file.path in present:
                 file.path = None
-        for path, file in found.same.items():
+            if any(folder.values()):
+                file.is_missing = file not in present.values()
+        for path, file in present.items():
             file.path = path
+        for path, file in found.rewritten.items():
+            if self.settings.on_file_change != "append":
+                file.rewritten = folder[path]
+        return found
+
+    def _in_order(self, folder, found):
+        """The paths to read. In a table that merges, known files come first, as they first came."""
+        paths = sorted(filter(folder.get, folder))
+        if not self.settings.merges:
+            return paths
+        known = found.same | found.rewritten
+        places = {path: self.files.index(file) for path, file in known.items()}
+        return sorted(paths, key=lambda path: places.get(path, len(self.files)))
 
     def _replaces(self):
         return self.settings.on_file_change == "replace"
@@ -177,7 +210,15 @@ class Model:
                 self.deadletters.append(entry)
                 if entry[:3] not in (old[:3] for old in retired):
                     self.sent[entry.record.n] += 1
-        file.read = records
+        if records != file.read:
+            file.read, file.rewritten = records, ()
+
+    def _read_again(self, file, records):
+        """In a table that merges, a deadletter that recurs takes the place of its earlier self."""
+        earlier = [entry for entry in self.deadletters if self.settings.merges]
+        self._read_on(file, records, earlier)
+        recurring = {entry[:3] for entry in self.deadletters[len(earlier) :]}
+        self.deadletters[: len(earlier)] = [old for old in earlier if old[:3] not in recurring]
 
     def _new_file(self, path):
         self.files.append(KnownFile(path))
@@ -188,7 +229,11 @@ class Model:
     def _may_publish(self, records, replaced):
         bad = sum(not self._fits(record) for record in records)
         limit = self.settings.max_deadletters
-        shrinks = len(records) - bad < sum(row.file in replaced for row in self.rows)
+        before = [row.record for row in self.rows if row.file in replaced]
+        after = list(filter(self._fits, records))
+        if self.settings.merges:
+            before, after = ({record.id for record in rows} for rows in (before, after))
+        shrinks = len(after) < len(before)
         if bad > limit if limit is not None else bad and shrinks:
             self._failures.append("max_deadletters")
             return False
@@ -213,9 +258,8 @@ class Model:
         if not self._may_publish(records, self.files):
             return False
         retired = self._take_out(self.files)
-        self._follow(found)
-        self.files = [*found.same.values(), *found.rewritten.values()]
-        for path in sorted(filter(folder.get, folder)):
+        self.files = [file for file in self.files if not file.is_missing]
+        for path in self._in_order(folder, found):
             file = found.same.get(path) or found.rewritten.get(path) or self._new_file(path)
             self._read_on(file, folder[path], retired)
         return True
@@ -244,21 +288,29 @@ class Model:
         return failures
 
     def _add_what_is_new(self, folder, found):
-        self._follow(found)
-        for path in sorted(filter(folder.get, folder)):
-            if path not in found.rewritten:
-                if path not in found.same:
-                    found.same[path] = self._new_file(path)
-                self._read_on(found.same[path], folder[path])
-            elif self._appends():
-                file = found.same[path] = found.rewritten.pop(path)
+        is_merging_again = False
+        for path in self._in_order(folder, found):
+            if path in found.same and is_merging_again:
+                found.same[path].read = ()
+                self._read_again(found.same[path], folder[path])
+            elif path not in found.rewritten:
+                self._read_on(found.same.get(path) or self._new_file(path), folder[path])
+            elif self._appends() and not self._would_undo_rows(found.rewritten[path]):
+                file = found.rewritten[path]
                 file.read, file.overwritten = (), (*file.overwritten, file.read)
-                self._read_on(file, folder[path])
+                self._read_again(file, folder[path])
+                is_merging_again = self.settings.on_file_change is None
             elif not self._replaces():
                 self._failures.append("on_file_change")
 
+    def _would_undo_rows(self, file):
+        later = self.files[self.files.index(file) :]
+        return self.settings.on_file_change is None and any(
+            row.file.is_missing and row.file in later for row in self.rows
+        )
+
     def sync(self, folder):
-        found = self.survey(folder)
+        found = self._follow(folder)
         doomed = self._doomed(folder, found)
         can_be_told_apart = not self.settings.merges and all(
             row.has_file_id for row in self.rows if row.file in doomed
@@ -275,7 +327,7 @@ class Model:
         return self._end_run()
 
     def refresh(self, folder, force):
-        found = self.survey(folder)
+        found = self._follow(folder)
         if self._would_lose_rows(folder, found) and not force:
             return ["--force"]
         before = self._extra_columns, self._has_file_column

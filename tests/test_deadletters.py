@@ -58,8 +58,8 @@ def test_they_reach_the_sink_once_even_if_it_was_down_or_our_record_is_lost(proj
 @pytest.mark.parametrize(
     ("bad", "settings", "status"),
     [
-        (1, {}, 0),
-        (2, {}, 1),
+        (1, {}, 1),
+        (2, {"max_deadletters": 1}, 1),
         (2, {"max_deadletters": 2}, 0),
         (2, {"deadletters": True}, 0),
         (1, {"deadletters": True, "max_deadletters": 0}, 1),
@@ -118,17 +118,21 @@ def test_small_segments_are_joined_and_each_row_keeps_its_mark(project):
     configure()
     project.session().write([{"n": 0}], namespace="t")
     set_aside(range(1, 11))
+    replayed = {row["id"] for row in project.deadletters() if '"a"' in row["record"]}
     configure(a="long")
     assert project.session().replay()["total_rows"] == 10
     unread = project.session().reader("select count(*) as n from p._dl_p")
     set_aside(range(11, 17))
-    assert unread.read_all().to_pylist() == [{"n": 20}]
+    assert unread.read_all().to_pylist() == [{"n": 10}]
     del unread
     set_aside(range(17, 33))
 
     ids = [row["id"] for row in project.deadletters()]
     assert len(ids) == 42
-    assert [id for (id,) in project.query("select id from p._dl_p order by id")] == sorted(ids)
+    still_open = [row["id"] for row in project.deadletters() if row["id"] not in replayed]
+    assert [id for (id,) in project.query("select id from p._dl_p order by id")] == sorted(
+        still_open
+    )
     of_rows = 1 + 1 + 22
     assert len(project.segments()) == of_rows + 2
     project.run("doctor")

@@ -134,7 +134,7 @@ def test_a_config_that_contradicts_the_stored_schema(project):
 
 
 def test_each_damaged_segment_is_named(project):
-    project.configure()
+    project.configure(max_deadletters=1)
     project.sync()
     project.write("b.json", numbered(1))
     project.sync()

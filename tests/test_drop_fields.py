@@ -148,3 +148,35 @@ def test_broken_json_text_is_not_stored(project):
     [deadletter] = sync_in_secret(project)
     assert (deadletter["record"], deadletter["failure_code"]) == ("2,", "invalid_json")
     assert replayed(project, "select v from p.t") == [[1]]
+
+
+@pytest.mark.parametrize(
+    ("path", "words"), [("ss*", "wildcards"), ("*.ssn", "wildcards"), ("t.ssn", "'ssn'")]
+)
+def test_a_pattern_or_a_tables_name_in_a_path_is_refused(project, path, words):
+    configure(project, [path])
+    project.write("a.json", lines({"v": 1, "ssn": SECRET}))
+    assert words in project.sync(status=1)["stderr"]
+    assert project.segments() == []
+
+
+def test_a_repeated_header_is_not_dropped_by_half(project):
+    configure(project, ["ssn"])
+    project.write("a.csv", f"v,ssn,ssn\n1,{SECRET},{SECRET}\n")
+    assert "also comes as ssn_2" in project.sync(status=1)["stderr"]
+    configure(project, ["ssn", "ssn_2"])
+    project.sync()
+    assert project.query("FROM p.t") == [[1]]
+
+
+def test_a_renamed_column_is_dropped_only_with_its_name_in_the_source(project):
+    configure(project, [])
+    project.write("a.json", lines({"v": 1, "ssn": "known"}))
+    project.sync()
+    project.query("ALTER TABLE p.t RENAME COLUMN ssn TO tax")
+    project.write("b.json", lines({"v": 2, "ssn": SECRET}))
+    configure(project, ["tax"])
+    assert "also comes as ssn" in project.sync(status=1)["stderr"]
+    configure(project, ["tax", "ssn"])
+    project.sync()
+    assert project.query("SELECT v, tax FROM p.t ORDER BY v") == [[1, "known"], [2, None]]

@@ -81,6 +81,8 @@ def test_the_end_of_a_rotated_log_comes_before_its_successor(project):
     project.write("app.log", '{"id":1,"n":2}\n')
     project.sync()
     assert numbers(project) == [2]
+    project.run("sync", "--full-refresh")
+    assert numbers(project) == [2]
 
 
 def test_files_can_swap_names_though_one_starts_as_the_other(project):
@@ -103,9 +105,53 @@ def test_a_copy_is_a_second_file_and_is_reported_once(project):
     assert numbers(project) == [0, 0, 1, 1, 2]
 
 
-@pytest.mark.parametrize("policy", ["append", "replace_table"])
-def test_a_file_keeps_its_table_in_another_folder(project, policy):
-    project.configure(source={"namespace": None}, write_policy=policy)
+@pytest.mark.parametrize(
+    ("source", "policy"), [({}, "replace_table"), ({"on_file_delete": "remove"}, "append")]
+)
+def test_rows_move_with_their_file_where_tables_follow_their_folders(project, source, policy):
+    project.configure(source={"namespace": None, **source}, write_policy=policy)
+    project.write("current/a.json", numbered(1))
+    project.write("previous/b.json", numbered(2, 1))
+    project.sync()
+    move(project, "current/a.json", "previous/a.json")
+    project.write("current/c.json", numbered(3, 2))
+    project.sync()
+    assert (numbers(project, "current"), numbers(project, "previous")) == ([2], [0, 1])
+
+
+def test_a_known_path_is_not_taken_for_a_file_of_another_table(project):
+    project.configure(source={"namespace": None, "on_file_change": "replace"})
+    for active, churned in (("1\n", "9\n"), ("2\n", "1\n9\n")):
+        project.write("active/a.csv", "n\n" + active)
+        project.write("churned/a.csv", "n\n" + churned)
+        project.sync()
+    assert (numbers(project, "active"), numbers(project, "churned")) == ([2], [1, 9])
+
+
+def test_a_merged_table_takes_content_that_comes_again_after_an_absence(project):
+    project.configure(write_policy="merge_by_key", primary_key=["id"])
+    for name, n in enumerate((1, 2, 1)):
+        path = project.write(f"{name}.json", f'{{"id":1,"n":{n}}}\n')
+        project.sync()
+        assert numbers(project) == [n]
+        path.unlink()
+
+
+def test_a_rewritten_file_goes_on_failing_wherever_it_moves(project):
+    project.write("a.json", numbered(2))
+    project.sync()
+    path = project.write("a.json", numbered(3, 1))
+    project.sync(status=1)
+    project.write("b.json.gz", gzip.compress(path.read_bytes()))
+    path.unlink()
+    assert "in/b.json.gz: the file was rewritten" in project.sync(status=1)["stderr"]
+    project.configure(source={"on_file_change": "replace"})
+    project.sync()
+    assert numbers(project) == [1, 2]
+
+
+def test_a_file_keeps_its_table_in_another_folder(project):
+    project.configure(source={"namespace": None})
     project.write("orders/a.json", numbered(2))
     project.sync()
     move(project, "orders/a.json", "archive/a.json")
@@ -114,7 +160,31 @@ def test_a_file_keeps_its_table_in_another_folder(project, policy):
     project.sync()
     project.run("sync", "--full-refresh")
     assert numbers(project, "orders") == [0, 1, 2]
-    assert project.query("SELECT table_name FROM information_schema.tables") == [["orders"]]
+    assert project.session().query("SHOW PIPELINE p")["table"].to_pylist() == ["orders"]
+
+
+def test_a_file_that_has_long_gone_claims_no_longer_one_of_another_table(project):
+    project.configure(source={"namespace": None})
+    project.write("a/kept.csv", "n\n7\n")
+    gone = project.write("a/x.csv", as_csv(1))
+    project.sync()
+    gone.unlink()
+    project.sync()
+    project.write("b/x.csv", as_csv(2))
+    project.sync()
+    assert numbers(project, "b") == [0, 1]
+
+
+def test_a_log_is_not_begun_again_while_its_archive_is_half_written(project):
+    project.configure(source={"on_file_change": "append"})
+    archive = gzip.compress(project.write("log", numbered(300)).read_bytes())
+    project.sync()
+    project.write("log", numbered(302, 300))
+    project.write("log.1.gz", archive[:100])
+    project.sync(status=1)
+    project.write("log.1.gz", archive)
+    project.sync()
+    assert numbers(project) == list(range(302))
 
 
 def test_a_header_alone_claims_no_other_file(project):

@@ -26,9 +26,9 @@ def delete(project, name):
     (project.root / "in" / name).unlink()
 
 
-def follow_hint(project, message, status=0):
+def follow_hint(project, message):
     command = re.search(r"`skipprd ([^`]+)`", message)[1]
-    return project.run(*shlex.split(command), status=status).stderr
+    project.run(*shlex.split(command))
 
 
 @pytest.mark.parametrize("adapter", [sinks.NoSink, sinks.Lake, sinks.Postgres, sinks.Snowflake])
@@ -177,9 +177,7 @@ def test_older_rows_are_not_loaded_again_at_the_cost_of_others(project, other):
     assert "its older rows do not record their file" in message
     assert numbers(project) == before
 
-    if other != "engine":
-        message = follow_hint(project, message, status=1)
-        assert numbers(project) == before
+    assert ("--force" in message) == (other != "engine")
     follow_hint(project, message)
     assert numbers(project) == ([5] if other == "deleted file" else [5, 10])
 
@@ -206,6 +204,49 @@ def test_a_table_that_merges_takes_a_rewritten_file_unless_told_not_to(project):
     assert numbers(project) == [2]
 
 
+def test_a_rewritten_file_undoes_no_row_of_a_later_one(project):
+    project.configure(lake=True, **MERGE)
+    project.write("b", lines({"id": 1, "n": 1}, {"id": 2, "n": 2}))
+    project.sync()
+    project.write("a", lines({"id": 1, "n": 3}))
+    project.sync()
+    project.write("b", lines({"id": 1, "n": 1}, {"id": 2, "n": 4}))
+    project.sync()
+    assert numbers(project) == [3, 4]
+
+    delete(project, "a")
+    project.write("b", lines({"id": 1, "n": 5}))
+    assert "`on_file_change: append`" in project.sync(status=1)["stderr"]
+    assert numbers(project) == [3, 4]
+    project.configure(lake=True, source={"on_file_change": "append"}, **MERGE)
+    project.sync()
+    assert numbers(project) == [4, 5]
+
+
+def test_no_file_gets_an_id_that_rows_from_before_a_reset_have(project):
+    layout = {"write_policy": "replace_partition", "transform": {"batch_partition_fields": "p"}}
+    project.configure(lake=True, source={"on_file_change": "replace"}, **layout)
+    project.write("a", lines({"p": "x", "n": 1}))
+    project.sync()
+    delete(project, "a")
+    project.query("RESET PIPELINE p")
+    for n in (2, 3):
+        project.write("b", lines({"p": "y", "n": n}))
+        project.sync()
+    assert numbers(project) == [1, 3]
+
+
+def test_a_setting_may_be_for_a_table_that_is_loaded_later_in_the_run(project):
+    project.configure(
+        source={"namespace": None},
+        namespaces={"orders": {"write_policy": "replace_table"}},
+        transform={"batch_partition_fields": "region"},
+    )
+    project.write("order/a", numbered(1))
+    project.write("orders/a", lines({"n": 2, "region": "x"}))
+    assert project.sync()["total_rows"] == 2
+
+
 def test_a_swapped_file_leaves_the_partitions_that_it_no_longer_has(project):
     layout = {"write_policy": "replace_partition", "transform": {"batch_partition_fields": "p"}}
     project.configure(lake=True, source=FOLLOW, **layout)
@@ -216,6 +257,50 @@ def test_a_swapped_file_leaves_the_partitions_that_it_no_longer_has(project):
     assert changes(project.sync()) == [0, 2, 1]
     assert numbers(project) == [4, 5, 6]
     project.run("verify")
+
+
+def test_a_refresh_brings_back_no_partition_that_was_replaced(project):
+    project.configure(write_policy="replace_partition", transform={"batch_partition_fields": "p"})
+    for name, n in (("a", 1), ("b", 2)):
+        project.write(name, lines({"p": "x", "n": n}))
+        project.sync()
+    assert "`exclude`" in project.run("sync", "--full-refresh", status=1).stderr
+    delete(project, "a")
+    project.run("sync", "--full-refresh")
+    assert numbers(project) == [2]
+
+
+@pytest.mark.parametrize("verb", ["RESET", "DROP"])
+def test_a_refresh_after_a_reset_still_knows_of_a_deleted_file(project, verb):
+    project.configure(lake=True)
+    project.write("a", numbered(1))
+    project.write("b", numbered(2, 1))
+    project.sync()
+    project.query(f"{verb} PIPELINE p")
+    delete(project, "a")
+    project.write("c", numbered(4, 2))
+    message = project.run("sync", "--full-refresh", status=1).stderr
+    assert "rows of the deleted file in/a" in message
+    follow_hint(project, message)
+    project.run("sync", "--full-refresh")
+    assert numbers(project) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("config", [{"source": FOLLOW}, {"write_policy": "replace_table"}])
+def test_a_file_replaces_nothing_until_its_writer_has_closed_it(project, config):
+    project.configure(**config)
+    path = project.write("a", numbered(3))
+    project.sync()
+    with path.open("wb", buffering=0) as file:
+        for text in ("", numbered(6, 5)):
+            file.write(text.encode())
+            assert "is being rewritten" in project.sync(status=1)["stderr"]
+            assert numbers(project) == [0, 1, 2]
+    project.sync()
+    assert numbers(project) == [5]
+    project.write("a", "")
+    project.sync()
+    assert numbers(project) == []
 
 
 def test_a_mirrored_table_whose_files_have_all_gone_is_emptied(project):

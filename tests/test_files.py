@@ -145,7 +145,7 @@ def test_parquet_nanoseconds_are_cut_and_counted_and_int96_does_not_overflow(pro
 
 
 @pytest.mark.parametrize("lake", [False, True], ids=["wal", "lake"])
-def test_parquet_files_that_disagree_widen_or_get_siblings(project, lake):
+def test_parquet_files_that_disagree_widen(project, lake):
     project.configure(lake=lake)
     for name, i, f, d, m in (
         ("a", pa.array([1], pa.int32()), pa.array([0.5], pa.float32()), Decimal("1.5"), pa.int64()),
@@ -155,8 +155,8 @@ def test_parquet_files_that_disagree_widen_or_get_siblings(project, lake):
         project.write(name, parquet({"i": i, "f": f, "d": [d], "m": mapped}))
         project.sync()
     assert project.query("from p.t order by i") == [
-        [1, 0.5, 1.5, {"k": 1.0}, None],
-        [2**40, 0.1, None, {"k": 0.5}, 1.25],
+        [1, 0.5, 1.5, {"k": 1.0}],
+        [2**40, 0.1, 1.25, {"k": 0.5}],
     ]
 
 

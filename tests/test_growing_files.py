@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from project import numbered
+from service import Service
 
 ROWS = "SELECT id, v FROM p.t ORDER BY id"
 
@@ -95,6 +96,26 @@ def test_an_array_that_gains_an_element_gives_just_that(project, layout):
         project.write("a.json", layout.format(",\n  ".join(numbered(count).split())))
         project.sync()
     assert project.query("SELECT n FROM p.t ORDER BY n") == [[0], [1], [2]]
+
+
+def test_a_continuous_sync_replaces_nothing_by_a_file_whose_end_waits(project):
+    project.configure(source={"on_file_change": "replace"}, sync_frequency_seconds=1)
+    project.write("a.json", numbered(3))
+    project.sync()
+    path = project.write("a.json", '[{"n":5},{"n":6')
+    project.write("b.json", numbered(8, 7))
+
+    def numbers():
+        return [n for (n,) in project.query("SELECT n FROM p.t ORDER BY n")]
+
+    with Service(project) as sync:
+        sync.until(lambda: os.utime(path) or 7 in numbers())
+        project.write("c.json", numbered(9, 8))
+        sync.until(lambda: os.utime(path) or 8 in numbers())
+        assert numbers() == [0, 1, 2, 7, 8]
+        project.write("a.json", "}]", "ab")
+        sync.until(lambda: numbers() == [5, 6, 7, 8])
+        sync.stop()
 
 
 def test_a_file_that_is_rewritten_in_mid_read_never_mixes_its_versions(project):

@@ -180,14 +180,14 @@ def test_the_deepest_allowed_record_comes_back(project, lake, opening, closing):
 
 def test_a_record_nested_a_million_deep_is_a_deadletter(project):
     project.write("a.json", '{"a":' + "[" * 10**6 + "]" * 10**6 + "}\n" + numbered(20))
-    assert "more than 64 levels deep, the limit max_nesting" in capped(project, status=0)
+    assert "more than 64 levels deep, the limit max_nesting" in capped(project, status=1)
     assert project.query("select count(*) from p.t") == [[20]]
 
 
 def test_a_csv_row_of_millions_of_cells(project):
     commas = "," * (50 * MIB)
     project.write("a.csv", "n\n" + "1\n" * 200_000 + f"2{commas}\n3{commas}x\n")
-    assert "the row has 52428801 cells" in capped(project, status=0)
+    assert "the row has 52428801 cells" in capped(project, status=1)
     assert project.query("select count(*), max(n) from p.t") == [[200_001, 2]]
     project.write("b.csv", "n," * (20 * MIB) + "\n1\n")
     assert "the header has more than 1,000,000 cells" in capped(project)

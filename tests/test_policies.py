@@ -34,7 +34,7 @@ def reload(project, *records):
     """Makes these records the whole source, and loads it with a full refresh."""
     shutil.rmtree(project.root / "in")
     project.write("all.json", lines(*records))
-    project.run("sync", "--full-refresh")
+    project.run("sync", "--full-refresh", "--force")
 
 
 def rows(project):

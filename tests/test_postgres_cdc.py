@@ -152,6 +152,7 @@ def test_one_table_is_refreshed_while_the_others_go_on(loaded):
 def test_a_log_of_changes_is_refreshed_only_by_force(mirror):
     mirror.configure(write_policy="append")
     mirror.sql(TABLE + ROWS)
+    mirror.sql("ALTER TABLE t REPLICA IDENTITY FULL")
     mirror.sync()
     mirror.sql("UPDATE t SET n = 0")
     assert "--force" in mirror.project.run("sync", "--full-refresh", status=1).stderr

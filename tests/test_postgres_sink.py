@@ -144,7 +144,7 @@ def test_a_rejected_update_leaves_the_last_good_row(project, postgres, configure
     postgres.sql("CREATE TABLE t (id bigint PRIMARY KEY, n bigint CHECK (n > 0))")
     configure(**MERGE)
     project.write("a.json", lines({"id": 1, "n": 1}, {"id": 1, "n": 2}, {"id": 1, "n": 0}))
-    assert "discarded 1 of 3 records, more than a tenth" in project.sync(status=1)["stderr"]
+    assert "error: discarded 1 record" in project.sync(status=1)["stderr"]
     assert postgres.sql("SELECT n FROM t") == [[2]]
 
 

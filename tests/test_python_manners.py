@@ -108,7 +108,7 @@ def test_two_sessions_sync_at_once_without_the_gil(tmp_path, bucket, proxy):
 
 
 def test_messages_go_to_logging_and_nowhere_else(project, caplog, capfd):
-    project.configure(lake=True)
+    project.configure(lake=True, max_deadletters=1)
     project.write("100%s.json", numbered(20) + "{broken\n")
     with caplog.at_level(logging.INFO, logger="skippr"):
         project.session().sync(once=True)

@@ -122,7 +122,7 @@ def test_a_full_refresh_infers_the_schema_anew(project, lake):
     content = gone.read_bytes()
     gone.unlink()
     project.write("a.json", lines({"n": 1}))
-    project.run("sync", "--full-refresh")
+    project.run("sync", "--full-refresh", "--force")
     assert project.session().df().to_pylist() == [{"n": 1}]
     if lake:
         assert project.iceberg().scan().to_arrow().to_pylist() == [{"n": 1}]

@@ -7,6 +7,7 @@ from project import lines
 from workers import sync_on_workers
 
 MERGE = {"write_policy": "merge_by_key", "primary_key": "id"}
+REPLACE = {"on_file_change": "replace"}
 ROWS = "SELECT id, v FROM p.t ORDER BY id, v"
 OPEN = "SELECT count(*) FROM p._dl_p"
 
@@ -86,7 +87,7 @@ def test_a_record_whose_key_could_not_be_read_is_not_merged_out_of_turn(project)
     [
         {"write_policy": "replace_table"},
         {"write_policy": "replace_partition", "transform": {"batch_partition_fields": "id"}},
-        {"source": {"on_file_change": "replace"}},
+        {"source": REPLACE},
         MERGE,
     ],
 )
@@ -101,9 +102,21 @@ def test_a_reload_keeps_a_deadletter_once_and_retires_one_that_is_mended(
         project.write("a", lines({"id": 1, "v": v}, bad(2, 2), last))
         sync_on_workers(project, 1000) if on_workers else project.sync()
     assert len(project.deadletters()) == 2
-    assert project.query(OPEN) == [[1]]
-    replay(project, **pipeline)
+    # Only a replay finds that a later row has superseded one.
+    assert project.query(OPEN) == [[2 if pipeline is MERGE else 1]]
+    assert replay(project, **pipeline)["total_rows"] == 1
+    assert project.query(OPEN) == [[0]]
     assert project.query(ROWS) == [[1, 3], [2, 2], [3, 4]]
+
+
+def test_a_refresh_that_would_cost_a_merged_table_a_key_is_not_published(project):
+    project.configure(deadletters=True, columns={"v": "long"}, **MERGE)
+    project.write("a", lines({"id": 1, "v": 1}, {"id": 2, "v": 2}))
+    project.sync()
+    project.configure(deadletters=True, columns={"v": "long"}, source=REPLACE, **MERGE)
+    project.write("a", lines(*[{"id": 1, "v": 1}] * 5, {"id": 2, "v": "x"}))
+    assert "2 rows would become 1" in project.run("sync", "--full-refresh", status=1).stderr
+    assert project.query(ROWS) == [[1, 1], [2, 2]]
 
 
 def test_a_replayed_row_goes_with_its_file(project):
@@ -145,3 +158,22 @@ def test_a_write_that_would_discard_a_record_commits_none(project):
     project.configure(columns={"v": "long"}, max_deadletters=1)
     project.session().write(records, "t")
     assert project.query("SELECT count(*) FROM p.t") == [[50]]
+
+
+def test_a_row_that_lacks_a_key_part_stops_its_file_whatever_follows_it(project):
+    project.configure(deadletters=True, write_policy="merge_by_key", primary_key=["id", "k"])
+    project.write("a", lines({"id": 1, "k": 1, "v": 1}))
+    project.sync()
+    project.write("a", lines({"v": 2}), "ab")
+    for more in ({"id": 1, "v": 3}, {"id": 2, "k": 1, "v": 4}):
+        project.write("a", lines(more), "ab")
+        assert "has no k" in project.sync(status=1)["stderr"]
+    assert project.query(ROWS) == [[1, 1]]
+
+
+def test_a_line_with_no_key_that_a_log_gains_is_a_deadletter(project):
+    project.configure(deadletters=True, **MERGE)
+    project.write("a", lines({"id": 1, "v": 1}))
+    project.sync()
+    project.write("a", lines({"v": 2}), "ab")
+    assert project.sync()["deadlettered"] == 1

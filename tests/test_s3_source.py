@@ -157,7 +157,7 @@ def test_a_large_object_is_read_in_ranges(project, bucket, proxy, encode):
 
 def test_an_object_replaced_while_it_is_read_is_never_mixed(project, bucket, proxy):
     bucket.put("a.json", numbered(1))
-    read_from(project, bucket, skippr={"memory_limit": "4MiB"})
+    read_from(project, bucket, skippr={"memory_limit": "4MiB"}, on_file_change="replace")
     project.sync()
     bucket.put("b.json", numbered(300_000, 100_000))
     replacement = numbered(700_000, 500_000)
@@ -172,7 +172,7 @@ def test_an_object_replaced_while_it_is_read_is_never_mixed(project, bucket, pro
     assert project.query("SELECT count(*) FROM p.t WHERE n >= 300000") == [[0]]
     proxy.intercept = lambda request: None
     project.sync()
-    assert project.query("SELECT count(*) FROM p.t WHERE n >= 300000") == [[200_000]]
+    assert project.query("SELECT count(*), min(n) FROM p.t WHERE n > 0") == [[200_000, 500_000]]
 
 
 @pytest.mark.parametrize("hangs_on_listing", [True, False])

@@ -106,8 +106,8 @@ def test_a_misspelt_namespace_field_is_refused_but_a_dropped_one_is_not(project)
 def test_null_and_sparse_fields_are_no_slips(project):
     layout = {"batch_partition_fields": ["at.zone"], "batch_time_fields": ["sent", "seen"]}
     project.configure(**MERGE, primary_key=["a", "b", "c"], version_field="v", transform=layout)
-    records = {"a": 1, "b": None, "at": None, "seen": 5}, {"a": 1, "c": 2, "v": None}
-    project.write("a.json", lines(*records))
+    first = {"a": 1, "b": None, "c": None, "at": None, "seen": 5}
+    project.write("a.json", lines(first, {"a": 1, "b": None, "c": 2, "v": None}))
     project.sync()
     assert project.query("select a, c from p.t order by c") == [[1, 2], [1, None]]
     [(severity, message)] = settings_checks(project)
@@ -145,9 +145,9 @@ def test_a_table_that_lacks_a_key_part_stops_alone(project):
     project.configure(source={"namespace": None}, **MERGE, primary_key=["id", "part"])
     project.write("a/1.json", lines({"id": 1}, {"id": 1}))
     project.write("b/1.json", lines({"id": 1, "part": 1}, {"id": 1, "part": 2}))
-    assert "no record for a has part" in project.sync(status=1)["stderr"]
+    assert "a record for a has no part" in project.sync(status=1)["stderr"]
     assert project.query("select count(*) from p.b") == [[2]]
-    refused(project, "no record for a has part")
+    refused(project, "a record for a has no part")
 
 
 def test_settings_for_a_table_that_the_source_lacks_are_refused(project):
@@ -255,7 +255,8 @@ def test_a_later_file_that_lacks_a_field_to_merge_by_stops_alone(project, lacks,
         pyarrow.parquet.write_table(
             pyarrow.Table.from_pylist([record]), project.root / "in/b.parquet"
         )
-    assert f"no record for t has {lacks}" in project.sync(status=1)["stderr"]
+    fault = "a record for t has no line_no" if lacks == "line_no" else "no record for t has updated"
+    assert fault in project.sync(status=1)["stderr"]
     assert project.query(COUNT) == [[7]]
 
     project.configure(**key, may_be_absent=[lacks])
@@ -268,7 +269,7 @@ def test_a_key_column_that_was_renamed_takes_both_names(project):
     project.write("a.json", lines({"o": 1, "ln": 1}))
     project.sync()
     project.write("b.json", lines({"o": 1, "line": 2}))
-    refused(project, "no record for t has ln")
+    refused(project, "a record for t has no ln")
     project.configure(**MERGE, primary_key=["o", "line"])
     project.query("alter table p.t rename column ln to line")
     project.write("c.json", lines({"o": 1, "ln": 3}))

@@ -215,7 +215,9 @@ def test_delivery_within_one_store_copies_on_the_server(project, in_s3, sink):
     in_s3.proxy.intercept = watch
     assert project.sync()["delivered"] == 12_000
     assert uploaded == [(0, True)]
-    assert len(fetched) == 2  # The start and the footer, of six megabytes.
+    spans = [map(int, span.removeprefix("bytes=").split("-")) for span in fetched]
+    # Six megabytes are read once, for their checksum. The rest is the start and the footer.
+    assert len([end for start, end in spans if end - start > 2**20]) == 1
     project.run("verify")
 
 

@@ -60,7 +60,7 @@ def test_pipelines_that_never_ran_are_shown_and_get_no_folder(project):
 
 
 def test_runs_are_listed_with_their_counts_and_the_backlog_of_a_sink_that_is_down(project):
-    project.configure(lake=True)
+    project.configure(lake=True, max_deadletters=1)
     project.write("a.json", numbered(20) + "broken\n")
     project.warehouse.touch()
     project.sync(status=1)

@@ -139,9 +139,8 @@ def test_a_writer_paused_anywhere_does_no_harm(
 ):
     seed = request.config.option.kills_seed
     rng = random.Random(f"{seed} {state.table is None}")
-    state.configure(
-        project, lake=True, terms={"lease_seconds": 1, "wal_grace_seconds": 0}, write_policy=policy
-    )
+    terms = {"lease_seconds": 1, "wal_grace_seconds": 0}
+    state.configure(project, lake=True, deadletters=True, terms=terms, write_policy=policy)
     source = Source(project, policy, rng)
     for _ in range(2):
         source.add()

@@ -79,7 +79,7 @@ def test_a_lake_that_is_about_to_be_replaced_is_not_read(project):
     project.sync()
     project.configure(**merging)
     project.write("a.json", lines({"id": "x", "n": 2}, {"id": "x", "n": 3}, {"id": "y", "n": 4}))
-    project.run("sync", "--once", "--full-refresh")
+    project.run("sync", "--once", "--full-refresh", "--force")
     project.write("b.json", lines({"id": "y", "n": 5}))
     project.sync()
     assert not project.run("query", "--sql", "FROM p.t").stderr

@@ -140,7 +140,9 @@ def test_policies_and_settings_reach_the_workers(twins, settings, lake):
         rows = ({"id": n % 70, "zone": zone, "n": n} for n in range(start, start + 100))
         return lines(*(row | {"late": 1} if row["n"] > 150 else row for row in rows))
 
-    twins.configure(lake=lake, **settings)
+    source = {} if "write_policy" in settings else {"on_file_change": "replace"}
+    settings = settings | {"max_deadletters": 200}
+    twins.configure(lake=lake, source=source, **settings)
     twins.write("a.json", records("north", 0))
     twins.write("b.json", records("south", 10))
     twins.sync(500)
@@ -221,7 +223,7 @@ def test_a_file_that_changes_under_the_workers_is_not_mixed(project):
             path.write_text(changes.pop())
         return outcome
 
-    with pytest.raises(skippr.SourceError, match="changed while it was being read"):
+    with pytest.raises(skippr.RetryableError, match="changed while it was being read"):
         sync_on_workers(project, 1100, slots=1, perform=meddle)
     [[loaded]] = project.query("SELECT list(n ORDER BY n) FROM t WHERE n > 0")
     assert loaded == list(range(1000, min(1500, 1000 + len(loaded))))

@@ -29,6 +29,8 @@ struct SourceFile {
 
   /// A continuous sync will look at it again, so there is no hurry for its last record.
   bool is_watched = false;
+  /// It replaces earlier rows, so it must not load while its end waits for a writer.
+  bool must_be_whole = false;
   /// Stays the same when the file grows, is rewritten or moves. 0 for an input with no key.
   std::int64_t id = 0;
 };
@@ -60,6 +62,9 @@ class Source {
 
   /// Changes whenever the file is written to.
   virtual std::string last_write(const SourceFile& /*file*/) { return {}; }
+
+  /// Whether a process is known to have the file open for writing.
+  virtual bool has_writer(const SourceFile& /*file*/) { return false; }
 
   /// Whether a writer is likely to add to the file. It may take a second to tell.
   virtual bool is_being_written(const SourceFile& /*file*/, const std::stop_token& /*stop*/) {

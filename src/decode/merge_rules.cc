@@ -236,11 +236,15 @@ std::optional<Failure> KeyGuard::check(const Node& record) const {
   return has_key ? std::nullopt : std::optional(missing_key(record));
 }
 
+bool KeyGuard::has_part(const Node& record, std::size_t part) const {
+  return (!parts_[part].empty() && has_field(record, parts_[part])) ||
+         has_field(record, rules_->primary_key[part], flattened_);
+}
+
 Failure KeyGuard::missing_key(const Node& record) const {
   const std::vector<Path>& key = rules_->primary_key;
   for (std::size_t index = 0; index < key.size(); ++index) {
-    if ((!parts_[index].empty() && has_field(record, parts_[index])) ||
-        has_field(record, key[index], flattened_)) {
+    if (has_part(record, index)) {
       return {failure::kMissingKey, fmt::format("the record has no value for its primary_key, {}",
                                                 describe_key(*rules_))};
     }
@@ -251,7 +255,7 @@ Failure KeyGuard::missing_key(const Node& record) const {
                       guess ? fmt::format("; the nearest is {}", *guess) : "")};
 }
 
-void KeyGuard::note_fields(const Node& record) {
+void KeyGuard::note_fields(const Node& record, bool is_row) {
   const auto watch = [&](const Path& path, bool is_version) {
     absent_.push_back({path, is_version});
   };
@@ -264,13 +268,21 @@ void KeyGuard::note_fields(const Node& record) {
     has_noted_version_ = true;
     watch(rules_->version_field, /*is_version=*/true);
   }
+  const std::vector<Path>& key = rules_->primary_key;
+  // With no part at all, it is no row.
+  for (std::size_t part = 0; is_row && key.size() > 1 && part < key.size(); ++part) {
+    if (has_part(record, part)) continue;
+    if (!std::ranges::contains(absent_, key[part], &AbsentField::path))
+      watch(key[part], /*is_version=*/false);
+    std::ranges::find(absent_, key[part], &AbsentField::path)->is_lacked_by_row = true;
+  }
   if (absent_.empty()) return;
 
   std::erase_if(absent_, [&](const AbsentField& field) {
-    const auto& key = rules_->primary_key;
-    const Trail& trail =
-        field.is_version ? version_ : parts_[std::ranges::find(key, field.path) - key.begin()];
-    return (!trail.empty() && has_field(record, trail)) ||
+    if (field.is_lacked_by_row) return false;
+    if (!field.is_version)
+      return has_part(record, std::ranges::find(key, field.path) - key.begin());
+    return (!version_.empty() && has_field(record, version_)) ||
            has_field(record, field.path, flattened_);
   });
   for (AbsentField& field : absent_) {

@@ -20,12 +20,14 @@ void check_merge_unchanged(const Schema& stored, std::string_view table, const D
 /// Whether a record was turned away for having none of its key's fields, not even as null.
 bool lacks_key_fields(const Failure& failure);
 
-/// A part of a key, or a version field, that some records all lack.
+/// A part of a key that a row lacks, or a field to merge by that some records all lack.
 struct AbsentField {
   Path path;
   bool is_version = false;
   /// Names the nearest field that they do have.
   std::string suggestion;
+  /// A record without it has become a row.
+  bool is_lacked_by_row = false;
 };
 
 /// Keeps records from merging by anything but their true key.
@@ -44,9 +46,9 @@ class KeyGuard {
   std::optional<Failure> check(const Node& record) const;
 
   /// Takes note of a record after it has been added, or turned away.
-  void note_fields(const Node& record);
+  void note_fields(const Node& record, bool is_row);
 
-  /// The fields that no such record has had, even as null.
+  /// A null counts as there.
   const std::vector<AbsentField>& absent_fields() const { return absent_; }
 
  private:
@@ -58,6 +60,7 @@ class KeyGuard {
 
   void find_rivals(const Schema& schema, const Trail& trail);
   void check_rivals(const Node& record) const;
+  bool has_part(const Node& record, std::size_t part) const;
   Failure missing_key(const Node& record) const;
 
   const TableRules* rules_ = nullptr;

@@ -28,21 +28,24 @@ bool has_column(const Schemas& schemas, const std::string& table, const Path& pa
 }
 
 void check_known_tables(const DecodedChunk& decoded, const SourceFile& file, const Schemas& schemas,
-                        const Pipeline& pipeline) {
+                        const Pipeline& pipeline, bool is_sequel) {
   const DecodeRules& rules = pipeline.rules;
   for (const auto& [name, table] : decoded.tables) {
     for (const AbsentField& field : table.absent_merge_fields) {
       if (may_be_absent(pipeline.resolved, field.path)) continue;
-      // A stranger's record is no evidence against a name that others have had. With no key it is a
-      // deadletter, and with no version it counts as the oldest. With a part of a key it must wait,
-      // but without ending the service.
-      const bool blames_sender =
-          rules.deadletters_past_limits && has_column(schemas, name, field.path, rules);
-      if (blames_sender && (field.is_version || rules.for_table(name).primary_key.size() == 1)) {
+      // A stranger's record, or a line that a log gains, is no evidence against a name that others
+      // have had: with no key it is a deadletter. A stranger's with no version counts as the
+      // oldest, and with a part of a key it must wait, but without ending the service.
+      const bool is_known = has_column(schemas, name, field.path, rules);
+      const bool blames_sender = is_known && rules.deadletters_past_limits;
+      const bool is_whole_key = !field.is_version && rules.for_table(name).primary_key.size() == 1;
+      if ((blames_sender && field.is_version) ||
+          (is_whole_key && (blames_sender || (is_known && is_sequel))))
         continue;
-      }
       refuse(file,
-             fmt::format("no record for {} has {}, which is {}", name, fmt::join(field.path, "."),
+             fmt::format("{} for {} has {}{}, which is {}",
+                         field.is_lacked_by_row ? "a record" : "no record", name,
+                         field.is_lacked_by_row ? "no " : "", fmt::join(field.path, "."),
                          field.is_version ? "its version_field" : "part of its primary_key"),
              field.suggestion, blames_sender ? ErrorKind::kRetryable : ErrorKind::kSource);
     }
@@ -75,8 +78,8 @@ void check_unmade_tables(const DecodedChunk& decoded, const SourceFile& file,
 }  // namespace
 
 void require_merge_fields(const DecodedChunk& decoded, const SourceFile& file,
-                          const Schemas& schemas, const Pipeline& pipeline) {
-  check_known_tables(decoded, file, schemas, pipeline);
+                          const Schemas& schemas, const Pipeline& pipeline, bool is_sequel) {
+  check_known_tables(decoded, file, schemas, pipeline, is_sequel);
   check_unmade_tables(decoded, file, schemas, pipeline);
 }
 

@@ -8,6 +8,8 @@
 #include <fmt/format.h>
 
 #include "connector/audit.h"
+#include "engine/load/inventory.h"
+#include "wal/commit_group.h"
 #include "wal/deadletter_table.h"
 #include "wal/emptied_note.h"
 #include "wal/receipt.h"
@@ -76,6 +78,11 @@ void check_table(const Pipeline& pipeline, Wal& wal, const std::string& table) {
 
 void guard_against_reloads(const Pipeline& pipeline, Wal& wal) {
   if (!reads_again(pipeline)) return;
+  if (pipeline.source && pipeline.sink && pipeline.sink->supports(WritePolicy::kReplaceTable)) {
+    SourcePositions files = files_to_remember(wal.positions());
+    if (!files.empty() && !wal.state().alteration)
+      CommitGroup(wal, nullptr, 0).close({.positions = std::move(files)});
+  }
   for (const auto& [name, table] : wal.state().tables) {
     // A sink may have rows whose delivery was never recorded.
     const bool may_be_in_sink = pipeline.sink || table.delivered_through > 0;

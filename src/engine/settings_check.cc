@@ -164,12 +164,31 @@ class NameCheck {
   }
 
   void check_dropped() {
-    for (const Path& path : rules_.transform.dropped) {
+    constexpr std::string_view kKey = "transform.drop_fields";
+    const std::vector<Path>& dropped = rules_.transform.dropped;
+    const auto spelt = options_.object("transform").list("drop_fields");
+    for (const auto& [text, path] : std::views::zip(spelt, dropped)) {
+      for (const Path& other : fields_.other_names(path)) {
+        const auto is_declared = [&](const std::string& table) {
+          return std::ranges::contains(rules_.for_table(table).declared, other,
+                                       &DeclaredColumn::path);
+        };
+        if (std::ranges::contains(dropped, other) ||
+            std::ranges::any_of(fields_.tables() | std::views::keys, is_declared))
+          continue;
+        note(options_, kKey,
+             fmt::format("{} also comes as {}, which would be kept", dotted(path), dotted(other)),
+             "Drop that too. If it is another field, declare it under `columns`.", true);
+      }
       if (fields_.has_dropped(path) || fields_.has(path)) continue;
-      expect(options_, "transform.drop_fields", path,
-             fields_.near_miss(path, rules_.transform.dropped).or_else([&] {
-               return fields_.at_other_depth(path);
-             }));
+      if (text.contains('*')) {
+        note(options_, kKey, fmt::format("{} matches nothing, since a path has no wildcards", text),
+             "List each field. A path reaches through arrays by itself.", true);
+        continue;
+      }
+      expect(options_, kKey, path, fields_.near_miss(path, dropped).or_else([&] {
+        return fields_.at_other_depth(path);
+      }));
     }
   }
 

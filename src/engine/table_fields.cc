@@ -130,10 +130,28 @@ std::optional<std::string> TableFields::near_miss(const Path& path,
   return std::nullopt;
 }
 
+std::vector<Path> TableFields::other_names(const Path& path) const {
+  std::set<Path> others;
+  const auto add = [&](const std::string& name) {
+    Path other = path;
+    other.back() = name;
+    if (other != path) others.insert(std::move(other));
+  };
+  for (const auto& [table, schema] : tables_) {
+    if (const Field* field = find_column(*schema, path, rules_.flatten))
+      std::ranges::for_each(field->aliases, add);
+    const Field* repeat = path.size() == 1 ? schema->root.child(path[0] + "_2") : nullptr;
+    const auto is_numbered = [](const std::string& key) { return key.ends_with(" 2"); };
+    if (repeat != nullptr && std::ranges::any_of(repeat->keys, is_numbered)) add(repeat->name);
+  }
+  return {others.begin(), others.end()};
+}
+
 std::optional<std::string> TableFields::at_other_depth(const Path& path) const {
   const std::string dotted = fmt::to_string(fmt::join(path, "."));
   const std::string envelope = fmt::to_string(fmt::join(rules_.record_path, "."));
   for (const std::string& name : names()) {
+    if (tables_.contains(path.front()) && join_path(path.front(), name) == dotted) return name;
     if (name.ends_with('.' + dotted) || (name != dotted && join_path(envelope, name) == dotted)) {
       return name;
     }

@@ -46,6 +46,10 @@ class TableFields {
   /// The field that `path` would name if it did not start too deep or too high.
   std::optional<std::string> at_other_depth(const Path& path) const;
 
+  /// Other paths under which records may bring the values of `path`: those from before a rename,
+  /// and that of a CSV header's repeat of it.
+  std::vector<Path> other_names(const Path& path) const;
+
  private:
   bool any_schema(const std::function<bool(const Schema&)>& test) const;
 

@@ -177,8 +177,10 @@ std::optional<Error> WritingRun::excess(std::int64_t set_aside) const {
   }
   if (limit || pipeline.deadletter_sink || set_aside == 0) return std::nullopt;
   return Error(ErrorKind::kSource, fmt::format("discarded {}", counted(set_aside, "record")),
-               "The other records were loaded. Add a deadletter_sink to keep such records, or set "
-               "max_deadletters to the number that may be lost.");
+               "The other records were loaded. Add a deadletter_sink to keep such records from now "
+               "on, or set "
+               "max_deadletters to the number that may be lost. `sync --full-refresh` reads the "
+               "source again.");
 }
 
 std::optional<Error> WritingRun::refuse_excess(const Tally& tally) const {

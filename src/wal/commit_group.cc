@@ -124,6 +124,13 @@ void CommitGroup::replace(const std::string& table, const Replacement& replaceme
   }
 }
 
+std::vector<Segment> CommitGroup::finish_segments(const std::string& table) {
+  if (const auto open = open_.find(table); open != open_.end()) finish(open);
+  std::vector<Segment> segments = commit_.segments;
+  std::erase_if(segments, [&](const Segment& segment) { return segment.table != table; });
+  return segments;
+}
+
 CommitGroup::OpenSegments::iterator CommitGroup::segment_for(const std::string& table,
                                                              const Schema& schema) {
   const auto columns = arrow_schema(schema);

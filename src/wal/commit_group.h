@@ -66,6 +66,9 @@ class CommitGroup {
   /// written to it.
   void replace(const std::string& table, const Replacement& replacement);
 
+  /// Those of the table's rows so far. Later rows go to others.
+  std::vector<Segment> finish_segments(const std::string& table);
+
   /// Commits the rows with the positions, marks, provenance and counts in `progress`. On return
   /// all of it is durable.
   void close(Commit progress);

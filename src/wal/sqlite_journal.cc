@@ -10,6 +10,7 @@
 #include "io/sqlite.h"
 #include "schema/schema_json.h"
 #include "wal/replacement_text.h"
+#include "wal/reset_note.h"
 #include "wal/sqlite_receipts.h"
 #include "wal/sqlite_tables.h"
 
@@ -219,12 +220,13 @@ class SqliteJournal final : public Journal {
           FROM segments WHERE table_name = name AND commit_number > delivered_through);
         UPDATE tables SET displaced_rows = min(displaced_rows, rows);
         DELETE FROM segments;
-        DELETE FROM positions;
         DELETE FROM provenance;
         INSERT INTO provenance SELECT name, -1, '', rows - displaced_rows, 0, 0 FROM tables
           WHERE rows > displaced_rows;
         UPDATE wal SET revision = revision + 1, alteration = '';
       )sql");
+      database_.execute("DELETE FROM positions WHERE instr(key, ?) != 1",
+                        std::string(kKeptThroughReset));
       if (what == Forget::kProgress) return;
       database_.execute("UPDATE wal SET spent_field_ids = ?", highest_id);
       database_.execute_script("DELETE FROM tables; DELETE FROM schemas; DELETE FROM provenance");

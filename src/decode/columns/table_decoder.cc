@@ -75,7 +75,7 @@ bool TableDecoder::try_to_add_whole(const arrow::RecordBatch& batch) {
     const std::size_t record = columns.open({}, Kind::kStruct);
     for (const auto& column : batch.schema()->fields()) columns.add(column->name());
     columns.close(record);
-    key_.note_fields(columns.root());
+    key_.note_fields(columns.root(), /*is_row=*/true);
   }
   end_batch();
   result_.batches.push_back(std::move(rows));
@@ -85,7 +85,7 @@ bool TableDecoder::try_to_add_whole(const arrow::RecordBatch& batch) {
 std::optional<Failure> TableDecoder::check_and_add(const Node& record) {
   if (!key_.is_active()) return stamp_and_add(record);
   auto failure = key_.check(record) ? evolve_and_add(record) : stamp_and_add(record);
-  key_.note_fields(record);
+  key_.note_fields(record, /*is_row=*/!failure);
   return failure;
 }
 

@@ -7,6 +7,7 @@
 #include <arrow/io/memory.h>
 #include <gtest/gtest.h>
 
+#include "base/error.h"
 #include "decode/formats/json_parser.h"
 #include "decode/values/render.h"
 
@@ -31,7 +32,11 @@ std::vector<std::string> records(const std::string& content, Format format,
   const auto file = std::make_shared<arrow::io::BufferReader>(arrow::Buffer::FromString(content));
   const auto reader = open_file_reader(file, "file", options, {});
   Transcript transcript;
-  while (const auto chunk = reader->next(chunk_bytes)) parse_chunk(*chunk, {}, transcript);
+  try {
+    while (const auto chunk = reader->next(chunk_bytes)) parse_chunk(*chunk, {}, transcript);
+  } catch (const Error& error) {
+    transcript.lines.push_back(error.message());
+  }
   return transcript.lines;
 }
 

@@ -9,12 +9,14 @@
 #include <fmt/format.h>
 
 #include "base/time.h"
+#include "connector/merge/winners.h"
 #include "connector/row_layout.h"
 #include "engine/load/deadletters.h"
 #include "engine/load/feed.h"
 #include "engine/load/row_origins.h"
-#include "schema/file_id.h"
 #include "engine/settings_check.h"
+#include "schema/arrow_schema.h"
+#include "schema/file_id.h"
 #include "wal/deadletter_table.h"
 #include "wal/held_rows.h"
 
@@ -202,6 +204,25 @@ Provenance Committer::settled_provenance() const {
     provenance[origin] = {rows, column != nullptr && origin.file > kNoFile ? column->id : 0};
   }
   return provenance;
+}
+
+std::int64_t Committer::count_winners(const std::string& table) {
+  write_settled();
+  const std::vector<Segment> segments = group_->finish_segments(table);
+  std::int64_t rows = count_rows(segments);
+  const auto key = rows > 0 ? merge_key(group_->schemas().at(table)) : std::nullopt;
+  if (!key) return rows;
+  std::vector<LayoutKey> parts;
+  parts.reserve(key->parts.size());
+  for (const int id : key->parts) parts.push_back({.field_id = id});
+  const KeyColumns columns(*arrow_schema(group_->schemas().at(table)), parts, key->version);
+  const Workspace workspace{&pool_, pipeline_.settings.memory_limit, wal_.folder().root(),
+                            pipeline_.runtime.stop};
+  for (const RowSet& losers :
+       find_losers({wal_.folder(), segments, columns, {}, key->mutation}, workspace)) {
+    rows -= losers.size();
+  }
+  return rows;
 }
 
 void Committer::amend(Commit progress, Tally tally) {

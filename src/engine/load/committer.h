@@ -119,6 +119,8 @@ class Committer {
   // Of what is settled, but not yet committed.
   const SourcePositions& positions() const { return settled_.progress.positions; }
   const Tally& tally() const { return settled_.tally; }
+  /// How many of its rows a table that merges would keep. It writes them out to tell.
+  std::int64_t count_winners(const std::string& table);
 
  private:
   struct Stretch {

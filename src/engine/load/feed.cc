@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/stop.h"
+#include "base/text.h"
 
 namespace skippr {
 namespace {
@@ -31,6 +32,12 @@ std::unique_ptr<FileReader> open_reader(Source& source, const SourceFile& file,
   auto reader = open_file_reader(source.open(file), file.uri, source.rules().read, limits);
   reader->wait_for_record_end([&] { return source.is_being_written(file, stop); });
   return reader;
+}
+
+Error still_being_rewritten(const SourceFile& file) {
+  return {ErrorKind::kRetryable,
+          display_name(file) + ": the file is being rewritten, so its old rows stay for now",
+          "Run again once its writer has finished."};
 }
 
 std::string display_name(const SourceFile& file) {
@@ -85,6 +92,7 @@ void Feed::open(const SourceFile& file) {
   const auto start = starts_.find(file.key);
   record_ = {.id = file.id, .stream = file.stream};
   if (start != starts_.end()) record_ = parse_file_record(start->second.cursor).value_or(record_);
+  record_.rewritten = {};
   resumed_ = record_.position.bytes > 0;
   if (!resumed_) return;
   require_unchanged(reader_->resume(record_.position, stop_) == Resumption::kResumed);
@@ -99,8 +107,10 @@ void Feed::read(Piece& piece, std::size_t chunk_bytes) {
   piece.is_waiting = !piece.chunk && reader_->is_waiting();
   piece.file_bytes = reader_->file_bytes_read();
   piece.warnings = reader_->take_warnings();
-  if (piece.is_waiting && !file.is_watched) piece.warnings.emplace_back(kWaitsForWriter);
-  record_.has_records |= piece.chunk.has_value();
+  if (piece.is_waiting && !file.is_watched && !file.must_be_whole)
+    piece.warnings.emplace_back(kWaitsForWriter);
+  record_.has_records |=
+      piece.chunk && (piece.chunk->text.empty() || !trim(piece.chunk->text).empty());
   record_.position = reader_->position();
 
   // The write may have added to the file or rewritten it, so what follows counts only at the end.

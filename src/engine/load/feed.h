@@ -59,6 +59,9 @@ std::unique_ptr<FileReader> open_reader(Source& source, const SourceFile& file,
 inline constexpr const char* kWaitsForWriter =
     "the file is still being written, so its unfinished end waits for a later sync";
 
+/// The failure that it is instead, if the file was to replace its earlier rows.
+Error still_being_rewritten(const SourceFile& file);
+
 /// Reads files in turn, each from where `starts` says, and cuts them into chunks.
 class Feed {
  public:

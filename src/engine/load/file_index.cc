@@ -2,23 +2,22 @@
 
 #include <algorithm>
 #include <array>
-#include <ranges>
 
 namespace skippr {
 
 void FileIndex::add(const std::string& key, const ReadPosition& position) {
-  by_head_[position.head][position.bytes].emplace(position.checksum, key);
+  by_head_[position.head][position.bytes][position.checksum].push_back(key);
 }
 
-std::vector<std::string> FileIndex::find_starts_of(FileReader& reader,
-                                                   const std::stop_token& stop) const {
-  const Candidates none;
+std::vector<FileIndex::Twins*> FileIndex::find_starts_of(FileReader& reader,
+                                                         const std::stop_token& stop) {
+  Candidates none;
   const auto with_head = [&](std::uint64_t head) {
     const auto found = by_head_.find(head);
     return found != by_head_.end() ? &found->second : &none;
   };
   std::array groups = {with_head(0), &none};
-  std::vector<std::string> keys;
+  std::vector<Twins*> starts;
   for (std::int64_t read = 0;;) {
     std::int64_t next = read < ReadPosition::kHeadBytes ? ReadPosition::kHeadBytes : INT64_MAX;
     for (const Candidates* group : groups) {
@@ -30,14 +29,14 @@ std::vector<std::string> FileIndex::find_starts_of(FileReader& reader,
     if (!checksum) break;
     read = next;
     if (read == ReadPosition::kHeadBytes) groups[1] = with_head(*checksum);
-    for (const Candidates* group : groups) {
+    for (Candidates* group : groups) {
       const auto as_long = group->find(read);
       if (as_long == group->end()) continue;
-      const auto [first, last] = as_long->second.equal_range(*checksum);
-      keys.insert_range(keys.begin(), std::ranges::subrange(first, last) | std::views::values);
+      const auto same = as_long->second.find(*checksum);
+      if (same != as_long->second.end()) starts.insert(starts.begin(), &same->second);
     }
   }
-  return keys;
+  return starts;
 }
 
 }  // namespace skippr

@@ -9,6 +9,7 @@
 
 #include "base/checksum.h"
 #include "engine/load/feed.h"
+#include "engine/load/file_warnings.h"
 #include "engine/load/loaded_rows.h"
 #include "engine/load/replacements.h"
 #include "wal/deadletter_table.h"
@@ -25,19 +26,23 @@ struct Group {
   std::vector<const ListedFile*> files;
   /// By key.
   std::map<std::string, const FileRecord*> gone;
-
-  bool has_unreadable() const {
-    return std::ranges::contains(files, kUnreadable, &ListedFile::state);
-  }
 };
 
 enum class Action : std::uint8_t {
   kNone,
   kResume,
-  kReread,  ///< From its start. Its earlier rows stay, unless the write policy displaces them.
+  kReread,      ///< From its start. Its earlier rows stay, unless the write policy displaces them.
+  kMergeAgain,  ///< From its start too, since an earlier file is, whose rows must not win.
   kReplace,
   kFail,
 };
+
+using Actions = std::vector<std::pair<const ListedFile*, Action>>;
+
+/// Sorts files as they first came. Those from before they had ids came in path order.
+std::pair<std::int64_t, const ListedFile*> arrival(const ListedFile* listed) {
+  return {listed->record.has_unknown_rows ? 0 : listed->file.id, listed};
+}
 
 /// The files whose rows must go: their names by id.
 using Leaving = std::map<std::int64_t, std::string>;
@@ -71,18 +76,19 @@ class FilePlanner {
         rows_(run, inventory) {}
 
   FilePlan run() && {
+    const bool has_listing = !inventory_.files.empty() || !inventory_.emptied.empty();
     for (const Group& group : find_groups() | std::views::values) {
       if (refresh_.is_full) {
-        if (refresh_.covers(group.name) && !inventory_.files.empty()) plan_refresh(group);
+        if (refresh_.covers(group.name) && has_listing) plan_refresh(group);
       } else if (policy_of(group.name) != WritePolicy::kReplaceTable) {
         plan_changes(group);
-      } else if (!inventory_.files.empty() && !is_mirrored(group)) {
+      } else if (has_listing && !is_mirrored(group)) {
         reload(group);
       }
     }
-    // The end of a rotated log is older than the file that has taken its path.
-    std::ranges::sort(added_, {}, [](const ListedFile* listed) {
-      return std::pair(!listed->was_rotated, listed);
+    // Tables that append get their files in path order, and the others as their groups have them.
+    std::ranges::stable_sort(added_, {}, [&](const ListedFile* listed) {
+      return policy_of(listed->file.stream) == WritePolicy::kMergeByKey ? nullptr : listed;
     });
     for (const ListedFile* listed : added_) plan_.added.push_back(listed->file);
     return std::move(plan_);
@@ -111,6 +117,10 @@ class FilePlanner {
     }
     for (const auto& [key, record] : inventory_.gone) {
       if (groups.contains(name_of(record.stream))) group_of(record.stream).gone[key] = &record;
+    }
+    for (auto& [name, group] : groups) {
+      // Of two records with one key, the one that came later must win however often they are read.
+      if (policy_of(name) == WritePolicy::kMergeByKey) std::ranges::sort(group.files, {}, arrival);
     }
     return groups;
   }
@@ -152,6 +162,33 @@ class FilePlanner {
                         : std::ranges::all_of(rows | std::views::keys, merges, &RowOrigin::table);
   }
 
+  /// Fails the run if so, since the file's rows must not give way to a part of the new ones.
+  bool is_half_rewritten(const SourceFile& file) {
+    if (!pipeline_.source->has_writer(file)) return false;
+    plan_.failures.push_back(still_being_rewritten(file));
+    return true;
+  }
+
+  bool is_half_emptied(const std::string& gone_key) {
+    const auto file = inventory_.emptied.find(gone_key);
+    return file != inventory_.emptied.end() && is_half_rewritten(file->second);
+  }
+
+  /// Whether a replacement that needs all of the group's files must wait for one.
+  bool is_held_up(const Group& group) {
+    if (std::ranges::contains(group.files, kUnreadable, &ListedFile::state)) {
+      warn_of_held_replacement(group.name, pipeline_.runtime.log);
+      return true;
+    }
+    return std::ranges::any_of(group.files,
+                               [&](const ListedFile* listed) {
+                                 return listed->state == kRewritten &&
+                                        is_half_rewritten(listed->file);
+                               }) ||
+           std::ranges::any_of(group.gone | std::views::keys,
+                               std::bind_front(&FilePlanner::is_half_emptied, this));
+  }
+
   // Whole tables
 
   bool is_mirrored(const Group& group) const {
@@ -182,7 +219,7 @@ class FilePlanner {
       if (is_removed(key)) {
         expendable.insert(record->id);
       } else if (record->has_unknown_rows) {
-        return "rows of the deleted file " + key;
+        return describe_gone(key);
       }
     }
     return rows_.find_others(table, expendable);
@@ -207,10 +244,9 @@ class FilePlanner {
 
   /// Replaces the group's tables by all of its files.
   void reload(const Group& group) {
-    if (group.has_unreadable()) return;
+    if (is_held_up(group)) return;
     FileReplacement replacement{.group = group.name, .tables = tables_of(group)};
-    for (const ListedFile* listed : group.files)
-      enter(*listed, Action::kReplace, group, replacement);
+    for (const ListedFile* listed : group.files) enter(*listed, Action::kReplace, replacement);
     for (const auto& [key, record] : group.gone) forget(key, *record, replacement);
     plan_.replacements.push_back(std::move(replacement));
   }
@@ -232,8 +268,10 @@ class FilePlanner {
           fmt::format("cannot take the rows of {} out of {}: {}. The table was not loaded again "
                       "either, since it has {}",
                       leaving.begin()->second, table, why_not_by_file(table), *obstacle),
-          fmt::format("To load it from the files that are there now, run `{}`.",
-                      refresh_command(pipeline_, table)));
+          fmt::format(
+              "To load it from the files that are there now, run `{}`.",
+              refresh_command(pipeline_, table,
+                              find_loss(table, group, /*spares_unknown_rows=*/false).has_value())));
       return false;
     }
     if (policy_of(group.name) != WritePolicy::kMergeByKey) {
@@ -260,13 +298,22 @@ class FilePlanner {
 
   void plan_changes(const Group& group) {
     const bool by_partition = policy_of(group.name) == WritePolicy::kReplacePartition;
-    if (by_partition && group.has_unreadable()) return;
-    std::vector<std::pair<const ListedFile*, Action>> actions;
+    if (by_partition && is_held_up(group)) return;
+    Actions actions;
     Leaving leaving;
     bool can_take_out = true;
     bool has_failed = false;
     for (const ListedFile* listed : group.files) {
       const Action action = choose(*listed, group);
+      // The file that cannot be read may be the one that has been rotated away from this path.
+      if (action == Action::kReread && file_rules_.on_change && !by_partition &&
+          !inventory_.failures.empty())
+        continue;
+      if (action == Action::kReplace && listed->state == kRewritten &&
+          is_half_rewritten(listed->file)) {
+        has_failed = true;
+        continue;
+      }
       if (action == Action::kFail) {
         const bool can_replace = !pipeline_.sink || pipeline_.sink->replaces_files();
         plan_.failures.push_back(
@@ -280,15 +327,17 @@ class FilePlanner {
       can_take_out = can_take_out && rows_.can_take_out(listed->record);
     }
     // A file that cannot be read may be one of these.
-    auto removed = group.gone | std::views::filter([&](const auto& gone) {
-                     return inventory_.failures.empty() && is_removed(gone.first);
-                   });
+    std::map<std::string, const FileRecord*> removed;
+    for (const auto& [key, record] : group.gone) {
+      if (inventory_.failures.empty() && is_removed(key) && !is_half_emptied(key))
+        removed[key] = record;
+    }
     for (const auto& [key, record] : removed) {
       leaving[record->id] = key;
       can_take_out = can_take_out && rows_.can_take_out(*record);
     }
 
-    FileReplacement replacement{.group = group.name, .is_separable = !by_partition};
+    FileReplacement replacement{.group = group.name};
     if (can_take_out) {
       for (const auto& [key, record] : removed) forget(key, *record, replacement);
       for (const std::int64_t id : leaving | std::views::keys)
@@ -296,36 +345,91 @@ class FilePlanner {
     } else if (!has_failed && try_to_reload(group, leaving)) {
       return;
     }
+    if (!can_take_out)
+      std::erase_if(actions, [](const auto& each) { return each.second == Action::kReplace; });
+    const bool goes_together = by_partition || merge_later_files_again(group, actions);
     for (const auto& [listed, action] : actions) {
-      if (can_take_out || action != Action::kReplace) enter(*listed, action, group, replacement);
+      if (action == Action::kReplace || goes_together) {
+        enter(*listed, action, replacement);
+        const bool is_needed = by_partition || action == Action::kMergeAgain;
+        if (!is_needed) replacement.separable.insert(listed->file.id);
+        if (by_partition && listed->state != kNew) replacement.ids.insert(listed->file.id);
+      } else {
+        start(*listed, action);
+        added_.push_back(listed);
+      }
+      const bool is_read_again = action == Action::kReread || action == Action::kMergeAgain;
+      if (is_read_again && is_merged(*listed, group)) plan_.merged_again.insert(listed->file.id);
     }
     if (!replacement.files.empty() || !replacement.forgotten.empty()) {
       plan_.replacements.push_back(std::move(replacement));
     }
   }
 
-  /// Has the file read, as a part of `replacement` if it displaces anything.
-  void enter(const ListedFile& listed, Action action, const Group& group,
-             FileReplacement& replacement) {
-    FileRecord record = listed.record;
-    if (action == Action::kReplace) {
-      record = {.id = record.id,
-                .stream = listed.record.stream,
-                .stream_by_path = listed.record.stream_by_path};
-    } else if (action == Action::kReread) {
-      record.position = {};
-      record.has_overwritten_rows |= listed.state != kGrown;
+  /// With no version to go by, a rewritten file would win over the files that came after it, unless
+  /// those are merged again too. Adds them to `actions` and returns true; or, if that cannot be
+  /// done, takes the rewritten file out.
+  bool merge_later_files_again(const Group& group, Actions& actions) {
+    const auto first = std::ranges::find(actions, Action::kReread, &Actions::value_type::second);
+    if (first == actions.end() || file_rules_.on_change ||
+        !pipeline_.rules.for_table(group.name).version_field.empty()) {
+      return false;
     }
-    if (listed.state != kNew) plan_.starts[listed.file.key] = {.cursor = to_cursor(record)};
+    const ListedFile* rewritten = first->first;
+    const std::map<const ListedFile*, Action> chosen(std::from_range, actions);
+    Actions all;
+    bool has_later = false;
+    bool can_merge_again =
+        std::ranges::none_of(group.gone | std::views::values, [&](const FileRecord* gone) {
+          return gone->has_unknown_rows
+                     ? rewritten->record.has_unknown_rows
+                     : gone->id > arrival(rewritten).first && !rows_.of_file(gone->id).empty();
+        });
+    for (const ListedFile* listed : group.files) {
+      const bool is_later = arrival(listed) > arrival(rewritten) && listed->state != kNew;
+      has_later |= is_later;
+      if (is_later && (listed->state == kSame || listed->state == kGrown)) {
+        all.emplace_back(listed, Action::kMergeAgain);
+      } else if (chosen.contains(listed)) {
+        all.emplace_back(listed, chosen.at(listed));
+      } else if (is_later) {
+        can_merge_again = false;
+      }
+    }
+    if (can_merge_again) {
+      if (has_later) actions = std::move(all);
+      return has_later;
+    }
+    plan_.failures.emplace_back(
+        ErrorKind::kSource,
+        display_name(rewritten->file) +
+            ": the file was rewritten, and merging it again could undo "
+            "rows of a later file that can no longer be read",
+        "Set the source's `on_file_change: append` to let the rewritten file win.");
+    actions.erase(first);
+    return merge_later_files_again(group, actions);
+  }
 
-    if (action == Action::kReplace || policy_of(group.name) == WritePolicy::kReplacePartition) {
-      replacement.files.push_back(listed.file);
-      if (listed.state != kNew) replacement.ids.insert(listed.file.id);
-      return;
-    }
-    added_.push_back(&listed);
-    if (action == Action::kReread && is_merged(listed, group))
-      plan_.merged_again.insert(listed.file.id);
+  void enter(const ListedFile& listed, Action action, FileReplacement& replacement) {
+    start(listed, action);
+    SourceFile& file = replacement.files.emplace_back(listed.file);
+    if (listed.state == kNew || action == Action::kResume) return;
+    file.must_be_whole =
+        listed.state == kRewritten &&
+        (action == Action::kReplace || policy_of(file.stream) == WritePolicy::kReplacePartition);
+    if (action == Action::kReplace) replacement.ids.insert(file.id);
+  }
+
+  void start(const ListedFile& listed, Action action) {
+    if (listed.state == kNew) return;
+    const FileRecord& old = listed.record;
+    FileRecord record =
+        action == Action::kReplace
+            ? FileRecord{.id = old.id, .stream = old.stream, .stream_by_path = old.stream_by_path}
+            : old;
+    if (action != Action::kResume) record.position = {};
+    record.has_overwritten_rows |= action == Action::kReread && listed.state != kGrown;
+    plan_.starts[listed.file.key] = {.cursor = to_cursor(record)};
   }
 
   static void forget(const std::string& key, const FileRecord& record,

@@ -24,14 +24,15 @@ struct FileReplacement {
   Provenance rows;
   /// The keys of the gone files of which no row is left, so that they load if they come back.
   std::vector<std::string> forgotten;
-  /// If one of the files cannot be loaded, the others can go on without it.
-  bool is_separable = false;
+  /// The ids of those files that the others can go on without, if they cannot be loaded.
+  std::set<std::int64_t> separable;
 };
 
 struct FilePlan {
   /// Committed as they come.
   std::vector<SourceFile> added;
-  /// The ids of those that are merged again from their start, so that their deadletters may recur.
+  /// The ids of the files that are merged again from their start, so that their deadletters may
+  /// recur.
   std::set<std::int64_t> merged_again;
   std::vector<FileReplacement> replacements;
   /// Where each file is read from, as Feed takes it.

@@ -12,6 +12,8 @@ namespace skippr {
 /// What the journal knows of one source file, as the cursor of its position.
 struct FileRecord {
   ReadPosition position;
+  /// The start of what the file has been rewritten to, while that has not been loaded.
+  ReadPosition rewritten;
   /// As in SourceFile. A record from before format version 4 has none.
   std::int64_t id = 0;
   std::string stream;

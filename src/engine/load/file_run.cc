@@ -22,14 +22,14 @@ namespace {
 
 /// The stored schemas, unless they are refreshed, and sampled ones for the other tables of `files`.
 Schemas starting_schemas(WritingRun& run, const Refresh& refresh, std::span<const SourceFile> files,
-                         const SourcePositions& ledger) {
+                         const SourcePositions& starts) {
   const Pipeline& pipeline = run.pipeline;
   const WalState nothing;
   const WalState& known = refresh.is_full ? nothing : run.wal.state();
   Schemas schemas = stored_schemas(known, pipeline.rules);
   for (auto& [name, schema] :
-       run.workers != nullptr ? sample_on_workers(run, known, files, ledger)
-                              : sample_schemas(pipeline, known, files, ledger, run.hooks.stop)) {
+       run.workers != nullptr ? sample_on_workers(run, known, files, starts)
+                              : sample_schemas(pipeline, known, files, starts, run.hooks.stop)) {
     if (!schemas.contains(name)) check_namespace_count(schemas.size() + 1, pipeline.rules.limits);
     schemas[name] = std::move(schema);
   }
@@ -45,17 +45,20 @@ std::vector<std::int64_t> read_files(WritingRun& run, Committer& committer,
   return Loader(run.pipeline, files, starts, run.pool, committer, run.hooks).run(run.report);
 }
 
+void expect_deadletters_again(const FilePlan& plan, WritingRun& run, Committer& committer) {
+  if (plan.merged_again.empty()) return;
+  seal_held_rows(run.wal);
+  for_each_open_deadletter(run.wal, run.pipeline.name,
+                           [&](const Segment&, const OpenDeadletter& open) {
+                             if (plan.merged_again.contains(open.file.id))
+                               committer.expected_deadletters.insert(open.fingerprint);
+                           });
+}
+
 void add_files(WritingRun& run, const FilePlan& plan, SourcePositions updates,
                const Refresh& refresh) {
   const auto add = [&](Committer& committer) {
-    if (!plan.merged_again.empty()) {
-      seal_held_rows(run.wal);
-      for_each_open_deadletter(run.wal, run.pipeline.name,
-                               [&](const Segment&, const OpenDeadletter& open) {
-                                 if (plan.merged_again.contains(open.file.id))
-                                   committer.expected_deadletters.insert(open.fingerprint);
-                               });
-    }
+    expect_deadletters_again(plan, run, committer);
     committer.settle({.positions = std::move(updates)});
     try {
       read_files(run, committer, plan.added, plan.starts);
@@ -66,7 +69,14 @@ void add_files(WritingRun& run, const FilePlan& plan, SourcePositions updates,
     }
     committer.commit();
   };
-  run.commit_from(starting_schemas(run, refresh, plan.added, plan.starts), add);
+  if (plan.added.empty() || plan.replacements.empty()) {
+    run.commit_from(starting_schemas(run, refresh, plan.added, plan.starts), add);
+    return;
+  }
+  // Settings are checked at each commit, and may name what only a later one brings.
+  std::vector<SourceFile> all = plan.added;
+  for (const FileReplacement& part : plan.replacements) all.append_range(part.files);
+  run.commit_from(starting_schemas(run, refresh, all, plan.starts), add);
 }
 
 /// What has kept some replacements from being published.
@@ -92,6 +102,7 @@ Faults try_to_replace(WritingRun& run, const FilePlan& plan, const Inventory& in
   }
   Faults faults;
   const auto load = [&](Committer& committer) {
+    expect_deadletters_again(plan, run, committer);
     Replacements replacements(run, committer, refresh);
     replacements.replace(tables, ids, rows);
     faults.files.insert_range(read_files(run, committer, files, plan.starts));
@@ -125,13 +136,13 @@ bool go_on_without(const Faults& faults, FileReplacement& part, const Logger& lo
   if (faults.tables.contains(part.group) || (part.group.empty() && !faults.tables.empty()))
     return false;
   const auto is_at_fault = [&](std::int64_t id) { return faults.files.contains(id); };
-  if (std::erase_if(part.files, [&](const SourceFile& file) { return is_at_fault(file.id); }) == 0)
-    return true;
-  if (!part.is_separable) {
-    log.warn("nothing is replaced in {} until every one of its files can be read",
-             part.group.empty() ? "any table" : part.group);
+  if (std::ranges::any_of(part.files, [&](const SourceFile& file) {
+        return is_at_fault(file.id) && !part.separable.contains(file.id);
+      })) {
+    warn_of_held_replacement(part.group, log);
     return false;
   }
+  std::erase_if(part.files, [&](const SourceFile& file) { return is_at_fault(file.id); });
   std::erase_if(part.ids, is_at_fault);
   std::erase_if(part.rows, [&](const auto& entry) { return is_at_fault(entry.first.file); });
   return !part.files.empty() || !part.forgotten.empty();

@@ -17,6 +17,11 @@ constexpr std::size_t kNamedFiles = 5;
 
 }  // namespace
 
+void warn_of_held_replacement(std::string_view group, const Logger& log) {
+  log.warn("nothing is replaced in {} until every one of its files can be read",
+           group.empty() ? "any table" : group);
+}
+
 void warn_of_displaced(const std::set<std::int64_t>& ids, const Inventory& inventory,
                        const Logger& log) {
   std::vector<std::string> files;

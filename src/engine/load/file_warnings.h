@@ -3,10 +3,14 @@
 
 #include <cstdint>
 #include <set>
+#include <string_view>
 
 #include "engine/load/inventory.h"
 
 namespace skippr {
+
+/// Says that a file which cannot be read holds up the replacement of FileReplacement::group.
+void warn_of_held_replacement(std::string_view group, const Logger& log);
 
 /// Names the files with these `ids`, which have lost rows to other files' partitions.
 void warn_of_displaced(const std::set<std::int64_t>& ids, const Inventory& inventory,

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <map>
-#include <set>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -32,8 +31,6 @@ struct ListedFile {
   SourceFile file;
   FileState state = FileState::kNew;
   FileRecord record;
-  /// It has moved, and another file has taken its path.
-  bool was_rotated = false;
 };
 
 struct Inventory {
@@ -41,8 +38,8 @@ struct Inventory {
   std::vector<ListedFile> files;
   /// The known files that are nowhere, by key. Each has its stream.
   std::map<std::string, FileRecord> gone;
-  /// Those of them in whose place is an empty file.
-  std::set<std::string> emptied;
+  /// For some of those keys, the empty file that is there now.
+  std::map<std::string, SourceFile> emptied;
   /// What the journal must say of files that have moved, or were only touched.
   SourcePositions updates;
   /// One for each unreadable file.
@@ -50,6 +47,11 @@ struct Inventory {
   /// As in SyncReport.
   std::int64_t files_waiting = 0;
 };
+
+/// What the journal must say so that a full refresh still knows, after RESET or DROP PIPELINE,
+/// which files the sink has rows of. They are not taken for any other, and load again if they are
+/// there.
+SourcePositions files_to_remember(const SourcePositions& positions);
 
 /// A file is a known one if it starts with all that was read of that, and that is no longer at its
 /// own path. Files that show their known version are not opened, nor are new ones while no known

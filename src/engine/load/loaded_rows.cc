@@ -7,8 +7,15 @@
 #include "connector/audit.h"
 #include "engine/load/feed.h"
 #include "schema/file_id.h"
+#include "wal/reset_note.h"
 
 namespace skippr {
+
+std::string describe_gone(std::string_view key) {
+  if (key.starts_with(kKeptThroughReset)) key.remove_prefix(kKeptThroughReset.size());
+  return key.starts_with(kDisplacedPrefix) ? "rows of a deleted file"
+                                           : "rows of the deleted file " + std::string(key);
+}
 
 const Provenance& LoadedRows::of_file(std::int64_t id) {
   if (!by_file_) {
@@ -58,8 +65,7 @@ std::string LoadedRows::describe(std::int64_t id) const {
     if (listed.file.id == id) return "rows from an earlier state of " + display_name(listed.file);
   }
   for (const auto& [key, record] : inventory_.gone) {
-    if (record.id == id && !key.starts_with(kDisplacedPrefix))
-      return "rows of the deleted file " + key;
+    if (record.id == id) return describe_gone(key);
   }
   return "rows of a deleted file";
 }

@@ -11,6 +11,9 @@
 
 namespace skippr {
 
+/// "rows of the deleted file a.csv", for a key of Inventory::gone.
+std::string describe_gone(std::string_view key);
+
 /// Says what the tables hold of each file, by the journal's Provenance.
 class LoadedRows {
  public:

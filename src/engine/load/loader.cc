@@ -75,7 +75,7 @@ void Loader::take(const Piece& piece, const std::function<void()>& add_chunk, Sy
 }
 
 void Loader::add(DecodedChunk decoded, const Chunk& chunk, const Piece& piece) {
-  require_merge_fields(decoded, *piece.file, *committer_.schemas(), pipeline_);
+  require_merge_fields(decoded, *piece.file, *committer_.schemas(), pipeline_, piece.resumed);
   const Routing& routing = decoded.routing;
   if (current_.first_fault.empty() && !routing.deadletters.empty()) {
     const Deadletter& first = routing.deadletters.front();
@@ -92,6 +92,11 @@ void Loader::add(DecodedChunk decoded, const Chunk& chunk, const Piece& piece) {
 void Loader::end_file(const Piece& piece, SyncReport& report) {
   if (piece.error) {
     fail_file(*piece.error, report);
+  } else if (piece.is_waiting && piece.file->must_be_whole) {
+    fail_file(still_being_rewritten(*piece.file), report);
+    ++report.files_waiting;
+    // A continuous sync will be back, and every file that lacks a last line end waits for it.
+    if (piece.file->is_watched) report.failures.pop_back();
   } else if (current_.records > 0 && !current_.any_parsed && !piece.resumed) {
     fail_file(
         Error(ErrorKind::kSource,

@@ -123,13 +123,13 @@ void Replacements::retire_deadletters(
 
 std::int64_t Replacements::rows_of(const std::string& table) const {
   const auto stored = run_.wal.state().tables.find(table);
-  if (stored != run_.wal.state().tables.end() && merge_key(stored->second.schema) &&
-      committer_.is_atomic()) {
+  if (stored == run_.wal.state().tables.end()) return 0;
+  const bool journal_can_tell = !merge_key(stored->second.schema) &&
+                                !run_.wal.provenance(table).contains({table, kUnknownFile});
+  if (!journal_can_tell && committer_.is_atomic()) {
     if (const auto rows = count_table_rows(pipeline_, run_.wal.state(), table)) return *rows;
   }
-  return stored == run_.wal.state().tables.end()
-             ? 0
-             : stored->second.rows - stored->second.displaced_rows;
+  return stored->second.rows - stored->second.displaced_rows;
 }
 
 std::vector<Replacements::Swap> Replacements::find_swaps(std::vector<RowOrigin>& displaced) {
@@ -147,7 +147,12 @@ std::vector<Replacements::Swap> Replacements::find_swaps(std::vector<RowOrigin>&
                 })};
   };
   std::vector<Swap> swaps;
-  for (const std::string& table : whole_) swaps.push_back(swap_of(table, rows_of(table)));
+  for (const std::string& table : whole_) {
+    Swap& swap = swaps.emplace_back(swap_of(table, rows_of(table)));
+    if (swap.before > 0 && pipeline_.rules.for_table(table).policy == WritePolicy::kMergeByKey) {
+      swap.after = committer_.count_winners(table);
+    }
+  }
 
   for (const std::string& table : partitioned_) {
     if (whole_.contains(table)) continue;
@@ -190,6 +195,18 @@ bool Replacements::may_lose_rows(const std::string& table) const {
   return rules.policy != WritePolicy::kMergeByKey || !rules.has_mutations;
 }
 
+/// Whether a full refresh would put rows of another file beside those that a partition has now.
+bool Replacements::revives_partitions(const std::string& table) const {
+  if (!refresh_.covers(table) || refresh_.force || !pipeline_.source) return false;
+  const Provenance before = run_.wal.provenance(table);
+  std::map<std::string, std::set<bool>> was_there;
+  for (const RowOrigin& origin : committer_.tally().rows_by_origin | std::views::keys) {
+    if (origin.table != table || origin.partition.empty()) continue;
+    was_there[origin.partition].insert(before.contains(origin));
+  }
+  return std::ranges::any_of(was_there, [](const auto& each) { return each.second.size() > 1; });
+}
+
 std::optional<Error> Replacements::judge(const Swap& swap, std::int64_t all_deadletters) const {
   const auto limit = pipeline_.settings.max_deadletters;
   const std::string change =
@@ -203,6 +220,15 @@ std::optional<Error> Replacements::judge(const Swap& swap, std::int64_t all_dead
                              "rejected; {}",
                              swap.table, *limit, rejected),
                  "Mend the source or the config, or raise max_deadletters.");
+  }
+  if (!swap.file && revives_partitions(swap.table)) {
+    return Error(ErrorKind::kSource,
+                 fmt::format("{} was not refreshed: files that replace one another's partitions "
+                             "would be loaded together",
+                             swap.table),
+                 fmt::format("Delete or `exclude` the files whose rows have been replaced. To keep "
+                             "the rows of all, run `{}`.",
+                             refresh_command(pipeline_, swap.table, /*force=*/true)));
   }
   if (swap.after >= swap.before) return std::nullopt;
   if (swap.deadletters > 0 && !limit) {

@@ -71,6 +71,7 @@ class Replacements {
   std::vector<Swap> find_swaps(std::vector<RowOrigin>& displaced);
   std::optional<Error> judge(const Swap& swap, std::int64_t all_deadletters) const;
   bool may_lose_rows(const std::string& table) const;
+  bool revives_partitions(const std::string& table) const;
 
   WritingRun& run_;
   const Pipeline& pipeline_;

@@ -12,9 +12,29 @@
 #include "engine/load/ordered_decoder.h"
 #include "engine/load/row_origins.h"
 #include "wal/deadletter_table.h"
+#include "wal/receipt.h"
 
 namespace skippr {
 namespace {
+
+/// The commit from which on the table has its rows, as far as the receipts and the WAL show.
+std::int64_t last_replacement(const std::string& name, const TableState& table,
+                              std::span<const Receipt> receipts) {
+  const auto live = table.live_segments_after(0);
+  if (!live.empty() && live.front().replaces && live.front().replaces->is_whole_table())
+    return live.front().commit;
+  std::int64_t unexplained = table.rows;
+  std::int64_t since = 0;
+  for (const Receipt& receipt : receipts | std::views::reverse) {
+    const auto entry = receipt.tables.find(name);
+    if (entry == receipt.tables.end()) continue;
+    const std::int64_t rows = entry->second.delivered + entry->second.pending;
+    if (unexplained <= 0 && rows > 0) return since;
+    unexplained -= rows;
+    since = receipt.first_commit;
+  }
+  return 0;
+}
 
 class Replayer {
  public:
@@ -23,11 +43,13 @@ class Replayer {
         pipeline_(run.pipeline),
         committer_(committer),
         decoder_(pipeline_, run.pool, committer, OrderedDecoder::kLeastParallelBytes) {
+    const std::vector<Receipt> receipts = run.wal.folder().open_journal()->receipts();
     for (const auto& [name, table] : run.wal.state().tables) {
       if (table.rows > 0) filled_tables_.insert(name);
       if (pipeline_.rules.for_table(name).policy == WritePolicy::kReplacePartition) {
-        partitions_.merge(run.wal.provenance(name));
+        note_partitions(run.wal.provenance(name));
       }
+      replaced_at_[name] = last_replacement(name, table, receipts);
     }
   }
 
@@ -37,6 +59,7 @@ class Replayer {
     // A copy, because commits replace the state.
     for (const Segment& segment : std::vector(table->second.segments)) {
       marks_ = marks_of(segment);
+      commit_ = segment.commit;
       for_each_open_deadletter(run_.wal, segment, std::bind_front(&Replayer::queue, this));
       decoder_.drain();
       if (marks_ != marks_of(segment)) committer_.settle({.replayed = {{segment.file, marks_}}});
@@ -65,10 +88,7 @@ class Replayer {
   void offer(const OpenDeadletter& open, const Chunk& chunk, const OrderedDecoder::Decode& decode) {
     DeadletterKeys& keys = committer_.deadletter_keys();
     const std::optional<std::int64_t> place = keys.place_of(open.fingerprint);
-    // Up to format version 3, each reload of a file added its deadletters again.
-    const bool is_repeat = open.file.id == kUnknownFile && open.file.key != open.file.uri &&
-                           loaded_.contains(open.fingerprint);
-    if ((open.is_keyed && !place) || is_repeat) {
+    if ((open.is_keyed && !place) || is_due_for_retirement(open)) {
       committer_.amend({}, {.counts = RecordCounts{.read = 1, .filtered = 1}});
       marks_[open.row] = '1';
       return;
@@ -112,20 +132,33 @@ class Replayer {
     std::unreachable();
   }
 
+  /// Up to format version 3, a reload left the earlier deadletters open, and added its own again.
+  bool is_due_for_retirement(const OpenDeadletter& open) const {
+    if (open.file.id != kUnknownFile) return false;
+    const auto replaced_at = replaced_at_.find(open.table);
+    const bool is_of_a_file = open.file.key != open.file.uri;
+    return (replaced_at != replaced_at_.end() && commit_ < replaced_at->second) ||
+           (is_of_a_file && loaded_.contains(open.fingerprint));
+  }
+
+  void note_partitions(const Provenance& provenance) {
+    for (const auto& [origin, entry] : provenance) {
+      for (const RowOrigin& side : {RowOrigin{origin.table, origin.file},
+                                    RowOrigin{origin.table, kNoFile, origin.partition}}) {
+        std::int64_t& first = first_commits_.try_emplace(side, entry.commit).first->second;
+        first = std::min(first, entry.commit);
+      }
+    }
+  }
+
   /// Whether no run after the one that loaded the origin's file has had rows for its partition.
   bool was_not_replaced(const RowOrigin& origin) const {
-    std::int64_t own_commit = INT64_MAX;
-    std::int64_t partition_commit = INT64_MAX;
-    for (const auto& [other, entry] : partitions_) {
-      if (other.table != origin.table) continue;
-      if (other.file == kUnknownFile && origin.file == kUnknownFile) return false;
-      if (other.file == origin.file && origin.file != kNoFile)
-        own_commit = std::min(own_commit, entry.commit);
-      if (other.partition == origin.partition)
-        partition_commit = std::min(partition_commit, entry.commit);
-    }
-    return partition_commit == INT64_MAX ||
-           (own_commit < INT64_MAX && partition_commit <= own_commit);
+    const auto own = first_commits_.find({origin.table, origin.file});
+    if (origin.file == kUnknownFile && own != first_commits_.end()) return false;
+    const auto partition = first_commits_.find({origin.table, kNoFile, origin.partition});
+    return partition == first_commits_.end() ||
+           (origin.file != kNoFile && own != first_commits_.end() &&
+            partition->second <= own->second);
   }
 
   void keep(const OpenDeadletter& open, std::int64_t line, std::string_view reason) {
@@ -140,9 +173,13 @@ class Replayer {
   Committer& committer_;
   // As the replay found them.
   std::set<std::string> filled_tables_;
-  Provenance partitions_;
+  std::map<std::string, std::int64_t> replaced_at_;
+  /// The first commit that still has rows of each file, and of each partition, with the other left
+  /// out.
+  std::map<RowOrigin, std::int64_t> first_commits_;
   /// Of the segment that is being read.
   std::string marks_;
+  std::int64_t commit_ = 0;
   std::int64_t last_place_ = 0;
   std::set<std::string> loaded_;
   Tally left_;

@@ -61,7 +61,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ConfigValue, kind, text, children, key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Brief, pipeline, skippr, options, source, source_plugin,
                                    keeps_deadletters, frozen_types, has_one_table,
                                    too_large_to_rewrite)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, key, uri, stream, size, version, is_watched, id)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, key, uri, stream, size, version, is_watched,
+                                   must_be_whole, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourcePosition, version, cursor)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TextRange, begin, end, first_line, in_array)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FilePart, range, checksum, position, resumed, is_last)

@@ -14,7 +14,9 @@ std::vector<FilePart> survey(const Pipeline& pipeline, const SourceFile& file,
   std::vector<std::string> warnings;
   std::optional<Checksum> checksum;
   while (const std::optional<Piece> piece = feed.next(chunk_bytes)) {
-    if (!piece->is_divisible || !piece->position || (!piece->chunk && parts.empty())) return {};
+    if (!piece->is_divisible || !piece->position || (piece->is_waiting && file.must_be_whole) ||
+        (!piece->chunk && parts.empty()))
+      return {};
     warnings.append_range(piece->warnings);
     if (const std::optional<Chunk>& chunk = piece->chunk) {
       if (parts.empty() || chunk->offset - parts.back().range.begin >= part_bytes) {

@@ -71,6 +71,8 @@ class FileSource final : public Source {
     return inspect(local_path(file.uri)).transform(describe_last_write).value_or("");
   }
 
+  bool has_writer(const SourceFile& file) override { return writers_.have_open(file); }
+
   bool is_being_written(const SourceFile& file, const std::stop_token& stop) override {
     return writers_.may_add_to(file, stop);
   }

@@ -66,12 +66,18 @@ std::string describe_last_write(const struct stat& status) {
                      status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
+bool Writers::have_open(const SourceFile& file) {
+  const auto status = inspect(local_path(file.uri));
+  if (!status || age_of(*status) >= kQuietIfOpen) return false;
+  if (!open_files_) open_files_ = files_open_for_writing();
+  return open_files_->contains({status->st_dev, status->st_ino});
+}
+
 bool Writers::may_add_to(const SourceFile& file, const std::stop_token& stop) {
   const std::string path = local_path(file.uri);
   const auto before = inspect(path);
   if (!before || before->st_size != file.size) return true;
   const microseconds age = age_of(*before);
-  if (age >= kQuietIfOpen) return false;
   if (file.is_watched && age < kQuietIfWatched) return true;
   if (age < kQuiet) {
     sleep_unless_stopped(kQuiet - age, stop);
@@ -79,8 +85,7 @@ bool Writers::may_add_to(const SourceFile& file, const std::stop_token& stop) {
     const auto after = inspect(path);
     if (!after || describe_last_write(*after) != describe_last_write(*before)) return true;
   }
-  if (!open_files_) open_files_ = files_open_for_writing();
-  return open_files_->contains({before->st_dev, before->st_ino});
+  return have_open(file);
 }
 
 }  // namespace skippr

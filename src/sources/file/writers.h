@@ -23,7 +23,8 @@ std::string describe_last_write(const struct stat& status);
 /// Tells which local files are still being written. It is good for one listing.
 class Writers {
  public:
-  /// See Source::is_being_written().
+  /// See Source::has_writer() and Source::is_being_written().
+  bool have_open(const SourceFile& file);
   bool may_add_to(const SourceFile& file, const std::stop_token& stop);
 
  private:
