@@ -3,6 +3,7 @@
 A folder is a dict of each path's records. No two records are alike, unless one is a copy.
 """
 
+import json
 from collections import Counter
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -59,7 +60,8 @@ class Entry(NamedTuple):
 
     record: Record
     file: KnownFile
-    line: int
+    #: Its line, and the length of what is before it.
+    offset: tuple
     #: Counts up through all that is read, so the later of two has the higher.
     place: int
     has_file_id: bool = False
@@ -113,7 +115,14 @@ class Model:
             if starts_with(folder.get(file.path, ()), file.read):
                 found.same[file.path] = file
         missing = [file for file in self.files if file not in found.same.values()]
+        for path, file in found.same.items():
+            other = self._recognise(folder[path], missing, attrgetter("read"))
+            if other and len(other.read) > len(file.read):
+                raise Undecided("a file that has grown could be a longer one that has moved")
+        overwritten = [old for file in self.files for old in file.overwritten]
         for path in folder.keys() - found.same.keys():
+            if any(starts_with(folder[path], old) for old in overwritten):
+                raise Undecided("an overwritten version is back")
             if file := self._recognise(folder[path], missing, attrgetter("read")):
                 if file in found.same.values():
                     raise Undecided("two files could be the one that has moved")
@@ -139,8 +148,6 @@ class Model:
         return found
 
     def _recognise(self, records, missing, content):
-        if any(starts_with(records, old) for file in self.files for old in file.overwritten):
-            raise Undecided("an overwritten version is back")
         matches = [
             file for file in missing if content(file) and starts_with(records, content(file))
         ]
@@ -201,7 +208,8 @@ class Model:
     def _read_on(self, file, records, retired=()):
         for line in range(len(file.read), len(records)):
             self._places += 1
-            entry = Entry(records[line], file, line, self._places)
+            length = sum(len(json.dumps(record.fields())) for record in records[:line])
+            entry = Entry(records[line], file, (line, length), self._places)
             if self._fits(entry.record):
                 self._add_row(entry)
                 continue
@@ -342,10 +350,12 @@ class Model:
     def replay(self):
         waiting, self.deadletters = self.deadletters, []
         for entry in waiting:
-            if not self._fits(entry.record):
-                self.deadletters.append(entry)
-            elif not self._is_outranked(entry):
+            if not entry.record.is_broken and self._is_outranked(entry):
+                continue
+            if self._fits(entry.record):
                 self._add_row(entry)
+            else:
+                self.deadletters.append(entry)
         return []
 
     def _is_outranked(self, entry):

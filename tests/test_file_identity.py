@@ -24,7 +24,7 @@ def numbers(project, table="t"):
 
 def move(project, old, new):
     (project.root / "in" / new).parent.mkdir(exist_ok=True)
-    os.rename(project.root / "in" / old, project.root / "in" / new)
+    (project.root / "in" / old).rename(project.root / "in" / new)
 
 
 def as_csv(stop):
@@ -201,7 +201,7 @@ def test_a_header_alone_claims_no_other_file(project):
 def test_the_source_can_move_away_from_its_config(project):
     project.write("a.json", numbered(2))
     project.sync()
-    os.rename(project.root / "in", project.root / "elsewhere")
+    (project.root / "in").rename(project.root / "elsewhere")
     project.configure(source={"path": "elsewhere"})
     assert project.sync()["read"] == 0
 
@@ -244,7 +244,7 @@ def test_a_continuous_sync_waits_out_the_moment_when_a_copy_and_its_original_are
 def opens_in(folder):
     """Yields a list that afterwards has the names of the files that were opened in the folder."""
     in_open, libc, names = 0x20, ctypes.CDLL(None), []
-    with open(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as events:
+    with os.fdopen(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as events:
         assert libc.inotify_add_watch(events.fileno(), bytes(folder), in_open) > 0
         yield names
         data = io.BytesIO(events.read(1 << 16))

@@ -109,6 +109,16 @@ def test_a_reload_keeps_a_deadletter_once_and_retires_one_that_is_mended(
     assert project.query(ROWS) == [[1, 3], [2, 2], [3, 4]]
 
 
+def test_a_deadletter_of_a_file_that_has_moved_is_not_kept_twice(project):
+    project.configure(deadletters=True, source=REPLACE)
+    path = project.write("a.json", lines({"id": 1}) + "{broken\n")
+    project.sync()
+    path.rename(path.with_name("b.json"))
+    project.run("sync", "--full-refresh")
+    assert len(project.deadletters()) == 1
+    assert project.query(OPEN) == [[1]]
+
+
 def test_a_refresh_that_would_cost_a_merged_table_a_key_is_not_published(project):
     project.configure(deadletters=True, columns={"v": "long"}, **MERGE)
     project.write("a", lines({"id": 1, "v": 1}, {"id": 2, "v": 2}))

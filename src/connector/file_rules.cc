@@ -72,7 +72,7 @@ ReadOptions read_options(const Options& options) {
 
 std::optional<OnFileChange> read_on_change(const Options& options) {
   if (!options.is_set("on_file_change")) return std::nullopt;
-  const std::string choice = options.text("on_file_change");
+  const std::string& choice = options.text("on_file_change");
   if (choice == "fail") return OnFileChange::kFail;
   return choice == "replace" ? OnFileChange::kReplace : OnFileChange::kAppend;
 }

@@ -81,9 +81,10 @@ void Committer::add(DecodedChunk decoded, const SourceFile& file, const Chunk& c
 
   std::vector<Deadletter>& deadletters = decoded.routing.deadletters;
   if (!pipeline_.settings.keeps_deadletters) decoded.deadletter_keys.clear();
-  const bool needs_prints = !decoded.deadletter_keys.empty() || !expected_deadletters.empty();
-  const auto prints =
-      needs_prints ? fingerprints(deadletters, file, chunk) : std::vector<std::string>();
+  const bool needs_prints =
+      !decoded.deadletter_keys.empty() || !expected_deadletters.fingerprints.empty();
+  const auto prints = needs_prints ? fingerprints(deadletters, file, chunk, expected_deadletters)
+                                   : std::vector<std::string>();
 
   Tally& tally = tentative_.tally;
   tally.counts.read += decoded.routing.read;
@@ -119,7 +120,7 @@ void Committer::add_deadletters(std::vector<Deadletter> deadletters,
       tally.examples.push_back(
           fmt::format("{}:{}: {}", display_name(file), deadletter.line, deadletter.failure.reason));
     }
-    if (!prints.empty() && expected_deadletters.contains(prints[index])) {
+    if (!prints.empty() && expected_deadletters.fingerprints.contains(prints[index])) {
       tally.recurring.insert(prints[index]);
     } else if (pipeline_.settings.keeps_deadletters) {
       to_keep.push_back(std::move(deadletter));

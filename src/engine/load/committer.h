@@ -10,6 +10,7 @@
 
 #include "decode/decoder.h"
 #include "engine/load/deadletter_keys.h"
+#include "engine/load/deadletters.h"
 #include "engine/load/pending.h"
 #include "engine/pipeline.h"
 #include "engine/report.h"
@@ -68,8 +69,8 @@ class Committer {
 
   DeadletterKeys& deadletter_keys() { return deadletter_keys_; }
 
-  /// The fingerprints of open deadletters. One that recurs is counted, but not kept a second time.
-  std::set<std::string> expected_deadletters;
+  /// One that recurs is counted, but not kept a second time.
+  ExpectedDeadletters expected_deadletters;
 
   /// Whether anything so far would have come out differently under more columns or tables.
   bool needs_exact_base() const { return needs_exact_base_; }

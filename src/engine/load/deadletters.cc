@@ -69,10 +69,10 @@ std::string fingerprint(std::string_view id, std::string_view context) {
   return fmt::format("{}{:016x}", id, Checksum::of(context));
 }
 
-/// The same for the same record of the same file, in any run.
-std::string stable_id(const Deadletter& deadletter, const SourceFile& file) {
+/// The same for the same record under the same key, in any run.
+std::string stable_id(const Deadletter& deadletter, std::string_view file_key) {
   const std::string place =
-      fmt::format("{}\n{}\n{}", file.key, deadletter.position, deadletter.element.value_or(-1));
+      fmt::format("{}\n{}\n{}", file_key, deadletter.position, deadletter.element.value_or(-1));
   return fmt::format("{:016x}{:016x}", Checksum::of(place), Checksum::of(deadletter.record));
 }
 
@@ -96,7 +96,7 @@ Rows rows_of(std::span<const Deadletter> deadletters, const SourceFile& file, Co
     const bool is_text = is_utf8(deadletter.record);
     tape.clear();
     const std::size_t row = tape.open({}, Kind::kStruct);
-    text("id", tape.keep(stable_id(deadletter, file)));
+    text("id", tape.keep(stable_id(deadletter, file.key)));
     text("namespace", deadletter.table);
     text("record", is_text ? deadletter.record : tape.keep(escape_invalid_utf8(deadletter.record)));
     text("error", tape.keep(escape_invalid_utf8(deadletter.failure.reason)));
@@ -159,12 +159,28 @@ Rows deadletter_rows(std::span<const Deadletter> deadletters, const SourceFile& 
   return rows_of(deadletters, file, nullptr);
 }
 
+void ExpectedDeadletters::add(const OpenDeadletter& open) {
+  fingerprints.insert(open.fingerprint);
+  if (open.file.id != kNoFile && open.file.id != kUnknownFile)
+    file_keys[open.file.id].insert(open.file.key);
+}
+
 std::vector<std::string> fingerprints(std::span<const Deadletter> deadletters,
-                                      const SourceFile& file, const Chunk& chunk) {
+                                      const SourceFile& file, const Chunk& chunk,
+                                      const ExpectedDeadletters& expected) {
   Contexts contexts(file, chunk);
+  const auto former_keys = expected.file_keys.find(file.id);
   std::vector<std::string> all;
   for (const Deadletter& deadletter : deadletters) {
-    all.push_back(fingerprint(stable_id(deadletter, file), contexts.of(deadletter)));
+    const auto under = [&](std::string_view key) {
+      return fingerprint(stable_id(deadletter, key), contexts.of(deadletter));
+    };
+    all.push_back(under(file.key));
+    if (former_keys == expected.file_keys.end()) continue;
+    for (const std::string& key : former_keys->second) {
+      if (std::string former = under(key); expected.fingerprints.contains(former))
+        all.back() = std::move(former);
+    }
   }
   return all;
 }

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,11 +25,6 @@ Rows deadletter_rows(std::span<const Deadletter> deadletters, const SourceFile& 
 /// The same for records that no replay could decode again.
 Rows deadletter_rows(std::span<const Deadletter> deadletters, const SourceFile& file);
 
-/// For each, a text that is the same whenever that record of that file is refused, and would be
-/// replayed alike.
-std::vector<std::string> fingerprints(std::span<const Deadletter> deadletters,
-                                      const SourceFile& file, const Chunk& chunk);
-
 /// A deadletter in the WAL that has been neither replayed nor retired.
 struct OpenDeadletter {
   /// In its segment.
@@ -41,6 +38,21 @@ struct OpenDeadletter {
   /// Nothing if the record was not a source's text, so that no change of config could mend it.
   std::optional<Chunk> chunk;
 };
+
+/// Open deadletters whose records are about to be read again.
+struct ExpectedDeadletters {
+  std::set<std::string> fingerprints;
+  /// By id, the keys that their files had then, since a file may have moved.
+  std::map<std::int64_t, std::set<std::string>> file_keys;
+
+  void add(const OpenDeadletter& open);
+};
+
+/// For each, a text that is the same whenever that record of that file is refused, and would be
+/// replayed alike.
+std::vector<std::string> fingerprints(std::span<const Deadletter> deadletters,
+                                      const SourceFile& file, const Chunk& chunk,
+                                      const ExpectedDeadletters& expected);
 
 void for_each_open_deadletter(const Wal& wal, const Segment& segment,
                               const std::function<void(OpenDeadletter)>& visit);

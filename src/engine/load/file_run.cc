@@ -51,7 +51,7 @@ void expect_deadletters_again(const FilePlan& plan, WritingRun& run, Committer& 
   for_each_open_deadletter(run.wal, run.pipeline.name,
                            [&](const Segment&, const OpenDeadletter& open) {
                              if (plan.merged_again.contains(open.file.id))
-                               committer.expected_deadletters.insert(open.fingerprint);
+                               committer.expected_deadletters.add(open);
                            });
 }
 

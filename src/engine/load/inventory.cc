@@ -167,7 +167,7 @@ class Matcher {
   /// The stream that the file keeps if it is the known one of `key`, or nothing if it cannot be.
   std::optional<std::string> stream_as(const std::string& key, const SourceFile& file) const {
     const FileRecord& record = unclaimed_.at(key);
-    const std::string stream = record.stream.empty() ? source_.stream_of(key) : record.stream;
+    std::string stream = record.stream.empty() ? source_.stream_of(key) : record.stream;
     if (stream == file.stream || !pipeline_.rules.transform.namespace_fields.empty())
       return file.stream;
     // Where its old path no longer gives the stream that it did, it is the config that has changed.

@@ -66,13 +66,12 @@ void Replacements::await_publication() {
   if (!open_deadletters_) {
     open_deadletters_.emplace();
     for_each_open([&](const Segment&, const OpenDeadletter& open) {
-      open_deadletters_->emplace_back(open.fingerprint, RowOrigin{open.table, open.file.id});
+      open_deadletters_->emplace_back(open).chunk.reset();
     });
   }
-  for (const auto& [fingerprint, origin] : *open_deadletters_) {
-    if (files_.contains(origin.file) || is_whole(origin.table)) {
-      committer_.expected_deadletters.insert(fingerprint);
-    }
+  for (const OpenDeadletter& open : *open_deadletters_) {
+    if (files_.contains(open.file.id) || is_whole(open.table))
+      committer_.expected_deadletters.add(open);
   }
 }
 

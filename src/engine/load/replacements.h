@@ -84,8 +84,8 @@ class Replacements {
   std::set<std::int64_t> files_;
   Provenance file_rows_;
   std::set<std::int64_t> displaced_files_;
-  /// The fingerprint, table and file of each open deadletter, once something is replaced.
-  std::optional<std::vector<std::pair<std::string, RowOrigin>>> open_deadletters_;
+  /// Without their records. They are read once something is replaced.
+  std::optional<std::vector<OpenDeadletter>> open_deadletters_;
 };
 
 /// Throws kConfig if `refresh` names a table that is not among `tables`.

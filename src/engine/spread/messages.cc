@@ -68,6 +68,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TextRange, begin, end, first_line, in_array)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FilePart, range, checksum, position, resumed, is_last)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableState, schema, rows, schema_is_settled)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WalState, last_commit, tables, spent_field_ids)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExpectedDeadletters, fingerprints, file_keys)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, errand, brief, files, ledger, wal, part_bytes, part,
                                    schemas, place, deadletter_keys, expected_deadletters,
                                    recode_for, job)

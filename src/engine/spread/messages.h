@@ -11,6 +11,7 @@
 #include "config/value.h"
 #include "connector/recode/recoders.h"
 #include "engine/load/committer.h"
+#include "engine/load/deadletters.h"
 #include "engine/load/feed.h"
 
 namespace skippr {
@@ -56,7 +57,7 @@ struct Task {
   int place = 0;
   /// As in Committer.
   SourcePositions deadletter_keys;
-  std::set<std::string> expected_deadletters;
+  ExpectedDeadletters expected_deadletters;
 
   // For a recoding.
   RecodeFor recode_for = RecodeFor::kLake;
