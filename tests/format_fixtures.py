@@ -139,6 +139,20 @@ def replaced_partition(project):
     return {"rows": [south, north], "pending": 1, "more": more, "then": [north, *more]}
 
 
+def replaced_file(project):
+    """The swap of a rewritten file's rows, which is still in the WAL."""
+    project.configure(source={"on_file_change": "replace"})
+    attach(project, "data_sink", LAKE)
+    load(project, {"n": 1}, {"n": 2})
+    load(project, {"n": 3})
+    project.write("0.json", lines({"n": 4}))
+    with blocked(project.warehouse):
+        project.sync(1)
+    rows = [{"n": 3, "_file_id": 2}, {"n": 4, "_file_id": 1}]
+    then = [*rows, {"n": 5, "_file_id": 3}]
+    return {"rows": rows, "pending": 1, "more": [{"n": 5}], "then": then}
+
+
 def held_rows(project):
     """A killed server, whose rows and idempotency keys only the journal's own log holds."""
     source = {"listen_address": "127.0.0.1:0", "namespace": "t"}
@@ -156,6 +170,7 @@ def held_rows(project):
 #: The first format version that could write each.
 SINCE = {no_sink: 1, appended_lake: 1, folder: 1}
 SINCE |= {merged_lake: 2, postgres: 2, replaced_partition: 2, held_rows: 2}
+SINCE |= {replaced_file: 4}
 
 
 def format_version(project):

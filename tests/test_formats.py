@@ -20,9 +20,9 @@ from project import lines, numbered
 from sinks import attach
 
 
-def projects(wanted=lambda name: True):
+def projects(wanted=lambda name: True, versions="*"):
     found = []
-    for path in sorted(FIXTURES.glob("*.tar.xz")):
+    for path in sorted(FIXTURES.glob(f"{versions}.tar.xz")):
         with tarfile.open(path) as archive:
             names = [name for name in archive.getnames() if "/" not in name and wanted(name)]
         found += [pytest.param((path, n), id=f"{path.name.split('.')[0]}-{n}") for n in names]
@@ -132,7 +132,7 @@ def test_its_files_are_known_when_they_move(old):
     assert kept(old) == old.expected["rows"]
 
 
-@projects(lambda name: name == "no_sink")
+@projects(lambda name: name == "no_sink", versions="[123]")
 def test_its_rows_are_replaced_by_file_only_after_a_full_refresh(old):
     old.configure(source={"on_file_change": "replace"})
     old.write("1.json", lines({"n": 3.25}))
