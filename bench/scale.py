@@ -18,9 +18,11 @@ from measure import Usage, measure, size_of
 _BLOCK_ROWS = 25_000
 
 
-def _sync(folder: Path, work: Path, rows: int, sum_id: int) -> Usage:
+def _sync(folder: Path, work: Path, rows: int, sum_id: int, bad: int = 0) -> Usage:
     """Syncs `folder` with the state in `work`, which must then hold `rows` rows."""
-    engine.configure(work, engine.files(folder), engine.lake(work))
+    engine.configure(
+        work, engine.files(folder), engine.lake(work), pipeline={"max_deadletters": bad}
+    )
     usage = measure(engine.SYNC, work)
     (found,) = engine.query("SELECT count(*) AS n, sum(id)::BIGINT AS ids FROM t", work)
     if found != [rows, sum_id]:
@@ -79,7 +81,7 @@ def _bad_lines(lines: list[bytes], args: argparse.Namespace, root: Path) -> None
     for name in ["clean", "dirty"] * 3:
         ids = [n for n in range(_BLOCK_ROWS) if name == "clean" or n not in broken]
         with tempfile.TemporaryDirectory(dir=root) as work:
-            totals = len(ids) * blocks, sum(ids) * blocks
+            totals = len(ids) * blocks, sum(ids) * blocks, len(broken) * blocks
             runs[name].append(_sync(root / "in" / name, Path(work), *totals))
     (root / "in/clean").unlink()
     ratio = median(u.seconds for u in runs["dirty"]) / median(u.seconds for u in runs["clean"])

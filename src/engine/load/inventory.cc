@@ -61,7 +61,8 @@ class Matcher {
 
   Inventory run(std::vector<SourceFile> listed) && {
     std::map<std::string, SourceFile> empty;
-    for (SourceFile& file : listed) {
+    matches_.reserve(listed.size());
+    for (SourceFile& file : std::exchange(listed, {})) {
       if (file.size == 0) {
         empty.emplace(file.key, file);
       } else {
@@ -75,6 +76,7 @@ class Matcher {
     hold_back_fresh_copies();
     for (Match& match : matches_) claim_overwritten(match);
     enter_files_from_before_reset();
+    inventory_.files.reserve(matches_.size());
     for (Match& match : matches_) enter(match);
     for (auto& [key, record] : unclaimed_) {
       if (auto file = empty.extract(key)) inventory_.emptied.insert(std::move(file));
