@@ -26,8 +26,10 @@ def printing(project):
 
 @pytest.mark.parametrize("mode", ["progress", "text", "json"])
 def test_only_rows_go_to_stdout_and_only_once(printing, mode):
+    printing.configure(max_deadletters=1)
+    attach(printing, "data_sink", {"Stdout": {}})
     printing.write("a.jsonl", numbered(30) + "not json\n")
-    done = printing.run("sync", "--once", "--output", mode, "--log", "debug", status=1)
+    done = printing.run("sync", "--once", "--output", mode, "--log", "debug")
     assert done.stdout == numbered(30)
     assert "discarded" in done.stderr
     events = [json.loads(line)["event"] for line in done.stderr.splitlines() if line[0] == "{"]

@@ -140,7 +140,7 @@ def test_a_writer_paused_anywhere_does_no_harm(
     seed = request.config.option.kills_seed
     rng = random.Random(f"{seed} {state.table is None}")
     terms = {"lease_seconds": 1, "wal_grace_seconds": 0}
-    state.configure(project, lake=True, deadletters=True, terms=terms, write_policy=policy)
+    state.configure(project, lake=True, max_deadletters=1000, terms=terms, write_policy=policy)
     source = Source(project, policy, rng)
     for _ in range(2):
         source.add()
