@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "base/error.h"
 #include "decode/formats/chunk.h"
 #include "schema/write_policy.h"
 
@@ -26,6 +29,9 @@ struct StreamShape {
   std::vector<std::string> primary_key;
   /// Each record has change_column::kMutation.
   bool has_mutations = false;
+  /// The table is a copy of one in the source, so a record that does not fit stops the stream and
+  /// is no deadletter. A stream with mutations is always treated so.
+  bool is_mirror = false;
 };
 
 /// What becomes of a stream's records.
@@ -36,6 +42,34 @@ struct StreamTreatment {
   std::vector<std::string> primary_key;
   /// Whether Intake::replace() may be called.
   bool can_replace = false;
+};
+
+/// One stream cannot go on, though others can. When a source or the intake throws it, the engine
+/// stops that stream and subscribes again.
+class StreamError : public Error {
+ public:
+  StreamError(std::string stream, Error cause)
+      : Error(std::move(cause)), stream_(std::move(stream)) {}
+
+  const std::string& stream() const { return stream_; }
+
+ private:
+  std::string stream_;
+};
+
+/// What becomes of a table's columns when its rows are replaced.
+enum class Columns : std::uint8_t {
+  kKept,
+  kRenewed,  ///< They are those of the records that follow, as in a full refresh.
+};
+
+/// Committed rows that a source wants to see again.
+struct Lookup {
+  std::string stream;
+  /// A row for each key, with the source's own names and types.
+  Rows keys;
+  /// As the source names them.
+  std::vector<std::string> columns;
 };
 
 /// How far a source has read, under keys and in words of its own. Empty text removes a key.
@@ -70,7 +104,10 @@ class Intake {
   virtual void skip(std::int64_t records) = 0;
 
   /// Empties the stream's table, as of this point among the records.
-  virtual void replace(const std::string& stream) = 0;
+  virtual void replace(const std::string& stream, Columns columns = Columns::kKept) = 0;
+
+  /// Why a tentative record would be discarded for want of a deadletter sink, if one would.
+  virtual std::optional<std::string> find_discard() { return std::nullopt; }
 
   /// Keeps what is tentative, to become durable together with `positions`.
   virtual void settle(const Positions& positions) = 0;
@@ -80,6 +117,14 @@ class Intake {
 
   /// Makes what is settled durable now, unless the run replaces. The engine does so by itself.
   virtual void commit() = 0;
+
+  /// Fails the run for a stream that the source leaves out by itself, until resume().
+  virtual void stop(const std::string& /*stream*/, const Error& cause) { throw Error(cause); }
+  virtual void resume(const std::string& /*stream*/) {}
+
+  /// Whether a StreamError has stopped the stream. The source must then neither declare it nor hand
+  /// over its records, and must be able to make up for them in a later subscription.
+  virtual bool is_stopped(const std::string& /*stream*/) const { return false; }
 
   /// Runs SQL over the pipeline's committed rows. Nothing if SQL cannot read the pipeline's sink,
   /// and would miss the rows that are there. An empty `sql` only asks which it is.

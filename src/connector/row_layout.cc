@@ -35,7 +35,7 @@ std::vector<LayoutKey> resolve_keys(const Schema& schema, const std::vector<Path
     const Trail trail = find_trail(schema, path, flattened);
     const bool usable =
         !trail.empty() && trail.back()->is_stored() && !is_nested(trail.back()->type.kind);
-    keys.push_back({fmt::to_string(fmt::join(path, ".")), usable ? trail.back()->id : 0});
+    keys.push_back({dotted(path), usable ? trail.back()->id : 0});
   }
   return keys;
 }
@@ -97,8 +97,8 @@ RowLayout resolve_layout(const Schema& schema, std::string_view table, const Dec
   layout.order = resolve_keys(schema, wanted.order_fields, flattened);
   if (!wanted.time_fields.empty()) {
     const Field* time = event_time_column(schema, table_rules, flattened);
-    layout.partition.push_back({fmt::to_string(fmt::join(wanted.time_fields[0], ".")),
-                                time != nullptr ? time->id : 0, wanted.time_unit});
+    layout.partition.push_back(
+        {dotted(wanted.time_fields[0]), time != nullptr ? time->id : 0, wanted.time_unit});
   }
   return layout;
 }

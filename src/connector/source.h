@@ -46,14 +46,8 @@ class Source {
   virtual bool is_read_once() const { return false; }
 
   /// Every file that the rules admit, in path order. It consumes nothing that could be read again.
-  virtual std::vector<SourceFile> list_all(const std::stop_token& stop) = 0;
-
-  /// The same without the empty ones, which cannot be opened.
-  std::vector<SourceFile> list(const std::stop_token& stop) {
-    std::vector<SourceFile> files = list_all(stop);
-    std::erase_if(files, [](const SourceFile& file) { return file.size == 0; });
-    return files;
-  }
+  /// An empty file cannot be opened.
+  virtual std::vector<SourceFile> list(const std::stop_token& stop) = 0;
 
   /// SourceFile::stream for a file that was once listed with this key.
   virtual std::string stream_of(const std::string& key) const = 0;

@@ -52,6 +52,8 @@ struct StreamTraits {
   bool is_bounded = false;
   /// With no position, it hands over all there is again. A full refresh needs that.
   bool can_start_over = false;
+  /// What it no longer has is meant to leave the tables, so a full refresh loses nothing.
+  bool is_authoritative = false;
   /// Nothing else keeps its records, so they commit together, or not at all if too many are bad.
   bool is_all_or_nothing = false;
   /// How long a continuous sync waits after kEnded, unless the pipeline says.

@@ -11,6 +11,8 @@ struct Failure {
   /// One of the constants below. Users filter on these, so they never change.
   std::string_view code;
   std::string reason;
+  /// The record has none of its key's fields, not even as null.
+  bool lacks_key_fields = false;
 };
 
 namespace failure {

@@ -13,13 +13,7 @@
 #include "decode/values/render.h"
 
 namespace skippr {
-namespace {
-
-std::string dotted(std::span<const std::string> path) {
-  return fmt::to_string(fmt::join(path, "."));
-}
-
-}  // namespace
+namespace {}  // namespace
 
 FieldDropper::FieldDropper(std::vector<Path> paths, bool flattened, Use use)
     : paths_(std::move(paths)), flattened_(flattened), use_(use) {

@@ -17,11 +17,6 @@ DecodeRules rules_for_keys(const std::string& table, const DecodeRules& rules) {
   return lenient;
 }
 
-bool has_merge_part(const Field& field) {
-  return field.merge_part != MergePart::kNone ||
-         std::ranges::any_of(field.children, has_merge_part);
-}
-
 bool leads_to(std::string_view key, const Field& field) {
   const std::string name = column_name(key);
   return name == field.name || std::ranges::contains(field.keys, key) ||

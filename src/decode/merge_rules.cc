@@ -19,10 +19,6 @@
 namespace skippr {
 namespace {
 
-constexpr std::string_view kNoKeyField = "the record has no field ";
-
-std::string dotted(const Path& path) { return fmt::to_string(fmt::join(path, ".")); }
-
 void unmark(Field& field) {
   field.merge_part = MergePart::kNone;
   for (Field& child : field.children) unmark(child);
@@ -156,10 +152,6 @@ void check_merge_unchanged(const Schema& stored, std::string_view table, const D
                   "source again under the new ones with `sync --full-refresh`.");
 }
 
-bool lacks_key_fields(const Failure& failure) {
-  return failure.code == failure::kMissingKey && failure.reason.starts_with(kNoKeyField);
-}
-
 void KeyGuard::follow(const Schema& schema, const TableRules& rules, bool flattened) {
   if (rules.primary_key.empty()) return;
   rules_ = &rules;
@@ -251,8 +243,9 @@ Failure KeyGuard::missing_key(const Node& record) const {
   }
   const auto guess = nearest(dotted(key.front()), candidates(record, *rules_));
   return {failure::kMissingKey,
-          fmt::format("{}of its primary_key, {}{}", kNoKeyField, describe_key(*rules_),
-                      guess ? fmt::format("; the nearest is {}", *guess) : "")};
+          fmt::format("the record has no field of its primary_key, {}{}", describe_key(*rules_),
+                      guess ? fmt::format("; the nearest is {}", *guess) : ""),
+          /*lacks_key_fields=*/true};
 }
 
 void KeyGuard::note_fields(const Node& record, bool is_row) {

@@ -17,9 +17,6 @@ void mark_merge_parts(Schema& schema, const TableRules& rules, bool flattened);
 /// Throws kConfig if the rows that were written under `stored` merge otherwise than `rules` say.
 void check_merge_unchanged(const Schema& stored, std::string_view table, const DecodeRules& rules);
 
-/// Whether a record was turned away for having none of its key's fields, not even as null.
-bool lacks_key_fields(const Failure& failure);
-
 /// A part of a key that a row lacks, or a field to merge by that some records all lack.
 struct AbsentField {
   Path path;

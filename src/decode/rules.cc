@@ -89,8 +89,12 @@ std::string how_to_retype(const DeclaredColumn& column, std::string_view name,
 
 }  // namespace
 
-Path parse_path(std::string_view dotted) {
-  Path path = split(dotted, '.');
+std::string dotted(std::span<const std::string> path) {
+  return fmt::to_string(fmt::join(path, "."));
+}
+
+Path parse_path(std::string_view text) {
+  Path path = split(text, '.');
   for (std::string& step : path) step = column_name(trim(step));
   return path;
 }
@@ -112,13 +116,12 @@ const Field* find_column(const Schema& schema, const Path& path, bool flattened)
   return find_field(schema.root, path, flattened);
 }
 
-std::optional<DeclaredColumn> parse_declared_column(std::string_view dotted,
-                                                    std::string_view type) {
+std::optional<DeclaredColumn> parse_declared_column(std::string_view path, std::string_view type) {
   constexpr std::array kEpochs = {std::pair{"epoch_s", 6}, std::pair{"epoch_ms", 3},
                                   std::pair{"epoch_us", 0}};
   for (const auto& [name, exponent] : kEpochs) {
     if (equals_ignoring_case(type, name)) {
-      return DeclaredColumn{parse_path(dotted), {Kind::kTimestampTz}, exponent};
+      return DeclaredColumn{parse_path(path), {Kind::kTimestampTz}, exponent};
     }
   }
   const auto parsed = parse_type(type);
@@ -126,7 +129,7 @@ std::optional<DeclaredColumn> parse_declared_column(std::string_view dotted,
                                       Kind::kBoolean,   Kind::kDecimal,     Kind::kDate,
                                       Kind::kTimestamp, Kind::kTimestampTz, Kind::kJson};
   if (!parsed || !std::ranges::contains(kDeclarable, parsed->kind)) return std::nullopt;
-  return DeclaredColumn{parse_path(dotted), *parsed};
+  return DeclaredColumn{parse_path(path), *parsed};
 }
 
 const TableRules& DecodeRules::for_table(std::string_view table) const {
@@ -157,7 +160,7 @@ void apply_rules(Schema& schema, std::string_view table, const DecodeRules& rule
     }
     if (field == nullptr || !has_rows || !field->is_stored() || field->type == column.type)
       continue;
-    const std::string path = fmt::to_string(fmt::join(column.path, "."));
+    const std::string path = dotted(column.path);
     const bool is_flat = schema.root.child(field->name) == field;
     throw Error(ErrorKind::kConfig,
                 fmt::format("`columns` declares {} as {}, but in {} it already holds data as {}",

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,7 +23,10 @@ namespace skippr {
 using Path = std::vector<std::string>;
 
 /// "Station.zipCode" gives {"station", "zip_code"}.
-Path parse_path(std::string_view dotted);
+Path parse_path(std::string_view text);
+
+/// The steps with dots between them.
+std::string dotted(std::span<const std::string> path);
 
 /// What to do with a record that needs a new column, a wider one or a sibling.
 enum class Contract : std::uint8_t { kEvolve, kDeadletter, kFail };
@@ -37,7 +41,7 @@ struct DeclaredColumn {
 };
 
 /// Reads a type as `columns` gives it, `epoch_ms` and its kin included.
-std::optional<DeclaredColumn> parse_declared_column(std::string_view dotted, std::string_view type);
+std::optional<DeclaredColumn> parse_declared_column(std::string_view path, std::string_view type);
 
 /// The fields from a column of the table down to one inside it.
 using Trail = std::vector<const Field*>;
@@ -118,6 +122,8 @@ struct DecodeRules {
   const TableRules& for_table(std::string_view table) const;
   /// Whether the table gets kFileIdColumn. One that merges or mirrors is loaded again instead.
   bool records_files(std::string_view table) const;
+
+  WritePolicy policy_of(std::string_view table) const { return for_table(table).policy; }
 };
 
 /// Applies the config to a table's schema before any record is decoded under it. Throws kConfig if

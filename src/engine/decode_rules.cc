@@ -15,7 +15,7 @@ namespace {
 
 std::vector<Path> paths(const Options& options, std::string_view key) {
   std::vector<Path> result;
-  for (const std::string& dotted : options.list(key)) result.push_back(parse_path(dotted));
+  for (const std::string& text : options.list(key)) result.push_back(parse_path(text));
   return result;
 }
 

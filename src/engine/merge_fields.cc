@@ -62,8 +62,7 @@ void check_unmade_tables(const DecodedChunk& decoded, const SourceFile& file,
     return;
   }
   for (const Deadletter& deadletter : decoded.routing.deadletters) {
-    if (!lacks_key_fields(deadletter.failure) || decoded.tables.contains(deadletter.table))
-      continue;
+    if (!deadletter.failure.lacks_key_fields || decoded.tables.contains(deadletter.table)) continue;
     const auto is_excused = [&](const Path& path) {
       return may_be_absent(pipeline.resolved, path);
     };

@@ -77,7 +77,7 @@ class FilePoller {
     Source& source = *run.pipeline.source;
     std::vector<SourceFile> files;
     try {
-      files = source.list_all(run.hooks.stop);
+      files = source.list(run.hooks.stop);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;
       // The folder may yet appear, and a permission be granted.

@@ -26,8 +26,6 @@ constexpr std::string_view kWayOut =
 
 enum class Occasion : std::uint8_t { kCommit, kNothingRead, kDoctor };
 
-std::string dotted(const Path& path) { return fmt::to_string(fmt::join(path, ".")); }
-
 bool table_may_be_absent(const Pipeline& pipeline, const std::string& table) {
   return std::ranges::contains(pipeline.resolved.options.list("may_be_absent"), table, table_name);
 }

@@ -148,11 +148,11 @@ std::vector<Path> TableFields::other_names(const Path& path) const {
 }
 
 std::optional<std::string> TableFields::at_other_depth(const Path& path) const {
-  const std::string dotted = fmt::to_string(fmt::join(path, "."));
-  const std::string envelope = fmt::to_string(fmt::join(rules_.record_path, "."));
+  const std::string wanted = dotted(path);
+  const std::string envelope = dotted(rules_.record_path);
   for (const std::string& name : names()) {
-    if (tables_.contains(path.front()) && join_path(path.front(), name) == dotted) return name;
-    if (name.ends_with('.' + dotted) || (name != dotted && join_path(envelope, name) == dotted)) {
+    if (tables_.contains(path.front()) && join_path(path.front(), name) == wanted) return name;
+    if (name.ends_with('.' + wanted) || (name != wanted && join_path(envelope, name) == wanted)) {
       return name;
     }
   }

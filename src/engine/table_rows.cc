@@ -4,15 +4,13 @@
 #include <utility>
 #include <vector>
 
-#include <arrow/array/array_primitive.h>
-#include <arrow/record_batch.h>
 #include <fmt/format.h>
 
 #include "connector/audit.h"
 #include "connector/lineage.h"
 #include "engine/inspect/reconciliation.h"
+#include "engine/table_reader.h"
 #include "schema/names.h"
-#include "sql/result.h"
 #include "wal/deadletter_table.h"
 #include "wal/receipt.h"
 
@@ -110,11 +108,7 @@ struct RowCounter {
     snapshots.push_back(sql::take_snapshot(pipeline.name, folder, sink, only_this, {}));
     const std::string select = fmt::format("SELECT count(*) FROM memory.{}.{}",
                                            quote_identifier(pipeline.name), quote_identifier(name));
-    // A merge holds the backlog's keys in memory, and DuckDB cannot work in less than this.
-    constexpr std::uint64_t kLeastMemory = 256 << 20;
-    const std::uint64_t memory = std::max(pipeline.skippr.bytes("memory_limit"), kLeastMemory);
-    sql::Result result(std::move(snapshots), select, {.memory_limit = memory}, stop);
-    return static_cast<const arrow::Int64Array&>(*result.next()->column(0)).Value(0);
+    return query_count(std::move(snapshots), select, pipeline, stop);
   }
 };
 

@@ -31,6 +31,11 @@ std::optional<WritePolicy> parse_write_policy(std::string_view name) {
   return static_cast<WritePolicy>(found - kPolicyNames.begin());
 }
 
+bool has_merge_part(const Field& field) {
+  return field.merge_part != MergePart::kNone ||
+         std::ranges::any_of(field.children, has_merge_part);
+}
+
 std::optional<MergeKey> merge_key(const Schema& schema) {
   MergeKey key;
   collect(schema.root, key);

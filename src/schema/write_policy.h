@@ -43,6 +43,9 @@ struct MergeKey {
 /// column may appear that was null until then.
 std::optional<MergeKey> merge_key(const Schema& schema);
 
+/// Whether `field`, or one below it, has a part in the merge.
+bool has_merge_part(const Field& field);
+
 /// A column whose value, or the `unit` of time that it falls in, names a row's partition.
 struct PartitionKey {
   /// 0 is a column of nulls.

@@ -123,6 +123,14 @@ std::optional<Snapshot> try_snapshot(std::string pipeline, const WalFolder& fold
 
 }  // namespace
 
+TableView view_of_segments(std::string name, const Schema& schema,
+                           std::span<const Segment> segments, const WalFolder& folder) {
+  TableView view{.name = std::move(name), .schema = schema};
+  view.wal = files_of(segments, folder);
+  view.wal_bucket = folder.segments().bucket();
+  return view;
+}
+
 Snapshot take_snapshot(const std::string& pipeline, const WalFolder& folder, Sink* sink,
                        const TableChoice& choose, const Logger& log) {
   while (true) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -38,5 +39,9 @@ using TableChoice = std::function<std::vector<std::string>(std::vector<std::stri
 /// `sink` may be null. Says in `log` which rows it cannot show.
 Snapshot take_snapshot(const std::string& pipeline, const WalFolder& folder, Sink* sink,
                        const TableChoice& choose, const Logger& log);
+
+/// The rows of segments that need not be committed, with no write policy applied.
+TableView view_of_segments(std::string name, const Schema& schema,
+                           std::span<const Segment> segments, const WalFolder& folder);
 
 }  // namespace skippr::sql

@@ -37,7 +37,7 @@ class Tally final : public Intake {
   void skip(std::int64_t count) override { records += count; }
 
   std::optional<std::string> position(const std::string&) const override { return std::nullopt; }
-  void replace(const std::string&) override {}
+  void replace(const std::string&, Columns) override {}
   void settle(const Positions&) override {}
   void discard() override {}
   void commit() override {}

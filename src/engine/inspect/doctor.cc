@@ -178,7 +178,8 @@ class Examination {
       note("source", kInfo, "not read, since that would consume it");
       return;
     }
-    const std::vector<SourceFile> files = source.list(stop_);
+    std::vector<SourceFile> files = source.list(stop_);
+    std::erase_if(files, [](const SourceFile& file) { return file.size == 0; });
     if (files.empty()) {
       note("source", kWarning, "it has no files to read",
            "Check its path or prefix, and `glob` and `exclude`.");

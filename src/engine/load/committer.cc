@@ -207,16 +207,20 @@ Provenance Committer::settled_provenance() const {
   return provenance;
 }
 
-std::int64_t Committer::count_winners(const std::string& table) {
+std::pair<Schema, std::vector<Segment>> Committer::finish_table(const std::string& table) {
   write_settled();
-  const std::vector<Segment> segments = group_->finish_segments(table);
+  return {group_->schemas().at(table), group_->finish_segments(table)};
+}
+
+std::int64_t Committer::count_winners(const std::string& table) {
+  const auto [schema, segments] = finish_table(table);
   std::int64_t rows = count_rows(segments);
-  const auto key = rows > 0 ? merge_key(group_->schemas().at(table)) : std::nullopt;
+  const auto key = rows > 0 ? merge_key(schema) : std::nullopt;
   if (!key) return rows;
   std::vector<LayoutKey> parts;
   parts.reserve(key->parts.size());
   for (const int id : key->parts) parts.push_back({.field_id = id});
-  const KeyColumns columns(*arrow_schema(group_->schemas().at(table)), parts, key->version);
+  const KeyColumns columns(*arrow_schema(schema), parts, key->version);
   const Workspace workspace{&pool_, pipeline_.settings.memory_limit, wal_.folder().root(),
                             pipeline_.runtime.stop};
   for (const RowSet& losers :

@@ -117,9 +117,13 @@ class Committer {
   /// Commits all that is settled, unless that has been done to make room for tentative rows.
   void commit();
 
+  const Tally& tentative_tally() const { return tentative_.tally; }
+
   // Of what is settled, but not yet committed.
   const SourcePositions& positions() const { return settled_.progress.positions; }
   const Tally& tally() const { return settled_.tally; }
+  /// The schema and the segments that a table is about to get. It writes its rows out to tell.
+  std::pair<Schema, std::vector<Segment>> finish_table(const std::string& table);
   /// How many of its rows a table that merges would keep. It writes them out to tell.
   std::int64_t count_winners(const std::string& table);
 

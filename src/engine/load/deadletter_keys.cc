@@ -24,10 +24,9 @@ struct RowKey {
   bool deletes = false;
 };
 
-/// Leaves only the fields that have a part in the merge. Returns whether there are any.
-bool keep_merge_parts(Field& field) {
-  std::erase_if(field.children, [](Field& child) { return !keep_merge_parts(child); });
-  return field.merge_part != MergePart::kNone || !field.children.empty();
+void keep_merge_parts(Field& parent) {
+  std::erase_if(parent.children, std::not_fn(has_merge_part));
+  std::ranges::for_each(parent.children, keep_merge_parts);
 }
 
 void collect_key_parts(const Field& parent, std::vector<LayoutKey>& parts) {

@@ -47,6 +47,22 @@ std::pair<std::int64_t, const ListedFile*> arrival(const ListedFile* listed) {
 /// The files whose rows must go: their names by id.
 using Leaving = std::map<std::int64_t, std::string>;
 
+/// What has become of a group's files.
+struct Changes {
+  Actions actions;
+  /// The files that have gone and are to be taken out, by key.
+  std::map<std::string, const FileRecord*> removed;
+  Leaving leaving;
+  /// Whether the rows of those can be told from all others.
+  bool can_take_out = true;
+  bool has_failed = false;
+
+  void leave(const FileRecord& record, std::int64_t id, std::string name, LoadedRows& rows) {
+    leaving[id] = std::move(name);
+    can_take_out = can_take_out && rows.can_take_out(record);
+  }
+};
+
 std::string mirror_key(const std::string& group) { return "skippr://mirror/" + group; }
 
 Error refusal_of_change(const ListedFile& listed, bool can_replace) {
@@ -80,7 +96,7 @@ class FilePlanner {
     for (const Group& group : find_groups() | std::views::values) {
       if (refresh_.is_full) {
         if (refresh_.covers(group.name) && has_listing) plan_refresh(group);
-      } else if (policy_of(group.name) != WritePolicy::kReplaceTable) {
+      } else if (pipeline_.rules.policy_of(group.name) != WritePolicy::kReplaceTable) {
         plan_changes(group);
       } else if (has_listing && !is_mirrored(group)) {
         reload(group);
@@ -88,7 +104,8 @@ class FilePlanner {
     }
     // Tables that append get their files in path order, and the others as their groups have them.
     std::ranges::stable_sort(added_, {}, [&](const ListedFile* listed) {
-      return policy_of(listed->file.stream) == WritePolicy::kMergeByKey ? nullptr : listed;
+      return pipeline_.rules.policy_of(listed->file.stream) == WritePolicy::kMergeByKey ? nullptr
+                                                                                        : listed;
     });
     for (const ListedFile* listed : added_) plan_.added.push_back(listed->file);
     return std::move(plan_);
@@ -97,8 +114,8 @@ class FilePlanner {
  private:
   bool feeds_any_table() const { return !pipeline_.rules.transform.namespace_fields.empty(); }
 
-  WritePolicy policy_of(const std::string& table) const {
-    return pipeline_.rules.for_table(table).policy;
+  bool replaces_partitions(const Group& group) const {
+    return pipeline_.rules.policy_of(group.name) == WritePolicy::kReplacePartition;
   }
 
   std::map<std::string, Group> find_groups() const {
@@ -120,7 +137,8 @@ class FilePlanner {
     }
     for (auto& [name, group] : groups) {
       // Of two records with one key, the one that came later must win however often they are read.
-      if (policy_of(name) == WritePolicy::kMergeByKey) std::ranges::sort(group.files, {}, arrival);
+      if (pipeline_.rules.policy_of(name) == WritePolicy::kMergeByKey)
+        std::ranges::sort(group.files, {}, arrival);
     }
     return groups;
   }
@@ -143,7 +161,7 @@ class FilePlanner {
 
   Action choose(const ListedFile& listed, const Group& group) {
     if (listed.state == kSame || listed.state == kUnreadable) return Action::kNone;
-    const bool by_partition = policy_of(group.name) == WritePolicy::kReplacePartition;
+    const bool by_partition = replaces_partitions(group);
     if (listed.state == kNew || (listed.state == kGrown && !by_partition)) return Action::kResume;
     const std::optional<OnFileChange> choice = file_rules_.on_change;
     const bool has_rows = listed.record.has_unknown_rows || !rows_.of_file(listed.file.id).empty();
@@ -155,7 +173,7 @@ class FilePlanner {
 
   bool is_merged(const ListedFile& listed, const Group& group) {
     const auto merges = [&](const std::string& table) {
-      return policy_of(table) == WritePolicy::kMergeByKey;
+      return pipeline_.rules.policy_of(table) == WritePolicy::kMergeByKey;
     };
     const Provenance& rows = rows_.of_file(listed.file.id);
     return rows.empty() ? merges(group.name)
@@ -208,7 +226,7 @@ class FilePlanner {
                                        bool spares_unknown_rows) {
     std::set<std::int64_t> expendable;
     if (!spares_unknown_rows) expendable.insert(kUnknownFile);
-    const bool by_partition = policy_of(group.name) == WritePolicy::kReplacePartition;
+    const bool by_partition = replaces_partitions(group);
     for (const ListedFile* listed : group.files) {
       const Action action = choose(*listed, group);
       const bool has_old_rows =
@@ -227,8 +245,9 @@ class FilePlanner {
 
   void plan_refresh(const Group& group) {
     for (const std::string& table : tables_of(group)) {
-      if (refresh_.force || policy_of(table) == WritePolicy::kReplaceTable) continue;
-      // Replacements counts the rows whose files are not known.
+      if (refresh_.force || pipeline_.rules.policy_of(table) == WritePolicy::kReplaceTable)
+        continue;
+      // Replacements looks for the rows whose files are not known.
       if (const auto loss = find_loss(table, group, /*spares_unknown_rows=*/false)) {
         plan_.failures.emplace_back(
             ErrorKind::kSource,
@@ -274,7 +293,7 @@ class FilePlanner {
                               find_loss(table, group, /*spares_unknown_rows=*/false).has_value())));
       return false;
     }
-    if (policy_of(group.name) != WritePolicy::kMergeByKey) {
+    if (pipeline_.rules.policy_of(group.name) != WritePolicy::kMergeByKey) {
       pipeline_.runtime.log.warn("{} is loaded again, since {}", fmt::join(tables, ", "),
                                  why_not_by_file(group.name));
     }
@@ -284,69 +303,75 @@ class FilePlanner {
 
   std::optional<std::string> find_obstacle(const std::string& table, const Group& group) {
     if (auto loss = find_loss(table, group, /*spares_unknown_rows=*/true)) return loss;
-    if (policy_of(table) == WritePolicy::kReplacePartition) return "partitions that were replaced";
+    if (pipeline_.rules.policy_of(table) == WritePolicy::kReplacePartition)
+      return "partitions that were replaced";
     if (rows_.has_foreign_rows(table)) return "rows that Skippr did not write";
     return std::nullopt;
   }
 
   std::string_view why_not_by_file(const std::string& table) const {
-    return policy_of(table) == WritePolicy::kMergeByKey ? "they have been merged with others by key"
-                                                        : "its older rows do not record their file";
+    return pipeline_.rules.policy_of(table) == WritePolicy::kMergeByKey
+               ? "they have been merged with others by key"
+               : "its older rows do not record their file";
   }
 
   // Single files
 
-  void plan_changes(const Group& group) {
-    const bool by_partition = policy_of(group.name) == WritePolicy::kReplacePartition;
-    if (by_partition && is_held_up(group)) return;
-    Actions actions;
-    Leaving leaving;
-    bool can_take_out = true;
-    bool has_failed = false;
-    for (const ListedFile* listed : group.files) {
-      const Action action = choose(*listed, group);
-      // The file that cannot be read may be the one that has been rotated away from this path.
-      if (action == Action::kReread && file_rules_.on_change && !by_partition &&
-          !inventory_.failures.empty())
-        continue;
-      if (action == Action::kReplace && listed->state == kRewritten &&
-          is_half_rewritten(listed->file)) {
-        has_failed = true;
-        continue;
-      }
-      if (action == Action::kFail) {
-        const bool can_replace = !pipeline_.sink || pipeline_.sink->replaces_files();
-        plan_.failures.push_back(
-            refusal_of_change(*listed, can_replace).at(display_name(listed->file)));
-        has_failed = true;
-      } else if (action != Action::kNone) {
-        actions.emplace_back(listed, action);
-      }
-      if (action != Action::kReplace) continue;
-      leaving[listed->file.id] = display_name(listed->file);
-      can_take_out = can_take_out && rows_.can_take_out(listed->record);
+  void note_change(const ListedFile& listed, const Group& group, Changes& changes) {
+    const Action action = choose(listed, group);
+    // The file that cannot be read may be the one that has been rotated away from this path.
+    const bool must_wait = action == Action::kReread && file_rules_.on_change &&
+                           !replaces_partitions(group) && !inventory_.failures.empty();
+    if (action == Action::kNone || must_wait) return;
+    if (action == Action::kFail) {
+      const bool can_replace = !pipeline_.sink || pipeline_.sink->replaces_files();
+      plan_.failures.push_back(
+          refusal_of_change(listed, can_replace).at(display_name(listed.file)));
+      changes.has_failed = true;
+    } else if (action == Action::kReplace && listed.state == kRewritten &&
+               is_half_rewritten(listed.file)) {
+      changes.has_failed = true;
+    } else {
+      changes.actions.emplace_back(&listed, action);
+      if (action == Action::kReplace)
+        changes.leave(listed.record, listed.file.id, display_name(listed.file), rows_);
     }
-    // A file that cannot be read may be one of these.
-    std::map<std::string, const FileRecord*> removed;
-    for (const auto& [key, record] : group.gone) {
-      if (inventory_.failures.empty() && is_removed(key) && !is_half_emptied(key))
-        removed[key] = record;
-    }
-    for (const auto& [key, record] : removed) {
-      leaving[record->id] = key;
-      can_take_out = can_take_out && rows_.can_take_out(*record);
-    }
+  }
 
-    FileReplacement replacement{.group = group.name};
-    if (can_take_out) {
-      for (const auto& [key, record] : removed) forget(key, *record, replacement);
-      for (const std::int64_t id : leaving | std::views::keys)
-        replacement.rows.insert_range(rows_.of_file(id));
-    } else if (!has_failed && try_to_reload(group, leaving)) {
-      return;
+  Changes find_changes(const Group& group) {
+    Changes changes;
+    for (const ListedFile* listed : group.files) note_change(*listed, group, changes);
+    for (const auto& [key, record] : group.gone) {
+      // A file that cannot be read may be this one.
+      if (!inventory_.failures.empty() || !is_removed(key) || is_half_emptied(key)) continue;
+      changes.removed[key] = record;
+      changes.leave(*record, record->id, key, rows_);
     }
-    if (!can_take_out)
-      std::erase_if(actions, [](const auto& each) { return each.second == Action::kReplace; });
+    return changes;
+  }
+
+  void plan_changes(const Group& group) {
+    if (replaces_partitions(group) && is_held_up(group)) return;
+    Changes changes = find_changes(group);
+    FileReplacement replacement{.group = group.name};
+    if (changes.can_take_out) {
+      for (const auto& [key, record] : changes.removed) forget(key, *record, replacement);
+      for (const std::int64_t id : changes.leaving | std::views::keys)
+        replacement.rows.insert_range(rows_.of_file(id));
+    } else {
+      if (!changes.has_failed && try_to_reload(group, changes.leaving)) return;
+      std::erase_if(changes.actions,
+                    [](const auto& each) { return each.second == Action::kReplace; });
+    }
+    schedule(group, std::move(changes.actions), replacement);
+    if (!replacement.files.empty() || !replacement.forgotten.empty()) {
+      plan_.replacements.push_back(std::move(replacement));
+    }
+  }
+
+  /// Puts each file into `replacement`, or among those that are only added.
+  void schedule(const Group& group, Actions actions, FileReplacement& replacement) {
+    const bool by_partition = replaces_partitions(group);
     const bool goes_together = by_partition || merge_later_files_again(group, actions);
     for (const auto& [listed, action] : actions) {
       if (action == Action::kReplace || goes_together) {
@@ -360,9 +385,6 @@ class FilePlanner {
       }
       const bool is_read_again = action == Action::kReread || action == Action::kMergeAgain;
       if (is_read_again && is_merged(*listed, group)) plan_.merged_again.insert(listed->file.id);
-    }
-    if (!replacement.files.empty() || !replacement.forgotten.empty()) {
-      plan_.replacements.push_back(std::move(replacement));
     }
   }
 
@@ -414,9 +436,9 @@ class FilePlanner {
     start(listed, action);
     SourceFile& file = replacement.files.emplace_back(listed.file);
     if (listed.state == kNew || action == Action::kResume) return;
-    file.must_be_whole =
-        listed.state == kRewritten &&
-        (action == Action::kReplace || policy_of(file.stream) == WritePolicy::kReplacePartition);
+    file.must_be_whole = listed.state == kRewritten &&
+                         (action == Action::kReplace ||
+                          pipeline_.rules.policy_of(file.stream) == WritePolicy::kReplacePartition);
     if (action == Action::kReplace) replacement.ids.insert(file.id);
   }
 

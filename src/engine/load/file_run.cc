@@ -109,7 +109,7 @@ Faults try_to_replace(WritingRun& run, const FilePlan& plan, const Inventory& in
     if (!faults.empty()) return;
     Commit progress;
     for (const FileReplacement& part : plan.replacements) {
-      if (run.pipeline.rules.for_table(part.group).policy == WritePolicy::kReplaceTable) {
+      if (run.pipeline.rules.policy_of(part.group) == WritePolicy::kReplaceTable) {
         progress.positions.merge(mirror_mark(part.group, part.files, committer.positions()));
       }
       for (const std::string& key : part.forgotten) progress.positions.try_emplace(key);
@@ -170,7 +170,7 @@ void check_refreshed_tables(const WritingRun& run, const Inventory& inventory,
 }  // namespace
 
 std::vector<SourceFile> list_files(const Pipeline& pipeline, const std::stop_token& stop) {
-  std::vector<SourceFile> files = pipeline.source->list_all(stop);
+  std::vector<SourceFile> files = pipeline.source->list(stop);
   if (std::ranges::all_of(files, [](const SourceFile& file) { return file.size == 0; }))
     pipeline.runtime.log.warn("the source of {} has no files to read", pipeline.name);
   return files;

@@ -159,11 +159,7 @@ class Matcher {
   /// cannot double anything.
   bool is_delivered_anew(const std::string& key, const FileRecord& record) const {
     return positions_.at(key).version == kMissing &&
-           policy_of(record.stream) != WritePolicy::kAppend;
-  }
-
-  WritePolicy policy_of(const std::string& stream) const {
-    return pipeline_.rules.for_table(stream).policy;
+           pipeline_.rules.policy_of(record.stream) != WritePolicy::kAppend;
   }
 
   /// The stream that the file keeps if it is the known one of `key`, or nothing if it cannot be.
@@ -177,9 +173,10 @@ class Matcher {
                         source_.stream_of(key) == record.listed_stream();
     if (!is_fed || !wal_.tables.contains(stream)) return file.stream;
     // Then its rows leave the one table anyway, or the other must have them.
-    const bool follows_folders = source_.rules().removes_deleted ||
-                                 policy_of(stream) == WritePolicy::kReplaceTable ||
-                                 policy_of(file.stream) == WritePolicy::kReplaceTable;
+    const bool follows_folders =
+        source_.rules().removes_deleted ||
+        pipeline_.rules.policy_of(stream) == WritePolicy::kReplaceTable ||
+        pipeline_.rules.policy_of(file.stream) == WritePolicy::kReplaceTable;
     const auto own = positions_.find(file.key);
     const auto at_path =
         own == positions_.end() ? std::nullopt : parse_file_record(own->second.cursor);
@@ -297,7 +294,7 @@ class Matcher {
     ListedFile& listed = match.listed;
     const std::optional<OnFileChange> choice = source_.rules().on_change;
     if (listed.state != FileState::kRewritten || choice == OnFileChange::kAppend ||
-        policy_of(listed.file.stream) == WritePolicy::kReplaceTable) {
+        pipeline_.rules.policy_of(listed.file.stream) == WritePolicy::kReplaceTable) {
       return false;
     }
     ReadPosition start;

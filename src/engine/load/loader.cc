@@ -93,10 +93,10 @@ void Loader::end_file(const Piece& piece, SyncReport& report) {
   if (piece.error) {
     fail_file(*piece.error, report);
   } else if (piece.is_waiting && piece.file->must_be_whole) {
-    fail_file(still_being_rewritten(*piece.file), report);
-    ++report.files_waiting;
     // A continuous sync will be back, and every file that lacks a last line end waits for it.
-    if (piece.file->is_watched) report.failures.pop_back();
+    if (!piece.file->is_watched) report.failures.push_back(still_being_rewritten(*piece.file));
+    ++report.files_waiting;
+    abandon_file();
   } else if (current_.records > 0 && !current_.any_parsed && !piece.resumed) {
     fail_file(
         Error(ErrorKind::kSource,
@@ -122,6 +122,10 @@ void Loader::settle(const Piece& piece) {
 
 void Loader::fail_file(const Error& error, SyncReport& report) {
   report.failures.push_back(error);
+  abandon_file();
+}
+
+void Loader::abandon_file() {
   failed_.push_back(current_.file->id);
   current_.failed = true;
   feed_.abandon(current_.file);

@@ -39,6 +39,7 @@ class Loader {
   void end_file(const Piece& piece, SyncReport& report);
   void settle(const Piece& piece);
   void fail_file(const Error& error, SyncReport& report);
+  void abandon_file();
   void warn(const Piece& piece);
 
   const Pipeline& pipeline_;

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "engine/decode_rules.h"
+#include "engine/load/lost_rows.h"
 #include "engine/table_rows.h"
 #include "wal/deadletter_table.h"
 #include "wal/held_rows.h"
@@ -31,7 +32,7 @@ Replacements::Replacements(WritingRun& run, Committer& committer, const Refresh&
 
 bool Replacements::is_whole(const std::string& table) const {
   return whole_.contains(table) || refresh_.covers(table) ||
-         pipeline_.rules.for_table(table).policy == WritePolicy::kReplaceTable;
+         pipeline_.rules.policy_of(table) == WritePolicy::kReplaceTable;
 }
 
 bool Replacements::is_superseded(const std::string& table, std::int64_t file) const {
@@ -63,16 +64,19 @@ void Replacements::replace(const std::set<std::string>& tables, const std::set<s
 
 void Replacements::await_publication() {
   committer_.make_atomic();
-  if (!open_deadletters_) {
-    open_deadletters_.emplace();
+  if (!unexpected_deadletters_) {
+    unexpected_deadletters_.emplace();
     for_each_open([&](const Segment&, const OpenDeadletter& open) {
-      open_deadletters_->emplace_back(open).chunk.reset();
+      auto& same_origin = (*unexpected_deadletters_)[{open.table, open.file.id}];
+      same_origin.emplace_back(open).chunk.reset();
     });
   }
-  for (const OpenDeadletter& open : *open_deadletters_) {
-    if (files_.contains(open.file.id) || is_whole(open.table))
-      committer_.expected_deadletters.add(open);
-  }
+  std::erase_if(*unexpected_deadletters_, [&](const auto& entry) {
+    const auto& [origin, deadletters] = entry;
+    if (!files_.contains(origin.file) && !is_whole(origin.table)) return false;
+    for (const OpenDeadletter& open : deadletters) committer_.expected_deadletters.add(open);
+    return true;
+  });
 }
 
 void Replacements::for_each_open(
@@ -88,7 +92,7 @@ void Replacements::begin_table(const std::string& table) {
   if (is_whole(table)) {
     whole_.insert(table);
     committer_.replace_table(table, refresh_.covers(table));
-  } else if (pipeline_.rules.for_table(table).policy == WritePolicy::kReplacePartition) {
+  } else if (pipeline_.rules.policy_of(table) == WritePolicy::kReplacePartition) {
     partitioned_.insert(table);
     committer_.replace_partitions(table);
   }
@@ -148,7 +152,7 @@ std::vector<Replacements::Swap> Replacements::find_swaps(std::vector<RowOrigin>&
   std::vector<Swap> swaps;
   for (const std::string& table : whole_) {
     Swap& swap = swaps.emplace_back(swap_of(table, rows_of(table)));
-    if (swap.before > 0 && pipeline_.rules.for_table(table).policy == WritePolicy::kMergeByKey) {
+    if (swap.before > 0 && pipeline_.rules.policy_of(table) == WritePolicy::kMergeByKey) {
       swap.after = committer_.count_winners(table);
     }
   }
@@ -184,14 +188,31 @@ std::vector<Replacements::Swap> Replacements::find_swaps(std::vector<RowOrigin>&
   return swaps;
 }
 
-/// Whether a full refresh has no better way to tell what it would lose than by counting.
+/// Whether only the rows themselves can tell what a full refresh would lose.
 bool Replacements::may_lose_rows(const std::string& table) const {
   if (!refresh_.covers(table) || refresh_.force) return false;
-  const TableRules& rules = pipeline_.rules.for_table(table);
-  if (rules.policy == WritePolicy::kReplaceTable) return false;
-  if (pipeline_.source) return run_.wal.provenance(table).contains({table, kUnknownFile});
-  // A mirror is meant to hold what its source does.
-  return rules.policy != WritePolicy::kMergeByKey || !rules.has_mutations;
+  if (pipeline_.rules.policy_of(table) == WritePolicy::kReplaceTable) return false;
+  return pipeline_.source ? run_.wal.provenance(table).contains({table, kUnknownFile})
+                          : !pipeline_.stream_source->traits().is_authoritative;
+}
+
+std::optional<Error> Replacements::refuse_loss(const Swap& swap) const {
+  if (swap.file || swap.before == 0 || !may_lose_rows(swap.table)) return std::nullopt;
+  const auto [schema, segments] = committer_.finish_table(swap.table);
+  const std::optional<std::int64_t> lost =
+      count_rows(segments) == 0
+          ? swap.before
+          : count_lost_rows(pipeline_, swap.table, run_.wal.state().tables.at(swap.table).schema,
+                            schema, segments);
+  if (lost == 0) return std::nullopt;
+  return Error(ErrorKind::kSource,
+               fmt::format("{} was not refreshed, since it {}", swap.table,
+                           lost ? fmt::format("has {} that the source cannot give again",
+                                              counted(*lost, "row"))
+                                : "may have rows that the source cannot give again, and the old "
+                                  "rows cannot be compared with the new"),
+               fmt::format("To drop them, run `{}`.",
+                           refresh_command(pipeline_, swap.table, /*force=*/true)));
 }
 
 /// Whether a full refresh would put rows of another file beside those that a partition has now.
@@ -229,21 +250,14 @@ std::optional<Error> Replacements::judge(const Swap& swap, std::int64_t all_dead
                              "the rows of all, run `{}`.",
                              refresh_command(pipeline_, swap.table, /*force=*/true)));
   }
-  if (swap.after >= swap.before) return std::nullopt;
-  if (swap.deadletters > 0 && !limit) {
+  if (swap.after < swap.before && swap.deadletters > 0 && !limit) {
     return Error(
         ErrorKind::kSource,
         fmt::format("nothing was replaced in {}: {}, and {}", swap.table, change, rejected),
         "Mend the source or the config, or set max_deadletters to the number that may be "
         "left out.");
   }
-  if (swap.file || !may_lose_rows(swap.table)) return std::nullopt;
-  return Error(ErrorKind::kSource,
-               fmt::format("{} was not refreshed: {}, so it may have rows that the source cannot "
-                           "give again",
-                           swap.table, change),
-               fmt::format("To drop them, run `{}`.",
-                           refresh_command(pipeline_, swap.table, /*force=*/true)));
+  return refuse_loss(swap);
 }
 
 std::vector<Refusal> Replacements::publish(Commit progress) {
@@ -266,7 +280,7 @@ std::vector<Refusal> Replacements::publish(Commit progress) {
   for (const Swap& swap : swaps) {
     if (auto error = judge(swap, deadletters))
       refusals.push_back({*std::move(error), swap.table, swap.file});
-    if (pipeline_.rules.for_table(swap.table).policy != WritePolicy::kMergeByKey) {
+    if (pipeline_.rules.policy_of(swap.table) != WritePolicy::kMergeByKey) {
       changes.replaced += std::min(swap.before, swap.after);
     }
     changes.removed += std::max<std::int64_t>(0, swap.before - swap.after);

@@ -71,6 +71,7 @@ class Replacements {
   std::vector<Swap> find_swaps(std::vector<RowOrigin>& displaced);
   std::optional<Error> judge(const Swap& swap, std::int64_t all_deadletters) const;
   bool may_lose_rows(const std::string& table) const;
+  std::optional<Error> refuse_loss(const Swap& swap) const;
   bool revives_partitions(const std::string& table) const;
 
   WritingRun& run_;
@@ -84,8 +85,9 @@ class Replacements {
   std::set<std::int64_t> files_;
   Provenance file_rows_;
   std::set<std::int64_t> displaced_files_;
-  /// Without their records. They are read once something is replaced.
-  std::optional<std::vector<OpenDeadletter>> open_deadletters_;
+  /// The open ones that no replacement covers so far, without their records. They are read once
+  /// something is replaced.
+  std::optional<std::map<RowOrigin, std::vector<OpenDeadletter>>> unexpected_deadletters_;
 };
 
 /// Throws kConfig if `refresh` names a table that is not among `tables`.

@@ -46,7 +46,7 @@ class Replayer {
     const std::vector<Receipt> receipts = run.wal.folder().open_journal()->receipts();
     for (const auto& [name, table] : run.wal.state().tables) {
       if (table.rows > 0) filled_tables_.insert(name);
-      if (pipeline_.rules.for_table(name).policy == WritePolicy::kReplacePartition) {
+      if (pipeline_.rules.policy_of(name) == WritePolicy::kReplacePartition) {
         note_partitions(run.wal.provenance(name));
       }
       replaced_at_[name] = last_replacement(name, table, receipts);

@@ -15,7 +15,7 @@ std::map<RowOrigin, std::int64_t> count_by_origin(const std::string& table, cons
                                                   std::span<const Rows> batches, std::int64_t file,
                                                   const DecodeRules& rules) {
   std::map<RowOrigin, std::int64_t> counts;
-  if (rules.for_table(table).policy != WritePolicy::kReplacePartition) {
+  if (rules.policy_of(table) != WritePolicy::kReplacePartition) {
     for (const Rows& batch : batches) {
       if (file != kNoFile && batch->num_rows() > 0) counts[{table, file}] += batch->num_rows();
     }

@@ -201,12 +201,21 @@ void RunIntake::queue_decoded(const Origin& origin, DecodedChunk decoded, std::s
   limit_sampling();
 }
 
-void RunIntake::replace(const std::string& stream) {
+void RunIntake::replace(const std::string& stream, Columns /*columns*/) {
   guard([&] {
     pipeline_.require(WritePolicy::kReplaceTable, stream);
     open_stream(stream);
     drain();
     replacements_.truncate(stream);
+  });
+}
+
+std::optional<std::string> RunIntake::find_discard() {
+  return guard([&]() -> std::optional<std::string> {
+    if (pipeline_.deadletter_sink) return std::nullopt;
+    drain();
+    const std::vector<std::string>& examples = committer_.tentative_tally().examples;
+    return examples.empty() ? std::nullopt : std::optional(examples.front());
   });
 }
 

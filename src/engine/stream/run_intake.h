@@ -24,7 +24,8 @@ class RunIntake final : public Intake {
   void reject(const Origin& origin, std::int64_t position, std::string record,
               Failure failure) override;
   void skip(std::int64_t records) override;
-  void replace(const std::string& stream) override;
+  void replace(const std::string& stream, Columns columns) override;
+  std::optional<std::string> find_discard() override;
   void settle(const Positions& positions) override;
   void discard() override;
   void commit() override;

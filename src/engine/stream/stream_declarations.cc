@@ -26,7 +26,7 @@ StreamTreatment declare_stream(Pipeline& pipeline, const std::string& stream,
   StreamTreatment treatment{.policy = rules.policy,
                             .can_replace = supports(WritePolicy::kReplaceTable)};
   for (const Path& path : rules.primary_key) {
-    treatment.primary_key.push_back(fmt::to_string(fmt::join(path, ".")));
+    treatment.primary_key.push_back(dotted(path));
   }
   pipeline.rules.tables[stream] = std::move(rules);
   return treatment;

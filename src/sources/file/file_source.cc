@@ -34,7 +34,7 @@ class FileSource final : public Source {
 
   const FileRules& rules() const override { return rules_; }
 
-  std::vector<SourceFile> list_all(const std::stop_token& stop) override {
+  std::vector<SourceFile> list(const std::stop_token& stop) override {
     writers_ = {};
     Walk walk{.root = options_.path("path").lexically_normal(), .stop = stop};
     split_off_pattern(walk);

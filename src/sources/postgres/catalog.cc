@@ -13,20 +13,6 @@
 namespace skippr::postgres::source {
 namespace {
 
-constexpr int kOldestServer = 130000;
-
-/// Older servers lack some of these. The keepalives free a slot whose reader has vanished, which
-/// leaves wal_sender_timeout time for a slow delivery.
-constexpr const char* kPrepareSession = R"(
-  SELECT set_config(name, value, false)
-  FROM (VALUES ('DateStyle', 'ISO, YMD'), ('TimeZone', 'UTC'), ('IntervalStyle', 'postgres'),
-               ('extra_float_digits', '3'), ('bytea_output', 'hex'), ('array_nulls', 'on'),
-               ('statement_timeout', '0'), ('transaction_timeout', '0'), ('jit', 'off'),
-               ('idle_session_timeout', '0'), ('idle_in_transaction_session_timeout', '0'),
-               ('wal_sender_timeout', '15min'), ('tcp_keepalives_idle', '60'),
-               ('tcp_keepalives_interval', '10')) AS wanted(name, value)
-  WHERE current_setting(name, true) IS NOT NULL)";
-
 constexpr const char* kListTables = R"(
   SELECT c.oid, n.nspname, c.relname,
          c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relname !~ '^_skippr' AND
@@ -129,20 +115,6 @@ std::optional<Type> compact_type(Oid type, std::int32_t modifier) {
 }
 
 }  // namespace
-
-std::unique_ptr<Connection> open_session(const Settings& settings, Protocol protocol) {
-  Endpoint endpoint = settings.endpoint;
-  endpoint.keywords["replication"] = protocol == Protocol::kReplication ? "database" : "false";
-  auto session = std::make_unique<Connection>(endpoint, settings.stop);
-  if (session->server_version() < kOldestServer) {
-    throw Error(ErrorKind::kConfig, "the Postgres source needs PostgreSQL 13 or later",
-                "Upgrade the server, or export its tables to files.");
-  }
-  session->execute(kPrepareSession);
-  // Changes pass by row security, so a copy that it would thin out must fail instead.
-  if (settings.mode != Mode::kSnapshot) session->execute("SET row_security = off");
-  return session;
-}
 
 Oid oid_at(const Result& result, int row, int column) {
   return number_at<Oid>(result, row, column);

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,16 +10,9 @@
 
 #include "schema/type.h"
 #include "sources/postgres/pgoutput.h"
-#include "sources/postgres/settings.h"
+#include "sources/postgres/session.h"
 
 namespace skippr::postgres::source {
-
-enum class Protocol : std::uint8_t { kSql, kReplication };
-
-/// A session that spells values one way whatever the server's or the role's settings, and that no
-/// timeout of theirs cuts short.
-std::unique_ptr<Connection> open_session(const Settings& settings,
-                                         Protocol protocol = Protocol::kSql);
 
 Oid oid_at(const Result& result, int row, int column);
 inline bool flag_at(const Result& result, int row, int column) {

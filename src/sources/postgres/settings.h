@@ -8,6 +8,12 @@
 #include "base/log.h"
 #include "io/postgres/connection.h"
 
+namespace skippr {
+class Options;
+struct ConnectorContext;
+struct Option;
+}  // namespace skippr
+
 namespace skippr::postgres::source {
 
 enum class Mode : std::uint8_t { kSnapshot, kSnapshotThenCdc, kCdcOnly };
@@ -29,5 +35,10 @@ struct Settings {
   Logger log;
   std::stop_token stop;
 };
+
+Settings read_settings(const Options& options, const ConnectorContext& context);
+
+/// The keys that only this source has.
+std::vector<Option> own_options();
 
 }  // namespace skippr::postgres::source

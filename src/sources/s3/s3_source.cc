@@ -36,7 +36,7 @@ class S3Source final : public Source {
 
   const FileRules& rules() const override { return rules_; }
 
-  std::vector<SourceFile> list_all(const std::stop_token& stop) override {
+  std::vector<SourceFile> list(const std::stop_token& stop) override {
     aws::S3Bucket& bucket = reader_.emplace(address_, budget_, stop).bucket();
     std::string folder = folder_of_prefix();
     std::vector<aws::S3Object> objects = bucket.list(folder, Depth::kAll);

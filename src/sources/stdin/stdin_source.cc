@@ -27,7 +27,7 @@ class StdinSource final : public Source {
   std::string stream_of(const std::string& /*key*/) const override { return rules_.stream_of(""); }
   bool is_read_once() const override { return true; }
 
-  std::vector<SourceFile> list_all(const std::stop_token& stop) override {
+  std::vector<SourceFile> list(const std::stop_token& stop) override {
     if (::isatty(STDIN_FILENO) != 0) {
       throw Error(ErrorKind::kSource, "the Stdin source has nothing piped into it",
                   "Run it as in `cat rides.json | skipprd sync --once`.");

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "engine/pipeline.h"
+#include "sql/snapshot.h"
+
+namespace skippr {
+
+/// The part of a table that is wanted. More may be read.
+struct TableSlice {
+  /// Top-level columns, beside those of the merge key and the version. With none, all of them.
+  std::vector<std::string> columns;
+  /// If set, only the rows with these values. Its columns are named and typed as the table's.
+  Rows keys;
+};
+
+/// Gives SQL all the committed rows of a pipeline's tables, wherever they are. It has a sink of its
+/// own, since the pipeline's may be delivering on another thread.
+class TableReader {
+ public:
+  /// `pipeline` must outlive the reader, and the reader its snapshots.
+  explicit TableReader(const Pipeline& pipeline);
+
+  /// False if rows that have reached this kind of sink cannot be read back.
+  bool can_read() const;
+
+  /// Only if it can read. The snapshot has no table if the journal has none of that name.
+  sql::Snapshot snapshot(const std::string& table, const TableSlice& slice = {});
+
+ private:
+  const Pipeline& pipeline_;
+  std::unique_ptr<Sink> sink_;
+};
+
+/// The one number that `select` gives over `snapshots`.
+std::int64_t query_count(std::vector<sql::Snapshot> snapshots, const std::string& select,
+                         const ResolvedPipeline& pipeline, const std::stop_token& stop);
+
+}  // namespace skippr

@@ -1,0 +1,101 @@
+#include "sources/postgres/settings.h"
+
+#include "connector/connector.h"
+#include "connector/stream_source.h"
+
+namespace skippr::postgres::source {
+namespace {
+
+constexpr std::size_t kMaxNameBytes = 63;
+
+Endpoint endpoint_of(const Options& options) {
+  Endpoint endpoint;
+  if (options.has("connection_string")) {
+    endpoint.connection_string = options.secret("connection_string").reveal();
+  }
+  auto& keywords = endpoint.keywords;
+  for (const char* name : {"host", "user", "sslmode"}) {
+    if (options.has(name)) keywords[name] = options.text(name);
+  }
+  if (options.has("port")) keywords["port"] = std::to_string(options.integer("port"));
+  if (options.has("password")) keywords["password"] = options.secret("password").reveal();
+  if (options.has("database")) keywords["dbname"] = options.text("database");
+  if (!options.has("connection_string")) keywords.try_emplace("host", "localhost");
+  return endpoint;
+}
+
+void check_names(const Options& options, const Settings& settings) {
+  const auto fits = [](const std::string& name) {
+    return !name.empty() && name.size() <= kMaxNameBytes;
+  };
+  if (!fits(settings.slot) || settings.slot.find_first_not_of(
+                                  "abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
+    options.reject("replication_slot_name", "this cannot name a slot",
+                   "Use 1 to 63 small letters, digits and underscores.");
+  }
+  if (!fits(settings.publication) || settings.publication.contains('\\')) {
+    options.reject("publication_name", "this cannot name a publication",
+                   "Use 1 to 63 bytes, and no backslash.");
+  }
+}
+
+}  // namespace
+
+Settings read_settings(const Options& options, const ConnectorContext& context) {
+  Settings settings;
+  settings.endpoint = endpoint_of(options);
+  if (options.text("cdc_mode") == "snapshot_then_cdc") settings.mode = Mode::kSnapshotThenCdc;
+  if (options.text("cdc_mode") == "cdc_only") settings.mode = Mode::kCdcOnly;
+  settings.tables = options.list("tables");
+  settings.single_stream = single_stream(options);
+  settings.cursor_field = options.optional_text("cursor_field").value_or("");
+  settings.slot = options.text("replication_slot_name");
+  settings.publication = options.text("publication_name");
+  settings.pipeline = context.pipeline;
+  settings.identity = context.identity;
+  settings.log = context.log;
+  settings.stop = context.stop;
+  check_names(options, settings);
+  if (!settings.cursor_field.empty() && settings.mode != Mode::kSnapshot) {
+    options.reject("cursor_field", "replication finds the changes by itself",
+                   "Remove it, or set `cdc_mode: snapshot`.");
+  }
+  return settings;
+}
+
+std::vector<Option> own_options() {
+  return {
+      {.name = "host",
+       .help = "The server's name or address, or the folder of its socket. Without it, localhost."},
+      {.name = "port",
+       .type = OptionType::kInteger,
+       .help = "The server's port. Without it, 5432.",
+       .min = 1,
+       .max = 65535},
+      {.name = "user", .help = "The role that reads. Without it, the system user's name."},
+      {.name = "password", .help = "That role's password.", .secret = true},
+      {.name = "database", .help = "The database to read. Without it, the role's namesake."},
+      {.name = "connection_string",
+       .help = "A `postgresql://` URI, or `key=value` pairs. The other keys outrank its parts.",
+       .secret = true},
+      {.name = "sslmode",
+       .help = "How far to insist on TLS. Without it, TLS is used if the server has it.",
+       .choices = {"disable", "allow", "prefer", "require", "verify-ca", "verify-full"}},
+      {.name = "tables",
+       .type = OptionType::kList,
+       .help = "The tables to load, as `name` or `schema.name`. Without it, all of them."},
+      {.name = "cdc_mode",
+       .help = "Whether to copy the tables, follow their changes, or both.",
+       .default_value = "snapshot",
+       .choices = {"snapshot", "snapshot_then_cdc", "cdc_only"}},
+      {.name = "replication_slot_name",
+       .help = "The slot that keeps the changes. It is created if need be.",
+       .default_value = "skippr_slot"},
+      {.name = "publication_name",
+       .help = "The publication that lists the tables. It is created if need be.",
+       .default_value = "skippr_publication"},
+      {.name = "cursor_field",
+       .help = "In `snapshot` mode, a column that rises, by which only new rows are read."}};
+}
+
+}  // namespace skippr::postgres::source
