@@ -5,14 +5,9 @@ import json
 import pyarrow.parquet
 import pytest
 
-from postgres_mirror import ASKS_THE_SOURCE, ROWS, TABLE, Mirror
+from postgres_mirror import PARTITIONED, ROWS, TABLE, Mirror
 from postgres_server import PASSWORD
 from service import Service, eventually
-
-PARTITIONED = """
-    CREATE TABLE t (id int PRIMARY KEY, n int, body text STORAGE EXTERNAL) PARTITION BY RANGE (id);
-    CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (3);
-    CREATE TABLE high PARTITION OF t FOR VALUES FROM (3) TO (10);"""
 
 
 @pytest.fixture
@@ -33,23 +28,39 @@ def test_large_values_of_every_kind_survive_updates_that_leave_them_out(mirror):
                              array_fill(n, ARRAY[30, 30]) FROM generate_series(1, 300) n""")
     mirror.sync()
     mirror.sql("UPDATE t SET n = 1; UPDATE t SET id = -id WHERE id < 9; UPDATE t SET n = 2")
-    assert ASKS_THE_SOURCE not in mirror.sync()["stderr"]
+    assert mirror.sync()["read"] == 616
     right = mirror.source("id, n, doc::text, blob, words, grid::text")
     assert mirror.lake("id, n, doc, blob, words, grid_string") == right
 
 
-def test_a_large_value_that_the_mirror_lacks_comes_from_the_source(loaded):
+def test_a_large_value_is_found_in_a_column_that_was_renamed(loaded):
     loaded.project.run("query", "--sql", "ALTER TABLE p.postgres_t RENAME COLUMN body TO essay")
     loaded.sql("UPDATE t SET n = 0")
-    assert ASKS_THE_SOURCE in loaded.sync()["stderr"]
+    loaded.sync()
     assert loaded.lake("id, n, essay") == loaded.source()
 
 
+def test_a_table_that_lacks_the_row_of_a_large_value_is_copied_again(loaded):
+    loaded.project.iceberg("postgres_t").delete("id = 2")
+    loaded.sql("UPDATE t SET n = 0")
+    loaded.assert_equal_after_sync()
+
+
+def test_large_values_are_looked_up_in_postgres(mirror):
+    mirror.sql(TABLE + ROWS)
+    mirror.use_postgres_sink()
+    mirror.sync()
+    mirror.sql("UPDATE t SET n = 0; UPDATE t SET id = 9 WHERE id = 1")
+    assert mirror.sync()["read"] == 5
+    assert mirror.source("id, n, body", "copy.postgres_t") == mirror.source()
+
+
 def test_a_transaction_larger_than_a_batch_keeps_its_large_values(loaded):
+    loaded.configure(skippr={"memory_limit": "64MiB"})
     loaded.sql("""
         INSERT INTO t SELECT n, n, repeat(md5(n::text), 1000) FROM generate_series(4, 400) n;
         UPDATE t SET id = -id""")
-    loaded.assert_equal_after_sync()
+    assert loaded.assert_equal_after_sync()["read"] == 397 + 800
 
 
 def test_a_value_is_found_under_the_key_that_its_row_had(loaded):
@@ -57,9 +68,9 @@ def test_a_value_is_found_under_the_key_that_its_row_had(loaded):
         UPDATE t SET id = 9 WHERE id = 1; UPDATE t SET id = 1 WHERE id = 2;
         UPDATE t SET id = 2 WHERE id = 9; DELETE FROM t WHERE id = 3;
         INSERT INTO t VALUES (3, 3, repeat('new', 1000)); UPDATE t SET n = 0""")
-    loaded.assert_equal_after_sync()
+    assert loaded.assert_equal_after_sync()["read"] == 11
     loaded.sql("UPDATE t SET id = id + 10")
-    loaded.assert_equal_after_sync()
+    assert loaded.assert_equal_after_sync()["read"] == 6
 
 
 def test_a_small_value_that_is_toasted_is_not_taken_for_an_earlier_one(loaded):
@@ -86,58 +97,6 @@ def test_the_first_delete_breaks_no_contract(mirror):
     mirror.assert_equal_after_sync()
 
 
-def assert_follows(mirror, steps):
-    """Each step is a statement, and how many rows it takes to follow it."""
-    for statement, rows in steps:
-        mirror.sql(statement)
-        names = mirror.sql(
-            "SELECT string_agg(attname, ', ' ORDER BY attnum) FROM pg_attribute "
-            "WHERE attrelid = 't'::regclass AND attnum > 0 AND NOT attisdropped"
-        )[0][0]
-        assert mirror.assert_equal_after_sync(names)["read"] == rows, statement
-
-
-def test_a_table_is_copied_again_only_where_changes_cannot_tell_of_its_rows(loaded):
-    steps = [
-        ("TRUNCATE t; INSERT INTO t VALUES (5, 5), (6, 6), (7, 7)", 3),
-        ("ALTER TABLE t ADD plain date; UPDATE t SET plain = '2031-03-04' WHERE id = 5", 1),
-        ("VACUUM FULL t", 0),
-        ("ALTER TABLE t ADD x int; ALTER TABLE t ALTER x SET DEFAULT 1; UPDATE t SET n = 4", 3),
-        ("ALTER TABLE t ADD filled int DEFAULT 7; ALTER TABLE t ALTER filled DROP DEFAULT", 3),
-        ("ALTER TABLE t ADD drawn float8 DEFAULT random()", 3),
-        ("ALTER TABLE t ALTER n TYPE int USING n * 2", 3),
-        ("ALTER TABLE t ALTER n TYPE bigint USING n * 1e10", 3),
-        ("ALTER TABLE t DROP filled, ADD filled int", 3),
-        ("ALTER TABLE t RENAME drawn TO chosen", 3),
-        ("TRUNCATE t", 0),
-        ("DROP TABLE t; CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (9)", 1),
-    ]
-    assert_follows(loaded, steps)
-
-
-def test_a_dropped_column_is_null_and_a_retyped_one_gets_a_sibling(loaded):
-    loaded.sql("ALTER TABLE t DROP body, ALTER n TYPE text USING 'n' || n")
-    loaded.sync()
-    assert loaded.lake("id, n, body, n_string") == [[n, None, None, f"n{n}"] for n in (1, 2, 3)]
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        "ALTER TABLE t ALTER id TYPE bigint USING id * 1e10",
-        "ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (n)",
-    ],
-)
-def test_another_key_stops_the_sync_until_a_full_refresh(loaded, change):
-    before = loaded.lake()
-    loaded.sql(change)
-    assert "--full-refresh" in loaded.sync(status=1)["stderr"]
-    assert loaded.lake() == before
-    loaded.project.run("sync", "--once", "--full-refresh")
-    loaded.sql("UPDATE t SET id = id + 10")
-    loaded.assert_equal_after_sync()
-
-
 def test_one_table_is_refreshed_while_the_others_go_on(loaded):
     loaded.sql("CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u VALUES (1), (2)")
     loaded.sync()
@@ -159,31 +118,6 @@ def test_a_log_of_changes_is_refreshed_only_by_force(mirror):
     assert mirror.sync()["read"] == 3
     mirror.project.run("sync", "--full-refresh", "--force")
     assert mirror.lake("id, n") == mirror.source("id, n")
-
-
-def test_partitions_come_and_go(mirror):
-    mirror.sql(PARTITIONED + ROWS)
-    mirror.configure(source={"tables": ["t"]})
-    mirror.sync()
-    steps = [
-        ("UPDATE t SET n = 0; UPDATE t SET id = 4 WHERE id = 1", 5),
-        ("CREATE TABLE next PARTITION OF t FOR VALUES FROM (10) TO (20)", 0),
-        (
-            "CREATE TABLE rest (LIKE t); INSERT INTO rest VALUES (20, 1);"
-            "ALTER TABLE t ATTACH PARTITION rest DEFAULT",
-            1,
-        ),
-        ("ALTER TABLE t ADD filled int DEFAULT 7; ALTER TABLE t ALTER filled DROP DEFAULT", 4),
-        (
-            "ALTER TABLE t DETACH PARTITION rest; UPDATE rest SET id = 21;"
-            "ALTER TABLE t ATTACH PARTITION rest DEFAULT",
-            4,
-        ),
-        ("ALTER TABLE t DETACH PARTITION rest", 3),
-        ("TRUNCATE low", 2),
-        ("DROP TABLE high", 0),
-    ]
-    assert_follows(mirror, steps)
 
 
 def test_a_table_that_is_named_later_or_again_is_copied(mirror):
@@ -221,14 +155,12 @@ def test_a_running_sync_shows_its_lag_and_outlives_its_connections(loaded):
         status = json.loads(loaded.project.run("status", "--output", "json").stdout)
         return status["pipelines"][0]["lag"], status["pipelines"][0]["lag_unit"]
 
-    # The sync is held up where it must ask the source for a value.
-    loaded.project.run("query", "--sql", "ALTER TABLE p.postgres_t RENAME COLUMN body TO essay")
-    loaded.sql("INSERT INTO t VALUES (4, 4, repeat('x', 9000000)); UPDATE t SET n = 9 WHERE id = 1")
-    loaded.sql("INSERT INTO t VALUES (5, 5, repeat('x', 1000000))")
-    with loaded.database.connect(autocommit=False) as holder:
-        holder.execute("LOCK t")
-        with Service(loaded.project) as service:
-            assert service.until(lambda: lag()[0]) > 1_000_000
+    loaded.sql("INSERT INTO t VALUES (4, 4, repeat('x', 2000000))")
+    # With no room for changes, the sync stays behind.
+    loaded.configure(min_free_bytes="1000000GB")
+    with Service(loaded.project) as service:
+        assert service.until(lambda: lag()[0]) > 1_000_000
+    loaded.configure()
     with Service(loaded.project) as service:
         service.until(lambda: lag() == (0, "bytes"))
         loaded.sql("""
@@ -246,7 +178,7 @@ def test_a_lookup_opens_no_file_that_cannot_have_its_key(loaded):
     loaded.sync()
     loaded.sql("UPDATE t SET n = 0 WHERE id = 9")
     aside = first.rename(first.with_suffix(".aside"))
-    assert ASKS_THE_SOURCE not in loaded.sync()["stderr"]
+    assert loaded.sync()["read"] == 1
     aside.rename(first)
     assert loaded.lake() == loaded.source()
 
@@ -329,17 +261,6 @@ def test_a_table_is_refused_before_the_source_is_touched(mirror, definition, opt
     mirror.configure(**options)
     assert message in mirror.sync(status=1)["stderr"]
     assert mirror.slots() == mirror.publications() == []
-
-
-def test_a_sink_that_cannot_be_queried_needs_the_old_tuple(mirror):
-    mirror.sql(TABLE)
-    sink = {"Postgres": {**mirror.database.block, "schema": "copy"}}
-    mirror.configure(sink=sink)
-    assert "large value of body" in mirror.sync(status=1)["stderr"]
-    mirror.configure()
-    mirror.sync()
-    mirror.configure(sink=sink)
-    assert "large value of body" in mirror.sync(status=1)["stderr"]
 
 
 def test_cdc_only_merges_a_keyless_table_by_a_configured_key(mirror):

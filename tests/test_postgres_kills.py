@@ -11,7 +11,7 @@ from threading import Event
 
 import pytest
 
-from postgres_mirror import ASKS_THE_SOURCE, TABLE
+from postgres_mirror import TABLE
 from service import Service
 
 SEEDS = range(int(os.environ.get("SKIPPR_CDC_SEEDS", "1")))
@@ -64,7 +64,6 @@ def live_and_die(mirror, rng, check):
             check()
         time.sleep(rng.random() / 3)
         assert service.process.poll() is None, service.stderr
-    assert ASKS_THE_SOURCE not in service.stderr
     mirror.await_release()
     check()
 

@@ -20,7 +20,11 @@ EXACT = [
     ("float8", "-Infinity", -math.inf),
     ("numeric(38,10)", "-1234567890123456789012345678.0123456789", None),
     ("numeric(12,9)", "0.000000001", Decimal("1e-9")),
-    ("numeric", "1.50", "1.50"),
+    ("numeric", "1.50", Decimal("1.5")),
+    ("numeric", "0." + "1" * 40, "0." + "1" * 40),
+    ("numeric[]", "{1,-0.25}", [1, Decimal("-0.25")]),
+    ("money", "-1000.5", Decimal("-1000.50")),
+    ("money[]", "{1234567.89}", [Decimal("1234567.89")]),
     ("numeric(40,0)", "9" * 40, "9" * 40),
     ("numeric(3,-2)", "12345", "12300"),
     ("date", "0001-01-01", date(1, 1, 1)),
@@ -50,6 +54,7 @@ EXACT = [
 #: Values that their column's type cannot hold.
 MISFITS = [
     ("numeric(5,2)", "NaN"),
+    ("numeric", "NaN"),
     ("date", "infinity"),
     ("date", "0044-03-15 BC"),
     ("timestamp", "12000-01-01 00:00:00"),
@@ -93,7 +98,7 @@ def test_copied_and_changed_rows_are_exact_whatever_the_servers_settings(mirror)
 
 
 def test_a_repeated_snapshot_replaces_each_table(mirror):
-    mirror.configure("snapshot")
+    mirror.configure("snapshot", source={"tables": ["t", 'Sales.Big "Orders']})
     mirror.sql("""
         CREATE TABLE t (n int); INSERT INTO t SELECT generate_series(1, 3);
         CREATE SCHEMA "Sales"; CREATE TABLE "Sales"."Big ""Orders" (id int PRIMARY KEY);

@@ -27,10 +27,9 @@ struct StreamShape {
   WritePolicy policy = WritePolicy::kAppend;
   /// The records' own keys.
   std::vector<std::string> primary_key;
-  /// Each record has change_column::kMutation.
+  /// Records may have change_column::kMutation. None of them may become a deadletter.
   bool has_mutations = false;
-  /// The table is a copy of one in the source, so a record that does not fit stops the stream and
-  /// is no deadletter. A stream with mutations is always treated so.
+  /// The table is a copy of one that has types, so none of its columns may gain a sibling.
   bool is_mirror = false;
 };
 
@@ -42,6 +41,10 @@ struct StreamTreatment {
   std::vector<std::string> primary_key;
   /// Whether Intake::replace() may be called.
   bool can_replace = false;
+  /// The table was stored under another key or other declared types, or could not take a change.
+  /// It must be replaced with Columns::kRenewed before any other rows come. Only an authoritative
+  /// source's mirror is told so; any other stream stops.
+  bool needs_renewal = false;
 };
 
 /// One stream cannot go on, though others can. When a source or the intake throws it, the engine
@@ -60,17 +63,23 @@ class StreamError : public Error {
 /// What becomes of a table's columns when its rows are replaced.
 enum class Columns : std::uint8_t {
   kKept,
-  kRenewed,  ///< They are those of the records that follow, as in a full refresh.
+  /// They are those of the typed rows that must follow, as after a full refresh. A table under
+  /// `on_schema_change: fail` or `deadletter` keeps them all the same.
+  kRenewed,
 };
 
-/// Committed rows that a source wants to see again.
-struct Lookup {
-  std::string stream;
-  /// A row for each key, with the source's own names and types.
-  Rows keys;
-  /// As the source names them.
-  std::vector<std::string> columns;
+/// Values that a change leaves out, because it did not alter them.
+struct Unchanged {
+  /// The record's place in its chunk. It has null in these fields, or lacks them.
+  std::int64_t record = 0;
+  /// Top-level keys.
+  std::vector<std::string> fields;
+  /// The row had another key before: that of the delete which comes just before it in the chunk.
+  bool has_moved = false;
 };
+
+/// What the config or the table makes of a top-level field.
+enum class FieldUse : std::uint8_t { kAsSent, kText, kDropped };
 
 /// How far a source has read, under keys and in words of its own. Empty text removes a key.
 using Positions = std::map<std::string, std::string>;
@@ -95,6 +104,24 @@ class Intake {
   /// Chunks are decoded in parallel, and each has a price: make them as large as comes naturally,
   /// up to a few megabytes. Typed rows declare their columns even if there are none.
   virtual void add(const Origin& origin, Chunk chunk) = 0;
+
+  /// The same for changes, which get their `unchanged` values, listed in order, from the rows that
+  /// they replace. The stream stops if there is no such row.
+  virtual void add_changes(const Origin& origin, Chunk chunk,
+                           const std::vector<Unchanged>& /*unchanged*/) {
+    add(origin, std::move(chunk));
+  }
+
+  /// Whether the rows of a table that merges can be found again, for their unchanged values.
+  virtual bool can_look_up() { return false; }
+
+  /// The stream must have been declared.
+  virtual FieldUse use_of(const std::string& /*stream*/, const std::string& /*field*/) const {
+    return FieldUse::kAsSent;
+  }
+
+  /// The names of the pipeline's tables, without its deadletters.
+  virtual std::vector<std::string> tables() const { return {}; }
 
   /// Sets aside a record that the source could make nothing of. `position` tells it from others.
   virtual void reject(const Origin& origin, std::int64_t position, std::string record,
@@ -122,13 +149,13 @@ class Intake {
   virtual void stop(const std::string& /*stream*/, const Error& cause) { throw Error(cause); }
   virtual void resume(const std::string& /*stream*/) {}
 
+  /// Says that the source no longer has what fed a table. While the table has rows, that fails the
+  /// run as stop() does, unless a forced refresh covers it, which empties it.
+  virtual void abandon(const std::string& /*stream*/) {}
+
   /// Whether a StreamError has stopped the stream. The source must then neither declare it nor hand
   /// over its records, and must be able to make up for them in a later subscription.
   virtual bool is_stopped(const std::string& /*stream*/) const { return false; }
-
-  /// Runs SQL over the pipeline's committed rows. Nothing if SQL cannot read the pipeline's sink,
-  /// and would miss the rows that are there. An empty `sql` only asks which it is.
-  virtual std::optional<std::vector<Rows>> query(const std::string& sql) = 0;
 };
 
 }  // namespace skippr

@@ -25,7 +25,7 @@ std::map<std::string, SampledTable> preview(Pipeline& pipeline, Wal& wal,
   if (pipeline.stream_source) {
     PreviewIntake intake(pipeline, ledger);
     pipeline.stream_source->preview(intake);
-    return intake.tables(wal.state());
+    return intake.sampled_tables(wal.state());
   }
   extend_declarations(pipeline, listed, wal.state());
   const auto files = unread_files(std::move(listed), ledger);

@@ -25,12 +25,15 @@ sql::Snapshot TableReader::snapshot(const std::string& table, const TableSlice& 
                             pipeline_.runtime.log);
 }
 
-std::int64_t query_count(std::vector<sql::Snapshot> snapshots, const std::string& select,
-                         const ResolvedPipeline& pipeline, const std::stop_token& stop) {
+sql::DatabaseOptions sql_limits(const ResolvedPipeline& pipeline) {
   // A merge holds the backlog's keys in memory, and DuckDB cannot work in less than this.
   constexpr std::uint64_t kLeastMemory = 256 << 20;
-  const std::uint64_t memory = std::max(pipeline.skippr.bytes("memory_limit"), kLeastMemory);
-  sql::Result result(std::move(snapshots), select, {.memory_limit = memory}, stop);
+  return {.memory_limit = std::max(pipeline.skippr.bytes("memory_limit"), kLeastMemory)};
+}
+
+std::int64_t query_count(std::vector<sql::Snapshot> snapshots, const std::string& select,
+                         const ResolvedPipeline& pipeline, const std::stop_token& stop) {
+  sql::Result result(std::move(snapshots), select, sql_limits(pipeline), stop);
   return static_cast<const arrow::Int64Array&>(*result.next()->column(0)).Value(0);
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/pipeline.h"
+#include "sql/database.h"
 #include "sql/snapshot.h"
 
 namespace skippr {
@@ -36,6 +37,9 @@ class TableReader {
   const Pipeline& pipeline_;
   std::unique_ptr<Sink> sink_;
 };
+
+/// What a query that the engine makes for itself may use.
+sql::DatabaseOptions sql_limits(const ResolvedPipeline& pipeline);
 
 /// The one number that `select` gives over `snapshots`.
 std::int64_t query_count(std::vector<sql::Snapshot> snapshots, const std::string& select,

@@ -41,7 +41,6 @@ class Tally final : public Intake {
   void settle(const Positions&) override {}
   void discard() override {}
   void commit() override {}
-  std::optional<std::vector<Rows>> query(const std::string&) override { return std::nullopt; }
 
   std::int64_t records = 0;
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include <arrow/array.h>
+#include <arrow/util/string.h>
 
 #include "base/text.h"
 #include "decode/input/encoding.h"
@@ -30,6 +31,24 @@ constexpr auto kTypes = std::to_array<Type>({{Kind::kBoolean},
                                              {Kind::kString},
                                              {Kind::kBinary}});
 
+std::string join_array(const std::vector<std::optional<std::string>>& elements) {
+  std::string text = "{";
+  for (const auto& element : elements) {
+    if (text.size() > 1) text += ',';
+    if (!element) {
+      text += "NULL";
+      continue;
+    }
+    text += '"';
+    for (const char c : *element) {
+      if (c == '"' || c == '\\') text += '\\';
+      text += c;
+    }
+    text += '"';
+  }
+  return text + '}';
+}
+
 void require_array_to_read_back(const Tuple& cells) {
   std::vector<std::optional<std::string>> elements;
   for (const Cell& cell : cells) {
@@ -37,16 +56,17 @@ void require_array_to_read_back(const Tuple& cells) {
   }
   std::string scratch;
   Tuple again;
-  require(source::split_array(source::join_array(elements), scratch, again) && again == cells,
+  require(source::split_array(join_array(elements), scratch, again) && again == cells,
           "an array reads back");
 }
 
 void check_bytea(std::string_view text) {
   std::string bytes;
-  require(source::read_bytea("\\x" + source::to_hex(text), bytes) && bytes == text,
+  require(source::read_bytea("\\x" + ascii_lower(arrow::HexEncode(text)), bytes) && bytes == text,
           "bytes read back");
   if (!source::read_bytea(text, bytes)) return;
-  require_same("\\x" + source::to_hex(bytes), ascii_lower(text), "only hexadecimal is bytes");
+  require_same("\\x" + ascii_lower(arrow::HexEncode(bytes)), ascii_lower(text),
+               "only hexadecimal is bytes");
 }
 
 void check_column(const Tuple& cells, source::ColumnType type) {

@@ -68,6 +68,12 @@ void Committer::introduce(const std::string& table, Schema schema) {
   }
 }
 
+void Committer::forget_schema(const std::string& table) {
+  auto schemas = std::make_shared<Schemas>(*tentative_schemas_);
+  schemas->erase(table);
+  tentative_schemas_ = std::move(schemas);
+}
+
 bool Committer::accepts(const DecodedChunk& decoded) const {
   return reconcile(tentative_schemas_, decoded, pipeline_.rules.limits) != nullptr;
 }
@@ -207,7 +213,19 @@ Provenance Committer::settled_provenance() const {
   return provenance;
 }
 
-std::pair<Schema, std::vector<Segment>> Committer::finish_table(const std::string& table) {
+std::vector<Rows> Committer::rows_in_memory(const std::string& table) const {
+  std::vector<Rows> rows(std::from_range, settled_.rows.of(table));
+  rows.append_range(tentative_.rows.of(table));
+  return rows;
+}
+
+std::optional<WrittenRows> Committer::written_rows(const std::string& table) {
+  finish_spill();
+  if (!group_ || !group_->schemas().contains(table)) return std::nullopt;
+  return WrittenRows{group_->schemas().at(table), group_->finish_segments(table)};
+}
+
+WrittenRows Committer::finish_table(const std::string& table) {
   write_settled();
   return {group_->schemas().at(table), group_->finish_segments(table)};
 }

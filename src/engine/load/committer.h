@@ -31,6 +31,12 @@ struct ForeignRows {
   Tally tally;
 };
 
+/// Segments of one table that are not committed yet.
+struct WrittenRows {
+  Schema schema;
+  std::vector<Segment> segments;
+};
+
 /// Takes decoded chunks in source order, and turns them into commits.
 ///
 /// What it is given stays tentative until settle(), and discard() undoes it, schema changes
@@ -55,6 +61,9 @@ class Committer {
 
   /// Gives a table the schema to go on from, for good: discard() does not take it back.
   void introduce(const std::string& table, Schema schema);
+
+  /// Has the table's next records make its schema anew. It is tentative.
+  void forget_schema(const std::string& table);
 
   /// Whether a chunk that was decoded under earlier schemas stands. See reconcile().
   bool accepts(const DecodedChunk& decoded) const;
@@ -117,13 +126,19 @@ class Committer {
   /// Commits all that is settled, unless that has been done to make room for tentative rows.
   void commit();
 
+  // Of what is not committed, whether or not it is settled.
+  /// The rows of `table` that are in memory, in order. They are later than any in segments.
+  std::vector<Rows> rows_in_memory(const std::string& table) const;
+  /// Ends the segments that `table` has so far, if it has any.
+  std::optional<WrittenRows> written_rows(const std::string& table);
+
   const Tally& tentative_tally() const { return tentative_.tally; }
 
   // Of what is settled, but not yet committed.
   const SourcePositions& positions() const { return settled_.progress.positions; }
   const Tally& tally() const { return settled_.tally; }
-  /// The schema and the segments that a table is about to get. It writes its rows out to tell.
-  std::pair<Schema, std::vector<Segment>> finish_table(const std::string& table);
+  /// All the rows that a table is about to get. It writes them out.
+  WrittenRows finish_table(const std::string& table);
   /// How many of its rows a table that merges would keep. It writes them out to tell.
   std::int64_t count_winners(const std::string& table);
 

@@ -5,71 +5,14 @@
 #include <utility>
 #include <vector>
 
-#include <arrow/array/array_binary.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/string.h>
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "connector/arrange/sort_keys.h"
-#include "io/projection.h"
-#include "schema/arrow_schema.h"
+#include "engine/load/row_keys.h"
 
 namespace skippr {
-namespace {
-
-struct RowKey {
-  std::string key;
-  std::string version;
-  bool deletes = false;
-};
-
-void keep_merge_parts(Field& parent) {
-  std::erase_if(parent.children, std::not_fn(has_merge_part));
-  std::ranges::for_each(parent.children, keep_merge_parts);
-}
-
-void collect_key_parts(const Field& parent, std::vector<LayoutKey>& parts) {
-  for (const Field& field : parent.children) {
-    if (field.merge_part == MergePart::kKey) parts.push_back({.field_id = field.id});
-    collect_key_parts(field, parts);
-  }
-}
-
-/// `batches` match `schema` by name. A null counts for nothing, so a key stays the same when a part
-/// that was only ever null gets a type.
-std::vector<RowKey> keys_of(std::span<const Rows> batches, Schema schema) {
-  keep_merge_parts(schema.root);
-  schema = next_version({}, schema);
-  const auto columns = arrow_schema(schema);
-  const MergeKey merge = merge_key(schema).value_or(MergeKey());
-  std::vector<LayoutKey> parts;
-  collect_key_parts(schema.root, parts);
-
-  std::vector<RowKey> keys;
-  for (const Rows& batch : batches) {
-    const Rows rows = project(*batch, columns, {FieldMatch::By::kName});
-    const std::size_t first = keys.size();
-    keys.resize(first + rows->num_rows());
-    const auto append = [&](const LayoutKey& part, std::string RowKey::* member) {
-      const auto encoded = encode_keys(*rows, {&part, 1}, Zeros::kEqual);
-      for (std::int64_t row = 0; row < rows->num_rows(); ++row) {
-        const std::string_view bytes = encoded->GetView(row);
-        (keys[first + row].*member).append(bytes.size() > 1 ? arrow::HexEncode(bytes) : "") += '/';
-      }
-    };
-    for (const LayoutKey& part : parts) append(part, &RowKey::key);
-    append({.field_id = merge.version}, &RowKey::version);
-    const auto kinds =
-        std::dynamic_pointer_cast<arrow::StringArray>(column_by_id(*rows, merge.mutation));
-    for (std::int64_t row = 0; kinds && row < rows->num_rows(); ++row) {
-      keys[first + row].deletes = (*kinds)[row] == change_column::kDelete;
-    }
-  }
-  return keys;
-}
-
-}  // namespace
+namespace {}  // namespace
 
 void DeadletterKeys::apply(const SourcePositions& positions) {
   for (const auto& [name, position] : positions) {

@@ -60,6 +60,11 @@ void PendingRows::start_over(const std::string& table, std::shared_ptr<const Sch
   tables_[table] = {.schema = std::move(schema)};
 }
 
+std::span<const Rows> PendingRows::of(const std::string& table) const {
+  const auto found = tables_.find(table);
+  return found == tables_.end() ? std::span<const Rows>() : found->second.batches;
+}
+
 void PendingRows::append(PendingRows later) {
   for (auto& [name, table] : later.tables_) {
     Table& pending = tables_[name];

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,9 @@ class PendingRows {
 
   /// Forgets the rows of `table`, and keeps only that it has `schema`.
   void start_over(const std::string& table, std::shared_ptr<const Schema> schema);
+
+  /// In order. They match the table's latest schema by name.
+  std::span<const Rows> of(const std::string& table) const;
 
   /// About how much memory they take.
   std::int64_t bytes() const { return bytes_; }

@@ -88,18 +88,29 @@ void Replacements::for_each_open(
 }
 
 void Replacements::begin_table(const std::string& table) {
-  if (!begun_.insert(table).second) return;
+  const auto truncation = to_truncate_.extract(table);
+  if (!begun_.insert(table).second && !truncation) return;
+  const bool afresh = refresh_.covers(table) || (truncation && truncation.mapped());
   if (is_whole(table)) {
     whole_.insert(table);
-    committer_.replace_table(table, refresh_.covers(table));
+    committer_.replace_table(table, afresh);
+  } else if (truncation) {
+    truncate(table, afresh);
   } else if (pipeline_.rules.policy_of(table) == WritePolicy::kReplacePartition) {
     partitioned_.insert(table);
     committer_.replace_partitions(table);
   }
 }
 
-void Replacements::truncate(const std::string& table) {
-  committer_.replace_table(table);
+void Replacements::truncate_before_next(const std::string& table, bool afresh) {
+  to_truncate_[table] = afresh;
+  if (!afresh || pipeline_.stream_source->traits().is_authoritative) return;
+  renewed_.insert(table);
+  replace({table});
+}
+
+void Replacements::truncate(const std::string& table, bool afresh) {
+  committer_.replace_table(table, afresh);
   if (committer_.is_atomic()) {
     replace({table});
     return;
@@ -188,9 +199,9 @@ std::vector<Replacements::Swap> Replacements::find_swaps(std::vector<RowOrigin>&
   return swaps;
 }
 
-/// Whether only the rows themselves can tell what a full refresh would lose.
+/// Whether only the rows themselves can tell what loading a table again would lose.
 bool Replacements::may_lose_rows(const std::string& table) const {
-  if (!refresh_.covers(table) || refresh_.force) return false;
+  if (refresh_.covers(table) ? refresh_.force : !renewed_.contains(table)) return false;
   if (pipeline_.rules.policy_of(table) == WritePolicy::kReplaceTable) return false;
   return pipeline_.source ? run_.wal.provenance(table).contains({table, kUnknownFile})
                           : !pipeline_.stream_source->traits().is_authoritative;
@@ -205,14 +216,17 @@ std::optional<Error> Replacements::refuse_loss(const Swap& swap) const {
           : count_lost_rows(pipeline_, swap.table, run_.wal.state().tables.at(swap.table).schema,
                             schema, segments);
   if (lost == 0) return std::nullopt;
-  return Error(ErrorKind::kSource,
-               fmt::format("{} was not refreshed, since it {}", swap.table,
-                           lost ? fmt::format("has {} that the source cannot give again",
-                                              counted(*lost, "row"))
-                                : "may have rows that the source cannot give again, and the old "
-                                  "rows cannot be compared with the new"),
-               fmt::format("To drop them, run `{}`.",
-                           refresh_command(pipeline_, swap.table, /*force=*/true)));
+  return Error(
+      ErrorKind::kSource,
+      fmt::format(
+          "{} was not {}, since it {}", swap.table,
+          refresh_.covers(swap.table) ? "refreshed"
+                                      : "copied again to follow its source's migration",
+          lost ? fmt::format("has {} that the source cannot give again", counted(*lost, "row"))
+               : "may have rows that the source cannot give again, and the old "
+                 "rows cannot be compared with the new"),
+      fmt::format("To drop them, run `{}`.",
+                  refresh_command(pipeline_, swap.table, /*force=*/true)));
 }
 
 /// Whether a full refresh would put rows of another file beside those that a partition has now.

@@ -43,7 +43,13 @@ class Replacements {
                const Provenance& rows = {});
 
   /// Empties the table as of this point among its rows.
-  void truncate(const std::string& table);
+  void truncate(const std::string& table, bool afresh = false);
+
+  /// The same as of its next records, whose columns take the place of its own with `afresh`.
+  void truncate_before_next(const std::string& table, bool afresh);
+
+  /// How many rows the table holds, or at least has been given.
+  std::int64_t rows_of(const std::string& table) const;
 
   /// Commits what is settled, with `progress`, unless it returns why not.
   std::vector<Refusal> publish(Commit progress = {});
@@ -67,7 +73,6 @@ class Replacements {
   void await_publication();
   void for_each_open(const std::function<void(const Segment&, const OpenDeadletter&)>& visit);
   void retire_deadletters(const std::function<bool(const std::string&, std::int64_t)>& chosen);
-  std::int64_t rows_of(const std::string& table) const;
   std::vector<Swap> find_swaps(std::vector<RowOrigin>& displaced);
   std::optional<Error> judge(const Swap& swap, std::int64_t all_deadletters) const;
   bool may_lose_rows(const std::string& table) const;
@@ -82,6 +87,10 @@ class Replacements {
   std::set<std::string> whole_;
   std::set<std::string> begun_;
   std::set<std::string> partitioned_;
+  /// See truncate_before_next().
+  std::map<std::string, bool> to_truncate_;
+  /// Those of them that may have rows which their source no longer has.
+  std::set<std::string> renewed_;
   std::set<std::int64_t> files_;
   Provenance file_rows_;
   std::set<std::int64_t> displaced_files_;

@@ -53,6 +53,7 @@ class Guard {
     for (const Field& field : parent.children) {
       check_stored_roles(field);
       if (field.merge_part != MergePart::kNone) check_kept(field, "rows are merged by");
+      if (field.merge_part == MergePart::kKey) check_key_name(field);
       const bool is_file_id = &field == file_id_column(alteration_.before);
       const bool is_wanted =
           is_file_id ? rules_.records_files(alteration_.table) : rules_.metadata_columns;
@@ -92,6 +93,15 @@ class Guard {
       const Field* field = find(alteration_.before, path);
       if (field != nullptr) check_kept(*field, fmt::format("`{}` names", key));
     }
+  }
+
+  /// A key that the config does not name comes from the source, which goes on naming it as before.
+  void check_key_name(const Field& part) const {
+    const Field* now = field_with_id(alteration_.after.root, part.id);
+    if (!own_.primary_key.empty() || now == nullptr || now->name == part.name) return;
+    throw Error(ErrorKind::kConfig,
+                fmt::format("the source merges rows by {}, so it must keep that name", part.name),
+                "Rename it in the source, or in a view over this table.");
   }
 
   void check_still_there(std::string_view key, const Path& path) const {

@@ -2,6 +2,7 @@
 
 #include "engine/load/starting_schemas.h"
 #include "engine/stream/stream_declarations.h"
+#include "engine/table_reader.h"
 
 namespace skippr {
 
@@ -23,11 +24,17 @@ void PreviewIntake::add(const Origin& origin, Chunk chunk) {
   if (!sampler.is_full()) sampler.add(std::move(chunk));
 }
 
-std::optional<std::vector<Rows>> PreviewIntake::query(const std::string& sql) {
-  return query_own_tables(pipeline_, sql);
+bool PreviewIntake::can_look_up() { return TableReader(pipeline_).can_read(); }
+
+FieldUse PreviewIntake::use_of(const std::string& stream, const std::string& field) const {
+  return field_use(pipeline_.rules, stream, field, nullptr);
 }
 
-std::map<std::string, SampledTable> PreviewIntake::tables(const WalState& wal) const {
+std::vector<std::string> PreviewIntake::tables() const {
+  return data_tables(pipeline_.folder.read_state());
+}
+
+std::map<std::string, SampledTable> PreviewIntake::sampled_tables(const WalState& wal) const {
   std::map<std::string, SampledTable> tables;
   for (const auto& [stream, sampler] : samplers_) {
     tables.merge(conclude_sample(sampler, pipeline_, wal, /*preview=*/true));

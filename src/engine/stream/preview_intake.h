@@ -25,10 +25,12 @@ class PreviewIntake final : public Intake {
   void settle(const Positions& /*positions*/) override {}
   void discard() override {}
   void commit() override {}
-  std::optional<std::vector<Rows>> query(const std::string& sql) override;
+  bool can_look_up() override;
+  FieldUse use_of(const std::string& stream, const std::string& field) const override;
+  std::vector<std::string> tables() const override;
 
   /// As sample_streams() gives them for a preview.
-  std::map<std::string, SampledTable> tables(const WalState& wal) const;
+  std::map<std::string, SampledTable> sampled_tables(const WalState& wal) const;
 
  private:
   Pipeline& pipeline_;

@@ -13,6 +13,7 @@
 #include "engine/load/starting_schemas.h"
 #include "engine/merge_fields.h"
 #include "engine/reload_guard.h"
+#include "engine/stream/exact_rows.h"
 #include "engine/stream/stream_declarations.h"
 #include "wal/deadletter_table.h"
 
@@ -34,12 +35,15 @@ Positions to_positions(const SourcePositions& ledger) {
   return positions;
 }
 
-RunIntake::RunIntake(WritingRun& run, Committer& committer, const Refresh& refresh)
+RunIntake::RunIntake(WritingRun& run, Committer& committer, const Refresh& refresh,
+                     StoppedStreams& stopped)
     : run_(run),
       pipeline_(run.pipeline),
       committer_(committer),
       refresh_(refresh),
       replacements_(run, committer, refresh),
+      stopped_(stopped),
+      unchanged_values_(pipeline_, committer),
       decoder_(pipeline_, run.pool, committer, OrderedDecoder::kLeastParallelBytes) {
   if (!refresh.is_full || !refresh.tables.empty()) positions_ = to_positions(run.wal.positions());
   if (refresh.is_full) {
@@ -63,6 +67,22 @@ auto RunIntake::guard(Action action) {
   }
 }
 
+/// What is wrong with a mirror or a stream of changes is its own fault, and stops no other.
+template <typename Action>
+auto RunIntake::isolate(const std::string& stream, Action action) try {
+  return action();
+} catch (const StreamError&) {
+  throw;
+} catch (const Error& error) {
+  const auto shape = shapes_.find(stream);
+  const bool stands_alone =
+      shape != shapes_.end() && (shape->second.is_mirror || shape->second.has_mutations);
+  const bool is_its_fault =
+      error.kind() == ErrorKind::kSource || error.kind() == ErrorKind::kConfig;
+  if (!stands_alone || !is_its_fault) throw;
+  throw StreamError(stream, error);
+}
+
 const WalState& RunIntake::known() const { return unrefreshed_ ? *unrefreshed_ : run_.wal.state(); }
 
 std::optional<std::string> RunIntake::position(const std::string& key) const {
@@ -74,16 +94,24 @@ std::optional<std::string> RunIntake::position(const std::string& key) const {
 StreamTreatment RunIntake::declare(const std::string& stream, const StreamShape& shape) {
   return guard([&] {
     drain();
-    const StreamTreatment treatment = declare_stream(pipeline_, stream, shape);
-    if (const auto stored = known().tables.find(stream); stored != known().tables.end()) {
-      stored_schema(stream, stored->second, pipeline_.rules);  // Refuses a changed key at once.
-    }
+    shapes_[stream] = shape;
+    StreamTreatment treatment = declare_stream(pipeline_, stream, shape);
+    treatment.needs_renewal = isolate(stream, [&] { return needs_renewal(stream); });
     replacements_.expect(stream);
     // If it then has no records, it is empty at its source.
     if (refresh_.covers(stream) || treatment.policy == WritePolicy::kReplaceTable)
       replacements_.replace({stream});
     return treatment;
   });
+}
+
+bool RunIntake::needs_renewal(const std::string& stream) {
+  const auto found = known().tables.find(stream);
+  const TableState* stored = found != known().tables.end() ? &found->second : nullptr;
+  const bool is_renewable = can_renew(pipeline_, stream, shapes_.at(stream), stored);
+  if (is_renewable && stopped_.offer_renewal(stream)) return true;
+  if (stored != nullptr) stored_schema(stream, *stored, pipeline_.rules);  // Refuses a changed key.
+  return false;
 }
 
 /// A stored schema is taken up only now, because the rules for it may be the source's to declare.
@@ -107,27 +135,55 @@ void RunIntake::open_stream(const std::string& stream) {
 }
 
 void RunIntake::add(const Origin& origin, Chunk chunk) {
+  add_changes(origin, std::move(chunk), {});
+}
+
+void RunIntake::add_changes(const Origin& origin, Chunk chunk,
+                            const std::vector<Unchanged>& unchanged) {
   guard([&] {
-    open_stream(origin.stream);
+    isolate(origin.stream, [&] { open_stream(origin.stream); });
     const auto sampler = samplers_.find(origin.stream);
     if (sampler != samplers_.end()) sampler->second.add(chunk);
     const bool ends_sample = sampler == samplers_.end() || sampler->second.is_full();
-    decoder_.decode(
-        as_file(origin), std::move(chunk),
-        [this, stretch = stretch_](const SourceFile& file, const Chunk& own, const auto& decode) {
-          if (stretch != discarded_stretch_) take(decode(), file, own);
-        });
+    decoder_.decode(as_file(origin), std::move(chunk),
+                    [this, stretch = stretch_, unchanged](const SourceFile& file, const Chunk& own,
+                                                          const auto& decode) {
+                      if (stretch == discarded_stretch_) return;
+                      isolate(file.stream, [&] {
+                        DecodedChunk decoded = decode();
+                        if (const auto shape = shapes_.find(file.stream); shape != shapes_.end())
+                          require_exact_rows(decoded, file, shape->second, pipeline_);
+                        take(std::move(decoded), file, own, unchanged);
+                      });
+                    });
     ends_sample ? end_sampling() : limit_sampling();
   });
 }
 
-void RunIntake::take(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk) {
+void RunIntake::take(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk,
+                     std::span<const Unchanged> unchanged) {
   check_envelopes(decoded.routing, file);
   require_merge_fields(decoded, file, *committer_.schemas(), pipeline_);
   records_ += decoded.routing.read;
   fed_.insert_range(decoded.tables | std::views::keys);
-  committer_.add(std::move(decoded), file, chunk);
+  if (unchanged.empty()) {
+    committer_.add(std::move(decoded), file, chunk);
+  } else {
+    unchanged_values_.fill_and_add(std::move(decoded), unchanged, file, chunk);
+  }
 }
+
+FieldUse RunIntake::use_of(const std::string& stream, const std::string& field) const {
+  const Schema* schema = nullptr;
+  if (const auto own = committer_.schemas()->find(stream); own != committer_.schemas()->end()) {
+    schema = own->second.get();
+  } else if (!streams_.contains(stream) && keeps_schema(known(), stream, pipeline_.rules)) {
+    schema = &known().tables.at(stream).schema;
+  }
+  return field_use(pipeline_.rules, stream, field, schema);
+}
+
+std::vector<std::string> RunIntake::tables() const { return data_tables(run_.wal.state()); }
 
 void RunIntake::limit_sampling() {
   if (decoder_.queued_bytes() > Sampler::kMaxBytes || decoder_.queued_steps() > kMostSteps)
@@ -201,13 +257,32 @@ void RunIntake::queue_decoded(const Origin& origin, DecodedChunk decoded, std::s
   limit_sampling();
 }
 
-void RunIntake::replace(const std::string& stream, Columns /*columns*/) {
+void RunIntake::replace(const std::string& stream, Columns columns) {
   guard([&] {
-    pipeline_.require(WritePolicy::kReplaceTable, stream);
-    open_stream(stream);
+    isolate(stream, [&] { pipeline_.require(WritePolicy::kReplaceTable, stream); });
+    if (columns == Columns::kRenewed) {
+      renew(stream);
+      return;
+    }
+    isolate(stream, [&] { open_stream(stream); });
     drain();
     replacements_.truncate(stream);
   });
+}
+
+/// Typed rows need no sample, so the table's schema is left for them to make.
+void RunIntake::renew(const std::string& stream) {
+  drain();
+  const auto stored = known().tables.find(stream);
+  const bool afresh = stored != known().tables.end() &&
+                      pipeline_.rules.for_table(stream).contract == Contract::kEvolve;
+  if (afresh) {
+    pipeline_.rules.altered[stream] = std::make_shared<const Schema>(stored->second.schema);
+    streams_.insert(stream);
+    committer_.forget_schema(stream);
+  }
+  stopped_.begin_renewal(stream);
+  replacements_.truncate_before_next(stream, afresh);
 }
 
 std::optional<std::string> RunIntake::find_discard() {
@@ -230,6 +305,7 @@ void RunIntake::settle(const Positions& positions) {
       Commit progress;
       for (const auto& [key, cursor] : positions) progress.positions[key].cursor = cursor;
       committer_.settle(std::move(progress));
+      stopped_.end_renewals();
     });
   });
 }
@@ -252,8 +328,25 @@ void RunIntake::commit() {
   });
 }
 
-std::optional<std::vector<Rows>> RunIntake::query(const std::string& sql) {
-  return query_own_tables(pipeline_, sql);
+void RunIntake::stop(const std::string& stream, const Error& cause) {
+  if (refresh_.covers(stream) && replacements_.rows_of(stream) > 0) throw Error(cause);
+  stopped_.report(stream, cause);
+}
+
+void RunIntake::abandon(const std::string& stream) {
+  guard([&] {
+    if (replacements_.rows_of(stream) == 0) return;
+    if (refresh_.covers(stream) && refresh_.force) {
+      replacements_.replace({stream});
+      return;
+    }
+    stopped_.report(stream,
+                    {ErrorKind::kSource,
+                     fmt::format("{} has rows of a table that the source no longer has", stream),
+                     fmt::format("To empty it, run `{}`. To keep it as it is, list the source's "
+                                 "other tables under `tables`.",
+                                 refresh_command(pipeline_, stream, /*force=*/true))});
+  });
 }
 
 std::optional<Error> RunIntake::close() {
@@ -263,7 +356,12 @@ std::optional<Error> RunIntake::close() {
       if (auto excess = run_.refuse_excess(committer_.tally())) return excess;
     }
     const std::vector<Refusal> refusals = replacements_.publish();
-    return refusals.empty() ? std::nullopt : std::optional(refusals.front().error);
+    if (refusals.empty()) return std::nullopt;
+    const Refusal& first = refusals.front();
+    const auto shape = shapes_.find(first.table);
+    if (shape != shapes_.end() && shape->second.is_mirror)
+      throw StreamError(first.table, first.error);
+    return first.error;
   });
 }
 

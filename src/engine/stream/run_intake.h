@@ -7,6 +7,8 @@
 #include "decode/sampler.h"
 #include "engine/load/ordered_decoder.h"
 #include "engine/load/replacements.h"
+#include "engine/stream/stopped_streams.h"
+#include "engine/stream/unchanged_values.h"
 #include "engine/writing_run.h"
 
 namespace skippr {
@@ -16,11 +18,16 @@ namespace skippr {
 class RunIntake final : public Intake {
  public:
   /// The arguments must outlive it.
-  RunIntake(WritingRun& run, Committer& committer, const Refresh& refresh);
+  RunIntake(WritingRun& run, Committer& committer, const Refresh& refresh, StoppedStreams& stopped);
 
   std::optional<std::string> position(const std::string& key) const override;
   StreamTreatment declare(const std::string& stream, const StreamShape& shape) override;
   void add(const Origin& origin, Chunk chunk) override;
+  void add_changes(const Origin& origin, Chunk chunk,
+                   const std::vector<Unchanged>& unchanged) override;
+  bool can_look_up() override { return unchanged_values_.can_look_up(); }
+  FieldUse use_of(const std::string& stream, const std::string& field) const override;
+  std::vector<std::string> tables() const override;
   void reject(const Origin& origin, std::int64_t position, std::string record,
               Failure failure) override;
   void skip(std::int64_t records) override;
@@ -29,7 +36,10 @@ class RunIntake final : public Intake {
   void settle(const Positions& positions) override;
   void discard() override;
   void commit() override;
-  std::optional<std::vector<Rows>> query(const std::string& sql) override;
+  void stop(const std::string& stream, const Error& cause) override;
+  void resume(const std::string& stream) override { stopped_.resume(stream); }
+  void abandon(const std::string& stream) override;
+  bool is_stopped(const std::string& stream) const override { return stopped_.is_excluded(stream); }
 
   /// Commits everything, replacements included, once the source has ended. Or else it commits
   /// nothing, and returns why.
@@ -44,9 +54,14 @@ class RunIntake final : public Intake {
  private:
   template <typename Action>
   auto guard(Action action);
+  template <typename Action>
+  auto isolate(const std::string& stream, Action action);
   const WalState& known() const;
   void queue_decoded(const Origin& origin, DecodedChunk decoded, std::size_t bytes);
-  void take(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk);
+  void take(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk,
+            std::span<const Unchanged> unchanged = {});
+  bool needs_renewal(const std::string& stream);
+  void renew(const std::string& stream);
   void limit_sampling();
   void open_stream(const std::string& stream);
   void end_sampling();
@@ -61,6 +76,9 @@ class RunIntake final : public Intake {
   std::optional<WalState> unrefreshed_;
   Replacements replacements_;
   Positions positions_;
+  StoppedStreams& stopped_;
+  UnchangedValues unchanged_values_;
+  std::map<std::string, StreamShape> shapes_;
   std::set<std::string> streams_;
   std::map<std::string, Sampler> samplers_;
   /// The tables that this run has decoded records for.

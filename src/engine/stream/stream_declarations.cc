@@ -1,10 +1,13 @@
 #include "engine/stream/stream_declarations.h"
 
+#include <algorithm>
+#include <ranges>
+
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "engine/decode_rules.h"
-#include "sql/result.h"
+#include "schema/names.h"
+#include "wal/deadletter_table.h"
 
 namespace skippr {
 
@@ -44,24 +47,36 @@ void keep_stored_keys(Pipeline& pipeline, const WalState& wal) {
   }
 }
 
-std::optional<std::vector<Rows>> query_own_tables(const Pipeline& pipeline,
-                                                  const std::string& sql) {
-  // The pipeline's own may be delivering on another thread.
-  const auto sink = make_sink(pipeline.resolved.data_sink, pipeline.resolved, pipeline.runtime);
-  if (sink && !sink->landed(pipeline.name)) return std::nullopt;
-  if (sql.empty()) return std::vector<Rows>();
-  const auto named = [&](std::vector<std::string> tables) {
-    std::erase_if(tables, [&](const std::string& table) { return !sql::mentions(sql, table); });
-    return tables;
-  };
-  std::vector<sql::Snapshot> snapshots;
-  snapshots.push_back(
-      sql::take_snapshot(pipeline.name, pipeline.folder, sink.get(), named, pipeline.runtime.log));
-  sql::Result result(std::move(snapshots), sql, {.threads = pipeline.settings.threads},
-                     pipeline.runtime.stop);
-  std::vector<Rows> rows;
-  while (Rows batch = result.next()) rows.push_back(std::move(batch));
-  return rows;
+bool can_renew(const Pipeline& pipeline, const std::string& stream, const StreamShape& shape,
+               const TableState* stored) {
+  return shape.is_mirror && pipeline.stream_source->traits().is_authoritative &&
+         pipeline.rules.policy_of(stream) == WritePolicy::kMergeByKey &&
+         (stored == nullptr || merge_key(stored->schema));
+}
+
+FieldUse field_use(const DecodeRules& rules, const std::string& stream, const std::string& field,
+                   const Schema* schema) {
+  const Path path{column_name(field)};
+  if (std::ranges::contains(rules.transform.dropped, path)) return FieldUse::kDropped;
+  for (const DeclaredColumn& column : rules.for_table(stream).declared) {
+    if (column.path == path)
+      return column.type.kind == Kind::kString ? FieldUse::kText : FieldUse::kAsSent;
+  }
+  if (schema == nullptr) return FieldUse::kAsSent;
+  if (std::ranges::contains(schema->root.dropped, path.front())) return FieldUse::kDropped;
+  for (const Field& column : schema->root.children) {
+    if (!std::ranges::contains(column.keys, field)) continue;
+    const Field& leaf = column.type.kind == Kind::kList ? column.children.front() : column;
+    if (leaf.type.kind == Kind::kString) return FieldUse::kText;
+  }
+  return FieldUse::kAsSent;
+}
+
+std::vector<std::string> data_tables(const WalState& wal) {
+  std::vector<std::string> names;
+  std::ranges::remove_copy_if(wal.tables | std::views::keys, std::back_inserter(names),
+                              is_deadletter_table);
+  return names;
 }
 
 }  // namespace skippr

@@ -14,7 +14,16 @@ StreamTreatment declare_stream(Pipeline& pipeline, const std::string& stream,
 /// Declares each stored table as its source last did, for work that does not ask the source.
 void keep_stored_keys(Pipeline& pipeline, const WalState& wal);
 
-/// See Intake::query(). Empty SQL only asks whether it could run, and does not load DuckDB.
-std::optional<std::vector<Rows>> query_own_tables(const Pipeline& pipeline, const std::string& sql);
+/// Whether a new copy from the source may take the place of a declared stream's table unasked.
+/// `stored` is that table, or null.
+bool can_renew(const Pipeline& pipeline, const std::string& stream, const StreamShape& shape,
+               const TableState* stored);
+
+/// `schema` is the table's, or null.
+FieldUse field_use(const DecodeRules& rules, const std::string& stream, const std::string& field,
+                   const Schema* schema);
+
+/// See Intake::tables().
+std::vector<std::string> data_tables(const WalState& wal);
 
 }  // namespace skippr

@@ -12,10 +12,13 @@ using Clock = std::chrono::steady_clock;
 
 class StreamRun {
  public:
-  StreamRun(WritingRun& run, Committer& committer, const Refresh& refresh)
-      : run_(run), committer_(committer), intake_(run, committer, refresh) {}
+  StreamRun(WritingRun& run, Committer& committer, const Refresh& refresh, StoppedStreams& stopped)
+      : run_(run),
+        committer_(committer),
+        stopped_(stopped),
+        intake_(run, committer, refresh, stopped) {}
 
-  /// Returns the source's error.
+  /// Returns the source's error, unless that is a StreamError.
   std::optional<Error> run() {
     try {
       subscription_ = run_.pipeline.stream_source->subscribe(intake_, !run_.is_continuous());
@@ -28,6 +31,7 @@ class StreamRun {
         intake_.discard();
         intake_.commit();
       }
+      if (dynamic_cast<const StreamError*>(&error) != nullptr) throw;
       return error;
     }
   }
@@ -36,7 +40,7 @@ class StreamRun {
   /// False at the end.
   bool step() {
     throw_if_stopped(run_.pipeline.runtime.stop);
-    if (run_.must_end()) {
+    if (run_.must_end() || (stopped_.is_retry_due() && !committer_.has_open_group())) {
       if (committer_.is_atomic()) return false;
       intake_.discard();
       commit();
@@ -78,6 +82,7 @@ class StreamRun {
 
   WritingRun& run_;
   Committer& committer_;
+  const StoppedStreams& stopped_;
   RunIntake intake_;
   std::unique_ptr<Subscription> subscription_;
   std::optional<Error> refusal_;
@@ -88,10 +93,18 @@ class StreamRun {
 }  // namespace
 
 std::optional<Error> load_stream(WritingRun& run, const Refresh& refresh) {
-  std::optional<Error> failure;
-  run.commit_from(
-      {}, [&](Committer& committer) { failure = StreamRun(run, committer, refresh).run(); });
-  return failure;
+  for (StoppedStreams stopped(run);;) {
+    try {
+      std::optional<Error> failure;
+      run.commit_from({}, [&](Committer& committer) {
+        failure = StreamRun(run, committer, refresh, stopped).run();
+      });
+      return failure;
+    } catch (const StreamError& error) {
+      // To start over, a source may give up the place that the stream would have gone on from.
+      if (refresh.covers(error.stream()) || !stopped.handle(error)) return error;
+    }
+  }
 }
 
 }  // namespace skippr

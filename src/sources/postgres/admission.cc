@@ -2,15 +2,19 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "sources/postgres/selection.h"
+
 namespace skippr::postgres::source {
 namespace {
 
 constexpr std::string_view kLeaveOut = "Or list the other tables under `tables`.";
+constexpr std::string_view kCopyInstead = "Load it in another pipeline, with `cdc_mode: snapshot`.";
 
 Error objection(const Table& table, std::string_view fault, std::string_view cure) {
   return {ErrorKind::kConfig, fmt::format("cannot replicate {}: {}", table.label(), fault),
@@ -22,11 +26,8 @@ std::string full_identity(const Table& table) {
                      table.kind == 'p' ? ", and the same for each partition" : "");
 }
 
-/// The columns by which the server names a changed row, if they are a key.
-std::vector<std::string> natural_key(const Table& table) {
-  if (table.identity == 'i') return columns_where(table, &Column::in_identity_index);
-  if (table.key_is_deferrable) return {};
-  return columns_where(table, &Column::in_primary_key);
+bool is_published(const Column& column, const Publication& publication) {
+  return column.generated == 0 || (column.generated == 's' && publication.has_generated_columns);
 }
 
 Error keyless(const Table& table) {
@@ -54,28 +55,21 @@ void refuse_overlap(const std::vector<Table>& tables) {
 
 }  // namespace
 
-std::vector<std::string> drop_unpublished_columns(Table& table, const Publication& publication) {
-  std::vector<std::string> names;
+void drop_unpublished_columns(Table& table, const Publication& publication) {
   std::erase_if(table.columns, [&](const Column& column) {
-    if (column.generated == 0) return false;
-    if (column.generated == 's' && publication.has_generated_columns) return false;
-    table.toasts_small_rows |= column.generated == 's';
-    names.push_back(column.name);
+    if (is_published(column, publication)) return false;
+    table.dependencies += column.definition + ';';
     return true;
   });
-  return names;
 }
 
 std::vector<Table> Admission::candidates(const Publication& publication) {
-  if (!settings_.tables.empty()) return catalog_.describe_now(catalog_.select(settings_.tables));
-  if (!publication.is_ours) {
-    std::vector<Oid> members;
-    members.reserve(publication.members.size());
-    for (const auto& [oid, member] : publication.members) members.push_back(oid);
-    return catalog_.describe_now(members);
+  if (settings_.tables.empty() && !publication.is_ours) {
+    return catalog_.describe_now({std::from_range, publication.members | std::views::keys});
   }
-  std::vector<Table> tables = catalog_.describe_now(catalog_.select({}));
-  std::erase_if(tables, [](const Table& table) { return !table.is_logged; });
+  std::vector<Table> tables = catalog_.describe_now(select_tables(catalog_, settings_, intake_));
+  if (settings_.tables.empty())
+    std::erase_if(tables, [](const Table& table) { return !table.is_logged; });
   return tables;
 }
 
@@ -83,8 +77,15 @@ std::vector<Table> Admission::candidates(const Publication& publication) {
 std::optional<Error> Admission::check_publishing(const Table& table,
                                                  const Publication& publication) const {
   if ((table.kind != 'r' && table.kind != 'p') || !table.is_logged) {
-    return objection(table, "Postgres logs no changes for it",
-                     "Load it in another pipeline, with `cdc_mode: snapshot`.");
+    return objection(table, "Postgres logs no changes for it", kCopyInstead);
+  }
+  if (table.has_unlogged_part) {
+    return objection(table, "Postgres logs no changes for its unlogged or foreign partitions",
+                     kCopyInstead);
+  }
+  if (table.has_heirs) {
+    return objection(table, "its changes would leave out those of the tables that inherit from it",
+                     kCopyInstead);
   }
   if (table.identity == 'n') {
     return objection(table, "it has no replica identity",
@@ -112,19 +113,40 @@ std::optional<Error> Admission::check_publishing(const Table& table,
                                table.kind == 'p' ? ", and set publish_via_partition_root" : ""));
 }
 
+std::optional<Error> Admission::check_generated(const Route& route,
+                                                const Publication& publication) const {
+  const Table& table = route.table;
+  for (const Column& column : table.columns) {
+    if (is_published(column, publication)) continue;
+    const bool is_key = std::ranges::contains(natural_key(table), column.name);
+    if (!is_key && intake_.use_of(route.origin.stream, column.name) == FieldUse::kDropped) continue;
+    std::string cure(is_key ? kCopyInstead : "To go without it, list it under drop_fields.");
+    if (column.generated == 's') {
+      cure += " From PostgreSQL 18, a publication with publish_generated_columns = stored has it.";
+    }
+    return objection(table,
+                     fmt::format("its changes leave out the generated column {}{}", column.name,
+                                 is_key ? ", which is part of its key" : ""),
+                     cure);
+  }
+  return std::nullopt;
+}
+
 std::optional<Error> Admission::choose_key(Route& route) {
   const Table& table = route.table;
   const std::vector<std::string> natural = natural_key(table);
-  StreamShape shape{.policy = WritePolicy::kMergeByKey, .has_mutations = true};
+  StreamShape shape{.policy = WritePolicy::kMergeByKey, .has_mutations = true, .is_mirror = true};
   // With no key at all, the intake would fall back on a change log that no one has asked for.
   shape.primary_key = natural.empty() ? std::vector<std::string>{"_skippr_no_key"} : natural;
   declare(route, shape, intake_);
   if (route.treatment.policy == WritePolicy::kAppend) {
-    route.marks = Marks::kMutationAndOrder;
+    // A log keeps the values that a column had under an earlier type beside it.
+    shape.is_mirror = false;
+    declare(route, shape, intake_);
+    route.is_log = true;
     route.key = natural;
     return std::nullopt;
   }
-  route.marks = Marks::kMutation;
   if (route.key.empty() && natural.empty()) return keyless(table);
   if (!route.merges() || route.key.size() != route.treatment.primary_key.size()) {
     return objection(table,
@@ -154,10 +176,8 @@ std::optional<Error> Admission::check_toast(const Route& route) {
     return std::ranges::contains(key, name);
   });
   if (large.empty()) return std::nullopt;
-  if (route.merges() && settings_.mode != Mode::kCdcOnly) {
-    if (!can_query_) can_query_ = intake_.query("").has_value();
-    if (*can_query_) return std::nullopt;
-  }
+  if (route.merges() && settings_.mode != Mode::kCdcOnly && intake_.can_look_up())
+    return std::nullopt;
   return objection(table,
                    fmt::format("an update does not repeat a large value of {}, and this pipeline "
                                "has no mirror to look it up in",
@@ -165,26 +185,30 @@ std::optional<Error> Admission::check_toast(const Route& route) {
                    fmt::format("Run {}.", full_identity(table)));
 }
 
-std::vector<Route> Admission::admit(const Publication& publication, const Refuse& refuse,
-                                    const std::function<bool(const Route&)>& is_new) {
-  std::vector<Route> admitted;
+std::optional<Error> Admission::check(Route& route, const Publication& publication) {
+  if (auto refusal = check_publishing(route.table, publication)) return refusal;
+  if (auto refusal = check_generated(route, publication)) return refusal;
+  drop_unpublished_columns(route.table, publication);
+  if (auto refusal = choose_key(route)) return refusal;
+  if (auto refusal = check_toast(route)) return refusal;
+  return settings_.mode == Mode::kCdcOnly ? std::nullopt : check_readable(route.table);
+}
+
+Admitted Admission::admit(const Publication& publication) {
   std::vector<Table> tables = candidates(publication);
   refuse_overlap(tables);
-  for (Route& route : name_routes(std::move(tables), settings_)) {
-    std::optional<Error> refusal = check_publishing(route.table, publication);
-    const auto omitted = drop_unpublished_columns(route.table, publication);
-    if (!refusal) refusal = choose_key(route);
-    if (!refusal) refusal = check_toast(route);
-    if (!refusal && settings_.mode != Mode::kCdcOnly) refusal = check_readable(route.table);
-    if (refusal) {
-      refuse(route, *refusal);
-      continue;
+  Admitted admitted;
+  for (Route& route : name_routes(std::move(tables), settings_, intake_)) {
+    const std::string stream = route.origin.stream;
+    if (intake_.is_stopped(stream)) {
+      admitted.stopped.push_back(std::move(route));
+    } else if (const auto refusal = check(route, publication)) {
+      intake_.stop(stream, *refusal);
+      admitted.stopped.push_back(std::move(route));
+    } else {
+      intake_.resume(stream);
+      admitted.routes.push_back(std::move(route));
     }
-    if (!omitted.empty() && is_new(route)) {
-      settings_.log.warn("{}: Postgres does not replicate the generated {}, so it is left out",
-                         route.table.label(), fmt::to_string(fmt::join(omitted, ", ")));
-    }
-    admitted.push_back(std::move(route));
   }
   return admitted;
 }

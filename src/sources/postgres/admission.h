@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +8,12 @@
 
 namespace skippr::postgres::source {
 
+struct Admitted {
+  std::vector<Route> routes;
+  /// These may not have been declared.
+  std::vector<Route> stopped;
+};
+
 /// Decides which tables to replicate, and declares them. It changes nothing in the source.
 class Admission {
  public:
@@ -16,26 +21,23 @@ class Admission {
   Admission(const Settings& settings, Catalog& catalog, Intake& intake)
       : settings_(settings), catalog_(catalog), intake_(intake) {}
 
-  /// Told why a table cannot be mirrored. Unless it throws, the table is left out.
-  using Refuse = std::function<void(const Route&, const Error&)>;
-
-  /// `is_new` says whether a table has yet to be admitted for the first time.
-  std::vector<Route> admit(const Publication& publication, const Refuse& refuse,
-                           const std::function<bool(const Route&)>& is_new);
+  /// A table that cannot be mirrored stops its stream.
+  Admitted admit(const Publication& publication);
 
  private:
   std::vector<Table> candidates(const Publication& publication);
   std::optional<Error> check_publishing(const Table& table, const Publication& publication) const;
+  std::optional<Error> check_generated(const Route& route, const Publication& publication) const;
   std::optional<Error> choose_key(Route& route);
   std::optional<Error> check_toast(const Route& route);
+  std::optional<Error> check(Route& route, const Publication& publication);
 
   const Settings& settings_;
   Catalog& catalog_;
   Intake& intake_;
-  std::optional<bool> can_query_;
 };
 
-/// Takes out the generated columns that changes will not carry, and returns their names.
-std::vector<std::string> drop_unpublished_columns(Table& table, const Publication& publication);
+/// Takes out the generated columns that changes will not carry.
+void drop_unpublished_columns(Table& table, const Publication& publication);
 
 }  // namespace skippr::postgres::source

@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "base/text.h"
 #include "schema/names.h"
 
 namespace skippr::postgres::source {
@@ -24,7 +23,9 @@ constexpr const char* kListTables = R"(
 constexpr const char* kDescribeTables = R"(
   SELECT c.oid, n.nspname, c.relname, c.relkind, c.relreplident, c.relpersistence = 'p',
          has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
-         EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND NOT indimmediate)
+         EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND NOT indimmediate),
+         row_security_active(c.oid),
+         c.relkind <> 'p' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid)
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE c.oid = ANY ($1::oid[]) ORDER BY n.nspname, c.relname)";
 
@@ -36,7 +37,8 @@ constexpr const char* kDescribeParts = R"(
     SELECT root, inhrelid, i.xmin::text
     FROM tree JOIN pg_inherits i ON inhparent = tree.oid
          JOIN pg_class c ON c.oid = inhrelid AND c.relispartition)
-  SELECT root, oid, attached_by, relfilenode, relreplident, reloptions::text ~ 'toast_tuple_target'
+  SELECT root, oid, attached_by, relfilenode, relreplident,
+         relkind = 'f' OR relpersistence <> 'p'
   FROM tree JOIN pg_class USING (oid) ORDER BY oid <> root, oid)";
 
 /// An index lists its INCLUDE columns after those of its key.
@@ -53,11 +55,31 @@ constexpr const char* kDescribeColumns = R"(
   WHERE a.attrelid = ANY ($1::oid[]) AND a.attnum > 0 AND NOT a.attisdropped
   ORDER BY a.attrelid, a.attnum)";
 
+/// A catalog's row gets another xmin with each change to it. The system's own types never change.
+constexpr const char* kDescribeDependencies = R"(
+  WITH RECURSIVE used(root, oid) AS (
+    SELECT attrelid, atttypid FROM pg_attribute
+    WHERE attrelid = ANY ($1::oid[]) AND attnum > 0 AND atttypid >= 16384
+    UNION
+    SELECT root, part FROM used JOIN pg_type t USING (oid),
+         LATERAL (VALUES (t.typelem), (t.typbasetype)
+                  UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid
+                  UNION ALL SELECT rngsubtype FROM pg_range WHERE rngtypid = t.oid) AS parts(part)
+    WHERE part >= 16384)
+  SELECT root, string_agg(item, ';' ORDER BY item COLLATE "C")
+  FROM used JOIN pg_type t USING (oid),
+       LATERAL (SELECT e.oid || '/' || e.xmin FROM pg_enum e WHERE enumtypid = t.oid
+                UNION ALL SELECT concat_ws('/', t.oid, attnum, atttypid) FROM pg_attribute
+                          WHERE attrelid = t.typrelid) AS items(item)
+  GROUP BY root)";
+
 constexpr const char* kDescribeType = R"(
   SELECT typbasetype, typtypmod,
-         CASE WHEN typoutput = 'array_out'::regproc AND typdelim = ',' THEN typelem ELSE 0 END,
-         typtype = 'e'
+         CASE WHEN typoutput = 'array_out'::regproc AND typdelim = ',' THEN typelem ELSE 0 END
   FROM pg_type WHERE oid = $1)";
+
+constexpr Oid kMoney = 790;
+constexpr Oid kNumeric = 1700;
 
 template <typename Integer>
 Integer number_at(const Result& result, int row, int column) {
@@ -74,7 +96,6 @@ char letter_at(const Result& result, int row, int column) {
 
 Type numeric_type(std::int32_t modifier) {
   constexpr int kHeader = 4;
-  if (modifier < kHeader) return {Kind::kString};
   const int precision = (modifier - kHeader) >> 16;
   // A negative scale, which has 11 bits, reads as a large one here.
   const int scale = (modifier - kHeader) & 0xFFFF;
@@ -90,7 +111,7 @@ char weaker_identity(char one, char other) {
 }
 
 /// The numbers are those of pg_type, which never change.
-std::optional<Type> compact_type(Oid type, std::int32_t modifier) {
+std::optional<Type> built_in_type(Oid type, std::int32_t modifier) {
   switch (type) {
     case 16: return Type{Kind::kBoolean};
     case 17: return Type{Kind::kBinary};
@@ -102,14 +123,15 @@ std::optional<Type> compact_type(Oid type, std::int32_t modifier) {
     case 1042:
     case 1043:
     case 2950: return Type{Kind::kString};
-    case 114: return Type{Kind::kJson};
+    case 114:  // json, jsonb
+    case 3802: return Type{Kind::kJson};
     case 700: return Type{Kind::kFloat};
     case 701: return Type{Kind::kDouble};
     case 1082: return Type{Kind::kDate};
     case 1083: return Type{Kind::kTime};
     case 1114: return Type{Kind::kTimestamp};
     case 1184: return Type{Kind::kTimestampTz};
-    case 1700: return numeric_type(modifier);
+    case kNumeric: return numeric_type(modifier);
     default: return std::nullopt;
   }
 }
@@ -132,6 +154,22 @@ std::vector<Oid> part_oids(const Table& table) {
   return oids;
 }
 
+Type type_for_digits(int whole, int scale) {
+  constexpr int kRoom = 18;
+  if (whole + scale > kMaxDecimalPrecision) return {Kind::kString};
+  return Type::decimal(std::min(std::max(whole, kRoom) + scale, kMaxDecimalPrecision), scale);
+}
+
+std::string own_rows(const Table& table) {
+  return (table.kind == 'p' || table.has_heirs ? "" : "ONLY ") + table.sql();
+}
+
+std::vector<std::string> natural_key(const Table& table) {
+  if (table.identity == 'i') return columns_where(table, &Column::in_identity_index);
+  if (table.key_is_deferrable) return {};
+  return columns_where(table, &Column::in_primary_key);
+}
+
 std::string oid_array(const std::vector<Oid>& oids) {
   return fmt::format("{{{}}}", fmt::join(oids, ","));
 }
@@ -144,30 +182,16 @@ std::vector<std::string> columns_where(const Table& table, bool Column::* flag) 
   return names;
 }
 
-std::vector<Oid> Catalog::select(const std::vector<std::string>& labels) {
+std::vector<ListedTable> Catalog::list() {
   const Result all = session_.execute(kListTables);
-  std::vector<Oid> by_default;
-  std::map<std::string, Oid> by_label;
-  std::vector<std::string> known;
+  std::vector<ListedTable> tables;
+  tables.reserve(all.rows());
   for (int row = 0; row < all.rows(); ++row) {
-    const TableName table{oid_at(all, row, 0), std::string(all.text(row, 1)),
-                          std::string(all.text(row, 2))};
-    if (flag_at(all, row, 3)) by_default.push_back(table.oid);
-    by_label.try_emplace(known.emplace_back(table.label()), table.oid);
-    by_label[table.schema + '.' + table.name] = table.oid;
+    tables.push_back(
+        {{oid_at(all, row, 0), std::string(all.text(row, 1)), std::string(all.text(row, 2))},
+         flag_at(all, row, 3)});
   }
-  if (labels.empty()) return by_default;
-  std::vector<Oid> named;
-  for (const std::string& label : labels) {
-    const auto found = by_label.find(label);
-    if (found == by_label.end()) {
-      throw Error(ErrorKind::kConfig,
-                  fmt::format("`tables` names {}, which Postgres does not have", label),
-                  known.empty() ? "Check `database`: it has no tables." : suggest(label, known));
-    }
-    named.push_back(found->second);
-  }
-  return named;
+  return tables;
 }
 
 std::vector<Table> Catalog::describe(const std::vector<Oid>& tables) {
@@ -184,9 +208,12 @@ std::vector<Table> Catalog::describe(const std::vector<Oid>& tables) {
     table.is_logged = flag_at(found, row, 5);
     table.is_readable = flag_at(found, row, 6);
     table.key_is_deferrable = flag_at(found, row, 7);
+    table.is_filtered = flag_at(found, row, 8);
+    table.has_heirs = flag_at(found, row, 9);
   }
   add_columns(described, oids);
   add_parts(described, oids);
+  add_dependencies(described, oids);
   return described;
 }
 
@@ -204,7 +231,45 @@ void Catalog::add_parts(std::vector<Table>& tables, const std::string& oids) {
     table->parts.push_back(
         {oid_at(found, row, 1), std::string(found.text(row, 2)), oid_at(found, row, 3)});
     table->identity = weaker_identity(table->identity, letter_at(found, row, 4));
-    table->toasts_small_rows |= flag_at(found, row, 5);
+    table->has_unlogged_part |= flag_at(found, row, 5);
+  }
+}
+
+void Catalog::add_dependencies(std::vector<Table>& tables, const std::string& oids) {
+  const Result found = session_.execute(kDescribeDependencies, {oids});
+  for (int row = 0; row < found.rows(); ++row) {
+    std::ranges::find(tables, oid_at(found, row, 0), &Table::oid)->dependencies =
+        found.text(row, 1);
+  }
+}
+
+void Catalog::measure_numbers(Table& table) {
+  std::vector<ColumnType*> types;
+  std::vector<std::string> measures;
+  for (Column& column : table.columns) {
+    if (column.type.notation != Notation::kFree) continue;
+    types.push_back(&column.type);
+    // NaN and the infinities have no scale.
+    const auto greatest = [&](std::string_view measure) {
+      const std::string name = quote_identifier(column.name);
+      const std::string most =
+          fmt::format("max({}) FILTER (WHERE scale({}) >= 0)",
+                      fmt::format(fmt::runtime(measure), column.type.is_array ? "v" : name),
+                      column.type.is_array ? "v" : name);
+      return column.type.is_array ? fmt::format("max((SELECT {} FROM unnest({}) AS v))", most, name)
+                                  : most;
+    };
+    measures.push_back(
+        fmt::format("length(trunc({})::text), {}", greatest("abs({})"), greatest("scale({})")));
+  }
+  if (types.empty()) return;
+  const Result found = session_.execute(
+      fmt::format("SELECT {} FROM {}", fmt::join(measures, ", "), own_rows(table)));
+  for (int index = 0; ColumnType* type : types) {
+    type->scalar =
+        type_for_digits(number_at<int>(found, 0, index), number_at<int>(found, 0, index + 1));
+    index += 2;
+    if (type->scalar.kind != Kind::kDecimal) type->notation = Notation::kPlain;
   }
 }
 
@@ -245,26 +310,33 @@ void Catalog::add_columns(std::vector<Table>& tables, const std::string& oids) {
 }
 
 ColumnType Catalog::type_of(Oid type, std::int32_t modifier) {
-  constexpr Oid kJsonb = 3802;
-  if (type == kJsonb) return {.scalar = Type{Kind::kJson}, .expansion = 8};
-  if (const auto own = compact_type(type, modifier)) return {.scalar = *own, .expansion = 1};
+  if (type == kNumeric && modifier < 0) {
+    return {.scalar = type_for_digits(0, 0), .notation = Notation::kFree};
+  }
+  if (const auto own = built_in_type(type, modifier)) return {.scalar = *own};
   const std::pair key(type, modifier);
   if (!types_.contains(key)) types_.emplace(key, look_up(type, modifier));
   return types_.at(key);
 }
 
 ColumnType Catalog::look_up(Oid type, std::int32_t modifier) {
+  if (type == kMoney) {
+    // It is 64 bits of the smallest unit of the database's lc_monetary.
+    const int scale = number_at<int>(session_.execute("SELECT scale('0'::money::numeric)"), 0, 0);
+    return {.scalar = Type::decimal(19, scale), .notation = Notation::kMoney};
+  }
   const Result found = session_.execute(kDescribeType, {std::to_string(type)});
   if (found.rows() == 0) return {};
   if (const Oid base = oid_at(found, 0, 0); base != 0) {
     return type_of(base, number_at<std::int32_t>(found, 0, 1));
   }
   if (const Oid element = oid_at(found, 0, 2); element != 0) {
-    const ColumnType inner = type_of(element, modifier);
-    return {.scalar = inner.is_array ? Type{Kind::kString} : inner.scalar, .is_array = true};
+    ColumnType inner = type_of(element, modifier);
+    if (inner.is_array) inner = {};
+    inner.is_array = true;
+    return inner;
   }
-  const bool is_enum = flag_at(found, 0, 3);
-  return is_enum ? ColumnType{.expansion = 1} : ColumnType();
+  return {};
 }
 
 }  // namespace skippr::postgres::source

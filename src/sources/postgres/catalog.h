@@ -19,14 +19,26 @@ inline bool flag_at(const Result& result, int row, int column) {
   return result.text(row, column) == "t";
 }
 
+/// How a decimal's text is read.
+enum class Notation : std::uint8_t {
+  kPlain,
+  kMoney,  ///< With a currency's sign and separators.
+  kFree,   ///< With any precision and scale. Its type is only where to begin.
+};
+
 /// How a Postgres type is loaded.
 struct ColumnType {
   /// For an array, its element's.
   Type scalar{Kind::kString};
   bool is_array = false;
-  /// The most bytes that the server stores for each byte of a value's text.
-  std::uint8_t expansion = 32;
+  Notation notation = Notation::kPlain;
+
+  bool operator==(const ColumnType&) const = default;
 };
+
+/// The type for numbers with these many digits before and after the point: a decimal with room for
+/// larger ones, or text if none holds them.
+Type type_for_digits(int whole, int scale);
 
 struct Column {
   std::string name;
@@ -53,6 +65,11 @@ struct TableName {
   std::string sql() const;
 };
 
+struct ListedTable : TableName {
+  /// False for views, partitions, the tables of extensions, and Skippr's own.
+  bool is_ordinary = false;
+};
+
 /// A table, or a partition of it at any depth.
 struct Part {
   Oid oid = 0;
@@ -68,17 +85,30 @@ struct Table : TableName {
   /// pg_class.relreplident. For a partitioned table, the least that all its parts offer.
   char identity = 'd';
   bool is_logged = true;
+  /// Some partition is unlogged or foreign, so its changes are in no log.
+  bool has_unlogged_part = false;
+  /// Other tables inherit from it, and SELECT shows their rows with its own.
+  bool has_heirs = false;
   bool is_readable = true;
+  /// Row security would hide rows from the user.
+  bool is_filtered = false;
   /// A deferrable key can have two rows for a moment, so changes cannot be applied by it.
   bool key_is_deferrable = false;
-  /// Values may be toasted even in rows whose changes look small.
-  bool toasts_small_rows = false;
+  /// Changes with whatever can alter values but not their columns: the enums and composite types
+  /// that they use, and which generated columns are left out.
+  std::string dependencies;
   /// The table itself comes first.
   std::vector<Part> parts;
   std::vector<Column> columns;
 };
 
 std::vector<Oid> part_oids(const Table& table);
+
+/// What follows FROM to read the table's rows. It takes in no heirs but those that are known.
+std::string own_rows(const Table& table);
+
+/// The columns by which the server names a changed row, if they are a key.
+std::vector<std::string> natural_key(const Table& table);
 
 /// As a value of the type oid[].
 std::string oid_array(const std::vector<Oid>& oids);
@@ -91,9 +121,8 @@ class Catalog {
   /// `session` must outlive the catalog.
   explicit Catalog(Connection& session) : session_(session) {}
 
-  /// The tables and views that `labels` name, or kConfig. With no labels, every table but
-  /// partitions, those of the system or of extensions, and Skippr's own.
-  std::vector<Oid> select(const std::vector<std::string>& labels);
+  /// Every table and view outside the system's schemas.
+  std::vector<ListedTable> list();
 
   /// In order of name, without those that no longer exist. The session must be in a transaction
   /// with one snapshot.
@@ -108,6 +137,9 @@ class Catalog {
   /// An SQL condition that only the rows of these parts meet.
   std::string condition_for(const std::vector<Oid>& parts);
 
+  /// Gives the columns with Notation::kFree the types that their values need. It reads the table.
+  void measure_numbers(Table& table);
+
   /// A domain is loaded as its base type, and a type that has no like as text.
   ColumnType type_of(Oid type, std::int32_t modifier);
 
@@ -115,6 +147,8 @@ class Catalog {
   ColumnType look_up(Oid type, std::int32_t modifier);
   void add_parts(std::vector<Table>& tables, const std::string& oids);
   void add_columns(std::vector<Table>& tables, const std::string& oids);
+
+  void add_dependencies(std::vector<Table>& tables, const std::string& oids);
 
   Connection& session_;
   std::map<std::pair<Oid, std::int32_t>, ColumnType> types_;

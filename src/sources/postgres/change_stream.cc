@@ -31,13 +31,13 @@ constexpr milliseconds kStatusInterval{1000};
 
 }  // namespace
 
-ChangeStream::ChangeStream(StreamContext context, Router router, Lsn from)
-    : context_(context),
-      router_(std::move(router)),
-      session_(open_session(context.settings, Protocol::kReplication)),
+ChangeStream::ChangeStream(const Settings& settings, Router router, Settle settle, Lsn from)
+    : router_(std::move(router)),
+      settle_(std::move(settle)),
+      session_(open_session(settings, Protocol::kReplication)),
       received_(from),
       settled_(from) {
-  start_replication(*session_, context_.settings, from);
+  start_replication(*session_, settings, from);
 }
 
 Flow ChangeStream::pump(milliseconds patience, Lsn end) {
@@ -79,7 +79,7 @@ void ChangeStream::take(std::string_view bytes, Lsn end) {
   Message message = parse_message(bytes);
   held_bytes_ += bytes.size();
   if (auto* change = std::get_if<Change>(&message)) {
-    if (TableChanges* table = changes_to(change->table)) table->apply(*change, bytes, next_order());
+    if (TableWriter* table = changes_to(change->table)) table->apply(*change, next_order());
   } else if (const auto* begin = std::get_if<Begin>(&message)) {
     in_transaction_ = begin->commit < end;
     if (!in_transaction_) received_ = std::max(received_, end);
@@ -95,19 +95,18 @@ void ChangeStream::take(std::string_view bytes, Lsn end) {
     take(*relation);
   } else if (const auto* truncate = std::get_if<Truncate>(&message)) {
     for (const Oid oid : truncate->tables) {
-      if (TableChanges* table = changes_to(oid)) table->truncate(next_order());
+      if (TableWriter* table = changes_to(oid)) table->truncate(next_order());
     }
   }
 }
 
 void ChangeStream::take(const Relation& relation) {
-  std::unique_ptr<TableChanges>& table = tables_[relation.table];
+  std::unique_ptr<TableWriter>& table = tables_[relation.table];
   if (table) table->flush();
-  const Route* route = router_(relation.table);
-  table = route != nullptr ? std::make_unique<TableChanges>(*route, relation, context_) : nullptr;
+  table = router_(relation);
 }
 
-TableChanges* ChangeStream::changes_to(Oid table) {
+TableWriter* ChangeStream::changes_to(Oid table) {
   const auto found = tables_.find(table);
   if (found == tables_.end() || !in_transaction_) {
     throw Error(ErrorKind::kSource,
@@ -131,15 +130,15 @@ void ChangeStream::settle(bool even_if_idle) {
   const Clock::time_point now = Clock::now();
   const bool is_due = has_rows_ || even_if_idle || now - last_settle_ >= kIdleAdvanceInterval;
   if (!is_due || received_ == settled_) return;
-  context_.intake.settle({{kLsnPosition, format_lsn(received_)}});
+  settle_(received_);
   settled_ = received_;
   has_rows_ = false;
   last_settle_ = now;
 }
 
-void ChangeStream::confirm() {
-  if (is_settled()) context_.recent.trim();
-  if (std::exchange(confirmed_, settled_) != settled_) owes_reply_ = true;
+void ChangeStream::confirm(Lsn at_most) {
+  const Lsn durable = std::min(settled_, at_most);
+  if (std::exchange(confirmed_, durable) != durable) owes_reply_ = true;
   keep_alive();
 }
 

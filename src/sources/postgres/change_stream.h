@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "connector/stream_source.h"
-#include "sources/postgres/table_changes.h"
+#include "sources/postgres/table_writer.h"
 
 namespace skippr::postgres::source {
 
@@ -20,17 +20,19 @@ inline constexpr Lsn kEndless = std::numeric_limits<Lsn>::max();
 /// Reads a slot. It gathers many transactions into a batch, and settles only between two.
 class ChangeStream {
  public:
-  /// Gives a table's route, or null to pass over its changes.
-  using Router = std::function<const Route*(Oid)>;
+  /// Gives a writer for a table's changes under this definition, or null to pass over them.
+  using Router = std::function<std::unique_ptr<TableWriter>(const Relation&)>;
+  /// Settles what has been written, which is all that committed before the given place.
+  using Settle = std::function<void(Lsn)>;
 
-  ChangeStream(StreamContext context, Router router, Lsn from);
+  ChangeStream(const Settings& settings, Router router, Settle settle, Lsn from);
 
   /// As Subscription::pump(). It ends when it has settled all that committed before `end`, and is
   /// of no more use then.
   Flow pump(std::chrono::milliseconds patience, Lsn end);
 
-  /// Tells the server that what is settled is durable.
-  void confirm();
+  /// Tells the server that what is settled is durable, and no longer needed up to `at_most`.
+  void confirm(Lsn at_most);
 
   /// Ends the stream, once the server has heard all that it was told.
   void close();
@@ -41,8 +43,6 @@ class ChangeStream {
   /// Whether nothing is tentative or held.
   bool is_settled() const { return !in_transaction_ && !has_rows_; }
 
-  Lsn settled() const { return settled_; }
-
   /// No change before this is still to be settled.
   Lsn reached() const { return is_settled() ? received_ : settled_; }
 
@@ -52,16 +52,16 @@ class ChangeStream {
   std::string_view receive(std::chrono::milliseconds patience, bool has_end);
   void take(std::string_view bytes, Lsn end);
   void take(const Relation& relation);
-  TableChanges* changes_to(Oid table);
+  TableWriter* changes_to(Oid table);
   Order next_order();
   void flush();
   void settle(bool even_if_idle);
 
-  StreamContext context_;
   Router router_;
+  Settle settle_;
   std::unique_ptr<Connection> session_;
   /// Null for the tables that are passed over.
-  std::map<Oid, std::unique_ptr<TableChanges>> tables_;
+  std::map<Oid, std::unique_ptr<TableWriter>> tables_;
 
   bool in_transaction_ = false;
   Order order_;

@@ -1,13 +1,16 @@
 #include "sources/postgres/column_builder.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include <arrow/array/data.h>
+#include <arrow/compute/cast.h>
 #include <arrow/extension/json.h>
 #include <arrow/type.h>
 
 #include "decode/values/dates.h"
 #include "decode/values/numbers.h"
+#include "io/arrow_status.h"
 #include "schema/arrow_schema.h"
 
 namespace skippr::postgres::source {
@@ -30,6 +33,20 @@ bool append_decimal(std::string_view text, Type type, ColumnBuffer& buffer) {
   return true;
 }
 
+/// Whatever the locale, all of the amount's digits are there, and a loss has a minus or brackets.
+void append_money(std::string_view text, ColumnBuffer& buffer) {
+  Int128 units = 0;
+  for (const char each : text) {
+    if (is_digit(each)) units = (units * 10) + (each - '0');
+  }
+  buffer.append(text.find_first_of("-(") == std::string_view::npos ? units : -units);
+}
+
+/// Free numbers wait as text until their scale is known.
+Kind buffered_kind(ColumnType type) {
+  return type.notation == Notation::kFree ? Kind::kString : type.scalar.kind;
+}
+
 /// Only the years 1 to 9999 fit, since many readers of a lake go no further.
 template <typename Count>
 bool append_moment(std::string_view text, Kind kind, ColumnBuffer& buffer) {
@@ -43,8 +60,9 @@ bool append_moment(std::string_view text, Kind kind, ColumnBuffer& buffer) {
 
 ColumnBuilder::ColumnBuilder(ColumnType type)
     : type_(type),
-      values_(type.is_array ? Kind::kList : type.scalar.kind),
-      elements_(type.scalar.kind) {}
+      scale_(type.scalar.scale),
+      values_(type.is_array ? Kind::kList : buffered_kind(type)),
+      elements_(buffered_kind(type)) {}
 
 bool ColumnBuilder::append(const Cell& cell) {
   const std::int64_t row = values_.length();
@@ -68,7 +86,11 @@ bool ColumnBuilder::append_scalar(std::string_view text, ColumnBuffer& buffer) {
     case Kind::kLong: return append_number<std::int64_t>(text, buffer);
     case Kind::kFloat: return append_number<float>(text, buffer);
     case Kind::kDouble: return append_number<double>(text, buffer);
-    case Kind::kDecimal: return append_decimal(text, type_.scalar, buffer);
+    case Kind::kDecimal:
+      if (type_.notation == Notation::kPlain) return append_decimal(text, type_.scalar, buffer);
+      if (type_.notation == Notation::kFree) return append_free_number(text, buffer);
+      append_money(text, buffer);
+      return true;
     case Kind::kDate: return append_moment<std::int32_t>(text, kind, buffer);
     case Kind::kTimestamp:
     case Kind::kTimestampTz: return append_moment<std::int64_t>(text, kind, buffer);
@@ -81,6 +103,17 @@ bool ColumnBuilder::append_scalar(std::string_view text, ColumnBuffer& buffer) {
       return true;
     default: buffer.append_bytes(text); return true;
   }
+}
+
+bool ColumnBuilder::append_free_number(std::string_view text, ColumnBuffer& buffer) {
+  const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
+  if (digits.empty() || digits.find_first_not_of(".0123456789") != std::string_view::npos)
+    return false;
+  const std::size_t point = std::min(digits.find('.'), digits.size());
+  whole_ = std::max(whole_, static_cast<int>(point));
+  scale_ = std::max(scale_, static_cast<int>(digits.size() - point) - 1);
+  buffer.append_bytes(text);
+  return true;
 }
 
 bool ColumnBuilder::append_array(std::string_view text) {
@@ -97,10 +130,16 @@ bool ColumnBuilder::append_array(std::string_view text) {
   return true;
 }
 
-void ColumnBuilder::truncate(std::int64_t length) {
-  values_.truncate(length);
-  misfits_.truncate(length);
-  if (type_.is_array) elements_.truncate(values_.end_offset());
+std::shared_ptr<arrow::ArrayData> ColumnBuilder::finish_scalars(ColumnBuffer& buffer) const {
+  if (type_.notation != Notation::kFree) {
+    return buffer.finish(type_.scalar.kind == Kind::kJson ? arrow::extension::json()
+                                                          : arrow_type(type_.scalar));
+  }
+  const int whole = std::max(whole_, type_.scalar.precision - type_.scalar.scale);
+  Type type = type_for_digits(whole, scale_);
+  if (type.kind != Kind::kDecimal) type = type_for_digits(whole_, scale_);
+  return check(arrow::compute::Cast(buffer.finish(arrow::utf8()), arrow_type(type)), "read numbers")
+      .array();
 }
 
 ColumnBuilder::Arrays ColumnBuilder::finish() {
@@ -109,10 +148,12 @@ ColumnBuilder::Arrays ColumnBuilder::finish() {
     misfits_.pad_to(values_.length());
     arrays.misfits = misfits_.finish(arrow::utf8());
   }
-  const auto scalar =
-      type_.scalar.kind == Kind::kJson ? arrow::extension::json() : arrow_type(type_.scalar);
-  arrays.values = values_.finish(type_.is_array ? arrow::list(scalar) : scalar);
-  if (type_.is_array) arrays.values->child_data = {elements_.finish(scalar)};
+  arrays.values = finish_scalars(type_.is_array ? elements_ : values_);
+  if (type_.is_array) {
+    const auto elements = arrays.values;
+    arrays.values = values_.finish(arrow::list(elements->type));
+    arrays.values->child_data = {elements};
+  }
   return arrays;
 }
 

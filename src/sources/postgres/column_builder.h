@@ -19,9 +19,6 @@ class ColumnBuilder {
   /// False for a misfit.
   bool append(const Cell& cell);
 
-  /// Drops the rows from `length` on.
-  void truncate(std::int64_t length);
-
   struct Arrays {
     std::shared_ptr<arrow::ArrayData> values;
     /// Null if there were none.
@@ -33,9 +30,14 @@ class ColumnBuilder {
 
  private:
   bool append_scalar(std::string_view text, ColumnBuffer& buffer);
+  bool append_free_number(std::string_view text, ColumnBuffer& buffer);
   bool append_array(std::string_view text);
+  std::shared_ptr<arrow::ArrayData> finish_scalars(ColumnBuffer& buffer) const;
 
   ColumnType type_;
+  /// With Notation::kFree, the most digits so far before and after the point.
+  int whole_ = 0;
+  int scale_;
   ColumnBuffer values_;
   ColumnBuffer elements_;
   ColumnBuffer misfits_{Kind::kString};

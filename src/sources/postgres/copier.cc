@@ -15,7 +15,8 @@ constexpr std::size_t kTurnBytes = 4 << 20;
 std::string copy_statement(const CopyJob& job) {
   const Table& table = job.route.table;
   std::vector<std::string> names;
-  bool is_plain = table.kind == 'r' && job.clauses.empty() && !table.columns.empty();
+  bool is_plain =
+      table.kind == 'r' && !table.has_heirs && job.clauses.empty() && !table.columns.empty();
   for (const Column& column : table.columns) {
     names.push_back(quote_identifier(column.name));
     is_plain &= column.generated == 0;
@@ -26,11 +27,15 @@ std::string copy_statement(const CopyJob& job) {
                      own_rows(table), job.clauses);
 }
 
-}  // namespace
-
-std::string own_rows(const Table& table) {
-  return (table.kind == 'p' ? "" : "ONLY ") + table.sql();
+/// Runs `action`, whose refusal by the server is the fault of this table alone.
+void on_behalf_of(const Route& route, const auto& action) try {
+  action();
+} catch (const Refusal& refusal) {
+  if (refusal.kind() == ErrorKind::kRetryable) throw;
+  throw StreamError(route.origin.stream, refusal.at(route.table.label()));
 }
+
+}  // namespace
 
 Copier::Copier(const Settings& settings, Intake& intake, const std::string& exported, Lsn point)
     : intake_(intake), point_(point), session_(open_session(settings)), catalog_(*session_) {
@@ -39,12 +44,18 @@ Copier::Copier(const Settings& settings, Intake& intake, const std::string& expo
   if (!exported.empty()) session_->execute("SET TRANSACTION SNAPSHOT " + quote_literal(exported));
 }
 
+void Copier::measure_numbers(Route& route) {
+  on_behalf_of(route, [&] { catalog_.measure_numbers(route.table); });
+}
+
 /// A table that is rewritten after the moment looks empty from it. LOCK TABLE would refuse some of
 /// the things that can be read.
 void Copier::lock_tables() {
   for (const CopyJob& job : jobs_) {
     const Table& table = job.route.table;
-    session_->execute(fmt::format("SELECT FROM {} LIMIT 0", own_rows(table)));
+    on_behalf_of(job.route, [&] {
+      session_->execute(fmt::format("SELECT FROM {} LIMIT 0", own_rows(table)));
+    });
     const Result same = session_->execute(
         "SELECT $2::regclass::oid = $1::oid AND "
         "       bool_and(relfilenode = coalesce(pg_relation_filenode(oid), 0)) FROM pg_class "
@@ -59,19 +70,25 @@ void Copier::lock_tables() {
 }
 
 void Copier::start(const CopyJob& job) {
-  Route route = job.route;
-  // A merge needs marks only for deletes. Without them, a lake can adopt the segments as they are.
-  if (route.marks == Marks::kMutation) route.marks = Marks::kNone;
+  const Route& route = job.route;
+  const bool renews = job.replaces && !route.is_log && job.columns == Columns::kRenewed;
+  if (renews) intake_.replace(route.origin.stream, Columns::kRenewed);
   writer_.emplace(route, route.table.columns, intake_);
   // The columns come first, so that even an empty table has them.
   writer_->hand_over();
-  if (job.replaces) writer_->truncate({point_, Order::kBeforeCopy});
+  if (job.replaces && !renews) writer_->truncate({point_, Order::kBeforeCopy});
   session_->execute(copy_statement(job));
 }
 
 bool Copier::copy_some() {
   if (!has_locks_) lock_tables();
   if (jobs_.empty()) return true;
+  on_behalf_of(jobs_.front().route, [&] { copy_rows(); });
+  if (!writer_) jobs_.pop_front();
+  return jobs_.empty();
+}
+
+void Copier::copy_rows() {
   if (!writer_) start(jobs_.front());
   const bool has_columns = !jobs_.front().route.table.columns.empty();
   std::string scratch;
@@ -79,16 +96,14 @@ bool Copier::copy_some() {
   for (std::size_t bytes = 0; bytes < kTurnBytes;) {
     const auto line = session_->receive();
     if (!line) {
-      writer_->hand_over();
+      writer_->flush();
       writer_.reset();
-      jobs_.pop_front();
-      break;
+      return;
     }
     if (has_columns) split_copy_line(*line, scratch, row);
-    writer_->write(row, mutation::kSnapshot, {point_, Order::kCopy});
+    writer_->copy(row, {point_, Order::kCopy});
     bytes += line->size();
   }
-  return jobs_.empty();
 }
 
 }  // namespace skippr::postgres::source

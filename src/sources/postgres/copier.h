@@ -15,12 +15,15 @@ struct CopyJob {
   std::string clauses;
   /// The copy takes the place of the rows that were loaded before.
   bool replaces = false;
+  /// What becomes of the table's columns if so.
+  Columns columns = Columns::kKept;
 };
 
 /// The clauses of a copy for `discover`.
 inline constexpr const char* kSampleClauses = "LIMIT 100";
 
-/// Streams tables into the intake, all as they were at one moment. It settles nothing.
+/// Streams tables into the intake, all as they were at one moment. It settles nothing. A table
+/// that the server refuses to give throws StreamError.
 class Copier {
  public:
   /// The moment is now, or that of an `exported` snapshot, which is at `point` in the log.
@@ -31,6 +34,9 @@ class Copier {
 
   Lsn point() const { return point_; }
 
+  /// Gives its numbers with no precision the types that they need at that moment.
+  void measure_numbers(Route& route);
+
   void queue(CopyJob job) { jobs_.push_back(std::move(job)); }
 
   /// Copies a few megabytes. True once all that was queued is handed over.
@@ -39,6 +45,7 @@ class Copier {
  private:
   void lock_tables();
   void start(const CopyJob& job);
+  void copy_rows();
 
   Intake& intake_;
   Lsn point_;
@@ -49,8 +56,5 @@ class Copier {
   /// Set while the first job is under way.
   std::optional<TableWriter> writer_;
 };
-
-/// What follows FROM to read the rows that are the table's own, without those of its heirs.
-std::string own_rows(const Table& table);
 
 }  // namespace skippr::postgres::source

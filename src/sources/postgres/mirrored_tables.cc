@@ -1,6 +1,7 @@
 #include "sources/postgres/mirrored_tables.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -50,16 +51,21 @@ Shortfall compare_partitions(const std::string& before, const Route& route) {
 
 MirroredTables::MirroredTables(const std::string& text) {
   for (const std::string& line : split(text, '\n')) {
-    const std::vector<std::string> words = split(line, ' ');
-    if (words.size() == 6) entries_[words[0]] = {words[1], words[2], words[3], words[4], words[5]};
+    std::vector<std::string> words = split(line, ' ');
+    if (words.size() < 6) continue;
+    words.resize(8);
+    Entry& entry =
+        entries_[words[0]] = {words[1], words[2], words[3], words[4], words[5], words[6]};
+    if (!words[7].empty()) entry.held_at = parse_lsn(words[7]);
   }
 }
 
 std::string MirroredTables::to_text() const {
   std::string text;
   for (const auto& [stream, entry] : entries_) {
-    text += fmt::format("{} {} {} {} {} {}\n", stream, entry.identity, entry.key_types,
-                        entry.columns, entry.alterations, entry.parts);
+    text += fmt::format("{} {} {} {} {} {} {} {}\n", stream, entry.identity, entry.key_types,
+                        entry.columns, entry.alterations, entry.parts, entry.dependencies,
+                        entry.held_at.transform(format_lsn).value_or(""));
   }
   return text;
 }
@@ -73,6 +79,7 @@ MirroredTables::Entry MirroredTables::entry_of(const Route& route, const Publica
     alterations.update(column.altered_by + ';');
   }
   entry.alterations = std::to_string(alterations.digest());
+  entry.dependencies = std::to_string(Checksum::of(route.table.dependencies));
   for (const Part& part : route.table.parts) entry.parts += spell(part);
   return entry;
 }
@@ -82,36 +89,58 @@ bool MirroredTables::follows(const Route& route, const Publication& publication)
          entries_.at(route.origin.stream).identity == identity_of(route.table, publication);
 }
 
-Shortfall MirroredTables::shortfall(const Route& route, const Publication& publication,
-                                    Catalog& catalog) const {
-  if (!follows(route, publication)) return {.is_whole = true};
+bool MirroredTables::has_migrated(const Route& route, Catalog& catalog) const {
   const Entry& before = entries_.at(route.origin.stream);
-  const Entry now = entry_of(route, publication);
-  if (!now.columns.starts_with(before.columns)) return {.is_whole = true};
+  const Entry now = entry_of(route, {});
+  if (!now.columns.starts_with(before.columns)) return true;
+  if (!before.dependencies.empty() && now.dependencies != before.dependencies) return true;
   const Table& table = route.table;
   for (const Column& added :
        std::span(table.columns).subspan(std::ranges::count(before.columns, ';'))) {
-    if (catalog.was_filled(table, added)) return {.is_whole = true};
+    if (added.generated != 0 || catalog.was_filled(table, added)) return true;
   }
-  if (now.parts == before.parts) return {};
-  if (table.kind == 'p') return compare_partitions(before.parts, route);
   // TRUNCATE and VACUUM FULL make a new file too, but they alter no column.
-  return {.is_whole = now.alterations != before.alterations};
+  const bool is_rewritten = std::ranges::any_of(
+      split(before.parts, ';'), [&](const auto& part) { return !now.parts.contains(part); });
+  return is_rewritten && now.alterations != before.alterations;
 }
 
-void MirroredTables::require_same_keys(std::span<const Route> routes) const {
-  for (const Route& route : routes) {
-    if (!knows(route) || entries_.at(route.origin.stream).key_types == key_types_of(route))
-      continue;
-    throw Error(ErrorKind::kSource,
-                fmt::format("the key of {} has changed its type, which {} cannot follow",
-                            route.table.label(), route.origin.stream),
-                "Copy the tables again with `sync --full-refresh`.");
-  }
+bool MirroredTables::has_new_columns(const Route& route) const {
+  return knows(route) && entries_.at(route.origin.stream).columns != entry_of(route, {}).columns;
+}
+
+Shortfall MirroredTables::shortfall(const Route& route, const Publication& publication,
+                                    Catalog& catalog) const {
+  if (route.treatment.needs_renewal || !follows(route, publication) || has_migrated(route, catalog))
+    return {.is_whole = true};
+  if (route.table.kind != 'p') return {};
+  return compare_partitions(entries_.at(route.origin.stream).parts, route);
 }
 
 void MirroredTables::record(const Route& route, const Publication& publication) {
+  const std::optional<Lsn> place = held_at(route);
   entries_[route.origin.stream] = entry_of(route, publication);
+  hold(route, place);
+}
+
+void MirroredTables::invalidate(const Route& route) { entries_[route.origin.stream] = {}; }
+
+bool MirroredTables::was_log(const Route& route) const {
+  return entries_.at(route.origin.stream).key_types.empty();
+}
+
+std::optional<Lsn> MirroredTables::held_at(const Route& route) const {
+  return knows(route) ? entries_.at(route.origin.stream).held_at : std::nullopt;
+}
+
+void MirroredTables::hold(const Route& route, std::optional<Lsn> place) {
+  entries_.at(route.origin.stream).held_at = place;
+}
+
+Lsn MirroredTables::earliest_hold(Lsn otherwise) const {
+  for (const Entry& entry : entries_ | std::views::values)
+    otherwise = std::min(otherwise, entry.held_at.value_or(otherwise));
+  return otherwise;
 }
 
 void MirroredTables::keep_only(std::span<const Route> routes) {

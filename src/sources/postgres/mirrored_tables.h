@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,19 +29,34 @@ class MirroredTables {
 
   std::string to_text() const;
 
-  /// Whether the stream has had a copy of any table.
+  /// Whether the stream has had a table before.
   bool knows(const Route& route) const { return entries_.contains(route.origin.stream); }
 
   /// Whether it was of this table, with every change since.
   bool follows(const Route& route, const Publication& publication) const;
 
+  /// Whether a migration has changed its columns, or values in them, beyond adding null ones.
   /// `catalog` must be the one that described the route's table.
+  bool has_migrated(const Route& route, Catalog& catalog) const;
+
+  bool has_new_columns(const Route& route) const;
+
   Shortfall shortfall(const Route& route, const Publication& publication, Catalog& catalog) const;
 
-  /// Throws kSource if a merge key has another type by now, which its column cannot follow.
-  void require_same_keys(std::span<const Route> routes) const;
+  void record(const Route& route, const Publication& publication = {});
 
-  void record(const Route& route, const Publication& publication);
+  /// Notes that changes to it are passed over, so that only a new copy will do.
+  void invalidate(const Route& route);
+
+  // No copy makes up for the changes that a log has missed. So one that stops is *held*: it keeps a
+  // place of its own in the server's log, and goes on from there.
+
+  bool was_log(const Route& route) const;
+  std::optional<Lsn> held_at(const Route& route) const;
+  /// Nothing releases it.
+  void hold(const Route& route, std::optional<Lsn> place);
+  /// The earliest place of any, or `otherwise` if that is earlier.
+  Lsn earliest_hold(Lsn otherwise) const;
 
   void forget(const std::string& stream) { entries_.erase(stream); }
 
@@ -55,6 +71,9 @@ class MirroredTables {
     std::string columns;
     std::string alterations;
     std::string parts;
+    /// Empty if it is not known.
+    std::string dependencies;
+    std::optional<Lsn> held_at;
   };
 
   static Entry entry_of(const Route& route, const Publication& publication);

@@ -8,7 +8,6 @@
 #include <fmt/ranges.h>
 
 #include "schema/names.h"
-#include "sources/postgres/copier.h"
 
 namespace skippr::postgres::source {
 namespace {
@@ -110,7 +109,7 @@ void publish(Publication& publication, std::span<const Route> routes, Connection
     return;
   }
   std::vector<std::string> tables;
-  for (const Route& route : routes) tables.push_back(own_rows(route.table));
+  for (const Route& route : routes) tables.push_back("ONLY " + route.table.sql());
   const std::string name = quote_identifier(settings.publication);
   if (publication.oid != 0) {
     session.execute(

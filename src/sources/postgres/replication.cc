@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <exception>
 #include <map>
 #include <optional>
 #include <set>
@@ -12,6 +13,7 @@
 
 #include "sources/postgres/change_stream.h"
 #include "sources/postgres/copier.h"
+#include "sources/postgres/relation.h"
 #include "sources/postgres/survey.h"
 
 namespace skippr::postgres::source {
@@ -26,6 +28,14 @@ constexpr const char* kEndOfLog = R"(
   SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
               ELSE pg_current_wal_flush_lsn() END)";
 
+/// Thrown where the stream tells of a table in a way that the last reading of the catalog does not
+/// explain. Its changes cannot be taken until the catalog has been read again.
+struct UnexpectedRelation : std::exception {
+  explicit UnexpectedRelation(Relation found) : relation(std::move(found)) {}
+
+  Relation relation;
+};
+
 class Replication final : public Subscription {
  public:
   Replication(const Settings& settings, Intake& intake, bool once)
@@ -36,7 +46,9 @@ class Replication final : public Subscription {
         admission_(settings, catalog_, intake),
         state_(survey_source(settings, *session_, admission_, intake)),
         end_(once ? state_.now : kEndless) {
-    publish(state_.publication, state_.routes, *session_, settings_);
+    // Earlier releases kept no definitions where they made no copies.
+    if (state_.position && !copies() && !intake.position(kTablesPosition)) record_published();
+    publish_tables();
     if (state_.position) {
       plan_copies();
     } else {
@@ -45,28 +57,21 @@ class Replication final : public Subscription {
   }
 
   Flow pump(std::chrono::milliseconds patience) override {
-    if (copier_ && !stream_ && *state_.position >= copier_->point()) {
+    if (!stream_) late_ = find_late_route();
+    if (copier_ && !stream_ && !late_ && *state_.position >= copier_->point()) {
       if (copier_->copy_some()) finish_copies();
       return Flow::kMore;
     }
-    if (!stream_) open_stream();
-    const Flow flow = stream_->pump(patience, copier_ ? copier_->point() : end_);
-    state_.position = stream_->settled();
-    if (copier_ && flow == Flow::kEnded) {
-      stream_.reset();
+    try {
+      return read_changes(patience);
+    } catch (const UnexpectedRelation& unexpected) {
+      explain(unexpected.relation);
       return Flow::kMore;
     }
-    has_ended_ = flow == Flow::kEnded;
-    if (end_ == kEndless && !copier_ && stream_->is_settled() &&
-        Clock::now() - last_review_ >= kReviewInterval) {
-      review();
-      plan_copies();
-    }
-    return flow;
   }
 
   void acknowledge() override {
-    if (stream_) stream_->confirm();
+    if (stream_) stream_->confirm(state_.mirrored.earliest_hold(*state_.position));
     if (has_ended_) stream_->close();
   }
 
@@ -75,30 +80,81 @@ class Replication final : public Subscription {
   }
 
   std::optional<Lag> lag() const override {
-    if (!stream_) return std::nullopt;
-    const Lsn behind = state_.now - std::min(state_.now, stream_->reached());
+    if (!state_.position) return std::nullopt;
+    const Lsn reached = stream_ ? stream_->reached() : *state_.position;
+    const Lsn behind = state_.now - std::min(state_.now, reached);
     return Lag{static_cast<std::int64_t>(behind), "bytes"};
   }
 
  private:
   bool copies() const { return settings_.mode == Mode::kSnapshotThenCdc; }
 
+  Flow read_changes(std::chrono::milliseconds patience) {
+    if (!stream_) open_stream();
+    const bool is_on_the_way = late_ || copier_;
+    const Flow flow = stream_->pump(patience, late_     ? *state_.position
+                                              : copier_ ? copier_->point()
+                                                        : end_);
+    if (is_on_the_way && flow == Flow::kEnded) {
+      stream_.reset();
+      return Flow::kMore;
+    }
+    has_ended_ = flow == Flow::kEnded;
+    if (end_ == kEndless && !is_on_the_way && stream_->is_settled() &&
+        Clock::now() - last_review_ >= kReviewInterval) {
+      review();
+      plan_copies();
+    }
+    return flow;
+  }
+
+  /// A log that was held, and must catch up with the others before they go on.
+  std::optional<Route> find_late_route() {
+    for (const Route& route : state_.routes) {
+      const std::optional<Lsn> place = state_.mirrored.held_at(route);
+      if (place && *place < *state_.position) return route;
+      if (place) settle_late(route, *place);
+    }
+    return std::nullopt;
+  }
+
+  void settle_late(const Route& route, Lsn reached) {
+    state_.mirrored.hold(route, reached < *state_.position ? std::optional(reached) : std::nullopt);
+    settle_tables();
+  }
+
+  void settle_changes(Lsn reached) {
+    if (late_) {
+      settle_late(*late_, reached);
+      return;
+    }
+    state_.position = reached;
+    intake_.settle({{kLsnPosition, format_lsn(reached)}});
+  }
+
+  void settle_tables() {
+    const std::string text = state_.mirrored.to_text();
+    if (text != intake_.position(kTablesPosition).value_or(""))
+      intake_.settle({{kTablesPosition, text}});
+  }
+
   /// The server passes silently over whatever another reader has confirmed since the survey.
   void open_stream() {
+    const Lsn from = late_ ? *state_.mirrored.held_at(*late_) : *state_.position;
     try {
-      stream_.emplace(
-          StreamContext{settings_, intake_, *session_, catalog_, recent_},
-          [this](Oid table) { return route_to(table); }, *state_.position);
+      stream_.emplace(settings_, std::bind_front(&Replication::writer_for, this),
+                      std::bind_front(&Replication::settle_changes, this), from);
     } catch (const Refusal&) {
-      require_no_gap(settings_, *session_, *state_.position);
+      require_no_gap(settings_, *session_, from);
       throw;
     }
-    require_no_gap(settings_, *session_, *state_.position);
+    require_no_gap(settings_, *session_, from);
   }
 
   /// A slot that someone else made is never dropped, only read from a later point.
   void start_over() {
     if (!state_.own_slot.empty()) drop_slot(*session_, state_.own_slot, settings_.stop);
+    for (const Route& route : state_.stopped) state_.mirrored.invalidate(route);
     const bool is_adopted = state_.slot && state_.own_slot != settings_.slot;
     if (is_adopted && !copies()) {
       state_.position = state_.slot->confirmed;
@@ -110,7 +166,9 @@ class Replication final : public Subscription {
       state_.position = start.lsn;
       if (copies()) queue_copies(state_.routes, start);
     }
-    if (!copies()) commit_state();
+    if (copies()) return;
+    record_published();
+    commit_state();
   }
 
   /// It comes before the slot does, so that no crash leaves one that is no one's.
@@ -123,8 +181,27 @@ class Replication final : public Subscription {
     intake_.commit();
   }
 
-  /// A new table often gets its key a moment later, so one that cannot be mirrored only waits.
+  void record_published() {
+    for (const Route& route : state_.routes) {
+      if (state_.publication.members.contains(route.table.oid))
+        state_.mirrored.record(route, state_.publication);
+    }
+  }
+
+  bool is_held(const Route& stopped) const {
+    return state_.mirrored.follows(stopped, state_.publication) && state_.mirrored.was_log(stopped);
+  }
+
+  void publish_tables() {
+    std::vector<Route> published = state_.routes;
+    std::ranges::copy_if(state_.stopped, std::back_inserter(published),
+                         std::bind_front(&Replication::is_held, this));
+    publish(state_.publication, published, *session_, settings_);
+  }
+
+  /// Reads the catalog again. Nothing may be tentative.
   void review() {
+    intake_.commit();
     last_review_ = Clock::now();
     state_.now = parse_lsn(session_->execute(kEndOfLog).text(0, 0));
     const Oid known_publication = state_.publication.oid;
@@ -134,54 +211,100 @@ class Replication final : public Subscription {
       throw Error(ErrorKind::kRetryable,
                   "the publication " + settings_.publication + " has been dropped");
     }
-    std::set<Oid> admitted;
-    for (const Route& route : state_.routes) admitted.insert(route.table.oid);
-    const auto is_new = [&](const Route& route) { return !admitted.contains(route.table.oid); };
-    const auto refuse = [&](const Route& route, const Error& refusal) {
-      if (!is_new(route)) throw Error(refusal);
-      if (refused_.insert(route.table.oid).second) {
-        settings_.log.warn("{}. {}", refusal.message(), refusal.hint());
-      }
-    };
-    state_.routes = admission_.admit(state_.publication, refuse, is_new);
-    state_.mirrored.require_same_keys(state_.routes);
-    publish(state_.publication, state_.routes, *session_, settings_);
+    auto [routes, stopped] = admission_.admit(state_.publication);
+    state_.routes = std::move(routes);
+    state_.stopped = std::move(stopped);
+    publish_tables();
   }
 
-  const Route* route_to(Oid table) {
-    const auto find = [&]() -> const Route* {
-      const auto found = std::ranges::find(state_.routes, table,
-                                           [](const Route& route) { return route.table.oid; });
-      return found == state_.routes.end() ? nullptr : &*found;
+  const Route* find_route(Oid table) const {
+    const auto found =
+        std::ranges::find(state_.routes, table, [](const Route& route) { return route.table.oid; });
+    return found == state_.routes.end() ? nullptr : &*found;
+  }
+
+  /// Whether a table that is not known yet may have changes that no copy will make up for.
+  bool may_be_new(Oid table) {
+    const auto has_it = [&](const Route& route) {
+      return std::ranges::contains(route.table.parts, table, &Part::oid);
     };
-    if (copies()) {
-      const Route* route = find();
-      const bool is_followed =
-          route != nullptr && state_.mirrored.follows(*route, state_.publication);
-      return is_followed ? route : nullptr;
+    return !copies() && !state_.publication.is_ours && settings_.tables.empty() &&
+           std::ranges::none_of(state_.routes, has_it) && sought_.insert(table).second;
+  }
+
+  std::unique_ptr<TableWriter> writer_for(const Relation& relation) {
+    const Route* route = find_route(relation.table);
+    if (late_ && relation.table != late_->table.oid) return nullptr;
+    if (route == nullptr && may_be_new(relation.table)) throw UnexpectedRelation(relation);
+    if (route == nullptr || !state_.mirrored.follows(*route, state_.publication)) return nullptr;
+    if (route->merges() && !agrees_with(relation, *route, catalog_))
+      throw UnexpectedRelation(relation);
+    return std::make_unique<TableWriter>(*route, columns_of(relation, catalog_), intake_);
+  }
+
+  /// Goes back to the last settled place. A migration may have been undone since, but not what it
+  /// did to rows.
+  void explain(const Relation& relation) {
+    intake_.discard();
+    stream_.reset();
+    copier_.reset();
+    copied_.clear();
+    review();
+    const Route* route = find_route(relation.table);
+    if (route != nullptr && route->merges() && state_.mirrored.knows(*route) &&
+        !agrees_with(relation, *route, catalog_)) {
+      state_.mirrored.invalidate(*route);
     }
-    // No copy will make up for a change to a new table, so it must be admitted at once.
-    if (find() == nullptr && settings_.tables.empty()) review();
-    return find();
+    plan_copies();
+  }
+
+  /// With `cdc_only`, a table's rows are copied only in place of changes that have been missed.
+  bool needs_copy(const Route& route) {
+    const MirroredTables& mirrored = state_.mirrored;
+    if (!copies() && !mirrored.knows(route)) {
+      return state_.publication.is_ours && settings_.tables.empty();
+    }
+    if (!copies() && route.is_log && mirrored.follows(route, state_.publication)) return false;
+    return !mirrored.shortfall(route, state_.publication, catalog_).is_none();
+  }
+
+  /// Notes what the tables that have stopped will lack.
+  void set_aside_stopped() {
+    MirroredTables& mirrored = state_.mirrored;
+    for (const Route& route : state_.stopped) {
+      const bool was_read = mirrored.follows(route, state_.publication) && !mirrored.held_at(route);
+      if (!is_held(route)) {
+        mirrored.invalidate(route);
+      } else if (was_read) {
+        mirrored.hold(route, state_.position);
+      }
+      if (was_read) stream_.reset();
+    }
   }
 
   void plan_copies() {
-    if (!copies()) return;
     MirroredTables& mirrored = state_.mirrored;
-    mirrored.keep_only(state_.routes);
+    std::vector<Route> all = state_.routes;
+    all.append_range(state_.stopped);
+    mirrored.keep_only(all);
+    set_aside_stopped();
     std::vector<Route> stale;
     for (const Route& route : state_.routes) {
-      if (mirrored.shortfall(route, state_.publication, catalog_).is_none()) {
-        mirrored.record(route, state_.publication);
-      } else {
+      if (mirrored.held_at(route)) stream_.reset();
+      if (needs_copy(route)) {
         stale.push_back(route);
+        // Until the copy, its changes may not fit its columns.
+        if (route.merges() && mirrored.shortfall(route, state_.publication, catalog_).is_whole)
+          mirrored.invalidate(route);
+        continue;
       }
+      if (route.merges() && mirrored.has_new_columns(route))
+        TableWriter(route, route.table.columns, intake_).hand_over();
+      mirrored.record(route, state_.publication);
     }
-    if (const std::string text = mirrored.to_text();
-        text != intake_.position(kTablesPosition).value_or("")) {
-      intake_.settle({{kTablesPosition, text}});
-    }
+    settle_tables();
     if (stale.empty()) return;
+    stream_.reset();
     const auto exporter = open_session(settings_, Protocol::kReplication);
     queue_copies(stale, create_temporary_slot(*exporter));
   }
@@ -203,7 +326,7 @@ class Replication final : public Subscription {
     }
   }
 
-  CopyJob job_for(const Route& route) {
+  CopyJob job_for(Route route) {
     Catalog& catalog = copier_->catalog();
     const Shortfall lacking = state_.mirrored.shortfall(route, state_.publication, catalog);
     if (!lacking.is_whole && !lacking.parts.empty()) {
@@ -214,8 +337,12 @@ class Replication final : public Subscription {
         route.table.kind == 'p'
             ? fmt::format("WHERE tableoid = ANY ('{}')", oid_array(part_oids(route.table)))
             : "";
-    return {route, clauses,
-            state_.mirrored.knows(route) || (route.merges() && route.treatment.can_replace)};
+    const bool replaces = route.is_log
+                              ? state_.mirrored.knows(route)
+                              : route.treatment.can_replace ||
+                                    std::ranges::contains(intake_.tables(), route.origin.stream);
+    copier_->measure_numbers(route);
+    return {route, clauses, replaces, Columns::kRenewed};
   }
 
   void finish_copies() {
@@ -224,8 +351,6 @@ class Replication final : public Subscription {
       state_.mirrored.record(route, state_.publication);
     }
     commit_state();
-    // What a copy brought is not among the recent values, and may contradict them.
-    recent_.clear();
   }
 
   void commit_state() {
@@ -245,10 +370,12 @@ class Replication final : public Subscription {
   Lsn end_;
   bool has_ended_ = false;
   Clock::time_point last_review_ = Clock::now();
-  std::set<Oid> refused_;
+  /// The unknown tables that the catalog has been searched for.
+  std::set<Oid> sought_;
 
-  RecentValues recent_;
   std::optional<ChangeStream> stream_;
+  /// Set while the stream reads for this table alone.
+  std::optional<Route> late_;
   /// Set from when a copy is planned until it is settled.
   std::optional<Copier> copier_;
   std::vector<Route> copied_;

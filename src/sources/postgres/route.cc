@@ -1,35 +1,12 @@
 #include "sources/postgres/route.h"
 
 #include <algorithm>
-#include <map>
-#include <utility>
 
 #include <fmt/format.h>
 
 #include "schema/names.h"
 
 namespace skippr::postgres::source {
-
-std::vector<Route> name_routes(std::vector<Table> tables, const Settings& settings) {
-  std::map<std::string, std::string> taken;
-  std::vector<Route> routes;
-  for (Table& table : tables) {
-    const std::string label = table.label();
-    const bool is_named = !settings.single_stream.empty();
-    const std::string stream = is_named ? settings.single_stream : table_name("postgres " + label);
-    if (const auto [holder, is_free] = taken.try_emplace(stream, label); !is_free) {
-      throw Error(
-          ErrorKind::kConfig,
-          fmt::format("{} and {} would both be loaded into {}", holder->second, label, stream),
-          is_named ? "Remove `namespace`, or name one table under `tables`."
-                   : "Leave one out of `tables`, and give it a pipeline of its own.");
-    }
-    Route& route = routes.emplace_back();
-    route.origin = {stream, fmt::format("postgres:{}.{}", table.schema, table.name)};
-    route.table = std::move(table);
-  }
-  return routes;
-}
 
 void declare(Route& route, const StreamShape& shape, Intake& intake) {
   route.treatment = intake.declare(route.origin.stream, shape);
@@ -44,6 +21,12 @@ void declare(Route& route, const StreamShape& shape, Intake& intake) {
 }
 
 std::optional<Error> check_readable(const Table& table) {
+  if (table.is_filtered) {
+    return Error(ErrorKind::kConfig,
+                 fmt::format("row security would hide rows of {} from the user", table.label()),
+                 "Run ALTER ROLE ... BYPASSRLS for `user`, or list the other tables under "
+                 "`tables`. To load only some rows, name a view that selects them.");
+  }
   if (table.is_readable) return std::nullopt;
   return Error(ErrorKind::kConfig, fmt::format("the user may not read {}", table.label()),
                fmt::format("Grant it SELECT on {} and USAGE on its schema, or list the other "

@@ -8,24 +8,52 @@
 
 #include "sources/postgres/copier.h"
 #include "sources/postgres/cursor.h"
+#include "sources/postgres/mirrored_tables.h"
+#include "sources/postgres/selection.h"
 
 namespace skippr::postgres::source {
 namespace {
+
+/// The tables' definitions, as MirroredTables spells them.
+constexpr const char* kCopiedPosition = "copied";
+
+bool is_replaced(const Route& route) {
+  return route.treatment.policy == WritePolicy::kReplaceTable;
+}
+
+/// A table that keeps every reading, or partitions of them, keeps its columns too.
+void renew(CopyJob& job) {
+  if (!job.route.treatment.can_replace || !job.route.is_mirror) return;
+  job.replaces = true;
+  job.columns = Columns::kRenewed;
+}
 
 class SnapshotSubscription final : public Subscription {
  public:
   SnapshotSubscription(const Settings& settings, Intake& intake) : intake_(intake) {
     const auto session = open_session(settings);
     Catalog catalog(*session);
+    MirroredTables copied(intake.position(kCopiedPosition).value_or(""));
     std::vector<CopyJob> jobs;
     for (Route& route : plan_snapshot(catalog, settings, intake)) {
       // A whole copy of a table that merges must also rid it of the rows that have gone.
       const bool replaces = route.merges() && route.treatment.can_replace;
-      jobs.push_back({std::move(route), "", replaces});
+      CopyJob& job = jobs.emplace_back(std::move(route), "", replaces);
+      if (is_replaced(job.route)) continue;
+      if (copied.knows(job.route) && copied.has_migrated(job.route, catalog)) renew(job);
+      copied.record(job.route);
     }
     positions_ = narrow_to_new_rows(jobs, *session, settings, intake);
     copier_.emplace(settings, intake);
-    for (CopyJob& job : jobs) copier_->queue(std::move(job));
+    for (CopyJob& job : jobs) {
+      if (is_replaced(job.route) || job.replaces) copier_->measure_numbers(job.route);
+      if (is_replaced(job.route)) {
+        if (!copied.knows(job.route) || copied.has_migrated(job.route, catalog)) renew(job);
+        copied.record(job.route);
+      }
+      copier_->queue(std::move(job));
+    }
+    positions_[kCopiedPosition] = copied.to_text();
   }
 
   Flow pump(std::chrono::milliseconds /*patience*/) override {
@@ -44,19 +72,33 @@ class SnapshotSubscription final : public Subscription {
 
 std::vector<Route> plan_snapshot(Catalog& catalog, const Settings& settings, Intake& intake) {
   std::vector<Route> routes =
-      name_routes(catalog.describe_now(catalog.select(settings.tables)), settings);
+      name_routes(catalog.describe_now(select_tables(catalog, settings, intake)), settings, intake);
   const auto is_incremental = [&](const Route& route) { return has_cursor(route.table, settings); };
   if (!settings.cursor_field.empty() && std::ranges::none_of(routes, is_incremental)) {
     throw Error(ErrorKind::kConfig,
                 fmt::format("no table has the cursor_field {}", settings.cursor_field),
                 "Spell the column as Postgres does.");
   }
+  if (routes.empty()) {
+    throw Error(ErrorKind::kConfig, "Postgres has no table to copy",
+                "Check `database`. Name tables outside the schema public under `tables`.");
+  }
+  std::erase_if(routes, [&](const Route& route) {
+    const auto refusal = check_readable(route.table);
+    if (refusal) intake.stop(route.origin.stream, *refusal);
+    return refusal || intake.is_stopped(route.origin.stream);
+  });
   for (Route& route : routes) {
-    if (const auto refusal = check_readable(route.table)) throw Error(*refusal);
-    StreamShape shape;
+    StreamShape shape{.is_mirror = true};
     shape.policy = is_incremental(route) ? WritePolicy::kMergeByKey : WritePolicy::kReplaceTable;
-    shape.primary_key = columns_where(route.table, &Column::in_primary_key);
+    // A key does not bind the tables that inherit it.
+    if (!route.table.has_heirs)
+      shape.primary_key = columns_where(route.table, &Column::in_primary_key);
     declare(route, shape, intake);
+    route.is_mirror = is_replaced(route) || route.merges() ||
+                      (is_incremental(route) && route.treatment.policy == WritePolicy::kAppend);
+    shape.is_mirror = route.is_mirror && route.treatment.can_replace;
+    if (!shape.is_mirror) declare(route, shape, intake);
   }
   return routes;
 }

@@ -89,14 +89,15 @@ Survey survey_source(const Settings& settings, Connection& session, Admission& a
     survey.mirrored = MirroredTables(intake.position(kTablesPosition).value_or(""));
   }
   check_slot(survey, settings, intake);
-  survey.routes = admission.admit(
-      survey.publication, [](const Route&, const Error& refusal) { throw Error(refusal); },
-      [&](const Route& route) { return !survey.mirrored.knows(route); });
-  survey.mirrored.require_same_keys(survey.routes);
-  if (survey.routes.empty()) {
+  auto [routes, stopped] = admission.admit(survey.publication);
+  if (routes.empty() && (stopped.empty() || !survey.position)) {
     throw Error(ErrorKind::kConfig, "Postgres has no table to replicate",
-                "Check `database`, and the publication if it is one of your own.");
+                stopped.empty() ? "Check `database`, and the publication if it is one of your own. "
+                                  "Name tables outside the schema public under `tables`."
+                                : "");
   }
+  survey.routes = std::move(routes);
+  survey.stopped = std::move(stopped);
   return survey;
 }
 

@@ -31,9 +31,11 @@ struct Survey {
   std::string own_slot;
   MirroredTables mirrored;
   std::vector<Route> routes;
+  /// See Admitted.
+  std::vector<Route> stopped;
 };
 
-/// Declares the tables. Throws unless all of them can be mirrored with no change missed. It changes
+/// Declares the tables. Throws if the slot has lost any change. It changes
 /// nothing in the source.
 Survey survey_source(const Settings& settings, Connection& session, Admission& admission,
                      const Intake& intake);

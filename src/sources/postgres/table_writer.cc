@@ -1,6 +1,7 @@
 #include "sources/postgres/table_writer.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include <arrow/array/data.h>
@@ -13,6 +14,8 @@
 namespace skippr::postgres::source {
 namespace {
 
+using Action = Change::Action;
+
 constexpr std::size_t kBatchBytes = 1 << 20;
 /// What a cell takes even if it is null.
 constexpr std::size_t kCellBytes = 4;
@@ -24,89 +27,119 @@ bool may_be_in_key(std::string_view misfit) { return misfit == "infinity" || mis
 }  // namespace
 
 TableWriter::TableWriter(const Route& route, std::vector<Column> columns, Intake& intake)
-    : intake_(intake), origin_(route.origin), marks_(route.marks), columns_(std::move(columns)) {
+    : origin_(route.origin),
+      columns_(std::move(columns)),
+      merges_(route.merges()),
+      changes_(intake, origin_, route.is_log, [this] { return take_rows(); }) {
   for (const Column& column : columns_) {
-    builders_.emplace_back(column.type);
-    is_merge_key_.push_back(route.merges() && std::ranges::contains(route.key, column.name));
+    // By way of a decimal, such a number would gain the zeros of its neighbours' scale.
+    const bool stays_text = column.type.notation == Notation::kFree &&
+                            intake.use_of(origin_.stream, column.name) == FieldUse::kText;
+    builders_.emplace_back(stays_text ? ColumnType{.is_array = column.type.is_array} : column.type);
+    is_key_.push_back(std::ranges::contains(route.key, column.name));
   }
-  if (marks_ != Marks::kNone) builders_.emplace_back(ColumnType());
-  if (marks_ == Marks::kMutationAndOrder) builders_.emplace_back(ColumnType());
 }
 
-void TableWriter::write(std::span<const Cell> row, std::string_view kind, Order order) {
-  if (row.size() != columns_.size()) {
-    throw Error(ErrorKind::kSource,
-                fmt::format("{}: a row has {} for {}", origin_.uri, counted(row.size(), "value"),
-                            counted(columns_.size(), "column")));
+void TableWriter::copy(const Tuple& row, Order order) {
+  append(row);
+  changes_.snapshot(token(order));
+  if (bytes_ >= kBatchBytes) flush();
+}
+
+void TableWriter::apply(Change& change, Order order) {
+  if (!change.before.empty()) require_width(change.before);
+  if (change.action != Action::kDelete) require_width(change.after);
+  std::vector<std::string> unchanged = unchanged_fields(change);
+  const bool deletes = change.action == Action::kDelete || leaves_its_key(change);
+  if (deletes) {
+    append(change.before);
+    changes_.remove(token(order));
   }
+  ++order.step;
+  if (change.action != Action::kDelete) append(change.after);
+  if (change.action == Action::kUpdate && !deletes) {
+    changes_.update(token(order), std::move(unchanged));
+  } else if (change.action != Action::kDelete) {
+    changes_.insert(token(order), std::move(unchanged));
+  }
+  if (bytes_ >= kBatchBytes) flush();
+}
+
+/// An update does not repeat a value that is stored out of line (TOAST) and that it left alone.
+/// This takes those that it can from the old row, and names the others.
+std::vector<std::string> TableWriter::unchanged_fields(Change& change) const {
+  std::vector<std::string> fields;
+  for (const auto& [index, cell] : std::views::enumerate(change.after)) {
+    if (cell.state != Cell::State::kUnchanged) continue;
+    if (!change.before.empty() && change.before[index].has_text()) {
+      cell = change.before[index];
+      continue;
+    }
+    const Column& column = columns_[index];
+    fields.push_back(column.name);
+    if (column.type.is_array && merges_) fields.push_back(misfit_name(column));
+  }
+  return fields;
+}
+
+/// A log with no key can only say which row an update replaced by deleting it.
+bool TableWriter::leaves_its_key(const Change& change) const {
+  if (change.action != Action::kUpdate || change.before.empty()) return false;
+  for (const auto& [is_key, before, after] :
+       std::views::zip(is_key_, change.before, change.after)) {
+    if (is_key && before != after) return true;
+  }
+  return !std::ranges::contains(is_key_, true);
+}
+
+void TableWriter::require_width(const Tuple& row) const {
+  if (row.size() == columns_.size()) return;
+  throw StreamError(origin_.stream,
+                    {ErrorKind::kSource, fmt::format("{}: a row has {} for {}", origin_.uri,
+                                                     counted(row.size(), "value"),
+                                                     counted(columns_.size(), "column"))});
+}
+
+void TableWriter::append(const Tuple& row) {
+  require_width(row);
   for (std::size_t index = 0; index < row.size(); ++index) {
     const Cell& cell = row[index];
     bytes_ += cell.text.size() + kCellBytes;
-    if (!builders_[index].append(cell) && is_merge_key_[index] && !may_be_in_key(cell.text)) {
-      reject(row, index);
-      return;
-    }
-  }
-  if (marks_ != Marks::kNone) builders_[row.size()].append(Cell::of(kind));
-  if (marks_ == Marks::kMutationAndOrder) {
-    builders_.back().append(Cell::of(fmt::format("{:016X}-{:012X}", order.commit, order.step)));
+    if (builders_[index].append(cell) || !merges_ || !is_key_[index] || may_be_in_key(cell.text))
+      continue;
+    throw StreamError(origin_.stream,
+                      {ErrorKind::kSource,
+                       fmt::format("{}: {} is part of the primary_key, and cannot hold {}",
+                                   origin_.uri, columns_[index].name, abbreviate(cell.text, 60)),
+                       "Mend that row, or set another primary_key."});
   }
   ++rows_;
-  if (bytes_ >= kBatchBytes) hand_over();
 }
 
-void TableWriter::reject(std::span<const Cell> row, std::size_t column) {
-  for (ColumnBuilder& builder : builders_) builder.truncate(rows_);
-  std::string record = "{";
-  for (std::size_t index = 0; index < row.size(); ++index) {
-    if (!row[index].has_text()) continue;
-    if (record.size() > 1) record += ',';
-    append_json_string(record, columns_[index].name);
-    record += ':';
-    append_json_string(record, row[index].text);
-  }
-  intake_.reject(origin_, ++rows_before_ + rows_, record + '}',
-                 {failure::kTypeMismatch,
-                  fmt::format("{} is part of the primary_key, and cannot hold {}",
-                              columns_[column].name, abbreviate(row[column].text, 60))});
+std::string TableWriter::token(Order order) const {
+  return changes_.is_log() ? order_token(order) : std::string();
 }
 
-void TableWriter::truncate(Order order) {
-  if (marks_ == Marks::kMutationAndOrder) {
-    write(Tuple(columns_.size()), mutation::kTruncate, order);
-    return;
-  }
-  flush();
-  intake_.replace(origin_.stream);
-}
-
-void TableWriter::flush() {
-  if (rows_ > 0) hand_over();
-}
-
+/// The column that holds the misfits of `column`.
 std::string TableWriter::misfit_name(const Column& column) const {
-  std::string name = misfit_column(column.name);
-  while (std::ranges::contains(columns_, name, &Column::name)) name = misfit_column(name);
+  std::string name = column.name;
+  do {
+    name += "_string";
+  } while (std::ranges::contains(columns_, name, &Column::name));
   return name;
 }
 
-void TableWriter::hand_over() {
+Chunk TableWriter::take_rows() {
   arrow::FieldVector fields;
   arrow::ArrayDataVector arrays;
-  const auto add = [&](std::string_view name, std::shared_ptr<arrow::ArrayData> array) {
-    fields.push_back(arrow::field(std::string(name), array->type));
+  const auto add = [&](const std::string& name, std::shared_ptr<arrow::ArrayData> array) {
+    fields.push_back(arrow::field(name, array->type));
     arrays.push_back(std::move(array));
   };
-  for (std::size_t index = 0; index < columns_.size(); ++index) {
-    auto [values, misfits] = builders_[index].finish();
-    add(columns_[index].name, std::move(values));
-    if (misfits) add(misfit_name(columns_[index]), std::move(misfits));
-  }
-  if (marks_ != Marks::kNone) {
-    add(change_column::kMutation, builders_[columns_.size()].finish().values);
-  }
-  if (marks_ == Marks::kMutationAndOrder) {
-    add(change_column::kOrder, builders_.back().finish().values);
+  for (auto&& [column, builder] : std::views::zip(columns_, builders_)) {
+    auto [values, misfits] = builder.finish();
+    add(column.name, std::move(values));
+    if (misfits) add(misfit_name(column), std::move(misfits));
   }
   Chunk chunk;
   chunk.content =
@@ -114,7 +147,11 @@ void TableWriter::hand_over() {
   chunk.first_line = rows_before_ + 1;
   rows_before_ += std::exchange(rows_, 0);
   bytes_ = 0;
-  intake_.add(origin_, std::move(chunk));
+  return chunk;
+}
+
+std::string order_token(Order order) {
+  return fmt::format("{:016X}-{:012X}", order.commit, order.step);
 }
 
 }  // namespace skippr::postgres::source

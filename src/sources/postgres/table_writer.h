@@ -2,23 +2,14 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "connector/changes/change_writer.h"
 #include "sources/postgres/column_builder.h"
 #include "sources/postgres/route.h"
 
 namespace skippr::postgres::source {
-
-/// The values of change_column::kMutation, beside change_column::kDelete.
-namespace mutation {
-inline constexpr std::string_view kSnapshot = "snapshot";
-inline constexpr std::string_view kInsert = "insert";
-inline constexpr std::string_view kUpdate = "update";
-inline constexpr std::string_view kTruncate = "truncate";
-}  // namespace mutation
 
 /// A row's place in a change log.
 struct Order {
@@ -31,40 +22,50 @@ struct Order {
   std::uint64_t step = 0;
 };
 
-/// Gathers one table's rows, copied or changed alike, into batches for the intake.
+/// As change_column::kOrder has it.
+std::string order_token(Order order);
+
+/// Gathers one table's rows, copied or changed alike, into batches for the intake. A row that does
+/// not fit its columns or its key throws StreamError.
 class TableWriter {
  public:
   TableWriter(const Route& route, std::vector<Column> columns, Intake& intake);
+  TableWriter(const TableWriter&) = delete;
+  TableWriter& operator=(const TableWriter&) = delete;
 
-  /// Throws kSource unless there is a cell for each column.
-  void write(std::span<const Cell> row, std::string_view kind, Order order);
+  void copy(const Tuple& row, Order order);
+
+  /// It takes up two steps of the order.
+  void apply(Change& change, Order order);
 
   /// Empties the table. A change log gets a record that says so.
-  void truncate(Order order);
+  void truncate(Order order) { changes_.truncate(token(order)); }
 
   /// Hands over the rows that it holds.
-  void flush();
+  void flush() { changes_.flush(); }
 
   /// The same, but it tells of the columns even with no rows.
-  void hand_over();
+  void hand_over() { changes_.hand_over(); }
 
  private:
-  void reject(std::span<const Cell> row, std::size_t column);
+  void append(const Tuple& row);
+  void require_width(const Tuple& row) const;
+  std::vector<std::string> unchanged_fields(Change& change) const;
+  bool leaves_its_key(const Change& change) const;
+  std::string token(Order order) const;
   std::string misfit_name(const Column& column) const;
+  Chunk take_rows();
 
-  Intake& intake_;
   Origin origin_;
-  Marks marks_;
   std::vector<Column> columns_;
-  std::vector<bool> is_merge_key_;
-  /// The table's columns, and then the marks.
+  /// For each column, whether it is among Route::key.
+  std::vector<bool> is_key_;
+  bool merges_;
+  ChangeWriter changes_;
   std::vector<ColumnBuilder> builders_;
   std::int64_t rows_ = 0;
   std::int64_t rows_before_ = 0;
   std::size_t bytes_ = 0;
 };
-
-/// The column that holds the misfits of `column`, unless the table has one of that name.
-inline std::string misfit_column(const std::string& column) { return column + "_string"; }
 
 }  // namespace skippr::postgres::source

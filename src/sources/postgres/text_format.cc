@@ -82,35 +82,6 @@ bool split_array(std::string_view text, std::string& scratch, Tuple& cells) {
   return true;
 }
 
-std::string join_array(const std::vector<std::optional<std::string>>& elements) {
-  std::string text = "{";
-  for (const auto& element : elements) {
-    if (text.size() > 1) text += ',';
-    if (!element) {
-      text += "NULL";
-      continue;
-    }
-    text += '"';
-    for (const char c : *element) {
-      if (c == '"' || c == '\\') text += '\\';
-      text += c;
-    }
-    text += '"';
-  }
-  return text + '}';
-}
-
-std::string to_hex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  text.reserve(2 * bytes.size());
-  for (const unsigned char byte : bytes) {
-    text += kDigits[byte >> 4];
-    text += kDigits[byte & 15];
-  }
-  return text;
-}
-
 bool read_bytea(std::string_view text, std::string& bytes) {
   if (!text.starts_with("\\x") || text.size() % 2 != 0) return false;
   text.remove_prefix(2);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,11 +33,6 @@ void split_copy_line(std::string_view line, std::string& scratch, Tuple& cells);
 /// Splits an array into cells that point into `scratch`. False unless it has one dimension that
 /// counts from 1.
 bool split_array(std::string_view text, std::string& scratch, Tuple& cells);
-
-/// The inverse.
-std::string join_array(const std::vector<std::optional<std::string>>& elements);
-
-std::string to_hex(std::string_view bytes);
 
 /// Reads a bytea in the form `\x00ff`.
 bool read_bytea(std::string_view text, std::string& bytes);

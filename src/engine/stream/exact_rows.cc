@@ -1,0 +1,51 @@
+#include "engine/stream/exact_rows.h"
+
+#include <fmt/format.h>
+
+#include "engine/load/replacements.h"
+
+namespace skippr {
+namespace {
+
+/// The column that has gained a sibling, or null.
+const Field* find_misfit(const DecodedTable& table) {
+  if (table.schema == table.base) return nullptr;
+  for (const Field& column : table.schema->root.children) {
+    const bool is_new = !table.base || table.base->root.child(column.name) == nullptr;
+    if (is_new && column.role == Role::kSibling) return table.schema->root.child(column.origin);
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void require_exact_rows(const DecodedChunk& decoded, const SourceFile& file,
+                        const StreamShape& shape, const Pipeline& pipeline) {
+  const bool merges = pipeline.rules.policy_of(file.stream) == WritePolicy::kMergeByKey;
+  const bool has_changes = shape.has_mutations || (shape.is_mirror && merges);
+  if (has_changes && !decoded.routing.deadletters.empty()) {
+    const Deadletter& first = decoded.routing.deadletters.front();
+    throw Error(ErrorKind::kSource,
+                fmt::format("{} has stopped at a change that it cannot hold, {}:{}: {}",
+                            file.stream, file.uri, first.line, first.failure.reason),
+                "Mend the row in the source, or change what `columns`, `primary_key` or "
+                "`on_schema_change` ask of it. No change is lost meanwhile.");
+  }
+  const auto table = decoded.tables.find(file.stream);
+  if (table == decoded.tables.end()) return;
+  if (has_changes && !pipeline.rules.transform.record_path.empty()) {
+    pipeline.resolved.options.reject("transform.record_field_path",
+                                     "a change is one row, and this would take it apart",
+                                     "Remove it.");
+  }
+  if (const Field* column = shape.is_mirror ? find_misfit(table->second) : nullptr) {
+    throw Error(ErrorKind::kSource,
+                fmt::format("{} has stopped at a value that does not fit its {} column {}",
+                            file.stream, describe_type(*column), column->name),
+                fmt::format("Load it again with `{}`. If ALTER TABLE chose that type, convert the "
+                            "column first.",
+                            refresh_command(pipeline, file.stream)));
+  }
+}
+
+}  // namespace skippr

@@ -1,0 +1,159 @@
+#include "engine/stream/row_lookup.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <unordered_set>
+#include <utility>
+
+#include <arrow/array/array_primitive.h>
+#include <arrow/buffer.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/datum.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "engine/load/row_keys.h"
+#include "io/arrow_status.h"
+#include "io/arrow_text.h"
+#include "io/projection.h"
+#include "schema/arrow_schema.h"
+#include "schema/names.h"
+#include "sql/result.h"
+
+namespace skippr {
+namespace {
+
+/// SQL that the wanted rows meet in one column of their key, and as few others as it can tell.
+std::string condition_on(const Field& part, const arrow::Array& values) {
+  const Kind kind = part.type.kind;
+  if (kind == Kind::kFloat || kind == Kind::kDouble || values.null_count() > 0) return "true";
+  std::set<std::string> literals;
+  for (std::int64_t row = 0; row < values.length(); ++row) {
+    const std::string text = value_text(values, row);
+    if (text.contains('\0')) return "true";
+    const std::string literal = sql::quote_literal(text);
+    literals.insert(kind == Kind::kBinary ? fmt::format("from_base64({})", literal) : literal);
+  }
+  return fmt::format("{} IN ({})", quote_identifier(part.name), fmt::join(literals, ", "));
+}
+
+/// One look-up, which goes from the newest rows to the oldest until no key is missing.
+class Search {
+ public:
+  Search(const Rows& keys, const Schema& columns)
+      : columns_(columns), shape_(keys->schema()), keys_(keys) {
+    for (RowKey& row : keys_of({&keys, 1}, columns)) missing_.insert(std::move(row.key));
+  }
+
+  bool is_done() const { return missing_.empty(); }
+
+  /// `rows` match the columns by name.
+  void search(const Rows& rows) {
+    std::vector<std::int64_t> places;
+    const std::vector<RowKey> keys = keys_of({&rows, 1}, columns_);
+    for (const auto& [place, row] : keys | std::views::enumerate | std::views::reverse) {
+      // A row that has been deleted may be on its way to another key.
+      if (row.deletes || missing_.erase(row.key) == 0) continue;
+      found_.places.emplace(row.key, std::ssize(found_.places));
+      places.push_back(place);
+    }
+    if (places.empty()) return;
+    found_.batches.push_back(take_rows(project(*rows, shape_, {FieldMatch::By::kName}), places));
+  }
+
+  /// The snapshot has at most one table, with at most one row for a key.
+  void search(sql::Snapshot snapshot, const Pipeline& pipeline) {
+    if (snapshot.tables.empty()) return;
+    const std::string select = select_from(snapshot.tables.front(), snapshot.pipeline);
+    std::vector<sql::Snapshot> snapshots;
+    snapshots.push_back(std::move(snapshot));
+    sql::Result result(std::move(snapshots), select, sql_limits(pipeline.resolved),
+                       pipeline.runtime.stop);
+    while (const Rows rows = result.next()) search(rows);
+  }
+
+  TableSlice slice() const {
+    TableSlice slice;
+    std::vector<int> key_columns;
+    for (const Field& column : columns_.root.children) {
+      if (column.merge_part == MergePart::kMutation || !column.is_stored()) continue;
+      slice.columns.push_back(column.name);
+      if (column.merge_part == MergePart::kKey)
+        key_columns.push_back(shape_->GetFieldIndex(column.name));
+    }
+    if (!key_columns.empty()) slice.keys = check(keys_->SelectColumns(key_columns), "select keys");
+    return slice;
+  }
+
+  RowLookup::Found found() && { return std::move(found_); }
+
+ private:
+  std::string select_from(const sql::TableView& table, const std::string& pipeline) const {
+    std::vector<std::string> names;
+    std::vector<std::string> conditions{"true"};
+    for (const Field& column : columns_.root.children) {
+      const Field* stored = table.schema.root.child(column.name);
+      if (stored == nullptr || !stored->is_stored()) continue;
+      names.push_back(quote_identifier(column.name));
+      if (column.merge_part == MergePart::kKey)
+        conditions.push_back(condition_on(column, *keys_->GetColumnByName(column.name)));
+    }
+    return fmt::format("SELECT {} FROM memory.{}.{} WHERE {}",
+                       names.empty() ? "NULL" : fmt::to_string(fmt::join(names, ", ")),
+                       quote_identifier(pipeline), quote_identifier(table.name),
+                       fmt::join(conditions, " AND "));
+  }
+
+  const Schema& columns_;
+  std::shared_ptr<arrow::Schema> shape_;
+  Rows keys_;
+  std::unordered_set<std::string> missing_;
+  RowLookup::Found found_;
+};
+
+arrow::Datum take(const arrow::Datum& values, const std::vector<std::int64_t>& places) {
+  const arrow::Int64Array indices(std::ssize(places), arrow::Buffer::Wrap(places));
+  return check(arrow::compute::Take(values, indices), "gather rows");
+}
+
+}  // namespace
+
+TableReader& RowLookup::reader() { return reader_ ? *reader_ : reader_.emplace(pipeline_); }
+
+bool RowLookup::is_possible() {
+  if (!is_possible_) is_possible_ = reader().can_read();
+  return *is_possible_;
+}
+
+RowLookup::Found RowLookup::lookup(const std::string& table, const Rows& keys,
+                                   const Schema& columns) {
+  Search search(keys, columns);
+  for (const Rows& rows : committer_.rows_in_memory(table) | std::views::reverse) {
+    if (!search.is_done()) search.search(rows);
+  }
+  if (const auto written = search.is_done() ? std::nullopt : committer_.written_rows(table)) {
+    sql::Snapshot snapshot{pipeline_.name};
+    snapshot.tables.push_back(
+        sql::view_of_segments(table, written->schema, written->segments, pipeline_.folder));
+    // With that schema the view merges.
+    snapshot.tables.back().wal_schema = written->schema;
+    search.search(std::move(snapshot), pipeline_);
+  }
+  if (!search.is_done() && is_possible())
+    search.search(reader().snapshot(table, search.slice()), pipeline_);
+  return std::move(search).found();
+}
+
+std::shared_ptr<arrow::Array> take_rows(const std::shared_ptr<arrow::Array>& column,
+                                        const std::vector<std::int64_t>& places) {
+  return take(column, places).make_array();
+}
+
+Rows take_rows(const Rows& rows, const std::vector<std::int64_t>& places) {
+  return take(rows, places).record_batch();
+}
+
+}  // namespace skippr

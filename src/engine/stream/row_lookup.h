@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/load/committer.h"
+#include "engine/table_reader.h"
+
+namespace skippr {
+
+/// Finds the latest rows of some keys in a table that merges: in a committer's memory, in the
+/// segments that it has yet to commit, in the WAL or in the sink.
+class RowLookup {
+ public:
+  /// The arguments must outlive it.
+  RowLookup(const Pipeline& pipeline, Committer& committer)
+      : pipeline_(pipeline), committer_(committer) {}
+
+  /// False if the pipeline's sink cannot be read back.
+  bool is_possible();
+
+  struct Found {
+    std::vector<Rows> batches;
+    /// By RowKey::key, each row's place among all of those.
+    std::unordered_map<std::string, std::int64_t> places;
+  };
+
+  /// `columns` are some top-level ones of the committer's schema for the table, with all that have
+  /// a part in the merge. The rows of `keys` and those that are found have these.
+  Found lookup(const std::string& table, const Rows& keys, const Schema& columns);
+
+ private:
+  TableReader& reader();
+
+  const Pipeline& pipeline_;
+  Committer& committer_;
+  std::optional<TableReader> reader_;
+  std::optional<bool> is_possible_;
+};
+
+/// The rows of `column` at `places`.
+std::shared_ptr<arrow::Array> take_rows(const std::shared_ptr<arrow::Array>& column,
+                                        const std::vector<std::int64_t>& places);
+Rows take_rows(const Rows& rows, const std::vector<std::int64_t>& places);
+
+}  // namespace skippr

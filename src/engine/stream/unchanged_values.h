@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+
+#include "connector/intake.h"
+#include "engine/stream/row_lookup.h"
+
+namespace skippr {
+
+/// Gives changes the values that they left out, from the rows that they replace. It works on
+/// decoded rows, so a value stays exactly as the table has it, whatever renamed or converted its
+/// column.
+class UnchangedValues {
+ public:
+  /// The arguments must outlive it.
+  UnchangedValues(const Pipeline& pipeline, Committer& committer)
+      : committer_(committer), lookup_(pipeline, committer) {}
+
+  bool can_look_up() { return lookup_.is_possible(); }
+
+  /// Adds `decoded` to the committer, a few rows at a time if their values are large. It has a row
+  /// for each record of `chunk`. Throws kSource if an earlier row cannot be found.
+  void fill_and_add(DecodedChunk decoded, std::span<const Unchanged> unchanged,
+                    const SourceFile& file, const Chunk& chunk);
+
+ private:
+  Committer& committer_;
+  RowLookup lookup_;
+  /// How many rows to fill at once. It follows the size of the last values.
+  std::size_t step_ = 32;
+};
+
+}  // namespace skippr
