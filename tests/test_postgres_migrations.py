@@ -191,7 +191,7 @@ def test_a_change_that_does_not_fit_stops_its_table_until_it_is_mended(mirror):
 
 
 def test_a_log_that_has_stopped_misses_no_change(mirror):
-    mirror.sql(OTHER + "CREATE TABLE t (id int PRIMARY KEY, v varchar(9))")
+    mirror.sql(OTHER + "CREATE TABLE t (id int PRIMARY KEY, v text)")
     mirror.sql("ALTER TABLE t REPLICA IDENTITY FULL")
     log = {"write_policy": "append"}
     mirror.configure(namespaces={"postgres_t": log})

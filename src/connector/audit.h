@@ -57,6 +57,8 @@ struct Holdings {
 
   /// From one without, whose files are named for their commits.
   std::optional<std::map<std::int64_t, std::int64_t>> rows_by_commit;
+  /// The last commit that replaced all of those files, or has begun to. 0 if none is known of.
+  std::int64_t replaced_at = 0;
 };
 
 }  // namespace skippr

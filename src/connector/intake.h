@@ -39,6 +39,8 @@ struct StreamTreatment {
   WritePolicy policy = WritePolicy::kAppend;
   /// Under kMergeByKey, the columns that it merges by: as column_name() spells them, with dots.
   std::vector<std::string> primary_key;
+  /// The config sets no policy for it.
+  bool is_default = false;
   /// Whether Intake::replace() may be called.
   bool can_replace = false;
   /// The table was stored under another key or other declared types, or could not take a change.
@@ -129,6 +131,10 @@ class Intake {
 
   /// Counts records that the source read and left out on purpose, as filtered.
   virtual void skip(std::int64_t records) = 0;
+
+  /// Whether a table that the stream feeds has rows that its records would join, if only in the
+  /// sink. It may ask the sink, and so fail.
+  virtual bool has_rows(const std::string& /*stream*/) { return false; }
 
   /// Empties the stream's table, as of this point among the records.
   virtual void replace(const std::string& stream, Columns columns = Columns::kKept) = 0;

@@ -79,6 +79,10 @@ struct Delivery {
   Fence fence = [] {};
   /// If set, they should do any encoding of segments that the sink can leave to them.
   Recoders* recoders = nullptr;
+  /// The table is a copy of one in the source, so the sink must throw rather than reject a row.
+  bool is_mirror = false;
+  /// Nobody can correct these records, so one that is too wide is rejected, and stops nothing.
+  bool is_from_strangers = false;
 
   Workspace workspace() const { return {pool, memory_limit, folder.root(), stop}; }
 
@@ -167,6 +171,9 @@ class Sink {
   /// Whether its readers can follow no change of a column's type but int to long and float to
   /// double.
   virtual bool freezes_types() const { return false; }
+
+  /// How many top-level columns a table may have. 0 is no limit.
+  virtual std::size_t max_columns() const { return 0; }
 
   /// Whether the rows go to standard output. If its reader leaves, deliver() throws kInterrupted.
   virtual bool prints() const { return false; }

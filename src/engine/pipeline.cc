@@ -149,7 +149,9 @@ void Pipeline::require(WritePolicy policy, std::string_view user) const {
   throw Error(ErrorKind::kConfig,
               fmt::format("{} needs the write policy {}, which the {} sink of {} cannot honour",
                           user, name_of(policy), resolved.data_sink->spec.plugin, name),
-              "Only append to this sink, or use an Iceberg, Postgres or Snowflake one.");
+              sink->supports(WritePolicy::kReplaceTable)
+                  ? "Use append or replace_table, or an Iceberg, Postgres or Snowflake sink."
+                  : "Only append to this sink, or use an Iceberg, Postgres or Snowflake one.");
 }
 
 void Pipeline::require_file_replacement(std::string_view user) const {

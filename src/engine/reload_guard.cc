@@ -102,6 +102,24 @@ void refuse_reload(const Pipeline& pipeline, Wal& wal, const std::string& stream
   }
 }
 
+bool has_earlier_rows(const Pipeline& pipeline, const WalState& wal, const std::string& stream) {
+  if (pipeline.sink && pipeline.sink->prints()) return false;
+  const bool feeds_any = !pipeline.rules.transform.namespace_fields.empty();
+  const auto is_in_sink = [&](const std::string& table) {
+    return pipeline.sink && find_rows(pipeline, table);
+  };
+  for (const auto& [name, table] : wal.tables) {
+    if (name != stream && (!feeds_any || is_deadletter_table(name))) continue;
+    // After a reset, the journal does not know what the sink still has.
+    if (wal.notes.contains(reset_topic(name)) && table.segments.empty()) {
+      if (is_in_sink(name)) return true;
+    } else if (table.rows > table.displaced_rows) {
+      return true;
+    }
+  }
+  return is_in_sink(stream);
+}
+
 std::vector<Error> withhold_reloads(const Pipeline& pipeline, Wal& wal,
                                     std::vector<SourceFile>& files) {
   std::set<std::string> streams;

@@ -18,7 +18,12 @@ void guard_against_reloads(const Pipeline& pipeline, Wal& wal);
 /// source must have declared the stream's policy, if it does that.
 void refuse_reload(const Pipeline& pipeline, Wal& wal, const std::string& stream);
 
-/// The same for files. Takes those that must not be read out of `files`, and says why.
+/// Whether a table that `stream` may feed has rows, in the WAL or in the sink. Printed rows do not
+/// count.
+bool has_earlier_rows(const Pipeline& pipeline, const WalState& wal, const std::string& stream);
+
+/// The same as refuse_reload(), for files. Takes those that must not be read out of `files`, and
+/// says why.
 std::vector<Error> withhold_reloads(const Pipeline& pipeline, Wal& wal,
                                     std::vector<SourceFile>& files);
 

@@ -73,6 +73,8 @@ struct Field {
   bool beyond_double = false;
   /// ALTER TABLE chose its type. It converts values as a declared column does, and never widens.
   bool fixed = false;
+  /// Its source declares these strings to be UUIDs, so a sink may store them as such.
+  bool is_uuid = false;
   Binding binding = Binding::kFree;
 
   bool operator==(const Field&) const = default;

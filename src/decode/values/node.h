@@ -32,7 +32,9 @@ struct Node {
   /// Nodes in this subtree, itself included.
   std::uint32_t size = 1;
   Type type;
-  Form form : 7 = Form::kDeclared;
+  Form form : 6 = Form::kDeclared;
+  /// In a specimen: see Field::is_uuid.
+  bool is_uuid : 1 = false;
   /// The double does not print back to `text`, or digits below a microsecond were cut.
   bool lossy : 1 = false;
 

@@ -53,10 +53,48 @@ class Reconciliation {
 
  private:
   bool was_emptied(std::int64_t commit) const {
-    return commit > 0 && commit <= emptied_through(books_.wal, table_.name);
+    return commit > 0 &&
+           (commit <= emptied_through(books_.wal, table_.name) || commit < holdings_.replaced_at);
+  }
+
+  /// Whether a replacement is owed to the files, or may have reached them since the receipts were
+  /// read. Then nothing says which of them should be there.
+  bool is_being_replaced() const {
+    const auto backlog = state_.live_segments_after(state_.delivered_through);
+    if (!backlog.empty() && backlog.front().replaces) return true;
+    if (holdings_.replaced_at == 0 || books_.receipts.empty()) return false;
+    return books_.wal.last_commit > books_.receipts.back().last_commit ||
+           std::ranges::any_of(books_.receipts, [&](const Receipt& receipt) {
+             const auto rows = receipt.tables.find(table_.name);
+             return rows != receipt.tables.end() &&
+                    rows->second.delivered_through < holdings_.replaced_at;
+           });
+  }
+
+  /// What each receipt gave the table, less what has been replaced. The journal counts the rows
+  /// since the last replacement, and those are the latest.
+  std::vector<ReceiptRows> standing_rows() const {
+    const bool knows_rows = !books_.wal.notes.contains(reset_topic(table_.name));
+    std::int64_t left = state_.rows;
+    std::vector<ReceiptRows> standing(books_.receipts.size());
+    for (auto&& [receipt, rows] :
+         std::views::zip(books_.receipts, standing) | std::views::reverse) {
+      const auto given = receipt.tables.find(table_.name);
+      if (given == receipt.tables.end() || was_emptied(receipt.last_commit)) continue;
+      rows = given->second;
+      left -= rows.pending;
+      if (knows_rows) rows.delivered = std::min(rows.delivered, std::max<std::int64_t>(left, 0));
+      left -= rows.delivered;
+    }
+    return standing;
   }
 
   void check_files(const std::map<std::int64_t, std::int64_t>& rows_by_commit) {
+    table_.pending = rows_after(books_.wal, table_.name, state_.delivered_through);
+    if (is_being_replaced()) {
+      *table_.rows += sum(rows_by_commit, {0, books_.wal.last_commit});
+      return;
+    }
     table_.expected = accepted_rows();
     const auto check = [&](CommitRange commits, const ReceiptRows& rows) {
       // Files of pending commits may be of a delivery that is under way.
@@ -66,16 +104,13 @@ class Reconciliation {
       *table_.expected += rows.delivered;
       *table_.rows += found;
     };
-    for (const Receipt& receipt : books_.receipts) {
-      const auto rows = receipt.tables.find(table_.name);
-      check({receipt.first_commit, receipt.last_commit},
-            rows != receipt.tables.end() && !was_emptied(receipt.last_commit) ? rows->second
-                                                                              : ReceiptRows());
+    const std::vector<ReceiptRows> standing = standing_rows();
+    for (const auto& [receipt, rows] : std::views::zip(books_.receipts, standing)) {
+      check({receipt.first_commit, receipt.last_commit}, rows);
     }
     if (!rows_by_commit.empty()) {
       check({books_.wal.last_commit + 1, rows_by_commit.rbegin()->first}, {});
     }
-    table_.pending = rows_after(books_.wal, table_.name, state_.delivered_through);
   }
 
   static std::int64_t sum(const std::map<std::int64_t, std::int64_t>& rows, CommitRange commits) {

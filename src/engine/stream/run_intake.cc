@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <fmt/ranges.h>
 
 #include "base/stop.h"
@@ -81,6 +82,10 @@ auto RunIntake::isolate(const std::string& stream, Action action) try {
       error.kind() == ErrorKind::kSource || error.kind() == ErrorKind::kConfig;
   if (!stands_alone || !is_its_fault) throw;
   throw StreamError(stream, error);
+}
+
+bool RunIntake::is_mirror(const std::string& stream) const {
+  return shapes_.contains(stream) && shapes_.at(stream).is_mirror;
 }
 
 const WalState& RunIntake::known() const { return unrefreshed_ ? *unrefreshed_ : run_.wal.state(); }
@@ -166,6 +171,11 @@ void RunIntake::take(DecodedChunk decoded, const SourceFile& file, const Chunk& 
   require_merge_fields(decoded, file, *committer_.schemas(), pipeline_);
   records_ += decoded.routing.read;
   fed_.insert_range(decoded.tables | std::views::keys);
+  for (DecodedTable& table : decoded.tables | std::views::values) {
+    // A sink learns of new columns from a segment, even one with no rows.
+    if (table.batches.empty() && table.base && table.schema != table.base && is_mirror(file.stream))
+      table.batches.push_back(arrow::RecordBatch::Make(arrow::schema({}), 0, arrow::ArrayVector()));
+  }
   if (unchanged.empty()) {
     committer_.add(std::move(decoded), file, chunk);
   } else {
@@ -242,6 +252,10 @@ void RunIntake::reject(const Origin& origin, std::int64_t position, std::string 
     redact_rejected(rejected.routing.deadletters.back(), pipeline_.rules.transform);
     queue_decoded(origin, std::move(rejected), bytes);
   });
+}
+
+bool RunIntake::has_rows(const std::string& stream) {
+  return !refresh_.covers(stream) && has_earlier_rows(pipeline_, run_.wal.state(), stream);
 }
 
 void RunIntake::skip(std::int64_t records) {
@@ -358,9 +372,7 @@ std::optional<Error> RunIntake::close() {
     const std::vector<Refusal> refusals = replacements_.publish();
     if (refusals.empty()) return std::nullopt;
     const Refusal& first = refusals.front();
-    const auto shape = shapes_.find(first.table);
-    if (shape != shapes_.end() && shape->second.is_mirror)
-      throw StreamError(first.table, first.error);
+    if (is_mirror(first.table)) throw StreamError(first.table, first.error);
     return first.error;
   });
 }

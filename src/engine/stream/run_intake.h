@@ -31,6 +31,7 @@ class RunIntake final : public Intake {
   void reject(const Origin& origin, std::int64_t position, std::string record,
               Failure failure) override;
   void skip(std::int64_t records) override;
+  bool has_rows(const std::string& stream) override;
   void replace(const std::string& stream, Columns columns) override;
   std::optional<std::string> find_discard() override;
   void settle(const Positions& positions) override;
@@ -56,6 +57,7 @@ class RunIntake final : public Intake {
   auto guard(Action action);
   template <typename Action>
   auto isolate(const std::string& stream, Action action);
+  bool is_mirror(const std::string& stream) const;
   const WalState& known() const;
   void queue_decoded(const Origin& origin, DecodedChunk decoded, std::size_t bytes);
   void take(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk,

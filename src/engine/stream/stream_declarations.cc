@@ -11,6 +11,17 @@
 
 namespace skippr {
 
+namespace {
+
+bool sets_policy(const Options& options, const std::string& table) {
+  return options.is_set("write_policy") ||
+         std::ranges::any_of(options.object_map("namespaces"), [&](const auto& block) {
+           return table_name(block.first) == table && block.second.is_set("write_policy");
+         });
+}
+
+}  // namespace
+
 StreamTreatment declare_stream(Pipeline& pipeline, const std::string& stream,
                                const StreamShape& shape) {
   const auto supports = [&](WritePolicy policy) {
@@ -26,8 +37,10 @@ StreamTreatment declare_stream(Pipeline& pipeline, const std::string& stream,
         fmt::format("the source keeps {} as one table, which these fields would split", stream),
         "Remove them, and select from the table by those columns instead.");
   }
+  const bool has_one_table = pipeline.rules.transform.namespace_fields.empty();
   StreamTreatment treatment{.policy = rules.policy,
-                            .can_replace = supports(WritePolicy::kReplaceTable)};
+                            .is_default = !sets_policy(pipeline.resolved.options, stream),
+                            .can_replace = has_one_table && supports(WritePolicy::kReplaceTable)};
   for (const Path& path : rules.primary_key) {
     treatment.primary_key.push_back(dotted(path));
   }
