@@ -2,13 +2,23 @@ import os
 import shutil
 import uuid
 from collections import Counter
+from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
 import snowflake_server
 from plugin_builds import publish_sqlite
 from postgres_mirror import Mirror
-from postgres_server import PASSWORD, run_postgres
+from postgres_server import (
+    NEWEST,
+    OLDEST,
+    PASSWORD,
+    VERSIONS,
+    Database,
+    run_pgbouncer,
+    run_postgres,
+)
 from s3_server import ACCESS_KEY, SECRET_KEY, Bucket, Proxy, run_minio, run_moto
 from skippr_dev.environment import without_cloud
 
@@ -20,6 +30,13 @@ def pytest_addoption(parser):
     parser.addoption("--folder-steps", type=int, default=60, help="for each sink and write policy")
     parser.addoption("--folder-seed", type=int, default=1, help="chooses the edits and the runs")
     parser.addoption("--ray-rows", type=int, default=40_000, help="of `drift`, for a Ray cluster")
+    parser.addoption("--postgres", type=int, choices=VERSIONS, help="the only version to test with")
+
+
+def pytest_generate_tests(metafunc):
+    is_marked = metafunc.definition.get_closest_marker("oldest_postgres_too")
+    if is_marked and not metafunc.config.option.postgres:
+        metafunc.parametrize("postgres_version", [OLDEST, NEWEST], ids="pg{}".format)
 
 
 def pytest_terminal_summary(terminalreporter, config):
@@ -103,10 +120,21 @@ def proxy(bucket, monkeypatch):
         yield server
 
 
+@pytest.fixture
+def postgres_version(request):
+    return request.config.option.postgres or NEWEST
+
+
 @pytest.fixture(scope="session")
-def postgres_server():
-    with run_postgres() as server:
-        yield server
+def postgres_servers():
+    """A function that gives the server of a version, which tests share."""
+    with ExitStack() as running:
+        yield cache(lambda version: running.enter_context(run_postgres(version=version)))
+
+
+@pytest.fixture
+def postgres_server(postgres_servers, postgres_version):
+    return postgres_servers(postgres_version)
 
 
 @pytest.fixture
@@ -115,6 +143,28 @@ def postgres(postgres_server, monkeypatch):
     monkeypatch.setenv("TEST_POSTGRES_PASSWORD", PASSWORD)
     with postgres_server.database() as database:
         yield database
+
+
+@pytest.fixture
+def pooled(postgres):
+    """That database, through PgBouncer in transaction mode."""
+    with run_pgbouncer(postgres.server) as pooler:
+        yield postgres.at(pooler)
+
+
+@pytest.fixture
+def primary(postgres_version, monkeypatch):
+    """An empty database on a server of its own, which a test may stop or give a standby."""
+    monkeypatch.setenv("TEST_POSTGRES_PASSWORD", PASSWORD)
+    with run_postgres(version=postgres_version) as server:
+        yield Database(server, "postgres")
+
+
+@pytest.fixture
+def standby(primary):
+    """That database on a physical standby."""
+    with primary.server.standby() as server:
+        yield primary.at(server)
 
 
 @pytest.fixture
