@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <filesystem>
 
 #include <fmt/format.h>
 #include <libpq-fe.h>
@@ -11,74 +10,24 @@
 #include <sys/eventfd.h>
 
 #include "base/stop.h"
-#include "io/ca_bundle.h"
 #include "io/postgres/failure.h"
 
 namespace skippr::postgres {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Keywords = std::map<std::string, std::string>;
 
 constexpr std::chrono::seconds kConnectTimeout{30};
 constexpr int kCancelStepMillis = 500;
 /// libpq moves the unsent rest of its buffer after each write, so it gets little at a time.
 constexpr std::size_t kPieceBytes = 128 << 10;
 
-/// An unescaped / in a URI's password ends the host, so the path gets the rest with its @.
-bool has_at_in_path(std::string_view uri) {
-  if (!uri.starts_with("postgres") || !uri.contains("://")) return false;
-  const std::size_t path = uri.find('/', uri.find("://") + 3);
-  return path != std::string_view::npos &&
-         uri.substr(path, uri.find('?', path) - path).contains('@');
-}
-
-Keywords parse(const std::string& connection_string) {
-  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
-      PQconninfoParse(connection_string.c_str(), nullptr), PQconninfoFree);
-  // libpq's reason would quote the string.
-  if (!options) {
-    throw Error(ErrorKind::kConfig, "the Postgres connection string is not valid",
-                "Write it as postgresql://user:password@host:5432/database, with special "
-                "characters percent-encoded.");
+std::string assignments(std::string_view scope, const Parameters& parameters) {
+  std::string statements;
+  for (const auto& [name, value] : parameters) {
+    statements += fmt::format("SET {} {} = {}; ", scope, name, quote_literal(value));
   }
-  Keywords keywords;
-  for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
-    if (option->val != nullptr) keywords[option->keyword] = option->val;
-  }
-  // An unescaped @ would leave the rest of the password in the host, which messages show.
-  if (const auto host = keywords.find("host");
-      host != keywords.end() && host->second.find('@', 1) != std::string::npos) {
-    throw Error(ErrorKind::kConfig, "the Postgres connection string has an @ in its host",
-                "Write an @ in the user or the password as %40.");
-  }
-  if (has_at_in_path(connection_string)) {
-    throw Error(ErrorKind::kConfig, "the Postgres connection string has an @ after its host",
-                "Write a / in the password as %2F, and an @ in the database's name as %40.");
-  }
-  return keywords;
-}
-
-bool has_own_root_certificate() {
-  const char* home = std::getenv("HOME");
-  std::error_code absent;
-  return std::getenv("PGSSLROOTCERT") != nullptr ||
-         (home != nullptr &&
-          std::filesystem::exists(std::filesystem::path(home) / ".postgresql/root.crt", absent));
-}
-
-Keywords keywords_of(const Endpoint& endpoint) {
-  Keywords keywords = endpoint.keywords;
-  keywords.merge(parse(endpoint.connection_string));
-  keywords["client_encoding"] = "UTF8";
-  keywords.try_emplace("fallback_application_name", "skippr");
-  // A peer that vanishes is noticed in minutes, not in the system's two hours.
-  keywords.try_emplace("keepalives_idle", "60");
-  keywords.try_emplace("keepalives_interval", "10");
-  if (keywords["sslmode"] == "verify-full" && !has_own_root_certificate()) {
-    if (const auto bundle = find_ca_bundle()) keywords.try_emplace("sslrootcert", *bundle);
-  }
-  return keywords;
+  return statements;
 }
 
 /// Asks the server to end the running statement, but does not wait long for it to listen.
@@ -124,16 +73,7 @@ Connection::Connection(const Endpoint& endpoint, std::stop_token stop)
       stopped_(::eventfd(0, EFD_CLOEXEC)),
       on_stop_(stop_, [this] { ::eventfd_write(stopped_.get(), 1); }) {
   if (!stopped_) throw_system_error("connect to", "Postgres");
-  const Keywords keywords = keywords_of(endpoint);
-  std::vector<const char*> names;
-  std::vector<const char*> values;
-  for (const auto& [name, value] : keywords) {
-    names.push_back(name.c_str());
-    values.push_back(value.c_str());
-  }
-  names.push_back(nullptr);
-  values.push_back(nullptr);
-  handle_.reset(PQconnectStartParams(names.data(), values.data(), /*expand_dbname=*/0));
+  handle_.reset(start_connecting(keywords_of(endpoint)));
   // By default notices go to stderr.
   PQsetNoticeProcessor(handle_.get(), [](void*, const char*) {}, nullptr);
   establish();
@@ -225,7 +165,29 @@ Result Connection::await_result() {
   throw refusal_of(result);
 }
 
+/// A pooler makes up the process id that it tells a client at login.
+bool Connection::is_pooled() {
+  const std::string told = std::to_string(PQbackendPID(handle()));
+  return run("SELECT pg_backend_pid()").text(0, 0) != told;
+}
+
+void Connection::set(const Parameters& parameters) { run(assignments("SESSION", parameters)); }
+
+void Connection::set_local(const Parameters& parameters) {
+  preamble_ += assignments("LOCAL", parameters);
+}
+
 Result Connection::execute(const std::string& sql, const std::vector<std::string>& values) {
+  if (preamble_.empty() || PQtransactionStatus(handle()) != PQTRANS_IDLE) return run(sql, values);
+  // The statements of one message share a transaction, which a BEGIN among them keeps open.
+  if (values.empty()) return run(preamble_ + sql);
+  const Transaction transaction(*this);
+  Result result = run(sql, values);
+  run("COMMIT");
+  return result;
+}
+
+Result Connection::run(const std::string& sql, const std::vector<std::string>& values) {
   const auto has_nul = [](const std::string& text) { return text.contains('\0'); };
   if (has_nul(sql) || std::ranges::any_of(values, has_nul)) {
     throw Error(ErrorKind::kConfig, "Postgres takes no NUL character in a name or in text");
@@ -276,7 +238,7 @@ std::optional<std::string_view> Connection::receive(
 }
 
 Transaction::Transaction(Connection& connection, std::string_view modes) : connection_(connection) {
-  connection_.execute(fmt::format("BEGIN {}", modes));
+  connection_.run(fmt::format("BEGIN {}; {}", modes, connection_.preamble_));
 }
 
 Transaction::~Transaction() {
@@ -284,7 +246,7 @@ Transaction::~Transaction() {
   if (status == PQTRANS_IDLE) return;
   try {
     if (status != PQTRANS_ACTIVE) {
-      connection_.execute("ROLLBACK");
+      connection_.run("ROLLBACK");
       return;
     }
   } catch (const Error&) {
@@ -298,7 +260,7 @@ void Transaction::commit() {
     throw Error(ErrorKind::kRetryable, "Postgres has rolled the transaction back");
   }
   try {
-    connection_.execute("COMMIT");
+    connection_.run("COMMIT");
   } catch (const Error& error) {
     if (connection_.is_open() || error.kind() == ErrorKind::kInterrupted) throw;
     throw Error(ErrorKind::kOutcomeUnknown, "no reply came to COMMIT: " + error.message(),

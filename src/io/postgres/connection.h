@@ -14,8 +14,8 @@
 
 #include "base/error.h"
 #include "io/descriptor.h"
+#include "io/postgres/endpoint.h"
 
-struct pg_conn;
 struct pg_result;
 
 namespace skippr::postgres {
@@ -60,13 +60,8 @@ class Result {
   std::unique_ptr<pg_result, Clear> handle_;
 };
 
-/// Where to connect. libpq's own defaults, such as PGHOST and ~/.pgpass, fill the gaps.
-struct Endpoint {
-  /// A URI or `key=value` pairs. It may hold a password, so no message quotes it.
-  std::string connection_string;
-  /// libpq's keywords, such as "host" and "replication". They outrank the string.
-  std::map<std::string, std::string> keywords;
-};
+/// Values for the server's run-time parameters, such as `TimeZone`, by name.
+using Parameters = std::map<std::string, std::string>;
 
 /// One session in UTF-8, for one thread at a time. A stop request ends any wait with kInterrupted
 /// and cancels the statement. After that, or a network failure, the connection is closed.
@@ -81,6 +76,18 @@ class Connection {
 
   /// 180002 for 18.2.
   int server_version() const;
+
+  /// Whether a pooler such as PgBouncer may give each transaction another of the server's sessions.
+  bool is_pooled();
+
+  /// Sets `parameters` for the server's session, which must not be shared with other clients.
+  void set(const Parameters& parameters);
+
+  /// Makes `parameters` hold for every later statement, in a transaction or not. Each transaction
+  /// sets them for itself, so a pooler neither loses them nor passes them to its other clients.
+  /// That takes no snapshot. It rules out replication commands, and others that refuse a
+  /// transaction.
+  void set_local(const Parameters& parameters);
 
   /// Runs `sql` with text `values` for $1, $2 and so on. With no values it may be several
   /// statements, or a replication command, and the result is the last one's. A COPY returns as soon
@@ -109,6 +116,8 @@ class Connection {
 
   pg_conn* handle() const;
   void establish();
+  /// As execute(), but without the preamble.
+  Result run(const std::string& sql, const std::vector<std::string>& values = {});
   /// The events that came, or 0 at the deadline.
   int wait(int events, Deadline deadline = {});
   void flush();
@@ -122,6 +131,8 @@ class Connection {
   std::stop_callback<std::function<void()>> on_stop_;
   std::unique_ptr<pg_conn, Finish> handle_;
   std::unique_ptr<char, Free> message_;
+  /// The SET LOCAL statements with which each transaction starts.
+  std::string preamble_;
 };
 
 /// Rolls back unless committed.

@@ -71,6 +71,16 @@ Error connection_failure(pg_conn* handle) {
   if (PQconnectionNeedsPassword(handle) != 0 || message.contains("authentication failed")) {
     return {ErrorKind::kConfig, message, "Check `user` and `password`."};
   }
+  if (message.contains("server does not support SSL")) {
+    return {ErrorKind::kConfig, message,
+            "Turn on TLS in the server. Or, to send the password and the rows in clear text, set "
+            "`sslmode: disable`."};
+  }
+  if (message.contains("unsupported startup parameter: replication")) {
+    return {ErrorKind::kConfig, message,
+            "This pooler cannot pass replication through. Set `host` and `port` to those of the "
+            "server itself, or set `cdc_mode: snapshot`."};
+  }
   return {ErrorKind::kRetryable, message,
           "Check that the server is up, and `host`, `port`, `database` and `sslmode`."};
 }

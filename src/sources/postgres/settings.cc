@@ -1,28 +1,15 @@
 #include "sources/postgres/settings.h"
 
+#include <utility>
+
 #include "connector/connector.h"
+#include "connector/postgres_options.h"
 #include "connector/stream_source.h"
 
 namespace skippr::postgres::source {
 namespace {
 
 constexpr std::size_t kMaxNameBytes = 63;
-
-Endpoint endpoint_of(const Options& options) {
-  Endpoint endpoint;
-  if (options.has("connection_string")) {
-    endpoint.connection_string = options.secret("connection_string").reveal();
-  }
-  auto& keywords = endpoint.keywords;
-  for (const char* name : {"host", "user", "sslmode"}) {
-    if (options.has(name)) keywords[name] = options.text(name);
-  }
-  if (options.has("port")) keywords["port"] = std::to_string(options.integer("port"));
-  if (options.has("password")) keywords["password"] = options.secret("password").reveal();
-  if (options.has("database")) keywords["dbname"] = options.text("database");
-  if (!options.has("connection_string")) keywords.try_emplace("host", "localhost");
-  return endpoint;
-}
 
 void check_names(const Options& options, const Settings& settings) {
   const auto fits = [](const std::string& name) {
@@ -43,7 +30,7 @@ void check_names(const Options& options, const Settings& settings) {
 
 Settings read_settings(const Options& options, const ConnectorContext& context) {
   Settings settings;
-  settings.endpoint = endpoint_of(options);
+  settings.endpoint = endpoint_of(ConnectorRole::kDataSource, options);
   if (options.text("cdc_mode") == "snapshot_then_cdc") settings.mode = Mode::kSnapshotThenCdc;
   if (options.text("cdc_mode") == "cdc_only") settings.mode = Mode::kCdcOnly;
   settings.tables = options.list("tables");
@@ -64,23 +51,7 @@ Settings read_settings(const Options& options, const ConnectorContext& context) 
 }
 
 std::vector<Option> own_options() {
-  return {
-      {.name = "host",
-       .help = "The server's name or address, or the folder of its socket. Without it, localhost."},
-      {.name = "port",
-       .type = OptionType::kInteger,
-       .help = "The server's port. Without it, 5432.",
-       .min = 1,
-       .max = 65535},
-      {.name = "user", .help = "The role that reads. Without it, the system user's name."},
-      {.name = "password", .help = "That role's password.", .secret = true},
-      {.name = "database", .help = "The database to read. Without it, the role's namesake."},
-      {.name = "connection_string",
-       .help = "A `postgresql://` URI, or `key=value` pairs. The other keys outrank its parts.",
-       .secret = true},
-      {.name = "sslmode",
-       .help = "How far to insist on TLS. Without it, TLS is used if the server has it.",
-       .choices = {"disable", "allow", "prefer", "require", "verify-ca", "verify-full"}},
+  std::vector<Option> options = {
       {.name = "tables",
        .type = OptionType::kList,
        .help = "The tables to load, as `name` or `schema.name`. Without it, all of them."},
@@ -96,6 +67,7 @@ std::vector<Option> own_options() {
        .default_value = "skippr_publication"},
       {.name = "cursor_field",
        .help = "In `snapshot` mode, a column that rises, by which only new rows are read."}};
+  return with_connection_options(ConnectorRole::kDataSource, std::move(options));
 }
 
 }  // namespace skippr::postgres::source

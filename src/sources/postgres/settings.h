@@ -38,7 +38,7 @@ struct Settings {
 
 Settings read_settings(const Options& options, const ConnectorContext& context);
 
-/// The keys that only this source has.
+/// The keys, but for those that every source of records has.
 std::vector<Option> own_options();
 
 }  // namespace skippr::postgres::source

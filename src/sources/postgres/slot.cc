@@ -38,9 +38,15 @@ void execute_when_free(Connection& session, const std::string& sql, const std::s
 }
 
 StartingPoint create(Connection& session, const std::string& name, std::string_view kind) {
-  const Result made = session.execute(fmt::format(
-      "CREATE_REPLICATION_SLOT {} {} pgoutput EXPORT_SNAPSHOT", quote_identifier(name), kind));
+  const Result made =
+      session.execute(fmt::format("CREATE_REPLICATION_SLOT {} {}", quote_identifier(name), kind));
   return {parse_lsn(made.text(0, 1)), std::string(made.text(0, 2))};
+}
+
+/// From version 17, standbys can keep copies of a primary's slot, so that it outlives a failover.
+bool can_fail_over(Connection& session) {
+  return session.server_version() >= 170000 &&
+         !flag_at(session.execute("SELECT pg_is_in_recovery()"), 0, 0);
 }
 
 }  // namespace
@@ -52,11 +58,14 @@ std::optional<Slot> read_slot(Connection& session, const std::string& name) {
 }
 
 StartingPoint create_slot(Connection& session, const std::string& name) {
-  return create(session, name, "LOGICAL");
+  return create(session, name,
+                can_fail_over(session) ? "LOGICAL pgoutput (SNAPSHOT 'export', FAILOVER)"
+                                       : "LOGICAL pgoutput EXPORT_SNAPSHOT");
 }
 
 StartingPoint create_temporary_slot(Connection& session) {
-  return create(session, fmt::format("skippr_copy_{:016x}", random_bits()), "TEMPORARY LOGICAL");
+  return create(session, fmt::format("skippr_copy_{:016x}", random_bits()),
+                "TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT");
 }
 
 void start_replication(Connection& session, const Settings& settings, Lsn from) {
