@@ -9,8 +9,13 @@ MERGE = {"write_policy": "merge_by_key", "primary_key": ["id"]}
 
 def point_at(project, plugin, block, **pipeline):
     """Replaces the project's config with one whose sink is `block`."""
-    project.configure(data_sink="data_sinks.w", **pipeline)
+    project.configure(**pipeline)
+    set_sink(project, plugin, block)
+
+
+def set_sink(project, plugin, block):
     config = json.loads(project.config_file.read_text())
+    config["pipelines"]["p"]["data_sink"] = "data_sinks.w"
     config["data_sinks"] = {"w": {plugin: block}}
     project.config_file.write_text(json.dumps(config, indent=1))
 

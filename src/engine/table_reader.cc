@@ -14,15 +14,18 @@ TableReader::TableReader(const Pipeline& pipeline)
     : pipeline_(pipeline),
       sink_(make_sink(pipeline.resolved.data_sink, pipeline.resolved, pipeline.runtime)) {}
 
-bool TableReader::can_read() const { return !sink_ || sink_->landed(pipeline_.name); }
+bool TableReader::can_read() const {
+  return !sink_ || dynamic_cast<TableExporter*>(sink_.get()) != nullptr ||
+         sink_->landed(pipeline_.name);
+}
 
-sql::Snapshot TableReader::snapshot(const std::string& table, const TableSlice& /*slice*/) {
+sql::Snapshot TableReader::snapshot(const std::string& table, const TableSlice& slice) {
   const auto only_this = [&](std::vector<std::string> tables) {
     std::erase_if(tables, [&](const std::string& name) { return name != table; });
     return tables;
   };
   return sql::take_snapshot(pipeline_.name, pipeline_.folder, sink_.get(), only_this,
-                            pipeline_.runtime.log);
+                            pipeline_.runtime.log, &slice);
 }
 
 sql::DatabaseOptions sql_limits(const ResolvedPipeline& pipeline) {

@@ -6,19 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "connector/table_export.h"
 #include "engine/pipeline.h"
 #include "sql/database.h"
 #include "sql/snapshot.h"
 
 namespace skippr {
-
-/// The part of a table that is wanted. More may be read.
-struct TableSlice {
-  /// Top-level columns, beside those of the merge key and the version. With none, all of them.
-  std::vector<std::string> columns;
-  /// If set, only the rows with these values. Its columns are named and typed as the table's.
-  Rows keys;
-};
 
 /// Gives SQL all the committed rows of a pipeline's tables, wherever they are. It has a sink of its
 /// own, since the pipeline's may be delivering on another thread.
@@ -30,7 +23,9 @@ class TableReader {
   /// False if rows that have reached this kind of sink cannot be read back.
   bool can_read() const;
 
-  /// Only if it can read. The snapshot has no table if the journal has none of that name.
+  /// Only if it can read. The snapshot has no table if the journal has none of that name. From a
+  /// warehouse it copies the slice into a temporary file; there a `json` value comes back in the
+  /// warehouse's own spelling, and a map in its order.
   sql::Snapshot snapshot(const std::string& table, const TableSlice& slice = {});
 
  private:

@@ -72,6 +72,10 @@ class Connection::Statement {
     handles_.driver.StatementRelease(&statement_, nullptr);
   }
 
+  void set(const std::string& key, const std::string& value) {
+    handles_.call(handles_.driver.StatementSetOption, &statement_, key.c_str(), value.c_str());
+  }
+
   /// With no `result`, returns the number of rows changed.
   std::int64_t run(const std::string& sql, ArrowArrayStream* result) {
     handles_.call(handles_.driver.StatementSetSqlQuery, &statement_, sql.c_str());
@@ -108,8 +112,11 @@ std::int64_t Connection::execute(const std::string& sql) {
   return Statement(*handles_).run(sql, nullptr);
 }
 
-std::vector<std::shared_ptr<arrow::RecordBatch>> Connection::query(const std::string& sql) {
+void Connection::query(const std::string& sql,
+                       const std::function<void(const arrow::RecordBatch&)>& take,
+                       const DatabaseOptions& options) {
   Statement statement(*handles_);
+  for (const auto& [key, value] : options) statement.set(key, value);
   ArrowArrayStream stream{};
   statement.run(sql, &stream);
   // Snowflake's driver does not mark a stream as released, and Arrow's reader would abort for that.
@@ -123,16 +130,14 @@ std::vector<std::shared_ptr<arrow::RecordBatch>> Connection::query(const std::st
   ArrowSchema columns{};
   check_step(stream.get_schema(&stream, &columns));
   const auto schema = check(arrow::ImportSchema(&columns), "read a result");
-  std::vector<std::shared_ptr<arrow::RecordBatch>> batches;
   while (true) {
     ArrowArray rows{};
     check_step(stream.get_next(&stream, &rows));
     if (rows.release == nullptr) break;
-    batches.push_back(check(arrow::ImportRecordBatch(&rows, schema), "read a result"));
+    take(*check(arrow::ImportRecordBatch(&rows, schema), "read a result"));
   }
   // A cancelled result may look as if it had ended.
   throw_if_stopped(handles_->stop);
-  return batches;
 }
 
 }  // namespace skippr::adbc

@@ -30,7 +30,9 @@ class Connection {
   /// Returns the number of rows changed.
   std::int64_t execute(const std::string& sql);
 
-  std::vector<std::shared_ptr<arrow::RecordBatch>> query(const std::string& sql);
+  /// Hands over the rows as they arrive. `options` are those of the statement.
+  void query(const std::string& sql, const std::function<void(const arrow::RecordBatch&)>& take,
+             const DatabaseOptions& options = {});
 
  private:
   struct Handles;

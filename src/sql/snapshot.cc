@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "io/object_store.h"
+#include "sql/exported_rows.h"
 #include "sql/segment_checks.h"
 #include "wal/deadletter_table.h"
 #include "wal/held_rows.h"
@@ -51,7 +52,8 @@ bool is_overtaken(const LandedTables& landed, const WalState& earlier, const Wal
 
 /// Nothing if what was read of the sink may not fit the journal, as after a statement.
 std::optional<Snapshot> try_snapshot(std::string pipeline, const WalFolder& folder, Sink* sink,
-                                     const TableChoice& choose, const Logger& log) {
+                                     const TableChoice& choose, const Logger& log,
+                                     const TableSlice* slice) {
   Snapshot snapshot{std::move(pipeline)};
   const auto journal = folder.open_journal();
   std::vector<std::string> names;
@@ -69,9 +71,13 @@ std::optional<Snapshot> try_snapshot(std::string pipeline, const WalFolder& fold
   // The order is what makes this right. With the pin taken first, nothing after a marker read now
   // can be reclaimed; and a journal read last knows every commit and column that the sink has.
   LandedTables landed;
+  std::map<std::string, TableExport> exports;
+  auto* exporter = slice != nullptr ? dynamic_cast<TableExporter*>(sink) : nullptr;
   for (const std::string& name : choose(std::move(names))) {
-    landed[name] =
-        sink != nullptr && !is_deadletter_table(name) ? sink->landed(name) : std::nullopt;
+    std::optional<Landed>& in_sink = landed[name];
+    if (sink == nullptr || is_deadletter_table(name)) continue;
+    in_sink = exporter != nullptr ? (exports[name] = exporter->open_export(name)).landed
+                                  : sink->landed(name);
   }
   if (landed.empty()) return snapshot;
   WalState wal = journal->state();
@@ -97,9 +103,13 @@ std::optional<Snapshot> try_snapshot(std::string pipeline, const WalFolder& fold
     view.wal = files_of(segments, folder);
     if (!segments.empty()) view.wal_bucket = folder.segments().bucket();
     const auto held = read_held_rows(wal, name);
-    if (held) view.wal.push_back({snapshot.held.emplace_back(*held).uri(), wal.last_commit + 1});
+    if (held) view.wal.push_back({snapshot.files.emplace_back(*held).uri(), wal.last_commit + 1});
     if (is_deadletter_table(name) || starts_afresh(segments)) continue;
-    if (in_sink) {
+    if (exporter != nullptr) {
+      if (!add_exported_rows(view, exports.at(name), *slice, snapshot.files.emplace_back())) {
+        return std::nullopt;
+      }
+    } else if (in_sink) {
       if (in_sink->files) view.lake = in_sink->files();
       if (!predates_drop(view.lake, wal)) continue;
       view.lake = {};
@@ -132,9 +142,9 @@ TableView view_of_segments(std::string name, const Schema& schema,
 }
 
 Snapshot take_snapshot(const std::string& pipeline, const WalFolder& folder, Sink* sink,
-                       const TableChoice& choose, const Logger& log) {
+                       const TableChoice& choose, const Logger& log, const TableSlice* slice) {
   while (true) {
-    if (auto snapshot = try_snapshot(pipeline, folder, sink, choose, log))
+    if (auto snapshot = try_snapshot(pipeline, folder, sink, choose, log, slice))
       return std::move(*snapshot);
   }
 }

@@ -9,10 +9,14 @@
 
 #include "base/log.h"
 #include "connector/sink.h"
-#include "sql/memory_file.h"
+#include "sql/nameless_file.h"
 #include "sql/views.h"
 #include "wal/lake_pin.h"
 #include "wal/locks.h"
+
+namespace skippr {
+struct TableSlice;
+}
 
 namespace skippr::sql {
 
@@ -26,8 +30,8 @@ struct Snapshot {
   std::optional<Pin> pin;
   /// Keeps the lake's files in place.
   std::optional<LakePin> lake_pin;
-  /// The rows that the journal holds.
-  std::vector<MemoryFile> held;
+  /// The rows that the journal holds, and those that the sink has exported.
+  std::vector<NamelessFile> files;
   /// The tables read through the sink that they were taken from, so its owner must put it here.
   std::unique_ptr<Sink> sink;
 };
@@ -36,9 +40,11 @@ struct Snapshot {
 using TableChoice = std::function<std::vector<std::string>(std::vector<std::string>)>;
 
 /// Each table is its rows in the sink, if SQL can read that, and the WAL's after the sink's marker.
-/// `sink` may be null. Says in `log` which rows it cannot show.
+/// `sink` may be null. Says in `log` which rows it cannot show. Given a `slice`, it copies that
+/// much of each table out of a sink that is a TableExporter.
 Snapshot take_snapshot(const std::string& pipeline, const WalFolder& folder, Sink* sink,
-                       const TableChoice& choose, const Logger& log);
+                       const TableChoice& choose, const Logger& log,
+                       const TableSlice* slice = nullptr);
 
 /// The rows of segments that need not be committed, with no write policy applied.
 TableView view_of_segments(std::string name, const Schema& schema,

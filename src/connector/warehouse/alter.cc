@@ -3,11 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <arrow/array/builder_base.h>
-#include <arrow/compute/cast.h>
 #include <arrow/record_batch.h>
-#include <arrow/scalar.h>
-#include <arrow/util/string.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -15,7 +11,7 @@
 #include "connector/row_converter.h"
 #include "connector/warehouse/pages.h"
 #include "connector/warehouse/staging.h"
-#include "io/arrow_status.h"
+#include "connector/warehouse/stored_values.h"
 #include "schema/arrow_schema.h"
 #include "schema/names.h"
 #include "wal/deadletter_table.h"
@@ -24,7 +20,6 @@ namespace skippr::warehouse {
 namespace {
 
 constexpr std::int64_t kValuesPerPage = 200'000;
-constexpr std::string_view kReading = "read a stored value";
 
 /// Whether JSON that was written for `before` is still right for `after`.
 bool keeps_members(const Field& before, const Field& after) {
@@ -40,23 +35,6 @@ bool keeps_members(const Field& before, const Field& after) {
               fmt::format("{} holds {} as JSON, whose members cannot be altered", table.where(),
                           column.name),
               "Reshape it in a view, or change the config and run `sync --full-refresh`.");
-}
-
-/// The inverse of Database::as_text().
-std::shared_ptr<arrow::Scalar> parse_value(const std::string& text, Type type) {
-  const auto arrow_kind = arrow_type(type);
-  if (is_temporal(type.kind))
-    return check(arrow::MakeScalar(arrow_kind, std::stoll(text)), kReading);
-  if (type.kind == Kind::kDecimal) {
-    // Scalar::Parse has no case for decimals.
-    const auto number =
-        check(arrow::compute::Cast(arrow::StringScalar(text), arrow_kind), kReading);
-    return number.scalar();
-  }
-  if (type.kind != Kind::kBinary) return check(arrow::Scalar::Parse(arrow_kind, text), kReading);
-  std::string bytes(text.size() / 2, '\0');
-  check(arrow::ParseHexValues(text, reinterpret_cast<std::uint8_t*>(bytes.data())), kReading);
-  return std::make_shared<arrow::BinaryScalar>(std::move(bytes));
 }
 
 /// Fills a new column from others. A cast in SQL would round and guess where Skippr refuses, so
@@ -129,14 +107,7 @@ class Converter {
                     fmt::join(texts, ", "), old_values_, position_, first, first + kValuesPerPage));
     arrow::ArrayVector arrays;
     for (const Column& source : sources_) {
-      const Type type = source.field->type;
-      const auto values = check(arrow::MakeBuilder(arrow_type(type)), kReading);
-      for (const auto& row : rows) {
-        const auto& text = row[arrays.size()];
-        check(text ? values->AppendScalar(*parse_value(*text, type)) : values->AppendNull(),
-              kReading);
-      }
-      arrays.push_back(check(values->Finish(), kReading));
+      arrays.push_back(parse_text_column(source.field->type, rows, arrays.size()));
     }
     return arrow::RecordBatch::Make(arrow_schema(schema), std::ssize(rows), arrays);
   }

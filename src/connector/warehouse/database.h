@@ -49,11 +49,30 @@ struct Copy {
   bool is_new_table = false;
 };
 
+/// Rows on their way out of one table.
+struct Unload {
+  struct Value {
+    /// Its SQL type is that of `type`, which is neither JSON nor nested.
+    std::string sql;
+    Type type;
+  };
+
+  std::span<const Value> values;
+  /// A query from its FROM on.
+  std::string rows;
+  /// It picks rows by the table's key.
+  bool is_by_key = false;
+  /// Gets an array for each value, a few megabytes at a time.
+  std::function<void(arrow::ArrayVector)> take;
+};
+
 struct Dialect {
   std::string_view product;
   NameRules names;
   /// Of one table. 0 is no limit.
   std::size_t max_columns = 0;
+  /// Of the values in one list. 0 is no limit.
+  std::size_t max_listed = 0;
   /// DDL belongs to the transaction, and can give a column any type. Otherwise it commits at once.
   bool has_transactional_ddl = false;
 };
@@ -80,10 +99,17 @@ class Database {
   virtual std::string sortable(const std::string& value, Type /*type*/) const { return value; }
   /// `value` as text: JSON, hex for bytes, days or microseconds for times, and otherwise as usual.
   virtual std::string as_text(const std::string& value, Type type) const = 0;
+  /// `value`, of any type, as JSON text.
+  virtual std::string as_json(const std::string& value) const = 0;
+  /// One of `values`, which are single values of `type`, as SQL.
+  virtual std::string constant(const arrow::Array& values, std::int64_t row, Type type) const = 0;
 
   /// Returns the number of rows changed.
   virtual std::int64_t execute(const std::string& sql) = 0;
   virtual TextRows query(const std::string& sql) = 0;
+
+  /// Runs as one statement, outside any turn.
+  virtual void unload(const Unload& unload) = 0;
 
   /// Types by name. Empty if there is no such table.
   virtual std::map<std::string, std::string> columns_of(std::string_view table) = 0;

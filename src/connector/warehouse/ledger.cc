@@ -77,6 +77,11 @@ Entry Ledger::read(const std::string& table) {
   return entry;
 }
 
+std::string Ledger::has_revision(const Entry& entry) const {
+  return fmt::format("(SELECT MAX(l.revision) FROM {} AS l WHERE l.table_name = {}) = {}", tables_,
+                     database_.literal(entry.table), entry.revision);
+}
+
 void Ledger::enrol(Entry& entry) {
   if (entry.revision > 0) return;
   if (!exists()) {

@@ -51,6 +51,9 @@ class Ledger {
 
   Entry read(const std::string& table);
 
+  /// A condition that holds until the entry, which has a row, is next saved.
+  std::string has_revision(const Entry& entry) const;
+
   /// Gives the entry a row if it has none, creating the schema and the ledger if need be.
   void enrol(Entry& entry);
 

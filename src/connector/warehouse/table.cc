@@ -33,6 +33,31 @@ const OwnedColumn* Table::column_of(int field_id) const {
   return found != entry_.columns.end() && types_.contains(found->name) ? &*found : nullptr;
 }
 
+std::optional<Table::Stored> Table::find(const Field& field) const {
+  OwnedColumn column{.name = fitted_name(field.name, database_.dialect().names),
+                     .type = database_.type_of(field.type)};
+  if (const auto owned = std::ranges::find(entry_.columns, field.id, &OwnedColumn::field_id);
+      owned != entry_.columns.end()) {
+    column = *owned;
+    // tidy() renames it before it saves the entry.
+    if (!types_.contains(column.name)) column.name = column.final_name;
+  } else if (std::ranges::contains(entry_.columns, column.name, &OwnedColumn::name)) {
+    return std::nullopt;
+  }
+  const auto type = types_.find(column.name);
+  if (type == types_.end()) return std::nullopt;
+  return Stored{column.name, type->second, type->second == column.type};
+}
+
+bool Table::is_unchanged() {
+  return database_.columns_of(entry_.table) == types_ &&
+         ledger_.read(entry_.table).revision == entry_.revision;
+}
+
+std::optional<std::string> Table::is_unchanged_in_sql() const {
+  return entry_.revision > 0 ? std::optional(ledger_.has_revision(entry_)) : std::nullopt;
+}
+
 void Table::alter(const std::string& action) {
   database_.execute(fmt::format("ALTER TABLE {} {}", sql_, action));
 }

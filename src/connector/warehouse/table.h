@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,22 @@ class Table {
 
   /// Where the values of a field are, if the table has it.
   const OwnedColumn* column_of(int field_id) const;
+
+  struct Stored {
+    std::string name;
+    std::string type;
+    /// Nobody else has changed its type.
+    bool is_as_made = false;
+  };
+
+  /// The column that has the values of a field, or that the next load would take over for it.
+  std::optional<Stored> find(const Field& field) const;
+
+  /// Whether the entry and the columns are still as they were read.
+  bool is_unchanged();
+
+  /// A condition that says so of the entry. Nothing if the ledger has none.
+  std::optional<std::string> is_unchanged_in_sql() const;
 
   /// Saves the entry, ends the turn, and tidies.
   void commit();

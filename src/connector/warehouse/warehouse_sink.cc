@@ -5,12 +5,19 @@
 
 #include "connector/warehouse/alter.h"
 #include "connector/warehouse/audit.h"
+#include "connector/warehouse/export.h"
 #include "connector/warehouse/load.h"
 
 namespace skippr::warehouse {
 namespace {
 
-class WarehouseSink final : public Sink {
+Landed state_of(Table& table) {
+  return {.where = table.where(),
+          .marker = table.entry().marker,
+          .alteration = table.entry().alteration};
+}
+
+class WarehouseSink final : public Sink, public TableExporter {
  public:
   WarehouseSink(Connect connect, std::stop_token stop)
       : connect_(std::move(connect)), stop_(std::move(stop)) {}
@@ -41,9 +48,17 @@ class WarehouseSink final : public Sink {
     return in_session(stop_, [&](Database& database, Ledger& ledger) {
       database.check_access(fitted_name(name, database.dialect().names));
       Table table(database, ledger, name);
-      return Landed{.where = table.where(),
-                    .marker = table.entry().marker,
-                    .alteration = table.entry().alteration};
+      return state_of(table);
+    });
+  }
+
+  TableExport open_export(const std::string& name) override {
+    return in_session(stop_, [&](Database& database, Ledger& ledger) {
+      const auto table = std::make_shared<Table>(database, ledger, name);
+      return TableExport{state_of(*table),
+                         [table, session = session_](const ExportRequest& request) {
+                           return export_rows(*table, request);
+                         }};
     });
   }
 
@@ -85,7 +100,10 @@ class WarehouseSink final : public Sink {
   /// A failure ends the session, and with it any transaction.
   template <typename Work>
   std::invoke_result_t<Work, Database&, Ledger&> in_session(std::stop_token stop, Work work) {
-    if (!has_session_for(stop)) session_.emplace(connect_, stop);
+    if (!has_session_for(stop)) {
+      session_.reset();
+      session_ = std::make_shared<Session>(connect_, stop);
+    }
     try {
       return work(*session_->database, session_->ledger);
     } catch (...) {
@@ -121,7 +139,8 @@ class WarehouseSink final : public Sink {
 
   Connect connect_;
   std::stop_token stop_;
-  std::optional<Session> session_;
+  /// An export shares it.
+  std::shared_ptr<Session> session_;
   /// As of each table's last delivery.
   std::map<std::string, std::int64_t> rejected_through_;
 };

@@ -14,9 +14,6 @@
 namespace skippr::postgres {
 namespace {
 
-/// Postgres counts from 2000-01-01.
-constexpr std::int32_t kEpochDays = 10'957;
-
 template <typename Integer>
 void put(char*& cursor, Integer value) {
   value = std::byteswap(value);
@@ -52,7 +49,7 @@ struct Numeric {
   void write(char*& cursor) const {
     put<std::int16_t>(cursor, kDigits);
     put<std::int16_t>(cursor, kDigits - 1 - (scale + 3) / 4);
-    put<std::int16_t>(cursor, is_negative ? 0x4000 : 0);
+    put<std::uint16_t>(cursor, is_negative ? kNegativeNumeric : 0);
     put<std::int16_t>(cursor, scale);
     for (const std::int16_t digit : digits) put(cursor, digit);
   }

@@ -17,7 +17,9 @@ std::string with_era(const std::string& iso) {
                      year > 0 ? "" : " BC");
 }
 
-std::string text_of(const arrow::Array& array, std::int64_t row, Kind kind) {
+}  // namespace
+
+std::string input_text(const arrow::Array& array, std::int64_t row, Kind kind) {
   if (kind == Kind::kBinary) {
     const std::string_view bytes = static_cast<const arrow::BinaryArray&>(array).GetView(row);
     return "\\x" + arrow::HexEncode(bytes);
@@ -25,8 +27,6 @@ std::string text_of(const arrow::Array& array, std::int64_t row, Kind kind) {
   const std::string text = value_text(array, row);
   return is_temporal(kind) && kind != Kind::kTime ? with_era(text) : text;
 }
-
-}  // namespace
 
 void append_csv(std::string& out, const arrow::RecordBatch& rows,
                 std::span<const warehouse::Column> columns) {
@@ -37,7 +37,7 @@ void append_csv(std::string& out, const arrow::RecordBatch& rows,
       if (arrays[index]->IsNull(row)) continue;
       // Quotes tell an empty text from null, and `\.` from the end of the data.
       out += '"';
-      for (const char c : text_of(*arrays[index], row, columns[index].field->type.kind)) {
+      for (const char c : input_text(*arrays[index], row, columns[index].field->type.kind)) {
         out.append(c == '"' ? 2 : 1, c);
       }
       out += '"';

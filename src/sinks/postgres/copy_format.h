@@ -2,6 +2,7 @@
 
 // Rows as COPY FROM reads them. See "File Formats" under COPY in the server's manual.
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +16,14 @@ namespace skippr::postgres {
 /// The signature, no flags and no extension; and a field count of -1.
 inline constexpr std::string_view kBinaryHeader{"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0", 19};
 inline constexpr std::string_view kBinaryTrailer = "\xff\xff";
+
+/// Postgres counts from 2000-01-01.
+inline constexpr std::int32_t kEpochDays = 10'957;
+/// The sign word of a `numeric`.
+inline constexpr std::uint16_t kNegativeNumeric = 0x4000;
+
+/// A single value that is not null, as the input function of its type reads it.
+std::string input_text(const arrow::Array& array, std::int64_t row, Kind kind);
 
 /// Both append the rows of a page. A time that Postgres cannot hold is written so that it refuses.
 void append_binary(std::string& out, const arrow::RecordBatch& rows,

@@ -11,13 +11,23 @@
 #include "base/checksum.h"
 #include "connector/warehouse/pages.h"
 #include "connector/warehouse/staging.h"
+#include "connector/warehouse/stored_values.h"
 #include "schema/names.h"
 #include "sinks/postgres/copy_format.h"
+#include "sinks/postgres/copy_reader.h"
 
 namespace skippr::postgres {
 namespace {
 
 using warehouse::Copy;
+using warehouse::Unload;
+
+constexpr std::size_t kPageBytes = 4 << 20;
+constexpr int kRowsPerFetch = 1000;
+
+/// Values must mean the same whatever the server's and the role's defaults are.
+constexpr std::string_view kSettings =
+    "SET LOCAL TimeZone = 'UTC'; SET LOCAL extra_float_digits = 1";
 
 /// MERGE came with version 15.
 constexpr int kOldestServer = 150'000;
@@ -108,8 +118,25 @@ class PostgresDatabase final : public warehouse::Database {
   std::string as_text(const std::string& value, Type type) const override {
     if (type.kind == Kind::kBinary) return fmt::format("encode({}, 'hex')", value);
     if (!is_temporal(type.kind)) return fmt::format("CAST({} AS text)", value);
-    return fmt::format("CAST(extract(epoch FROM {}) {} AS bigint)", value,
-                       type.kind == Kind::kDate ? "/ 86400" : "* 1000000");
+    // Before version 14, extract() gives a double, which holds the microseconds of one day at most.
+    const std::string days = fmt::format("CAST({} AS date) - DATE '1970-01-01'", value);
+    const std::string micros =
+        fmt::format("CAST(extract(epoch FROM CAST({} AS time)) * 1000000 AS bigint)", value);
+    if (type.kind == Kind::kTime) return micros;
+    return fmt::format(
+        "CASE WHEN isfinite({0}) THEN CAST({1} AS text) ELSE CAST({0} AS text) END", value,
+        type.kind == Kind::kDate ? days : fmt::format("({}) * 86400000000 + {}", days, micros));
+  }
+
+  std::string as_json(const std::string& value) const override {
+    return fmt::format("CAST(to_json({}) AS text)", value);
+  }
+
+  std::string constant(const arrow::Array& values, std::int64_t row, Type type) const override {
+    const std::string text = input_text(values, row, type.kind);
+    // No stored value has a NUL, and none equals NULL.
+    return fmt::format("CAST({} AS {})", text.contains('\0') ? "NULL" : literal(text),
+                       type_of(type));
   }
 
   std::int64_t execute(const std::string& sql) override {
@@ -132,6 +159,23 @@ class PostgresDatabase final : public warehouse::Database {
       }
     }
     return rows;
+  }
+
+  void unload(const Unload& unload) override {
+    Transaction transaction(connection_, "ISOLATION LEVEL READ COMMITTED READ ONLY");
+    // A policy must raise an error rather than hide rows. A table that was loaded a moment ago has
+    // no statistics, and the planner would scan it for a few dozen keys.
+    execute(fmt::format("{}; SET LOCAL row_security = off{}", kSettings,
+                        unload.is_by_key ? "; SET LOCAL enable_seqscan = off; "
+                                           "SET LOCAL enable_mergejoin = off; SET LOCAL jit = off"
+                                         : ""));
+    std::vector<std::string> values;
+    for (const auto& [sql, type] : unload.values) {
+      values.push_back(copies_csv_ ? as_text(sql, type) : sql);
+    }
+    const std::string select = fmt::format("SELECT {} {}", fmt::join(values, ", "), unload.rows);
+    copies_csv_ ? fetch_as_text(select, unload) : receive(select, unload);
+    transaction.commit();
   }
 
   std::map<std::string, std::string> columns_of(std::string_view table) override {
@@ -167,10 +211,10 @@ class PostgresDatabase final : public warehouse::Database {
   void lock(std::string_view table) override {
     transaction_.emplace(connection_, "ISOLATION LEVEL READ COMMITTED");
     // The WAL lets go of rows once they are committed here, so a commit must reach the disk.
-    execute(
-        "SET LOCAL TimeZone = 'UTC'; SET LOCAL extra_float_digits = 1; "
-        "SET CONSTRAINTS ALL IMMEDIATE; SELECT set_config('synchronous_commit', 'local', true) "
-        "WHERE current_setting('synchronous_commit') = 'off'");
+    execute(fmt::format(
+        "{}; SET CONSTRAINTS ALL IMMEDIATE; SELECT set_config('synchronous_commit', 'local', true) "
+        "WHERE current_setting('synchronous_commit') = 'off'",
+        kSettings));
     take_lock(qualify(table));
   }
 
@@ -272,6 +316,24 @@ class PostgresDatabase final : public warehouse::Database {
     }
     if (!copies_csv_) connection_.send(kBinaryTrailer);
     connection_.finish_sending();
+  }
+
+  void receive(const std::string& select, const Unload& unload) {
+    connection_.execute(fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", select));
+    CopyReader reader(unload.values);
+    while (const auto message = connection_.receive()) {
+      reader.add(*message);
+      if (reader.bytes() >= kPageBytes) unload.take(reader.finish());
+    }
+    if (reader.rows() > 0) unload.take(reader.finish());
+  }
+
+  void fetch_as_text(const std::string& select, const Unload& unload) {
+    execute("DECLARE unloaded NO SCROLL CURSOR FOR " + select);
+    const std::string fetch = fmt::format("FETCH {} FROM unloaded", kRowsPerFetch);
+    for (TextRows rows = query(fetch); !rows.empty(); rows = query(fetch)) {
+      unload.take(warehouse::parse_text_rows(rows, unload.values));
+    }
   }
 
   std::string schema_;

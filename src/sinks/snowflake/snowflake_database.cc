@@ -13,6 +13,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "connector/warehouse/staging.h"
+#include "connector/warehouse/stored_values.h"
 #include "io/arrow_text.h"
 #include "schema/names.h"
 #include "sinks/snowflake/driver.h"
@@ -40,7 +41,10 @@ constexpr auto kReserved = std::to_array<std::string_view>({
 
 constexpr warehouse::Dialect kDialect{
     .product = "Snowflake",
-    .names = {.max_bytes = 255, .plain_capitals = true, .reserved = kReserved}};
+    .names = {.max_bytes = 255, .plain_capitals = true, .reserved = kReserved},
+    .max_listed = 10'000};
+
+constexpr std::int64_t kRowsPerPage = 4096;
 
 /// By default bytes would be read as text, times as numbers, and the text `\N` as null.
 constexpr std::string_view kFileFormat =
@@ -48,6 +52,17 @@ constexpr std::string_view kFileFormat =
     "NULL_IF = ()";
 
 bool is_variant(Type type) { return type.kind == Kind::kJson || is_nested(type.kind); }
+
+warehouse::Database::TextRows texts_of(const arrow::RecordBatch& batch) {
+  warehouse::Database::TextRows rows(batch.num_rows());
+  for (const auto& column : batch.columns()) {
+    for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
+      rows[row].push_back(column->IsNull(row) ? std::nullopt
+                                              : std::optional(value_text(*column, row)));
+    }
+  }
+  return rows;
+}
 
 class SnowflakeDatabase final : public warehouse::Database {
  public:
@@ -123,20 +138,40 @@ class SnowflakeDatabase final : public warehouse::Database {
     }
   }
 
+  std::string as_json(const std::string& value) const override {
+    return fmt::format("TO_JSON(CAST({} AS VARIANT))", value);
+  }
+
+  std::string constant(const arrow::Array& values, std::int64_t row, Type type) const override {
+    const std::string text = literal(value_text(values, row));
+    if (type.kind == Kind::kBinary) return fmt::format("TO_BINARY({}, 'BASE64')", text);
+    return fmt::format("CAST({} AS {})", text, type_of(type));
+  }
+
   std::int64_t execute(const std::string& sql) override { return connection_.execute(sql); }
 
   TextRows query(const std::string& sql) override {
     TextRows rows;
-    for (const auto& batch : connection_.query(sql)) {
-      for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
-        auto& texts = rows.emplace_back();
-        for (const auto& column : batch->columns()) {
-          texts.push_back(column->IsNull(row) ? std::nullopt
-                                              : std::optional(value_text(*column, row)));
-        }
-      }
-    }
+    connection_.query(sql,
+                      [&](const arrow::RecordBatch& batch) { rows.append_range(texts_of(batch)); });
     return rows;
+  }
+
+  void unload(const warehouse::Unload& unload) override {
+    std::vector<std::string> values;
+    for (const auto& [sql, type] : unload.values) {
+      values.push_back(fmt::format("{} AS c{}", as_text(sql, type), values.size()));
+    }
+    const auto take = [&](const arrow::RecordBatch& batch) {
+      for (std::int64_t row = 0; row < batch.num_rows(); row += kRowsPerPage) {
+        unload.take(
+            warehouse::parse_text_rows(texts_of(*batch.Slice(row, kRowsPerPage)), unload.values));
+      }
+    };
+    // By default the driver downloads ten chunks at once, and queues all that they hold.
+    connection_.query(
+        fmt::format("SELECT {} {}", fmt::join(values, ", "), unload.rows), take,
+        {{"adbc.rpc.result_queue_size", "1"}, {"adbc.snowflake.rpc.prefetch_concurrency", "2"}});
   }
 
   std::map<std::string, std::string> columns_of(std::string_view table) override {

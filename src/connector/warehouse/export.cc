@@ -1,0 +1,122 @@
+#include "connector/warehouse/export.h"
+
+#include <ranges>
+#include <utility>
+
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "connector/warehouse/stored_values.h"
+#include "schema/arrow_schema.h"
+#include "schema/names.h"
+
+namespace skippr::warehouse {
+namespace {
+
+bool is_json(const Field& field) {
+  return field.type.kind == Kind::kJson || is_nested(field.type.kind);
+}
+
+class Export {
+ public:
+  Export(Table& table, const ExportRequest& request)
+      : table_(table),
+        database_(table.database()),
+        request_(request),
+        schema_(arrow_schema(request.columns)) {
+    for (const Field& field : request.columns.root.children) select(field);
+  }
+
+  /// Returns the number of rows.
+  std::int64_t run(std::vector<std::string> conditions) {
+    const std::string keys = request_.keys ? has_key() : "";
+    if (!keys.empty()) conditions.push_back(keys);
+    if (conditions.empty()) conditions.emplace_back("TRUE");
+    std::int64_t rows = 0;
+    database_.unload(
+        {.values = values_,
+         .rows = fmt::format("FROM {} WHERE {}", table_.sql(), fmt::join(conditions, " AND ")),
+         .is_by_key = !keys.empty(),
+         .take = [&](arrow::ArrayVector page) {
+           rows += page.front()->length();
+           hand_over(std::move(page));
+         }});
+    return rows;
+  }
+
+ private:
+  /// A column that has yet to be widened is cast as its next load will cast it. One of any other
+  /// type goes by way of JSON, where no value can fail the statement.
+  void select(const Field& field) {
+    const std::optional<Table::Stored> stored = table_.find(field);
+    const std::string name = stored ? quote_identifier(stored->name) : "NULL";
+    const bool is_cast = !is_json(field) && (!stored || stored->is_as_made);
+    const Type type = is_cast ? field.type : Type{Kind::kString};
+    values_.push_back({is_cast || !stored
+                           ? fmt::format("CAST({} AS {})", name, database_.type_of(type))
+                           : database_.as_json(name),
+                       type});
+    needs_parsing_.push_back(!is_cast && field.type.kind != Kind::kJson);
+  }
+
+  void hand_over(arrow::ArrayVector page) const {
+    for (const auto& [index, field] : std::views::enumerate(request_.columns.root.children)) {
+      if (needs_parsing_[index]) page[index] = parse_json_column(field, *page[index]);
+    }
+    request_.take(*arrow::RecordBatch::Make(schema_, page.front()->length(), page));
+  }
+
+  /// A condition on those of the keys' columns that plain equality can test. Empty if none can.
+  std::string has_key() const {
+    const arrow::RecordBatch& keys = *request_.keys;
+    if (keys.num_rows() == 0) return "FALSE";
+    if (const std::size_t most = database_.dialect().max_listed;
+        most > 0 && std::cmp_greater(keys.num_rows(), most)) {
+      return "";
+    }
+    std::vector<std::string> names;
+    std::vector<std::string> tuples(keys.num_rows());
+    for (const auto& [index, values] : std::views::enumerate(keys.columns())) {
+      const Field* field = request_.schema.root.child(keys.column_name(static_cast<int>(index)));
+      if (field == nullptr || is_json(*field) || values->null_count() > 0) continue;
+      const std::optional<Table::Stored> stored = table_.find(*field);
+      if (!stored || !stored->is_as_made) continue;
+      for (auto&& [row, tuple] : std::views::enumerate(tuples)) {
+        tuple += (names.empty() ? "" : ", ") + database_.constant(*values, row, field->type);
+      }
+      names.push_back(quote_identifier(stored->name));
+    }
+    if (names.empty()) return "";
+    return fmt::format("({}) IN (SELECT * FROM (VALUES ({})) AS wanted)", fmt::join(names, ", "),
+                       fmt::join(tuples, "), ("));
+  }
+
+  Table& table_;
+  Database& database_;
+  const ExportRequest& request_;
+  std::shared_ptr<arrow::Schema> schema_;
+  // For each column.
+  std::vector<Unload::Value> values_;
+  std::vector<bool> needs_parsing_;
+};
+
+}  // namespace
+
+// One statement sees one moment in every warehouse, and gives rows only if the entry is unchanged
+// at that moment. So loads can go on while the rows are fetched.
+bool export_rows(Table& table, const ExportRequest& request) try {
+  if (!table.exists()) return true;
+  std::vector<std::string> conditions;
+  if (auto unchanged = table.is_unchanged_in_sql()) conditions.push_back(*std::move(unchanged));
+  const bool is_guarded = !conditions.empty();
+  const std::int64_t rows = Export(table, request).run(std::move(conditions));
+  return (is_guarded && rows > 0) || table.is_unchanged();
+} catch (const Error& error) {
+  // The statement may have named a column that has just gone.
+  if (error.kind() != ErrorKind::kConfig || table.is_unchanged()) throw;
+  return false;
+}
+
+}  // namespace skippr::warehouse
