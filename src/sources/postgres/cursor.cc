@@ -1,137 +1,248 @@
 #include "sources/postgres/cursor.h"
 
 #include <algorithm>
-#include <chrono>
-#include <set>
+#include <array>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include "base/sleep.h"
 #include "base/text.h"
 #include "schema/names.h"
+#include "sources/postgres/cursor_floor.h"
+#include "sources/postgres/ended_transactions.h"
 
 namespace skippr::postgres::source {
 namespace {
 
-/// Long enough for ordinary transactions to end.
-constexpr int kWaits = 20;
-constexpr std::chrono::milliseconds kWait{50};
+/// A table with its partitions or heirs, unless one of them has no `xmin` that tells who wrote a
+/// row. Refreshing a materialized view writes every row anew, so it counts as a view.
+constexpr const char* kListParts = R"(
+  WITH RECURSIVE tree(oid) AS (
+    SELECT $1::oid UNION SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = oid)
+  SELECT array_agg(oid) FROM tree JOIN pg_class USING (oid)
+  HAVING bool_and(relkind IN ('r', 'p')))";
 
-/// Unlike most of pg_stat_activity, these are visible to every user. Autovacuum has no user.
-constexpr const char* kOpenTransactions = R"(
-  SELECT pid || '/' || virtualxid FROM pg_locks JOIN pg_stat_activity USING (pid)
-  WHERE locktype = 'virtualxid' AND mode = 'ExclusiveLock' AND pid <> pg_backend_pid() AND
-        datname = current_database() AND usesysid IS NOT NULL
-  UNION ALL SELECT 'prepared' FROM pg_prepared_xacts WHERE database = current_database())";
+/// What one run leaves for the next, each as a position. Empty text stands for no value.
+struct Progress {
+  std::string begun;
+  Floor floor;
+  /// For a table: the loaded rows are those of these transactions, in these parts.
+  std::string id_space;
+  std::string ended;
+  std::string parts;
+  /// For a view that merges: a hash of the loaded rows.
+  std::string hash;
+  /// For whatever appends: how many loaded rows the source had, below the split and from it
+  /// upwards. Old rows are purged while late ones arrive among the newest, and this keeps the two
+  /// apart.
+  std::string split;
+  std::array<std::string, 2> counts;
 
-using Transactions = std::set<std::string>;
-
-Transactions open_transactions(Connection& session) {
-  const Result found = session.execute(kOpenTransactions);
-  Transactions open;
-  for (int row = 0; row < found.rows(); ++row) open.emplace(found.text(row, 0));
-  return open;
-}
-
-/// A prepared transaction may be any that was open before.
-bool have_ended(const Transactions& earlier, const Transactions& open) {
-  return !open.contains("prepared") &&
-         std::ranges::none_of(earlier, [&](const std::string& one) { return open.contains(one); });
-}
-
-/// The transactions that were open when the highest values had been read, and after a short wait.
-struct Activity {
-  Transactions before;
-  Transactions after;
+  auto fields() {
+    return std::to_array<std::pair<const char*, std::string*>>({{"begun", &begun},
+                                                                {"floor", &floor.value},
+                                                                {"candidate", &floor.candidate},
+                                                                {"awaited", &floor.awaited},
+                                                                {"id_space", &id_space},
+                                                                {"ended", &ended},
+                                                                {"parts", &parts},
+                                                                {"hash", &hash},
+                                                                {"split", &split},
+                                                                {"below_split", &counts.front()},
+                                                                {"from_split", &counts.back()}});
+  }
 };
 
-Activity watch(Connection& session, const std::stop_token& stop) {
-  Activity activity;
-  activity.after = activity.before = open_transactions(session);
-  for (int wait = 0; wait < kWaits && !have_ended(activity.before, activity.after); ++wait) {
-    sleep_unless_stopped(kWait, stop);
-    activity.after = open_transactions(session);
-  }
-  return activity;
+/// The source's rows on one side of a split.
+struct Tally {
+  /// Those that the last run had loaded.
+  std::int64_t loaded = 0;
+  /// New ones whose cursor is not above the last floor.
+  std::int64_t late = 0;
+  /// Those that will have been loaded after this run, by the next split.
+  std::int64_t next = 0;
+};
+
+std::string written_by(const EndedTransactions& ended, const std::string& parts) {
+  return fmt::format("({} AND tableoid = ANY ({}::oid[]))", ended.wrote_row(),
+                     quote_literal(parts));
 }
 
-/// One table's progress. Empty text stands for no value.
+/// Narrows one table's copy.
 class Cursor {
  public:
-  Cursor(CopyJob& job, const std::string& field, const Intake& intake)
+  Cursor(CopyJob& job, Connection& session, const Settings& settings, const Intake& intake)
       : job_(job),
-        column_(quote_identifier(field)),
-        prefix_(fmt::format("cursor/{}/{}/", job.route.origin.stream, field)),
-        is_first_(!intake.position(prefix_ + "begun")),
-        floor_(intake.position(prefix_ + "floor").value_or("")),
-        candidate_(intake.position(prefix_ + "candidate").value_or("")),
-        awaited_(intake.position(prefix_ + "awaited").value_or("")) {}
-
-  /// Only a new value counts, or deleting the newest rows would lower the floor.
-  void read_highest(Connection& session) {
-    const std::string& known = candidate_.empty() ? floor_ : candidate_;
-    const Result found = session.execute(fmt::format(
-        "SELECT {0} FROM {1} WHERE {0} {2} ORDER BY 1 DESC LIMIT 1", column_,
-        own_rows(job_.route.table), known.empty() ? "IS NOT NULL" : "> " + quote_literal(known)));
-    if (found.rows() > 0) highest_ = found.text(0, 0);
+        table_(job.route.table),
+        session_(session),
+        settings_(settings),
+        column_(quote_identifier(settings.cursor_field)),
+        prefix_(fmt::format("cursor/{}/{}/", job.route.origin.stream, settings.cursor_field)) {
+    next_.begun = "yes";
+    if (job.columns == Columns::kRenewed) return;
+    for (const auto& [key, text] : last_.fields()) {
+      *text = intake.position(prefix_ + key).value_or("");
+    }
+    if (!is_first()) job_.replaces = false;
   }
 
-  void advance(const Activity& activity, Positions& positions, const Logger& log) {
-    const std::string from = floor_;
-    raise_floor(activity);
+  /// Sets the job's clauses. `ended` are the transactions of `id_space` whose rows are due.
+  void narrow(const EndedTransactions& ended, const std::string& id_space) try {
+    const Result parts = session_.execute(kListParts, {std::to_string(table_.oid)});
     const bool merges = job_.route.merges();
-    job_.clauses = "WHERE " + (merges ? from_floor(from) : between_floors(from));
-    job_.replaces = is_first_ && merges && job_.route.treatment.can_replace;
-    if (!merges && !candidate_.empty()) {
-      log.warn("the newest rows of {} wait for a transaction that is still open in Postgres",
-               job_.route.table.label());
+    if (parts.rows() == 0) {
+      merges ? merge_view() : append_view();
+      return;
     }
-    positions[prefix_ + "begun"] = "yes";
-    positions[prefix_ + "floor"] = floor_;
-    positions[prefix_ + "candidate"] = candidate_;
-    positions[prefix_ + "awaited"] = awaited_;
+    next_.id_space = id_space;
+    next_.ended = ended.to_text();
+    next_.parts = parts.text(0, 0);
+    merges ? merge_table(ended) : append_table(ended);
+  } catch (const Refusal& refusal) {
+    if (refusal.kind() == ErrorKind::kRetryable) throw;
+    throw StreamError(job_.route.origin.stream, refusal.at(table_.label()));
+  }
+
+  void record(Positions& positions) {
+    for (const auto& [key, text] : next_.fields()) positions[prefix_ + key] = *text;
   }
 
  private:
-  void raise_floor(const Activity& activity) {
-    const std::vector<std::string> awaited = split(awaited_, ' ');
-    if (!candidate_.empty() &&
-        have_ended(Transactions(awaited.begin(), awaited.end()), activity.after)) {
-      floor_ = std::exchange(candidate_, {});
-    }
-    if (highest_.empty() || !candidate_.empty()) return;
-    if (have_ended(activity.before, activity.after)) {
-      floor_ = highest_;
-    } else {
-      candidate_ = highest_;
-      awaited_ = fmt::to_string(fmt::join(activity.before, " "));
+  void merge_table(const EndedTransactions& ended) {
+    next_.floor.value = highest("true");
+    if (const auto earlier = comparable_with(ended)) {
+      job_.clauses = fmt::format("WHERE NOT ({} AND {})", written_by(*earlier, last_.parts),
+                                 up_to(last_.floor.value));
     }
   }
 
-  /// The floor itself is read again, since a coarse clock gives it to later rows too.
-  std::string from_floor(const std::string& from) const {
-    return from.empty() ? "true" : fmt::format("{} >= {}", column_, quote_literal(from));
+  void append_table(const EndedTransactions& ended) {
+    const std::string is_loaded = written_by(ended, next_.parts);
+    next_.floor.value = highest(is_loaded);
+    const auto earlier = comparable_with(ended);
+    const bool is_held_back = earlier && ended.lacks_any_begun_by(*earlier);
+    next_.split = is_held_back ? last_.split : usual_split();
+    append(earlier ? written_by(*earlier, last_.parts) : loaded_by_value(), is_loaded);
   }
 
-  std::string between_floors(const std::string& from) const {
-    std::string condition =
-        floor_.empty() ? "false" : fmt::format("{} <= {}", column_, quote_literal(floor_));
-    if (!from.empty()) condition += fmt::format(" AND {} > {}", column_, quote_literal(from));
-    return is_first_ ? fmt::format("{} OR {} IS NULL", condition, column_) : condition;
+  void merge_view() {
+    next_.floor.value = highest("true");
+    const Result hashes = session_.execute(
+        fmt::format("SELECT sum({0}) FILTER (WHERE {1}), sum({0}) FILTER (WHERE {2}) FROM {3} AS r",
+                    "hashtextextended(ROW(r.*)::text, 0)", loaded_by_value(),
+                    up_to(next_.floor.value), own_rows(table_)));
+    next_.hash = hashes.text(0, 1);
+    if (hashes.text(0, 0) == last_.hash) job_.clauses = "WHERE NOT " + loaded_by_value();
+  }
+
+  void append_view() {
+    Floor& floor = next_.floor = last_.floor;
+    // Only a new value counts, or deleting the newest rows would lower the floor.
+    const std::string seen =
+        highest("NOT " + up_to(floor.candidate.empty() ? floor.value : floor.candidate));
+    floor.raise(seen, session_, settings_.stop);
+    if (!floor.candidate.empty()) {
+      settings_.log.warn(
+          "the newest rows of {} wait for a transaction that is still open in Postgres",
+          table_.label());
+    }
+    next_.split = usual_split();
+    append(loaded_by_value(), up_to(floor.value));
+  }
+
+  bool is_first() const { return last_.begun.empty(); }
+
+  /// Null comes before every value.
+  std::string up_to(const std::string& value) const {
+    if (value.empty()) return fmt::format("({} IS NULL)", column_);
+    return fmt::format("({0} IS NULL OR {0} <= {1})", column_, quote_literal(value));
+  }
+
+  std::string is_from(const std::string& split) const {
+    if (split.empty()) return fmt::format("({} IS NOT NULL)", column_);
+    return fmt::format("({} >= {} IS TRUE)", column_, quote_literal(split));
+  }
+
+  std::string loaded_by_value() const { return is_first() ? "false" : up_to(last_.floor.value); }
+
+  /// It trails the floor by one run.
+  std::string usual_split() const { return is_first() ? next_.floor.value : last_.floor.value; }
+
+  std::string highest(const std::string& condition) {
+    const Result found = session_.execute(
+        fmt::format("SELECT {0} FROM {1} WHERE {0} IS NOT NULL AND {2} ORDER BY 1 DESC LIMIT 1",
+                    column_, own_rows(table_), condition));
+    return std::string(found.rows() > 0 ? found.text(0, 0) : "");
+  }
+
+  /// What had ended at the last run, if those ids still stand for the same transactions.
+  std::optional<EndedTransactions> comparable_with(const EndedTransactions& ended) const {
+    if (last_.id_space != next_.id_space) return std::nullopt;
+    EndedTransactions earlier(last_.ended);
+    return ended.includes(earlier) ? std::optional(std::move(earlier)) : std::nullopt;
+  }
+
+  /// The two conditions hold for the rows that are loaded before this run, and after it.
+  void append(const std::string& before, const std::string& after) {
+    const std::array<Tally, 2> tallies = count_rows(before, after);
+    for (std::size_t side = 0; side < tallies.size(); ++side) {
+      if (!last_.counts[side].empty()) check(tallies[side], std::stoll(last_.counts[side]));
+      next_.counts[side] = std::to_string(tallies[side].next);
+    }
+    job_.clauses = fmt::format("WHERE {} AND NOT {}", after, before);
+  }
+
+  std::array<Tally, 2> count_rows(const std::string& before, const std::string& after) {
+    const Result groups = session_.execute(fmt::format(
+        "SELECT count(*), {}, {}, {}, {}, {} FROM {} GROUP BY 2, 3, 4, 5, 6", before, after,
+        up_to(last_.floor.value), is_from(last_.split), is_from(next_.split), own_rows(table_)));
+    std::array<Tally, 2> tallies;
+    for (int row = 0; row < groups.rows(); ++row) {
+      const std::int64_t rows = std::stoll(std::string(groups.text(row, 0)));
+      const bool was_loaded = flag_at(groups, row, 1);
+      const bool is_loaded = flag_at(groups, row, 2);
+      const bool is_low = flag_at(groups, row, 3);
+      Tally& tally = tallies[flag_at(groups, row, 4) ? 1 : 0];
+      if (was_loaded) tally.loaded += rows;
+      if (is_loaded && !was_loaded && is_low) tally.late += rows;
+      if (is_loaded) tallies[flag_at(groups, row, 5) ? 1 : 0].next += rows;
+    }
+    return tallies;
+  }
+
+  /// An update or a rewrite makes a loaded row vanish, and one with the same cursor appear.
+  void check(const Tally& tally, std::int64_t expected) const {
+    if (tally.loaded > expected) {
+      stop(fmt::format("has gained {} whose {} is null or not above the highest that was loaded",
+                       counted(tally.loaded - expected, "row"), column_));
+    }
+    if (tally.loaded < expected && tally.late > 0) {
+      stop(fmt::format("has {} that may be loaded already, and changed without a higher {}",
+                       counted(tally.late, "row"), column_));
+    }
+  }
+
+  [[noreturn]] void stop(const std::string& reason) const {
+    const std::string& stream = job_.route.origin.stream;
+    throw StreamError(
+        stream,
+        Error(ErrorKind::kSource,
+              fmt::format("cannot tell which rows to append: {} {}", table_.label(), reason),
+              fmt::format("Replace its rows with `sync --full-refresh --namespace {} --force`. A "
+                          "table that merges by a primary key never stops for this.",
+                          stream)));
   }
 
   CopyJob& job_;
+  const Table& table_;
+  Connection& session_;
+  const Settings& settings_;
   std::string column_;
   std::string prefix_;
-  bool is_first_;
-  std::string floor_;
-  std::string candidate_;
-  /// The transactions that were open when the candidate was seen.
-  std::string awaited_;
-  std::string highest_;
+  Progress last_;
+  Progress next_;
 };
 
 }  // namespace
@@ -142,17 +253,18 @@ bool has_cursor(const Table& table, const Settings& settings) {
 
 Positions narrow_to_new_rows(std::vector<CopyJob>& jobs, Connection& session,
                              const Settings& settings, const Intake& intake) {
-  std::vector<Cursor> cursors;
+  if (settings.cursor_field.empty()) return {};
+  const std::string id_space = read_id_space(session);
+  const EndedTransactions ended = EndedTransactions::now(session);
+  Positions positions;
   for (CopyJob& job : jobs) {
     const bool accumulates =
         job.route.merges() || job.route.treatment.policy == WritePolicy::kAppend;
     if (!accumulates || !has_cursor(job.route.table, settings)) continue;
-    cursors.emplace_back(job, settings.cursor_field, intake).read_highest(session);
+    Cursor cursor(job, session, settings, intake);
+    cursor.narrow(ended, id_space);
+    cursor.record(positions);
   }
-  if (cursors.empty()) return {};
-  const Activity activity = watch(session, settings.stop);
-  Positions positions;
-  for (Cursor& cursor : cursors) cursor.advance(activity, positions, settings.log);
   return positions;
 }
 

@@ -7,12 +7,16 @@
 namespace skippr::postgres::source {
 
 /// Narrows the copies of tables that have `cursor_field` to their new rows, and returns the
-/// positions to settle with them. The copies must be of a later moment than this call.
+/// positions to settle with them. The copies must be of a later moment than this call. One that
+/// renews its columns starts over.
 ///
-/// A transaction can commit long after it chose its cursor values. So the highest value seen is
-/// only a *candidate*, until every transaction that was open at the time has ended. Then it is the
-/// *floor*, below which nothing more can appear. A table that merges is read from its floor
-/// upwards. Any other must get each row once, and is read from one floor to the next.
+/// A cursor's values cannot tell which rows are new: a transaction may commit late, a clock may be
+/// wrong, and a sequence may restart. So a table's new rows are those that a transaction wrote
+/// which had not ended at the last run. A view does not say who wrote its rows. It is read above
+/// its highest value, and the rows below are checked against a summary of those that were loaded.
+///
+/// Where that leaves doubt, a table that merges is read whole. One that appends must get each row
+/// once, so a StreamError stops it.
 Positions narrow_to_new_rows(std::vector<CopyJob>& jobs, Connection& session,
                              const Settings& settings, const Intake& intake);
 

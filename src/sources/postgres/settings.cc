@@ -54,7 +54,7 @@ std::vector<Option> own_options() {
   std::vector<Option> options = {
       {.name = "tables",
        .type = OptionType::kList,
-       .help = "The tables to load, as `name` or `schema.name`. Without it, all of them."},
+       .help = "The tables to load, as `name` or `schema.name`. Defaults to those of `public`."},
       {.name = "cdc_mode",
        .help = "Whether to copy the tables, follow their changes, or both.",
        .default_value = "snapshot",
@@ -66,7 +66,7 @@ std::vector<Option> own_options() {
        .help = "The publication that lists the tables. It is created if need be.",
        .default_value = "skippr_publication"},
       {.name = "cursor_field",
-       .help = "In `snapshot` mode, a column that rises, by which only new rows are read."}};
+       .help = "In `snapshot` mode, a column that rises. Only new rows of its tables load."}};
   return with_connection_options(ConnectorRole::kDataSource, std::move(options));
 }
 
