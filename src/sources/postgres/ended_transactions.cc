@@ -69,7 +69,7 @@ std::string EndedTransactions::wrote_row() const {
 }
 
 std::string read_id_space(Connection& session) {
-  const std::string database(session.execute("SELECT current_database()").text(0, 0));
+  std::string database(session.execute("SELECT current_database()").text(0, 0));
   try {
     return fmt::format("{}/{}", session.execute(kDescribeHistory).text(0, 0), database);
   } catch (const Refusal&) {
