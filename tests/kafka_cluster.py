@@ -23,6 +23,10 @@ class _Partition(ctypes.Structure):
     _fields_ = (("topic", c_char_p), ("partition", c_int32), ("offset", c_int64))
 
 
+class _Message(ctypes.Structure):
+    _fields_ = (("others", c_int64 * 7), ("offset", c_int64))
+
+
 def _call(name, *arguments, returns=c_void_p):
     """Calls `rd_kafka_<name>`. A bare int is passed as a C int."""
     function = _library[f"rd_kafka_{name}"]
@@ -116,6 +120,15 @@ class MockCluster(Cluster):
         """Has retention remove all that partition 0 holds, and leaves some filler."""
         self.send(topic, [{"filler": "x" * 900_000}] * 7)  # It keeps 5 MiB.
 
+    def elect(self, topic):
+        """Starts a new leader epoch in partition 0."""
+        _check("mock_partition_set_leader", self.mock, topic, 0, 1)
+
+    def hide_topic_ids(self):
+        """Lets one cluster pass for another. The numbers are of requests and their versions."""
+        for request, newest in ((3, 9), (1, 12)):
+            _check("mock_set_apiversion", self.mock, request, 0, newest)
+
     @contextmanager
     def down(self):
         for broker in (0, 1):
@@ -154,8 +167,21 @@ class RealCluster(Cluster):
             asked = (client, topic, partition, byref(low), byref(high), 2000)
             return None if _call("query_watermark_offsets", *asked, returns=c_int) else high.value
 
-    def create(self, topic, partitions):
+    def oldest_offset(self, topic):
+        """That of the first message which compaction has left in partition 0."""
+        properties = {"bootstrap.servers": self.brokers, "group.id": "unused"}
+        with _client(_CONSUMER, properties) as client, _one_partition(topic, 0) as asked:
+            asked[1].offset = 0
+            _check("assign", client, asked[0])
+            message = _call("consumer_poll", client, PATIENCE_MS, returns=POINTER(_Message))
+            offset = message.contents.offset
+            _call("message_destroy", message)
+            return offset
+
+    def create(self, topic, partitions, config=None):
         description = _call("NewTopic_new", topic, partitions, 1, None, c_size_t(0))
+        for name, value in (config or {}).items():
+            _check("NewTopic_set_config", description, name, str(value))
         self._administer("CreateTopics", description)
         eventually(lambda: self._end_offset(topic, partitions - 1) == 0)
 
@@ -203,6 +229,7 @@ def _broker_properties(folder, plain, secure, controller):
         controller.listener.names=CONTROLLER
         controller.quorum.voters=1@{controller}
         broker.session.timeout.ms=120000
+        log.cleaner.backoff.ms=200
         offsets.topic.num.partitions=1
         offsets.topic.replication.factor=1
         transaction.state.log.num.partitions=1

@@ -1,67 +1,30 @@
 """The Kafka source, on librdkafka's mock cluster and, with `-m java`, on a real broker."""
 
-import base64
+# ruff: noqa: F811 (the fixtures are imported)
+
 import json
 import os
 import random
 import re
 import shutil
+import sqlite3
 import threading
-from datetime import date, datetime, time, timezone
-from decimal import Decimal
+from contextlib import closing
+from datetime import datetime, timezone
 
 import pytest
 
-import skippr
-from kafka_cluster import PASSWORD, USER, run_broker, run_mock
+from kafka_cluster import PASSWORD, USER, run_mock
+from kafka_project import broker, configure, deadletters, kafka, mock, rows, stops  # noqa: F401
 from service import Service
-
-UNAVAILABLE = "__debezium_unavailable_value"
-
-
-@pytest.fixture(scope="module")
-def mock():
-    with run_mock() as cluster:
-        yield cluster
-
-
-@pytest.fixture(scope="module")
-def broker(tmp_path_factory):
-    with run_broker(tmp_path_factory.mktemp("kafka")) as cluster:
-        yield cluster
-
-
-@pytest.fixture(params=["mock", pytest.param("broker", marks=pytest.mark.java)])
-def kafka(request):
-    return request.getfixturevalue(request.param)
-
-
-def configure(project, cluster, topic, pipeline=None, **options):
-    """Messages go to `p.t`, unless `namespace` is None."""
-    project.configure(**{"deadletters": True, **(pipeline or {})})
-    config = json.loads(project.config_file.read_text())
-    block = {"brokers": cluster.brokers, "topic": topic, "namespace": "t", **options}
-    config["data_sources"]["s"] = {"Kafka": {k: v for k, v in block.items() if v is not None}}
-    project.config_file.write_text(json.dumps(config, indent=1))
 
 
 def counting(stop, start=0):
     return [{"n": n} for n in range(start, stop)]
 
 
-def rows(project, sql):
-    try:
-        return project.session().query(sql).to_pylist()
-    except skippr.ConfigError:  # There is no such table yet.
-        return []
-
-
 def numbers(project, table="t"):
     return [row["n"] for row in rows(project, f"select n from p.{table} order by n")]
-
-
-def deadletters(project):
-    return {(d["source_uri"], d["offset_pos"]): d for d in project.deadletters()}
 
 
 def test_each_topic_has_a_table_and_each_run_reads_what_is_new(project, kafka):
@@ -112,7 +75,7 @@ def test_a_broken_message_is_one_deadletter_and_spares_its_neighbours(project, k
     broken += [
         "",
         '{"a":' * 70 + "1" + "}" * 70,
-        b"\0\0\0\0\1",
+        b"\xff\xfe",
         b'{"s":"\xff"}',
         '{"n":"x"}',
         '{\n"n":"x"\n}',
@@ -247,6 +210,107 @@ def test_it_stops_where_retention_has_removed_unread_messages(project, kafka):
     assert project.sync()["read"] == 0
 
 
+def test_a_full_refresh_needs_force_only_once_messages_have_expired(project, kafka):
+    topic = kafka.new_topic()
+    configure(project, kafka, topic)
+    kafka.send(topic, counting(2))
+    project.sync()
+    project.run("sync", "--full-refresh")
+    kafka.expire(topic)
+    kafka.send(topic, counting(9, 2))
+    assert "2 rows that the source cannot" in project.run("sync", "--full-refresh", status=1).stderr
+    assert numbers(project) == [0, 1]
+    project.run("sync", "--full-refresh", "--force")
+    assert [n for n in numbers(project) if n is not None] == list(range(2, 9))
+
+
+@pytest.mark.parametrize(
+    ("message", "name"),
+    [
+        (b"\0\0\0\0\7\2\6abc", "a schema registry's format"),
+        (b"\x08\x96\x01\x12\x03abc", "a binary format"),
+        ("<n>1</n>", "XML"),
+        ([{"n": 1}], "an array of objects"),
+    ],
+)
+def test_a_format_that_is_not_read_stops_its_topic_alone(project, mock, message, name):
+    foreign, plain = mock.new_topic(), mock.new_topic()
+    mock.send(foreign, [{"n": 0}, (None, message), {"n": 2}])
+    mock.send(plain, counting(2))
+    configure(project, mock, [foreign, plain], namespace=None)
+    stops(project, f"{foreign}, partition 0, offset 1", name, "skip_unusable_messages")
+    assert numbers(project, f"kafka_{foreign}") == [0]
+    assert numbers(project, f"kafka_{plain}") == [0, 1]
+    assert not project.deadletters()
+    configure(project, mock, [foreign, plain], namespace=None, skip_unusable_messages=True)
+    assert project.sync()["deadlettered"] == 1
+    assert numbers(project, f"kafka_{foreign}") == [0, 2]
+
+
+def test_a_running_sync_goes_on_without_a_topic_that_has_stopped(project, mock):
+    foreign, plain = mock.new_topic(), mock.new_topic()
+    mock.send(foreign, [b"\0\0\0\0\7\2"])
+    configure(project, mock, [foreign, plain], namespace=None)
+    with Service(project) as sync:
+        sync.until(lambda: sync.events("sync_error"))
+        mock.send(plain, counting(2))
+        sync.until(lambda: numbers(project, f"kafka_{plain}") == [0, 1])
+
+
+def test_it_stops_where_a_new_leader_has_written_over_what_was_read(project):
+    with run_mock() as before, run_mock() as after:
+        for cluster in (before, after):
+            cluster.hide_topic_ids()
+            cluster.create("t", 1)
+            cluster.send("t", counting(2))
+        before.send("t", counting(4, 2))
+        configure(project, before, "t")
+        project.sync()
+        before.elect("t")
+        before.send("t", counting(5, 4))
+        project.sync()  # That election lost nothing.
+
+        for _ in range(2):
+            after.elect("t")
+        after.send("t", counting(14, 10))
+        configure(project, after, "t")
+        stops(project, "written again before offset 5", "skip_lost_messages")
+        configure(project, after, "t", skip_lost_messages=True)
+        project.sync()
+        configure(project, after, "t")
+        assert project.sync()["read"] == 0
+    assert numbers(project) == [0, 1, 2, 3, 4, 10, 11, 12, 13]
+
+
+def test_it_goes_on_from_a_position_that_has_only_an_offset(project, mock):
+    topic = mock.new_topic()
+    mock.send(topic, counting(2))
+    configure(project, mock, topic)
+    project.sync()
+    with closing(sqlite3.connect(project.state / "journal.db")) as journal, journal:
+        stored = journal.execute("update positions set cursor = '2 ' where key like 'offset/%'")
+        assert stored.rowcount == 1
+    mock.send(topic, counting(3, 2))
+    project.sync()
+    assert numbers(project) == [0, 1, 2]
+
+
+def test_a_password_crosses_in_clear_text_only_if_the_config_says_so(project, mock, monkeypatch):
+    def refuses(host, **options):
+        brokers = mock.brokers.replace("127.0.0.1", host)
+        login = {"sasl_username": USER, "sasl_password": "${TEST_KAFKA_PASSWORD}"}
+        options |= {"security_protocol": "sasl_plaintext", "idle_timeout_seconds": 1}
+        configure(project, mock, "t", brokers=brokers, **login, **options)
+        return "in clear text" in project.sync(status=1)["stderr"]  # The mock has no logins.
+
+    monkeypatch.setenv("TEST_KAFKA_PASSWORD", PASSWORD)
+    # Linux takes 0.0.0.0 for this machine, so it is the mock by an address that is not loopback.
+    assert refuses("0.0.0.0")
+    assert not refuses("0.0.0.0", allow_plaintext=True)
+    assert not refuses("0.0.0.0", sasl_mechanism="SCRAM-SHA-256")
+    assert not refuses("127.0.0.1")
+
+
 def test_it_stops_at_another_topic_of_the_same_name(project, mock):
     topic = mock.new_topic()
     mock.send(topic, counting(2))
@@ -309,213 +373,6 @@ def test_librdkafkas_log_has_no_secret(project, mock):
     stderr = project.run("sync", "--once", "--log", "debug").stderr
     assert "c-***" in stderr
     assert PASSWORD not in stderr
-
-
-def field(name, kind, logical=None, **more):
-    return {"type": kind, "field": name, **({"name": logical} if logical else {}), **more}
-
-
-def decimal_field(name, precision, scale):
-    parameters = {"scale": str(scale), "connect.decimal.precision": str(precision)}
-    return field(name, "bytes", "org.apache.kafka.connect.data.Decimal", parameters=parameters)
-
-
-def unscaled(number):
-    return base64.b64encode(number.to_bytes(24, "big", signed=True)).decode()
-
-
-class Table:
-    """Makes Debezium's messages for a table whose key is `id`, with schemas if it has `fields`."""
-
-    def __init__(self, fields=None):
-        self.fields = fields
-
-    def wrap(self, payload, fields):
-        schema = {"type": "struct", "fields": fields}
-        return {"schema": schema, "payload": payload} if self.fields else payload
-
-    def key(self, number):
-        return self.wrap({"id": number}, [field("id", "int32")])
-
-    def change(self, op, number=None, before=None, **row):
-        columns = [field("id", "int32"), *(self.fields or [])]
-        fields = [field(name, "struct", fields=columns) for name in ("before", "after")]
-        after = {"id": number, **row} if op in "rcu" else None
-        payload = {"before": before, "after": after, "source": {"lsn": 1}, "op": op}
-        key = None if number is None else self.key(number)
-        return key, self.wrap(payload, [*fields, field("op", "string")])
-
-    def tombstone(self, number):
-        return self.key(number), None
-
-
-@pytest.fixture(params=["schemas", "bare"])
-def table(request):
-    return Table([field("v", "string")] if request.param == "schemas" else None)
-
-
-def test_changes_are_merged_by_the_message_key(project, kafka, table):
-    def mirrored(*messages):
-        kafka.send(topic, messages)
-        assert project.sync()["deadlettered"] == 0
-        return {r["id"]: r["v"] for r in project.iceberg().scan().to_arrow().to_pylist()}
-
-    topic, change = kafka.new_topic(), table.change
-    configure(project, kafka, topic, {"lake": True}, debezium_format=True, include_metadata=True)
-    snapshot = [change("r", n, v="a") for n in range(4)]
-    delete = change("d", 2, before={"id": 2, "v": UNAVAILABLE})
-    assert mirrored(change("t"), *snapshot, change("u", 1, v='"b"'), delete) == {
-        0: "a",
-        1: '"b"',
-        3: "a",
-    }
-    assert mirrored(table.tombstone(3), change("c", 2, v="c")) == {0: "a", 1: '"b"', 2: "c"}
-    assert mirrored(change("t"), change("c", 5, v="d"), change("t"), change("c", 6, v="e")) == {
-        6: "e"
-    }
-    assert mirrored(change("t")) == {}
-
-
-def test_changes_that_are_not_merged_form_a_log(project, kafka, table):
-    topic, change = kafka.new_topic(), table.change
-    delete = change("d", 1, before={"id": 1, "v": "a"})
-    kafka.send(topic, [change("c", 1, v="a"), delete, table.tombstone(1), change("t")])
-    configure(project, kafka, topic, {"write_policy": "append"}, debezium_format=True)
-    project.sync()
-    assert project.query(
-        "select _skippr_mutation_kind, id, v from p.t order by _skippr_order_token"
-    ) == [["insert", 1, "a"], ["delete", 1, "a"], ["delete", 1, None], ["truncate", None, None]]
-
-
-def test_a_key_from_the_config_follows_updates_of_it(project, mock, table):
-    topic, change = mock.new_topic(), table.change
-    moved = change("u", 1, before={"id": 1, "v": "a"}, v="b")
-    delete = change("d", 2, before={"id": 2, "v": "c"})
-    mock.send(topic, [change("c", 1, v="a"), moved, change("c", 2, v="c"), delete])
-    mock.send(topic, [table.tombstone(2)])
-    configure(project, mock, topic, {"primary_key": "v"}, debezium_format=True)
-    assert project.sync()["deadlettered"] == 0
-    assert project.query("select id, v from p.t") == [[1, "b"]]
-
-
-def test_a_new_message_key_stops_the_run(project, mock):
-    topic = mock.new_topic()
-    configure(project, mock, topic, debezium_format=True)
-    mock.send(topic, [Table().change("c", 1, v="a")])
-    project.sync()
-    mock.send(topic, [({"id": 1, "v": "b"}, Table().change("c", 1, v="b")[1])])
-    assert "from (id) to (id, v)" in project.sync(status=1)["stderr"]
-
-
-def test_changes_that_cannot_be_applied_are_deadletters(project, kafka, table):
-    topic, change = kafka.new_topic(2), table.change
-    filled = change("u", 1, before={"id": 1, "v": "long"}, v=UNAVAILABLE)
-    refused = [change("u", 1, v=UNAVAILABLE), change("t"), {"n": 1}, "{", (b"raw", None)]
-    kafka.send(topic, [change("c", 1, v="a"), filled, *refused, change("c", 2, v="b")])
-    configure(project, kafka, topic, debezium_format=True)
-    project.sync()
-    assert project.query("select id, v from p.t order by id") == [[1, "long"], [2, "b"]]
-    dead = {offset: row["error"] for (_, offset), row in deadletters(project).items()}
-    assert sorted(dead) == [2, 3, 4, 5, 6]
-    assert "REPLICA IDENTITY FULL" in dead[2]
-    assert "several partitions" in dead[3]
-
-
-def test_a_refused_message_keeps_no_dropped_field(project, mock):
-    topic, change = mock.new_topic(), Table([field("v", "int32")]).change
-    messages = [change("c", 1, v=1), change("c", 2, v="secret"), '{"v":"secret"']
-    mock.send(topic, messages)
-    configure(project, mock, topic, {"transform": {"drop_fields": ["v"]}}, debezium_format=True)
-    stderr = project.sync()["stderr"]
-    cleaned, withheld = project.deadletters()
-    assert "secret" not in stderr + str([cleaned, withheld])
-    assert json.loads(cleaned["record"])["payload"]["after"] == {"id": 2}
-    assert withheld["record"] == ""
-
-
-def test_the_key_of_a_mirror_can_be_neither_dropped_nor_misspelt(project, mock):
-    topic = mock.new_topic()
-    mock.send(topic, [Table().change("c", 1, v="a")])
-    for settings, phrase in (
-        ({"transform": {"drop_fields": ["id"]}}, "this drops id"),
-        ({"cdc": {"business_key_columns": ["id", "vv"]}}, "Did you mean 'v'?"),
-    ):
-        configure(project, mock, topic, settings, debezium_format=True)
-        assert phrase in project.sync(status=1)["stderr"]
-    configure(project, mock, topic, debezium_format=True)
-    project.sync()
-    assert project.query("select id, v from p.t") == [[1, "a"]]
-
-
-def test_replay_takes_no_refused_envelope_for_a_row(project, mock):
-    topic, change = mock.new_topic(), Table().change
-    unknown = {"id": 3, "v": "c", "op": "?"}
-    mock.send(topic, [change("c", 1, v="a"), change("u", 1, v=UNAVAILABLE), unknown])
-    configure(project, mock, topic, {"write_policy": "append"}, debezium_format=True)
-    assert project.sync()["deadlettered"] == 2
-    assert project.session().replay()["total_rows"] == 0
-
-
-def test_a_deadletter_among_typed_rows_names_its_offset(project, mock):
-    topic, change = mock.new_topic(), Table([field("v", "string")]).change
-    mock.send(topic, [change("c", 1, v="1"), "{", "{", change("c", 2, v="x"), change("c", 3)])
-    configure(project, mock, topic, {"columns": {"v": "long"}}, debezium_format=True)
-    project.sync()
-    assert deadletters(project)[f"kafka://{topic}/0", 3]["failure_code"] == "type_mismatch"
-
-
-def test_logical_types(project, kafka):
-    def timed(name, kind, logical):
-        return field(name, kind, f"io.debezium.time.{logical}")
-
-    moment = datetime(2018, 6, 20, 15, 13, 16, 945104)
-    variable = field("free", "struct", "io.debezium.data.VariableScaleDecimal")
-    columns = [
-        (decimal_field("price", 10, 2), unscaled(-5), Decimal("-0.05")),
-        (decimal_field("numeric", 10, 2), 12.5, Decimal("12.50")),
-        (decimal_field("wide", 50, 2), unscaled(10**45 + 1), f"{10**43}.01"),
-        (variable, {"scale": 3, "value": unscaled(1200)}, "1.200"),
-        (timed("day", "int32", "Date"), -1, date(1969, 12, 31)),
-        (timed("clock", "int32", "Time"), 1500, time(0, 0, 1, 500000)),
-        (timed("ms", "int64", "Timestamp"), 1529507596945, moment.replace(microsecond=945000)),
-        (timed("us", "int64", "MicroTimestamp"), 1529507596945104, moment),
-        (timed("ns", "int64", "NanoTimestamp"), 1529507596945104000, moment),
-        (
-            timed("zoned", "string", "ZonedTimestamp"),
-            "2018-06-20T17:13:16.945104+02:00",
-            moment.replace(tzinfo=timezone.utc),
-        ),
-        (field("blob", "bytes"), "AP8=", b"\0\xff"),
-        (field("real", "double"), "-Infinity", float("-inf")),
-        (field("flag", "boolean"), True, True),
-        (field("text", "string"), "2031-03-04", "2031-03-04"),
-        (field("tags", "map"), {"a": "b"}, '{"a":"b"}'),
-        (field("point", "struct", fields=[field("x", "double")]), {"x": 1}, {"x": 1.0}),
-        (field("sums", "array", items=decimal_field("", 5, 1)), [unscaled(10), None], [1, None]),
-        (field("ints", "array", items=field("", "int32")), [], []),
-    ]
-    wrong = [
-        {"price": unscaled(10**10)},
-        {"price": "not base64"},
-        {"us": 9223372036825200000},
-        {"ns": 9223372036825200000},
-        {"clock": -1},
-        {"zoned": "infinity"},
-        {"undeclared": 1},
-        {"blob": base64.b64encode(UNAVAILABLE.encode()).decode()},
-        {"tags": {UNAVAILABLE: UNAVAILABLE}},
-        {"ints": list(UNAVAILABLE.encode())},
-        {"sums": [unscaled(10 * byte) for byte in UNAVAILABLE.encode()]},
-    ]
-    topic, table = kafka.new_topic(), Table([column[0] for column in columns])
-    full = table.change("c", 1, **{schema["field"]: sent for schema, sent, _ in columns})
-    kafka.send(topic, [full, table.change("c", 2), *(table.change("u", 1, **w) for w in wrong)])
-    configure(project, kafka, topic, debezium_format=True)
-    assert project.sync()["deadlettered"] == len(wrong)
-    expected = {schema["field"]: value for schema, _, value in columns}
-    first, second = rows(project, "select * from p.t order by id")
-    assert {name: first[name] for name in expected} == expected
-    assert all(second[name] is None for name in expected)
 
 
 @pytest.mark.java

@@ -1,6 +1,6 @@
 // The input is a line of settings, then a message on each line: its key, a tab and its value. Of
-// the settings, `d` is for Debezium, `k` for a sink that merges and `m` for metadata columns. No
-// client is made.
+// the settings, `d` is for Debezium, `k` for a sink that merges, `g` for a compacted topic and `m`
+// for metadata columns. No client is made.
 
 #include <arrow/record_batch.h>
 
@@ -29,7 +29,8 @@ class Tally final : public Intake {
       require_same((*rows)->ValidateFull().message(), "", "Arrow finds the rows valid");
     }
     const std::int64_t read = decode_chunk(chunk, origin.stream, {}, {}).routing.read;
-    require(read == std::ssize(chunk.row_numbers), "each offset has one record");
+    const bool is_truncate = chunk.row_numbers.empty() && read == 1;
+    require(is_truncate || read == std::ssize(chunk.row_numbers), "each offset has one record");
     records += read;
   }
 
@@ -62,10 +63,11 @@ void check_input(std::string_view input) {
   static kafka::Settings settings = default_settings();
   const std::string flags = take_line(input);
   settings.includes_metadata = flags.contains('m');
+  settings.allows_missing_schemas = true;
   Tally tally(flags.contains('k'));
   kafka::Batcher batcher(tally, {.stream = "t"});
-  const auto format = flags.contains('d') ? kafka::debezium_format(settings, tally, "t")
-                                          : kafka::json_format(settings, tally, "t");
+  const auto make_format = flags.contains('d') ? kafka::debezium_format : kafka::json_format;
+  const auto format = make_format(settings, tally, {.origin = Origin{.stream = "t"}});
   unless_refused([&] {
     std::int64_t offset = 0;
     for (; !input.empty(); ++offset) {
@@ -73,12 +75,16 @@ void check_input(std::string_view input) {
       kafka::Message message{.topic = "t", .offset = offset, .key = parts[0]};
       if (parts.size() > 1) message.value = parts[1];
       if (parts.size() > 2) message.headers = {{parts[2], parts.back()}};
-      if (auto failure = format->load(message, /*is_alone=*/true, batcher)) {
-        batcher.reject(offset, "", *failure);
-      }
+      const bool is_loaded = std::holds_alternative<kafka::Loaded>(
+          format->load(message, batcher, flags.contains('g')));
+      if (!is_loaded) batcher.reject(offset, "", {});
     }
+    Positions positions;
+    format->flush(positions);
     batcher.flush();
-    require(tally.records == offset, "every message is accounted for");
+    // A row that changes its key is also a delete.
+    require(tally.records >= offset && tally.records <= 2 * offset,
+            "every message is accounted for");
     return true;
   });
 }

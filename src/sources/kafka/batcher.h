@@ -1,49 +1,42 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
+#include <utility>
 
 #include "connector/intake.h"
-#include "sources/kafka/connect_type.h"
+#include "sources/kafka/row_buffer.h"
 
 namespace skippr::kafka {
 
-/// Gathers one partition's records into chunks that number them by their offsets, so that the
-/// deadletter of a record that the decoder turns away names its message.
+/// Hands the intake one partition's plain records and deadletters, and counts what is filtered.
 class Batcher {
  public:
-  Batcher(Intake& intake, Origin origin);
-  Batcher(const Batcher&) = delete;
-  Batcher& operator=(const Batcher&) = delete;
-  ~Batcher();
+  Batcher(Intake& intake, Origin origin) : intake_(intake), origin_(std::move(origin)) {}
 
-  /// `object` is valid JSON, and may have line breaks.
-  void add_json(std::int64_t offset, std::string_view object);
+  void add_json(std::int64_t offset, std::string_view object) {
+    if (!rows_.has_room_for(nullptr)) flush();
+    rows_.add_json(offset, object);
+  }
 
-  /// `row` is what decode_value() has made for `type`, which is a struct.
-  void add_row(std::int64_t offset, const std::shared_ptr<const ConnectType>& type,
-               const Node& row);
-
-  void reject(std::int64_t offset, std::string_view record, Failure failure);
+  void reject(std::int64_t offset, std::string_view record, Failure failure) {
+    intake_.reject(origin_, offset, std::string(record), std::move(failure));
+  }
 
   /// Counts a message that makes no record.
   void skip() { ++skipped_; }
 
-  /// Hands over what has been gathered.
-  void flush();
+  void flush() {
+    if (skipped_ > 0) intake_.skip(std::exchange(skipped_, 0));
+    if (!rows_.is_empty()) intake_.add(origin_, rows_.take());
+  }
 
  private:
   Intake& intake_;
   Origin origin_;
+  RowBuffer rows_;
   std::int64_t skipped_ = 0;
-  std::vector<std::int64_t> offsets_;
-  /// At most one of `text_` and `rows_` has records.
-  std::string text_;
-  std::unique_ptr<arrow::ArrayBuilder> rows_;
-  std::shared_ptr<const ConnectType> type_;
 };
 
 }  // namespace skippr::kafka

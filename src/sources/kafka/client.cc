@@ -1,5 +1,7 @@
 #include "sources/kafka/client.h"
 
+#include <algorithm>
+#include <cstdlib>
 #include <span>
 #include <vector>
 
@@ -32,6 +34,21 @@ std::string id_of(const rd_kafka_TopicDescription_t* topic) {
   return high == 0 && low == 0 ? "" : fmt::format("{:016x}{:016x}", high, low);
 }
 
+/// The settings of the one resource in an answer to DescribeConfigs. Empty if it was refused.
+std::map<std::string, std::string> read_configs(const rd_kafka_event_t* answer) {
+  std::size_t count = 0;
+  const auto* const* resources = RDKAFKA(DescribeConfigs_result_resources)(answer, &count);
+  if (count == 0) return {};
+  const auto* const* entries = RDKAFKA(ConfigResource_configs)(*resources, &count);
+  std::map<std::string, std::string> configs;
+  for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
+    if (const char* value = RDKAFKA(ConfigEntry_value)(entry)) {
+      configs[RDKAFKA(ConfigEntry_name)(entry)] = value;
+    }
+  }
+  return configs;
+}
+
 }  // namespace
 
 Client::Client(const Settings& settings)
@@ -39,12 +56,12 @@ Client::Client(const Settings& settings)
 
 Client::~Client() = default;
 
-Topics Client::describe_topics() {
-  std::vector<const char*> names;
-  names.reserve(settings_.streams.size());
-  for (const auto& [topic, stream] : settings_.streams) names.push_back(topic.c_str());
+Topics Client::describe_topics(const std::vector<std::string>& names) {
+  if (names.empty()) return {};
+  std::vector<const char*> texts(names.size());
+  std::ranges::transform(names, texts.begin(), &std::string::c_str);
   const Owned<rd_kafka_TopicCollection_t> collection(
-      RDKAFKA(TopicCollection_of_topic_names)(names.data(), names.size()),
+      RDKAFKA(TopicCollection_of_topic_names)(texts.data(), texts.size()),
       RDKAFKA(TopicCollection_destroy));
   const auto options = handles_->request_options(RD_KAFKA_ADMIN_OP_DESCRIBETOPICS);
   RDKAFKA(DescribeTopics)(handles_->consumer.get(), collection.get(), options.get(),
@@ -66,6 +83,27 @@ Topics Client::describe_topics() {
   return topics;
 }
 
+std::optional<std::chrono::milliseconds> Client::tombstone_retention(const std::string& topic) {
+  const auto known = tombstone_retentions_.find(topic);
+  if (known != tombstone_retentions_.end()) return known->second;
+
+  const Owned<rd_kafka_ConfigResource_t> owner(
+      RDKAFKA(ConfigResource_new)(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()),
+      RDKAFKA(ConfigResource_destroy));
+  rd_kafka_ConfigResource_t* resource = owner.get();
+  const auto options = handles_->request_options(RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS);
+  RDKAFKA(DescribeConfigs)(handles_->consumer.get(), &resource, 1, options.get(),
+                           handles_->answers.get());
+  auto configs = read_configs(handles_->await_answer(/*may_be_unsupported=*/true).get());
+  configs.insert({{"cleanup.policy", "compact"}, {"delete.retention.ms", "86400000"}});
+
+  auto& retention = tombstone_retentions_[topic];
+  if (configs["cleanup.policy"].contains("compact")) {
+    retention.emplace(std::strtoll(configs["delete.retention.ms"].c_str(), nullptr, 10));
+  }
+  return retention;
+}
+
 Offsets Client::first_offsets(const Topics& topics) {
   return list_offsets(topics, RD_KAFKA_OFFSET_SPEC_EARLIEST);
 }
@@ -74,6 +112,11 @@ Offsets Client::end_offsets(const Topics& topics) {
   return list_offsets(topics, RD_KAFKA_OFFSET_SPEC_LATEST);
 }
 
+Offsets Client::offsets_since(const Topics& topics, std::int64_t time_ms) {
+  return list_offsets(topics, time_ms);
+}
+
+/// `which` is a time, or else negative and an rd_kafka_OffsetSpec_t.
 Offsets Client::list_offsets(const Topics& topics, std::int64_t which) {
   Offsets offsets;
   for (const auto& [name, topic] : topics) {
@@ -101,7 +144,8 @@ Offsets Client::list_offsets(const Topics& topics, std::int64_t which) {
     offsets[id] = partition->offset;
   }
   for (const auto& [id, offset] : offsets) {
-    if (offset < 0) handles_->check(RD_KAFKA_RESP_ERR_OFFSET_NOT_AVAILABLE, failure(id));
+    if (offset < 0 && which < 0)
+      handles_->check(RD_KAFKA_RESP_ERR_OFFSET_NOT_AVAILABLE, failure(id));
   }
   return offsets;
 }
@@ -115,6 +159,12 @@ void Client::pause(const PartitionId& partition) {
   const auto list = to_list({{partition, RD_KAFKA_OFFSET_INVALID}});
   handles_->check(RDKAFKA(pause_partitions)(handles_->consumer.get(), list.get()),
                   "cannot stop reading " + partition.first);
+}
+
+void Client::resume(const PartitionId& partition) {
+  const auto list = to_list({{partition, RD_KAFKA_OFFSET_INVALID}});
+  handles_->check(RDKAFKA(resume_partitions)(handles_->consumer.get(), list.get()),
+                  "cannot go on reading " + partition.first);
 }
 
 Client::Event Client::poll(std::chrono::milliseconds patience) {
@@ -140,14 +190,21 @@ Client::Event Client::poll(std::chrono::milliseconds patience) {
   }
   message_.key = bytes_at(polled->key, polled->key_len);
   message_.value = bytes_at(polled->payload, polled->len);
-  if (settings_.includes_metadata) read_metadata();
+  const std::int64_t timestamp = RDKAFKA(message_timestamp)(polled, nullptr);
+  message_.timestamp_ms = timestamp >= 0 ? std::optional(timestamp) : std::nullopt;
+  message_.leader_epoch = RDKAFKA(message_leader_epoch)(polled);
+  if (settings_.includes_metadata || settings_.is_debezium) read_headers();
   return Event::kMessage;
 }
 
-void Client::read_metadata() {
+Message Client::keep_message() {
+  Message kept = message_;
+  kept.storage = {handles_->message.release(), RDKAFKA(message_destroy)};
+  return kept;
+}
+
+void Client::read_headers() {
   const rd_kafka_message_t* polled = handles_->message.get();
-  const std::int64_t timestamp = RDKAFKA(message_timestamp)(polled, nullptr);
-  message_.timestamp_ms = timestamp >= 0 ? std::optional(timestamp) : std::nullopt;
   message_.headers.clear();
   rd_kafka_headers_t* headers = nullptr;
   if (RDKAFKA(message_headers)(polled, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return;

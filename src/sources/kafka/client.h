@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "sources/kafka/message.h"
 #include "sources/kafka/settings.h"
@@ -47,22 +49,32 @@ class Client {
   Client& operator=(const Client&) = delete;
   ~Client();
 
-  /// All those in the settings.
-  Topics describe_topics();
+  Topics describe_topics(const std::vector<std::string>& names);
+
+  /// For how long compaction keeps the topic's tombstones. Nothing if it is not compacted. If the
+  /// brokers will not say, it is taken to be, with Kafka's default.
+  std::optional<std::chrono::milliseconds> tombstone_retention(const std::string& topic);
 
   Offsets first_offsets(const Topics& topics);
 
   /// Those after the last messages, or where the oldest open transactions begin.
   Offsets end_offsets(const Topics& topics);
 
-  /// Starts to fetch these partitions, from these offsets.
+  /// Those of the first messages that are no older than this, or negative where there is none.
+  Offsets offsets_since(const Topics& topics, std::int64_t time_ms);
+
+  /// Fetches these partitions and no others, from these offsets.
   void assign(const Offsets& offsets);
   void pause(const PartitionId& partition);
+  void resume(const PartitionId& partition);
 
   Event poll(std::chrono::milliseconds patience);
 
   /// Lasts until the next poll().
   const Message& message() const { return message_; }
+
+  /// The same, but it lasts as long as the copy does, which must go before the client.
+  Message keep_message();
 
   /// As the last fetch told it, or negative.
   std::int64_t high_watermark(const PartitionId& partition) const;
@@ -75,11 +87,12 @@ class Client {
 
  private:
   Offsets list_offsets(const Topics& topics, std::int64_t which);
-  void read_metadata();
+  void read_headers();
 
   const Settings& settings_;
   std::unique_ptr<Handles> handles_;
   Message message_;
+  std::map<std::string, std::optional<std::chrono::milliseconds>> tombstone_retentions_;
 };
 
 }  // namespace skippr::kafka

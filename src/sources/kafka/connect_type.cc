@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <limits>
 #include <memory>
 #include <new>
 #include <utility>
@@ -70,6 +72,15 @@ Meaning meaning_of(const Node& schema) {
   return {name, Kind::kString, Encoding::kJson};
 }
 
+/// Whether Debezium has one for an array of these.
+bool has_placeholder(const Node& items) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"string", "bytes", "int32", "int64", "io.debezium.data.Json", "io.debezium.data.Uuid",
+       "io.debezium.time.Date", "org.apache.kafka.connect.data.Date"});
+  const std::string_view name = member_text(&items, "name");
+  return std::ranges::contains(kNames, name.empty() ? member_text(&items, "type") : name);
+}
+
 std::optional<int> read_digit_count(std::string_view text) {
   Node number;
   if (text.empty() || !read_number(text, number) || number.kind() != Kind::kLong ||
@@ -109,20 +120,47 @@ std::optional<std::string> read_decimal(const Node* value, std::optional<int> sc
   return text.insert(text.size() - *scale, 1, '.');
 }
 
+std::int64_t ticks_per_second(const ConnectType& type) {
+  if (type.encoding == Encoding::kMillis) return 1000;
+  return type.encoding == Encoding::kNanos ? kMicrosPerSecond * 1000 : kMicrosPerSecond;
+}
+
+/// Empty unless it is one of the numbers that Debezium sends for the infinities.
+std::string_view name_infinity(std::int64_t ticks, const ConnectType& type) {
+  using Limits = std::numeric_limits<std::int64_t>;
+  if (type.type.kind == Kind::kDate) {
+    if (ticks == 2'146'033'979) return "infinity";
+    return ticks == -2'147'472'691 ? "-infinity" : "";
+  }
+  if (ticks == Limits::max() || ticks == 9'223'372'036'825'200'000) return "infinity";
+  return ticks == Limits::min() || ticks == -9'223'372'036'832'400'000 ? "-infinity" : "";
+}
+
 /// Whether it is a time of one day, or falls in the years 1 to 9999. An infinity does not.
 bool is_in_range(std::int64_t ticks, const ConnectType& type) {
   constexpr std::int64_t kFirstDay = -719'162;
   constexpr std::int64_t kLastDay = 2'932'896;
-  const std::int64_t per_day = type.type.kind == Kind::kDate        ? 1
-                               : type.encoding == Encoding::kMillis ? kMicrosPerDay / 1000
-                               : type.encoding == Encoding::kNanos  ? kMicrosPerDay * 1000
-                                                                    : kMicrosPerDay;
+  const std::int64_t per_day = type.type.kind == Kind::kDate ? 1 : 86'400 * ticks_per_second(type);
   const std::int64_t day = floor_divide(ticks, per_day);
   if (type.type.kind == Kind::kTime) return day == 0;
-  // These stand for the infinities in any unit, and are within those years as nanoseconds.
-  const bool is_infinite =
-      ticks == 9'223'372'036'825'200'000 || ticks == -9'223'372'036'832'400'000;
-  return day >= kFirstDay && day <= kLastDay && !is_infinite;
+  return day >= kFirstDay && day <= kLastDay && name_infinity(ticks, type).empty();
+}
+
+/// Nothing unless it is a date or a time as `type` would send it, in range or not.
+std::optional<std::string> spell_time(const Node& value, const ConnectType& type) {
+  const Kind kind = type.type.kind;
+  if (kind == Kind::kTimestampTz) {
+    return value.form == Form::kString ? std::optional(std::string(value.text)) : std::nullopt;
+  }
+  if (!is_temporal(kind) || value.kind() != Kind::kLong) return std::nullopt;
+  const std::int64_t ticks = value.integer;
+  if (const auto name = name_infinity(ticks, type); !name.empty()) return std::string(name);
+  if (kind == Kind::kTimestamp) return format_timestamp(ticks, ticks_per_second(type));
+  if (kind == Kind::kDate) {
+    return std::in_range<std::int32_t>(ticks) ? std::optional(format_date(ticks)) : std::nullopt;
+  }
+  // MySQL's times are spans, which may be negative.
+  return (ticks < 0 ? "-" : "") + format_time(std::abs(ticks), ticks_per_second(type));
 }
 
 std::optional<std::string> decode_text(const Node& value, const ConnectType& type) {
@@ -214,6 +252,7 @@ std::optional<ConnectType> read_connect_type(const Node& schema) {
     const Node* items = find_member(&schema, "items");
     auto element = items != nullptr ? read_connect_type(*items) : std::nullopt;
     if (!element) return std::nullopt;
+    type.lacks_placeholder = !has_placeholder(*items);
     element->name = type.name;
     type.children.push_back(std::move(*element));
   } else if (meaning.kind == Kind::kStruct) {
@@ -226,6 +265,30 @@ std::optional<ConnectType> read_connect_type(const Node& schema) {
     }
   }
   return type;
+}
+
+const ConnectType* find_child(const ConnectType* parent, std::string_view name) {
+  if (parent == nullptr) return nullptr;
+  const auto found = std::ranges::find(parent->children, name, &ConnectType::name);
+  return found == parent->children.end() ? nullptr : &*found;
+}
+
+std::optional<std::string> spell_out_of_range(const Node& value, const ConnectType& type) {
+  Tape scratch;
+  if (!decode_value(value, type, scratch)) return std::nullopt;
+  if (type.type.kind != Kind::kList || value.kind() != Kind::kList) return spell_time(value, type);
+  std::string list;
+  for (const Node& element : Children(value)) {
+    list += list.empty() ? '[' : ',';
+    if (element.is_null()) {
+      list += "null";
+    } else if (const auto text = spell_time(element, type.children.front())) {
+      append_json_string(list, *text);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return list + ']';
 }
 
 std::optional<Failure> decode_value(const Node& value, const ConnectType& type, Tape& tape) {

@@ -30,10 +30,19 @@ struct ConnectType {
   int scale = 0;
   /// A struct's members, or a list's element.
   std::vector<ConnectType> children;
+  /// A list for which Debezium sends null, where others have `__debezium_unavailable_value`.
+  bool lacks_placeholder = false;
 };
 
 /// Nothing if `schema` is not one.
 std::optional<ConnectType> read_connect_type(const Node& schema);
+
+/// The member of a struct, unless either is missing.
+const ConnectType* find_child(const ConnectType* parent, std::string_view name);
+
+/// The text of a valid value that decode_value() refuses, because it is or holds an infinity, a
+/// year outside 1 to 9999 or a time outside one day. Nothing for any other value.
+std::optional<std::string> spell_out_of_range(const Node& value, const ConnectType& type);
 
 /// Adds `value` to `tape` as a node of `type`. Structs get all their members, in the type's order.
 std::optional<Failure> decode_value(const Node& value, const ConnectType& type, Tape& tape);

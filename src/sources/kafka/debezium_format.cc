@@ -1,308 +1,280 @@
-#include <algorithm>
-#include <iterator>
+#include <map>
 #include <utility>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include "base/error.h"
-#include "base/text.h"
-#include "decode/values/render.h"
-#include "schema/names.h"
-#include "sources/kafka/connect_json.h"
+#include "sources/kafka/change_table.h"
 #include "sources/kafka/format.h"
-#include "sources/kafka/metadata.h"
+#include "sources/kafka/null_arrays.h"
+#include "sources/kafka/source_position.h"
 
 namespace skippr::kafka {
 namespace {
 
-using Outcome = std::optional<Failure>;
-using Names = std::vector<std::string>;
+using Refusal = std::optional<Obstacle>;
 
-constexpr std::string_view kTruncate = "truncate";
+constexpr std::string_view kSeveralTables = "*";
 
-/// Empty for an `op` that changes no table.
-std::string_view mutation_of(std::string_view op) {
-  if (op == "r") return "snapshot";
-  if (op == "c") return "insert";
-  if (op == "u") return "update";
-  if (op == "d") return change_column::kDelete;
-  return op == "t" ? kTruncate : std::string_view();
+Outcome to_outcome(Refusal refusal) { return refusal ? Outcome(*std::move(refusal)) : Loaded(); }
+
+std::string source_of(const Message& message, const ChangeEvent& event) {
+  return fmt::format("{} {}", message.topic, event.source_table());
 }
 
-const Node* if_object(const Node* node) {
-  return node != nullptr && node->kind() == Kind::kStruct ? node : nullptr;
+SourcePosition position_of(const Message& message, const ChangeEvent& event) {
+  return read_source_position(event.envelope, message.timestamp_ms.value_or(0));
 }
 
-Names column_names(const Node* object) {
-  Names names;
-  if (object == nullptr) return names;
-  for (const Node& member : Children(*object)) names.push_back(column_name(member.key));
-  return names;
-}
-
-Failure not_a_change() {
-  return {failure::kMissingPath,
-          "the message is not one of Debezium's changes, with an `op` and a row"};
-}
-
-Failure unavailable(std::string_view column) {
-  return {failure::kMissingPath,
-          fmt::format("Debezium has no value for {}, which the change left as it was; set REPLICA "
-                      "IDENTITY FULL on the table, or have Debezium reselect the column",
-                      column)};
+/// For a change whose row in the table may be out of date.
+Refusal check_whole(const ChangeEvent& event) {
+  if (event.after == nullptr) return std::nullopt;
+  for (const Node& field : Children(*event.after)) {
+    if (!is_unavailable(field) || find_member(event.before, field.key) != nullptr) continue;
+    return Obstacle{{failure::kMissingPath,
+                     fmt::format("the change leaves out {}, and compaction may have removed the "
+                                 "one that had it",
+                                 field.key)},
+                    "Set REPLICA IDENTITY FULL on the table, and have Debezium take a new "
+                    "snapshot of it."};
+  }
+  return std::nullopt;
 }
 
 class DebeziumFormat final : public Format {
  public:
-  DebeziumFormat(const Settings& settings, Intake& intake, std::string stream)
-      : settings_(settings), intake_(intake), stream_(std::move(stream)) {
-    const std::string stored = intake.position(position_key()).value_or("");
-    if (stored.empty()) return;
-    Names key = split(std::string_view(stored).substr(1, stored.size() - 2), ',');
-    std::erase(key, "");
-    declare(std::move(key));
+  DebeziumFormat(const Settings& settings, Intake& intake, const Feeders& feeders)
+      : settings_(settings),
+        feeders_(feeders),
+        table_key_(settings, intake, stream()),
+        table_(settings, intake, feeders.origin, table_key_),
+        source_table_(intake, "table", stream()),
+        has_old_rows_(intake, "before", stream()),
+        null_arrays_(intake, stream()) {
+    if (table_key_.merges_by_shard() && source_table_.get().empty()) {
+      throw StreamError(
+          stream(),
+          {ErrorKind::kSource,
+           fmt::format("an earlier release let the shards of {} overwrite one another", stream()),
+           "Load it again with `sync --full-refresh --force`."});
+    }
   }
 
-  Outcome load(const Message& message, bool is_alone, Batcher& batcher) override {
-    const Node* envelope = nullptr;
-    if (message.value) {
-      if (auto failure = value_.parse(*message.value)) return failure;
-      envelope = value_.payload();
+  Outcome load(const Message& message, Batcher& batcher, bool follows_gap) override {
+    if (auto failure = message.value ? value_.parse(*message.value) : std::nullopt) {
+      return refuse_other_format(*message.value, *std::move(failure));
     }
     const bool has_key = message.key && !key_.parse(*message.key);
     const Node* key = has_key ? if_object(key_.payload()) : nullptr;
-    if (envelope == nullptr) return load_tombstone(message, key, batcher);
+    if (!message.value || value_.payload() == nullptr) return load_tombstone(message, key, batcher);
 
-    const std::string_view mutation = mutation_of(member_text(envelope, "op"));
-    const Node* before = if_object(find_member(envelope, "before"));
-    const Node* after = if_object(find_member(envelope, "after"));
-    const bool is_delete = mutation == change_column::kDelete;
-    const bool has_row = is_delete ? before != nullptr || key != nullptr : after != nullptr;
-    if (mutation == kTruncate) return load_truncate(message, is_alone, batcher);
-    if (mutation.empty() || !has_row) return not_a_change();
-    follow_key(key);
-    if (!follow_value_type()) return not_a_change();
-    if (is_delete) return load_delete(message, key, before, batcher);
-    if (auto failure = load_row(message, mutation, before, *after, batcher)) return failure;
-    return leaves_its_key(before, *after) ? load_delete(message, nullptr, before, batcher)
-                                          : std::nullopt;
+    const auto event = read_change_event(*value_.payload());
+    if (!event) return event.error();
+    if (event->operation == Operation::kNote || was_truncated(message, *event)) {
+      batcher.skip();
+      return Loaded();
+    }
+    if (event->operation == Operation::kTruncate) return load_truncate(message, *event, batcher);
+    if (auto refusal = follow_schemas(key)) return *std::move(refusal);
+    if (auto refusal = check_old_row(*event)) return *std::move(refusal);
+    if (auto refusal = follows_gap ? check_whole(*event) : std::nullopt) return *std::move(refusal);
+    if (auto refusal = check_null_arrays(message, *event)) return *std::move(refusal);
+    note_source_table(message, *event);
+    return to_outcome(event->operation == Operation::kDelete
+                          ? table_.remove(message, key, event->before)
+                          : table_.write(message, key, *event));
   }
 
-  void add_positions(Positions& positions) override {
-    if (!std::exchange(key_is_new_, false)) return;
-    positions[position_key()] = fmt::format("({})", fmt::join(key_names_, ","));
+  bool is_mirror() const override { return table_key_.merges(); }
+
+  void flush(Positions& positions) override {
+    table_.flush();
+    table_.add_positions(positions);
+    table_key_.add_to(positions);
+    source_table_.add_to(positions);
+    has_old_rows_.add_to(positions);
+    null_arrays_.add_to(positions);
   }
 
  private:
-  /// The key is kept because the first message of a run may have none, as a truncate does.
-  std::string position_key() const { return "key/" + stream_; }
-
-  bool merges() const { return treatment_->policy == WritePolicy::kMergeByKey; }
-
-  void declare(Names key) {
-    const std::string change =
-        fmt::format("the key of the messages for {} changes from ({}) to ({})", stream_,
-                    fmt::join(key_names_, ", "), fmt::join(key, ", "));
-    StreamTreatment treatment;
-    try {
-      treatment = intake_.declare(stream_, {WritePolicy::kMergeByKey, key, true});
-    } catch (const Error& error) {
-      if (!treatment_ || error.kind() != ErrorKind::kConfig) throw;
-      throw error.at(change);
-    }
-    if (treatment_ && treatment.primary_key != treatment_->primary_key) {
-      throw Error(ErrorKind::kSource, change,
-                  "Set the table's primary_key. One that differs from the old key needs `sync "
-                  "--full-refresh`.");
-    }
-    treatment_ = std::move(treatment);
-    key_names_ = std::move(key);
-  }
+  const std::string& stream() const { return feeders_.origin.stream; }
 
   void follow_key(const Node* key) {
-    if (treatment_ && key == nullptr) return;
-    Names names = column_names(key);
-    if (treatment_ && names == key_names_) return;
-    declare(std::move(names));
-    key_is_new_ = true;
+    if (!table_key_.is_new(key)) return;
+    table_.flush();
+    table_key_.declare(key);
+    if (table_key_.has_shards()) source_table_.set(kSeveralTables);
+    followed_type_.reset();
+    has_whole_rows_ = false;
   }
 
-  /// False if the value has a schema with no row in it.
-  bool follow_value_type() {
+  Refusal follow_schemas(const Node* key) {
     const auto& envelope = value_.type();
-    if (!envelope) {
-      row_type_.reset();
-      if (!std::exchange(has_warned_of_types_, true)) {
-        settings_.log.warn(
-            "the messages for {} have no schemas, so decimals, dates and times stay as Debezium "
-            "encodes them. Set value.converter.schemas.enable=true to have them decoded.",
-            stream_);
-      }
-    } else if (envelope != envelope_type_) {
-      const auto row = std::ranges::find(envelope->children, "after", &ConnectType::name);
-      if (row == envelope->children.end() || row->type.kind != Kind::kStruct) return false;
-      set_row_type(*row);
+    if (!envelope && !settings_.allows_missing_schemas) {
+      return Obstacle{{failure::kTypeMismatch,
+                       "the change has no schema, without which a decimal looks like base64 text, "
+                       "and a date or a time like a number"},
+                      "Set value.converter.schemas.enable=true for Debezium's connector. To store "
+                      "values as they are sent, set `allow_missing_schemas: true`."};
     }
-    envelope_type_ = envelope;
-    has_seen_value_ = true;
-    return true;
-  }
-
-  void set_row_type(ConnectType type) {
-    type.children.push_back({std::string(change_column::kMutation), {Kind::kString}});
-    if (!merges()) {
-      type.children.push_back({std::string(change_column::kOrder), {Kind::kString}});
+    const ConnectType* row = find_child(envelope.get(), "after");
+    if (envelope && (row == nullptr || row->type.kind != Kind::kStruct)) {
+      return Obstacle{{failure::kTypeMismatch, "the change's schema has no row in `after`"},
+                      "Remove any transform that reshapes Debezium's events."};
     }
-    if (settings_.includes_metadata) {
-      std::ranges::move(metadata_types(), std::back_inserter(type.children));
+    follow_key(key);
+    if (std::exchange(followed_type_, envelope) != envelope) {
+      table_.columns().follow(row, key, key_.type().get());
+      null_arrays_.follow(row);
     }
-    row_type_ = std::make_shared<const ConnectType>(std::move(type));
-  }
-
-  bool is_merged_by(std::string_view field) const {
-    const std::string column = column_name(field);
-    return std::ranges::any_of(treatment_->primary_key, [&](std::string_view part) {
-      return part.substr(0, part.find('.')) == column;
-    });
-  }
-
-  bool message_key_suffices() const {
-    return std::ranges::all_of(treatment_->primary_key, [&](std::string_view part) {
-      return std::ranges::contains(key_names_, part.substr(0, part.find('.')));
-    });
-  }
-
-  /// Debezium turns a change of its own key into a delete and an insert, but not one of ours.
-  bool leaves_its_key(const Node* before, const Node& after) const {
-    if (before == nullptr || message_key_suffices()) return false;
-    for (const Node& old : Children(*before)) {
-      if (!is_merged_by(old.key) || old.is_null()) continue;
-      const Node* now = find_member(&after, old.key);
-      if (now == nullptr || (!is_unavailable(*now) && to_json(*now) != to_json(old))) return true;
-    }
-    return false;
+    has_whole_rows_ = true;
+    return std::nullopt;
   }
 
   /// It is a delete in its own right, since compaction may have removed the one before it.
   Outcome load_tombstone(const Message& message, const Node* key, Batcher& batcher) {
-    if (key == nullptr) {
+    if (key == nullptr && table_key_.has_message_key()) {
       return Failure{failure::kMissingKey, "the tombstone's key is not a JSON object"};
     }
-    follow_key(key);
-    if (!message_key_suffices()) {
+    if (key != nullptr) follow_key(key);
+    if (key == nullptr || table_key_.needs_more() || table_.is_leaving(message)) {
       batcher.skip();
-      return std::nullopt;
+      return Loaded();
     }
-    if (!has_seen_value_ && key_.type() && key_.type()->type.kind == Kind::kStruct) {
-      set_row_type(*key_.type());
+    if (!has_whole_rows_ && std::exchange(followed_type_, key_.type()) != key_.type()) {
+      table_.columns().follow(key_.type().get(), key, nullptr);
     }
-    return load_delete(message, key, nullptr, batcher);
+    return to_outcome(table_.remove(message, key, nullptr));
   }
 
-  Outcome load_truncate(const Message& message, bool is_alone, Batcher& batcher) {
-    if (treatment_ && !merges()) {
-      if (!follow_value_type()) return not_a_change();
-      open_row();
-      return close_row(message, kTruncate, batcher);
+  /// If the table merges by fields that the message key lacks, only `before` can say which row a
+  /// change replaces.
+  Refusal check_old_row(const ChangeEvent& event) {
+    const bool is_update = event.operation == Operation::kUpdate;
+    if (!table_key_.has_message_key() || (!is_update && event.operation != Operation::kDelete)) {
+      return std::nullopt;
     }
-    if (!is_alone || (treatment_ && !treatment_->can_replace)) {
-      return Failure{
-          failure::kRejectedBySink,
-          fmt::format("the table was truncated, but {} keeps its rows, because {}", stream_,
-                      is_alone ? "the sink cannot empty a table"
-                               : "nothing orders that among its several partitions")};
+    const Node* row = is_update ? event.after : event.before;
+    if (row != nullptr ? !table_key_.needs_more_of(row) : !table_key_.needs_more()) {
+      return std::nullopt;
+    }
+    if (is_update) has_old_rows_.set(event.before != nullptr ? "whole" : "");
+    const bool is_trusted =
+        settings_.trusts_before || !has_old_rows_.get().empty() || !event.may_lack_old_values();
+    if (event.before != nullptr && is_trusted) return std::nullopt;
+    return Obstacle{
+        {failure::kMissingKey,
+         fmt::format("{} merges by a primary_key that the message key lacks, and the change {} "
+                     "have the row's old values",
+                     stream(), event.before != nullptr ? "may not" : "does not")},
+        "Remove primary_key and run `sync --full-refresh --force`. If the table has had REPLICA "
+        "IDENTITY FULL all along, set `replica_identity_full: true` instead."};
+  }
+
+  Refusal check_null_arrays(const Message& message, const ChangeEvent& event) {
+    if (event.after == nullptr || !event.may_lack_old_values()) return std::nullopt;
+    null_arrays_.note(*event.after);
+    // A change of key is an insert, which has no `before` even if the old row was logged.
+    const bool may_leave_out =
+        event.operation == Operation::kUpdate
+            ? event.before == nullptr
+            : find_header(message, kOldKeyHeader) && !settings_.trusts_before;
+    const auto field = may_leave_out ? null_arrays_.find_doubtful(*event.after) : std::nullopt;
+    if (!field) return std::nullopt;
+    return Obstacle{
+        {failure::kMissingPath,
+         fmt::format("{} is null in the change, which for this type of array may also "
+                     "mean that a large value stayed as it was",
+                     *field)},
+        "Set REPLICA IDENTITY FULL on the table and `replica_identity_full: true` here, "
+        "and have Debezium take a new snapshot of it."};
+  }
+
+  void note_source_table(const Message& message, const ChangeEvent& event) {
+    const std::string& known = source_table_.get();
+    if (known == kSeveralTables) return;
+    const std::string table = source_of(message, event);
+    source_table_.set(known.empty() || known == table ? table : kSeveralTables);
+  }
+
+  /// Whether a truncate of its table, which is one of several, has undone it or is the same.
+  bool was_truncated(const Message& message, const ChangeEvent& event) const {
+    if (truncates_.empty()) return false;
+    const auto truncate = truncates_.find(source_of(message, event));
+    if (truncate == truncates_.end()) return false;
+    const auto order = compare(position_of(message, event), truncate->second);
+    return event.operation == Operation::kTruncate ? order <= 0 : order < 0;
+  }
+
+  Outcome load_truncate(const Message& message, const ChangeEvent& event, Batcher& batcher) {
+    if (!table_key_.is_declared()) {  // It has had no rows.
+      batcher.skip();
+      return Loaded();
+    }
+    if (!table_key_.merges()) {
+      table_.truncate(message);
+      return Loaded();
+    }
+    const std::string table = source_of(message, event);
+    const std::string& known = source_table_.get();
+    const bool is_one_of_several =
+        feeders_.topics > 1 || table_key_.has_shards() || (!known.empty() && known != table);
+    SourcePosition position = position_of(message, event);
+    if (auto refusal = check_truncate(position, is_one_of_several)) return *std::move(refusal);
+    table_.truncate(message);
+    if (is_one_of_several) {
+      truncates_[table] = std::move(position);
+      return StartOver();
     }
     batcher.skip();
-    batcher.flush();
-    if (treatment_) intake_.replace(stream_);  // Otherwise it has had no rows.
-    return std::nullopt;
+    return Loaded();
   }
 
-  Outcome load_delete(const Message& message, const Node* key, const Node* before,
-                      Batcher& batcher) {
-    open_row();
-    // A merge needs only the key, and no other value may get the delete turned away.
-    const auto is_wanted = [&](const Node& field) {
-      return !field.is_null() && !is_unavailable(field) && (!merges() || is_merged_by(field.key));
+  Refusal check_truncate(const SourcePosition& position, bool is_one_of_several) const {
+    const auto refuse = [&](std::string_view cause, std::string cure) {
+      return Obstacle{{failure::kRejectedBySink,
+                       fmt::format("a table that feeds {} was truncated, but {}", stream(), cause)},
+                      std::move(cure)};
     };
-    if (before != nullptr) {
-      for (const Node& field : Children(*before)) {
-        if (is_wanted(field)) row_.copy(field, field.key);
-      }
+    if (!table_key_.can_replace()) {
+      return refuse("the sink cannot empty a table", "Empty it in the sink.");
     }
-    if (key != nullptr) {
-      for (const Node& field : Children(*key)) {
-        const Node* same = find_member(before, field.key);
-        if (is_wanted(field) && (same == nullptr || !is_wanted(*same))) row_.copy(field, field.key);
-      }
+    const bool has_place = !position.log.empty() || position.emitted_us > 0;
+    if (!has_place && (is_one_of_several || feeders_.partitions > 1)) {
+      return refuse("the message does not say where that stands among the other changes",
+                    "Have Debezium keep `source` in its events.");
     }
-    return close_row(message, change_column::kDelete, batcher);
-  }
-
-  Outcome load_row(const Message& message, std::string_view mutation, const Node* before,
-                   const Node& after, Batcher& batcher) {
-    open_row();
-    for (const Node& field : Children(after)) {
-      const Node* value = is_unavailable(field) ? find_member(before, field.key) : &field;
-      if (value == nullptr || (value != &field && is_unavailable(*value))) {
-        return unavailable(field.key);
-      }
-      row_.copy(*value, field.key);
+    if (is_one_of_several && !feeders_.can_start_over) {
+      return refuse("the others cannot be loaded again, since their oldest messages have gone",
+                    "Have Debezium take a new snapshot of them, and then run `sync --full-refresh "
+                    "--force`.");
     }
-    return close_row(message, mutation, batcher);
-  }
-
-  void open_row() {
-    row_.clear();
-    row_.open({}, Kind::kStruct);
-  }
-
-  Outcome close_row(const Message& message, std::string_view mutation, Batcher& batcher) {
-    add_string(row_, change_column::kMutation, mutation);
-    if (!merges()) {
-      add_string(row_, change_column::kOrder,
-                 row_.keep(fmt::format("{:019}-{}", message.offset, message.partition)));
-    }
-    if (settings_.includes_metadata) add_metadata(message, row_);
-    row_.close(0);
-    if (!row_type_) {
-      batcher.add_json(message.offset, to_json(row_.root()));
-      return std::nullopt;
-    }
-    typed_row_.clear();
-    if (auto failure = decode_value(row_.root(), *row_type_, typed_row_)) return failure;
-    // In an array of decimals, the placeholder shows only now.
-    for (const Node& field : Children(typed_row_.root())) {
-      if (field.kind() == Kind::kList && is_unavailable(field)) return unavailable(field.key);
-    }
-    batcher.add_row(message.offset, row_type_, typed_row_.root());
     return std::nullopt;
   }
 
   const Settings& settings_;
-  Intake& intake_;
-  std::string stream_;
-  std::optional<StreamTreatment> treatment_;
-  Names key_names_;
-  bool key_is_new_ = false;
+  Feeders feeders_;
+  TableKey table_key_;
+  ChangeTable table_;
+  /// The one table whose changes have come, or kSeveralTables.
+  StoredText source_table_;
+  /// Not empty if the last update had the whole old row.
+  StoredText has_old_rows_;
+  NullArrays null_arrays_;
+  /// By source table.
+  std::map<std::string, SourcePosition> truncates_;
 
   ConnectJson key_;
   ConnectJson value_;
-  std::shared_ptr<const ConnectType> envelope_type_;
-  /// With the columns that we add. Null while values have no schema.
-  std::shared_ptr<const ConnectType> row_type_;
-  bool has_seen_value_ = false;
-  bool has_warned_of_types_ = false;
-  Tape row_;
-  Tape typed_row_;
+  /// The schema that the table's columns come from: an envelope's, or until there is one a key's.
+  std::optional<std::shared_ptr<const ConnectType>> followed_type_;
+  bool has_whole_rows_ = false;
 };
 
 }  // namespace
 
 std::unique_ptr<Format> debezium_format(const Settings& settings, Intake& intake,
-                                        const std::string& stream) {
-  return std::make_unique<DebeziumFormat>(settings, intake, stream);
+                                        const Feeders& feeders) {
+  return std::make_unique<DebeziumFormat>(settings, intake, feeders);
 }
 
 }  // namespace skippr::kafka

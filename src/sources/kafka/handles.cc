@@ -1,10 +1,13 @@
 #include "sources/kafka/handles.h"
 
 #include <array>
+#include <cerrno>
 #include <tuple>
 #include <utility>
 
 #include <fmt/format.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
 
 #include "base/stop.h"
 #include "base/text.h"
@@ -30,6 +33,22 @@ Owned<rd_kafka_conf_t> make_conf(const Settings& settings) {
   return conf;
 }
 
+bool is_loopback(const sockaddr* address) {
+  if (address->sa_family == AF_INET6) {
+    return IN6_IS_ADDR_LOOPBACK(&reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr);
+  }
+  const in_addr_t bits = ntohl(reinterpret_cast<const sockaddr_in*>(address)->sin_addr.s_addr);
+  return bits >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
+/// A broker on loopback, such as a tunnel's end, may name others that are not.
+int connect_on_loopback(int socket, const sockaddr* address, int size, const char* /*broker*/,
+                        void* handles) {
+  if (is_loopback(address)) return ::connect(socket, address, size) == 0 ? 0 : errno;
+  static_cast<Handles*>(handles)->has_withheld_login = true;
+  return EACCES;
+}
+
 /// `target` gets the callbacks.
 Owned<rd_kafka_t> make_consumer(const Settings& settings, Handles* target) {
   Owned<rd_kafka_conf_t> conf = make_conf(settings);
@@ -43,6 +62,7 @@ Owned<rd_kafka_t> make_consumer(const Settings& settings, Handles* target) {
   RDKAFKA(conf_set_opaque)(conf.get(), target);
   RDKAFKA(conf_set_error_cb)(conf.get(), on_error);
   RDKAFKA(conf_set_log_cb)(conf.get(), on_log);
+  if (settings.needs_loopback) RDKAFKA(conf_set_connect_cb)(conf.get(), connect_on_loopback);
 
   std::array<char, 1024> reason{};
   rd_kafka_t* consumer = RDKAFKA(new)(RD_KAFKA_CONSUMER, conf.get(), reason.data(), reason.size());
@@ -78,7 +98,7 @@ Owned<rd_kafka_AdminOptions_t> Handles::request_options(rd_kafka_admin_op_t requ
   return options;
 }
 
-Owned<rd_kafka_event_t> Handles::await_answer() {
+Owned<rd_kafka_event_t> Handles::await_answer(bool may_be_unsupported) {
   Owned<rd_kafka_event_t> answer(nullptr, RDKAFKA(event_destroy));
   while (!answer) {
     throw_if_stopped(settings.stop);
@@ -87,6 +107,7 @@ Owned<rd_kafka_event_t> Handles::await_answer() {
   }
   const rd_kafka_resp_err_t code = RDKAFKA(event_error)(answer.get());
   if (code == RD_KAFKA_RESP_ERR__TIMED_OUT) give_up("answer");
+  if (code == RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE && may_be_unsupported) return answer;
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
     fail(code, "a request to Kafka failed", RDKAFKA(event_error_string)(answer.get()));
   }
@@ -97,6 +118,7 @@ Owned<rd_kafka_event_t> Handles::await_answer() {
 void Handles::tend() {
   RDKAFKA(poll)(consumer.get(), 0);
   take_receipts({});
+  if (has_withheld_login) settings.refuse_cleartext_login();
   if (refusal) throw Error(*refusal);
 }
 

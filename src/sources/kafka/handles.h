@@ -1,6 +1,7 @@
 // The plumbing under Client: librdkafka's objects, callbacks and queues.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -24,8 +25,9 @@ struct Handles {
 
   Owned<rd_kafka_AdminOptions_t> request_options(rd_kafka_admin_op_t request) const;
 
-  /// The successful answer to the one request that was sent with `answers` for its queue.
-  Owned<rd_kafka_event_t> await_answer();
+  /// The successful answer to the one request that was sent with `answers` for its queue. If the
+  /// request `may_be_unsupported`, the answer is empty where the brokers do not know it.
+  Owned<rd_kafka_event_t> await_answer(bool may_be_unsupported = false);
 
   /// Serves callbacks, and throws if the brokers have turned the client away.
   void tend();
@@ -44,6 +46,8 @@ struct Handles {
   /// What last went wrong with a connection.
   std::string trouble;
   std::optional<Error> refusal;
+  /// librdkafka's threads set it.
+  std::atomic<bool> has_withheld_login = false;
   int awaited_receipts = 0;
   bool has_warned_of_group = false;
 

@@ -13,22 +13,22 @@ class JsonFormat final : public Format {
  public:
   explicit JsonFormat(bool includes_metadata) : includes_metadata_(includes_metadata) {}
 
-  std::optional<Failure> load(const Message& message, bool /*is_alone*/,
-                              Batcher& batcher) override {
+  Outcome load(const Message& message, Batcher& batcher, bool /*follows_gap*/) override {
     if (!message.value) {
       batcher.skip();
-      return std::nullopt;
+      return Loaded();
     }
     // Unchecked, a message could end its neighbour's record or hold two. The quick parser settles
     // most, but refuses NaN and huge numbers.
     std::string_view object = trim(*message.value);
     if (!object.starts_with('{') ||
         quick_parser_.parse(object.data(), object.size()).error() != simdjson::SUCCESS) {
-      if (auto failure = parser_.parse(object)) return failure;
+      if (auto failure = parser_.parse(object))
+        return refuse_other_format(*message.value, *failure);
       object = parser_.text();
     }
     batcher.add_json(message.offset, includes_metadata_ ? with_metadata(object, message) : object);
-    return std::nullopt;
+    return Loaded();
   }
 
  private:
@@ -57,8 +57,8 @@ class JsonFormat final : public Format {
 }  // namespace
 
 std::unique_ptr<Format> json_format(const Settings& settings, Intake& intake,
-                                    const std::string& stream) {
-  intake.declare(stream, {});
+                                    const Feeders& feeders) {
+  intake.declare(feeders.origin.stream, {});
   return std::make_unique<JsonFormat>(settings.includes_metadata);
 }
 

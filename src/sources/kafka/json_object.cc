@@ -9,10 +9,7 @@
 namespace skippr::kafka {
 
 std::optional<Failure> JsonObject::parse(std::string_view text, std::string_view opening) {
-  if (text.starts_with('\0')) {
-    return Failure{failure::kInvalidJson,
-                   "the message is not JSON, and looks like one that needs a schema registry"};
-  }
+  if (text.starts_with('\0')) return Failure{failure::kInvalidJson, "the message is not JSON"};
   buffer_.assign(opening).append(text).append(kTextPadding, '\0');
   tape_.clear();
   objects_ = 0;

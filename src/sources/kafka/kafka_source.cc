@@ -1,6 +1,7 @@
 #include "sources/kafka/kafka_source.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -10,7 +11,7 @@
 namespace skippr {
 namespace {
 
-using Extent = kafka::Reader::Extent;
+using kafka::Extent;
 
 class KafkaSource final : public StreamSource {
  public:
@@ -25,12 +26,14 @@ class KafkaSource final : public StreamSource {
   }
 
   void rewind(const std::string& stream, Positions& positions) const override {
-    positions.erase("key/" + stream);
-    for (const auto& [topic, fed] : settings_.streams) {
-      if (fed != stream) continue;
-      const std::string prefix = fmt::format("offset/{}/", topic);
-      std::erase_if(positions, [&](const auto& entry) { return entry.first.starts_with(prefix); });
-    }
+    // A key has a kind, then a topic for the kind "offset" or else a stream, and perhaps more.
+    std::erase_if(positions, [&](const auto& entry) {
+      const std::vector<std::string> parts = split(entry.first, '/');
+      if (parts.size() < 2) return false;
+      if (parts[0] != "offset") return parts[1] == stream;
+      const auto fed = settings_.streams.find(parts[1]);
+      return fed != settings_.streams.end() && fed->second == stream;
+    });
   }
 
   void preview(Intake& intake) override {
@@ -42,14 +45,16 @@ class KafkaSource final : public StreamSource {
 
   std::string probe(Intake& intake) override {
     kafka::Client client(settings_);
-    const kafka::Backlog backlog = find_backlog(client, settings_, intake, settings_.starts_at_end);
+    const kafka::Topics topics = client.describe_topics(settings_.streams | std::views::keys |
+                                                        std::ranges::to<std::vector>());
+    const kafka::Spans spans =
+        find_backlog(client, topics, settings_, intake, settings_.starts_at_end);
     std::int64_t unread = 0;
-    for (const auto& [id, span] : backlog.partitions) {
-      unread += std::max<std::int64_t>(0, span.end - span.next);
+    for (const auto& [id, span] : spans) {
+      unread += std::max<std::int64_t>(0, span.end - span.bookmark.next);
     }
-    return fmt::format("found {} with {} and up to {} to read",
-                       counted(backlog.topics.size(), "topic"),
-                       counted(backlog.partitions.size(), "partition"), counted(unread, "message"));
+    return fmt::format("found {} with {} and up to {} to read", counted(topics.size(), "topic"),
+                       counted(spans.size(), "partition"), counted(unread, "message"));
   }
 
  private:

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -12,7 +14,7 @@ struct Header {
   std::optional<std::string_view> value;
 };
 
-/// One message, in memory that is not its own.
+/// One message, in memory that is not its own unless it has `storage`.
 struct Message {
   std::string_view topic;
   std::int32_t partition = 0;
@@ -20,9 +22,17 @@ struct Message {
   std::optional<std::string_view> key;
   /// A tombstone has none.
   std::optional<std::string_view> value;
-  /// These two are filled in only under `include_metadata`.
   std::optional<std::int64_t> timestamp_ms;
+  /// Negative if the brokers keep none.
+  std::int32_t leader_epoch = -1;
+  /// Filled in only for Debezium, and under `include_metadata`.
   std::vector<Header> headers;
+  std::shared_ptr<const void> storage;
 };
+
+inline std::optional<std::string_view> find_header(const Message& message, std::string_view name) {
+  const auto found = std::ranges::find(message.headers, name, &Header::name);
+  return found == message.headers.end() ? std::nullopt : found->value;
+}
 
 }  // namespace skippr::kafka

@@ -1,13 +1,13 @@
 #include "sources/kafka/reader.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/stop.h"
-#include "decode/sampler.h"
 
 namespace skippr::kafka {
 namespace {
@@ -20,162 +20,133 @@ constexpr std::size_t kMessageOverhead = 64;
 /// A lag this small may be transaction markers, or a steady trickle, and is not worth waiting for.
 constexpr std::int64_t kSmallLag = 1000;
 constexpr std::chrono::seconds kTopicCheckInterval{5};
+/// The longest poll while a feed holds changes that come due with time.
+constexpr std::chrono::milliseconds kWaitingPatience{25};
 
 }  // namespace
 
 Reader::Reader(const Settings& settings, Intake& intake, Extent extent)
     : settings_(settings), intake_(intake), extent_(extent) {
-  const auto make_format = settings.is_debezium ? debezium_format : json_format;
   for (const auto& [topic, stream] : settings.streams) {
-    if (!formats_.contains(stream)) formats_[stream] = make_format(settings, intake, stream);
+    if (!intake.is_stopped(stream)) topic_names_.push_back(topic);
+  }
+  if (topic_names_.empty() && extent == Extent::kEndless) {
+    throw Error(ErrorKind::kSource, "every topic has stopped",
+                "Settle the errors that came before this one, and start the sync again.");
   }
   connect();
 }
 
 /// Starts afresh from what is settled.
 void Reader::connect() {
-  recent_ = nullptr;
-  partitions_.clear();
+  feeds_by_topic_.clear();
+  feeds_.clear();
   client_.emplace(settings_);
-  const bool from_end = settings_.starts_at_end && extent_ != Extent::kSample;
-  Backlog backlog = find_backlog(*client_, settings_, intake_, from_end);
-  topics_ = std::move(backlog.topics);
+  topics_ = client_->describe_topics(topic_names_);
   topics_checked_ = Clock::now();
 
-  std::map<std::string, std::int64_t> feeders;
-  for (const auto& [name, topic] : topics_) feeders[settings_.streams.at(name)] += topic.partitions;
-  Offsets starts;
-  for (const auto& [id, span] : backlog.partitions) {
-    const std::string& stream = settings_.streams.at(id.first);
-    Partition& partition = partitions_[id];
-    partition.span = span;
-    partition.format = formats_.at(stream).get();
-    partition.batcher = std::make_unique<Batcher>(
-        intake_, Origin{stream, fmt::format("kafka://{}/{}", id.first, id.second)});
-    partition.is_alone = feeders[stream] == 1;
-    partition.quota = (Sampler::kMaxRecords / feeders[stream]) + 1;
-    partition.is_drained = span.next >= span.end;
-    if (extent_ == Extent::kEndless || !partition.is_drained) starts[id] = span.next;
+  std::map<std::string, Topics> by_stream;
+  for (const auto& topic : topics_) by_stream[settings_.streams.at(topic.first)].insert(topic);
+  for (const Topics& topics : by_stream | std::views::values) {
+    Feed& feed = feeds_.emplace_back(settings_, intake_, *client_, extent_, topics);
+    for (const std::string& name : topics | std::views::keys) feeds_by_topic_[name] = &feed;
   }
   settle();
+  assign();
+}
+
+void Reader::assign() {
+  Offsets starts;
+  for (Feed& feed : feeds_) feed.add_starts(starts);
   if (!starts.empty()) client_->assign(starts);
 }
 
 void Reader::follow_topics() {
   if (extent_ != Extent::kEndless || Clock::now() - topics_checked_ < kTopicCheckInterval) return;
-  if (client_->describe_topics() != topics_) connect();
+  if (!is_rereading() && client_->describe_topics(topic_names_) != topics_) connect();
   topics_checked_ = Clock::now();
 }
 
-void Reader::recover_from_loss(const PartitionId& id) {
-  const std::int64_t next = partitions_.at(id).span.next;
-  connect();  // It names the usual causes.
-  if (settings_.skips_lost_messages) return;
-  throw Error(ErrorKind::kSource,
-              fmt::format("{}, partition {}, has been cut short or rewritten before offset {}",
-                          id.first, id.second, next),
-              "Look for an unclean leader election. The next sync goes on from that offset.");
+void Reader::explain_lost_offset() {
+  const Message& message = client_->message();
+  const std::string loss = fmt::format("{}, partition {}, has lost messages while it was read",
+                                       message.topic, message.partition);
+  if (!is_rereading()) connect();  // It names the usual causes.
+  throw Error(ErrorKind::kRetryable, loss, "Sync again.");
 }
 
-Reader::Partitions::value_type& Reader::partition_of(const Message& message) {
-  if (recent_ == nullptr || recent_->first.second != message.partition ||
-      recent_->first.first != message.topic) {
-    const auto found = partitions_.find({std::string(message.topic), message.partition});
-    if (found == partitions_.end()) {
-      throw Error(ErrorKind::kRetryable, fmt::format("Kafka has lost the topic {}", message.topic),
-                  "Check that it still exists.");
-    }
-    recent_ = &*found;
-  }
-  return *recent_;
+Feed& Reader::feed_of(const Message& message) {
+  const auto found = feeds_by_topic_.find(message.topic);
+  if (found != feeds_by_topic_.end()) return *found->second;
+  throw Error(ErrorKind::kRetryable, fmt::format("Kafka has lost the topic {}", message.topic),
+              "Check that it still exists.");
 }
 
-/// False if the event brought the partition no further.
-bool Reader::take(Event event, const Message& message) {
-  auto& [id, partition] = partition_of(message);
-  Span& span = partition.span;
-  const bool is_bounded = extent_ != Extent::kEndless;
-  if ((is_bounded && partition.is_drained) || message.offset < span.next) return false;
-
-  if (is_bounded && message.offset >= span.end) {
-    span.next = span.end;  // What lay between was compacted, aborted, or a transaction's marker.
-  } else if (event == Event::kEndOfPartition) {
-    span.next = message.offset;
-  } else {
-    if (auto failure = partition.format->load(message, partition.is_alone, *partition.batcher)) {
-      partition.batcher->reject(message.offset, message.value.value_or(""), std::move(*failure));
-    }
-    span.next = message.offset + 1;
-    --partition.quota;
+/// Does what a feed needs after an event or a wait. False if it had nothing to load.
+bool Reader::attend(Feed& feed) {
+  const bool has_loaded = feed.release();
+  if (feed.failure()) {
+    settle();
+    throw StreamError(*feed.failure());
   }
-  if (is_bounded) {
-    partition.is_drained =
-        span.next >= span.end || (extent_ == Extent::kSample && partition.quota == 0);
-    if (partition.is_drained) client_->pause(id);
-  } else {
-    partition.is_drained = event == Event::kEndOfPartition;
-  }
-  return true;
+  if (feed.has_rewound()) assign();
+  return has_loaded;
 }
 
 Flow Reader::pump(std::chrono::milliseconds patience) {
   throw_if_stopped(settings_.stop);
   if (extent_ != Extent::kEndless && is_drained()) return Flow::kEnded;
   follow_topics();
+  if (std::ranges::any_of(feeds_, &Feed::is_waiting)) {
+    patience = std::min(patience, kWaitingPatience);
+  }
 
   const Clock::time_point began = Clock::now();
   bool advanced = false;
   Event event = client_->poll(patience);
   for (std::size_t bytes = 0; event == Event::kMessage || event == Event::kEndOfPartition;) {
     const Message& message = client_->message();
-    advanced |= take(event, message);
     bytes += kMessageOverhead + (event == Event::kMessage ? message.value.value_or("").size() : 0);
+    Feed& feed = feed_of(message);
+    advanced |= feed.take(event);
+    attend(feed);
     if (bytes >= kPumpBytes) break;
     event = client_->poll({});
   }
+  for (Feed& feed : feeds_) advanced |= attend(feed);
   settle();
-  if (event == Event::kOffsetLost)
-    recover_from_loss(PartitionId(partition_of(client_->message()).first));
+  if (event == Event::kOffsetLost) explain_lost_offset();
 
   stalled_ = advanced || is_drained() ? Clock::duration() : stalled_ + (Clock::now() - began);
   if (stalled_ > settings_.timeout) client_->give_up("message of those that remain");
   if (extent_ != Extent::kEndless) return is_drained() ? Flow::kEnded : Flow::kMore;
   const bool is_caught_up = event == Event::kNothing && (!advanced || lag()->amount < kSmallLag);
-  return is_caught_up ? Flow::kCaughtUp : Flow::kMore;
+  return is_caught_up && !is_rereading() ? Flow::kCaughtUp : Flow::kMore;
 }
 
 void Reader::settle() {
+  if (is_rereading()) return;
   Positions positions;
-  for (auto& [id, partition] : partitions_) {
-    const std::int64_t next = partition.span.next;
-    if (std::exchange(partition.settled, next) == next) continue;
-    partition.batcher->flush();
-    set_position(positions, id, topics_.at(id.first), next);
-  }
-  for (const auto& [stream, format] : formats_) format->add_positions(positions);
+  for (Feed& feed : feeds_) feed.flush(positions);
   if (!positions.empty()) intake_.settle(positions);
 }
 
 bool Reader::is_drained() const {
-  return std::ranges::all_of(partitions_, [](const auto& one) { return one.second.is_drained; });
+  return std::ranges::all_of(feeds_, [](const Feed& feed) { return feed.is_drained(); });
 }
+
+bool Reader::is_rereading() const { return std::ranges::any_of(feeds_, &Feed::is_rereading); }
 
 void Reader::acknowledge() {
   if (!settings_.publishes_offsets) return;
   Offsets offsets;
-  for (auto& [id, partition] : partitions_) {
-    if (std::exchange(partition.published, partition.settled) == partition.settled) continue;
-    offsets[id] = partition.settled;
-  }
+  for (Feed& feed : feeds_) feed.add_unpublished(offsets);
   if (!offsets.empty()) client_->publish(offsets);
 }
 
 std::optional<Lag> Reader::lag() const {
   Lag lag{.unit = "messages"};
-  for (const auto& [id, partition] : partitions_) {
-    const std::int64_t end = std::max(partition.span.end, client_->high_watermark(id));
-    lag.amount += std::max<std::int64_t>(0, end - partition.span.next);
-  }
+  for (const Feed& feed : feeds_) lag.amount += feed.lag();
   return lag;
 }
 

@@ -10,6 +10,7 @@
 
 #include "connector/stream_source.h"
 #include "io/ca_bundle.h"
+#include "io/http/server.h"
 #include "schema/names.h"
 
 namespace skippr::kafka {
@@ -125,6 +126,19 @@ Properties read_properties(const Options& options, const ConnectorContext& conte
   return properties;
 }
 
+bool has_cleartext_login(const Options& options) {
+  return options.text("security_protocol") == "sasl_plaintext" &&
+         !options.text("sasl_mechanism").starts_with("SCRAM");
+}
+
+/// `broker` may have a protocol in front, and no port.
+bool is_loopback(const std::string& broker) {
+  const std::string place = broker.substr(broker.rfind('/') + 1);
+  const auto address =
+      http::Address::parse(place).or_else([&] { return http::Address::parse(place + ":9092"); });
+  return address && address->is_loopback();
+}
+
 }  // namespace
 
 Settings::Settings(const Options& block, const ConnectorContext& context)
@@ -136,9 +150,28 @@ Settings::Settings(const Options& block, const ConnectorContext& context)
       timeout(block.integer("idle_timeout_seconds")),
       starts_at_end(block.text("auto_offset_reset") == "latest"),
       skips_lost_messages(block.boolean("skip_lost_messages")),
+      skips_unusable_messages(block.boolean("skip_unusable_messages")),
+      needs_loopback(has_cleartext_login(block) && !block.boolean("allow_plaintext")),
       is_debezium(block.boolean("debezium_format")),
+      allows_missing_schemas(block.boolean("allow_missing_schemas")),
+      trusts_before(block.boolean("replica_identity_full")),
       includes_metadata(block.boolean("include_metadata")),
-      publishes_offsets(block.has("group_id")) {}
+      publishes_offsets(block.has("group_id")) {
+  if (needs_loopback && !std::ranges::all_of(block.list("brokers"), is_loopback)) {
+    refuse_cleartext_login();
+  }
+  for (const char* key : {"allow_missing_schemas", "replica_identity_full"}) {
+    if (is_debezium || !block.boolean(key)) continue;
+    block.reject(key, "it concerns only Debezium's changes", "Set debezium_format, or remove it.");
+  }
+}
+
+void Settings::refuse_cleartext_login() const {
+  options.reject("security_protocol",
+                 fmt::format("a {} login would reach a broker on another machine in clear text",
+                             options.text("sasl_mechanism")),
+                 "Use sasl_ssl. If the network is trusted, set `allow_plaintext: true`.");
+}
 
 std::string Settings::censor(std::string text) const {
   constexpr std::string_view kMask = "***";
@@ -166,6 +199,10 @@ std::vector<Option> declare_options() {
        .type = kBoolean,
        .help = "Warn and read on if unread messages are gone, or a topic was recreated.",
        .default_value = "false"},
+      {.name = "skip_unusable_messages",
+       .type = kBoolean,
+       .help = "Make deadletters of valid messages that cannot be loaded, instead of stopping.",
+       .default_value = "false"},
       {.name = "security_protocol",
        .help = "Whether to use TLS, SASL or both.",
        .default_value = "plaintext",
@@ -176,9 +213,23 @@ std::vector<Option> declare_options() {
        .choices = {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"}},
       {.name = "sasl_username", .help = "The user to log in as."},
       {.name = "sasl_password", .help = "That user's password.", .secret = true},
+      {.name = "allow_plaintext",
+       .type = kBoolean,
+       .help = "Let sasl_plaintext send a password or a token to another machine.",
+       .default_value = "false"},
       {.name = "debezium_format",
        .type = kBoolean,
        .help = "The messages are Debezium's change events, in JSON.",
+       .default_value = "false"},
+      {.name = "allow_missing_schemas",
+       .type = kBoolean,
+       .help =
+           "Load changes that have no schemas, with decimals and times as Debezium encodes them.",
+       .default_value = "false"},
+      {.name = "replica_identity_full",
+       .type = kBoolean,
+       .help = "The tables that Debezium reads log whole old rows, so its changes can be taken at "
+               "their word.",
        .default_value = "false"},
       {.name = "include_metadata",
        .type = kBoolean,

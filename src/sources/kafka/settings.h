@@ -18,6 +18,9 @@ struct Settings {
   /// What librdkafka said, without any secret that it may quote.
   std::string censor(std::string text) const;
 
+  /// Throws kConfig for a broker that `needs_loopback` rules out.
+  [[noreturn]] void refuse_cleartext_login() const;
+
   Options options;
   Logger log;
   std::stop_token stop;
@@ -28,7 +31,12 @@ struct Settings {
   std::chrono::seconds timeout;
   bool starts_at_end;
   bool skips_lost_messages;
+  bool skips_unusable_messages;
+  /// The login has a secret in clear text, and the config does not let it leave the machine.
+  bool needs_loopback;
   bool is_debezium;
+  bool allows_missing_schemas;
+  bool trusts_before;
   bool includes_metadata;
   bool publishes_offsets;
 };

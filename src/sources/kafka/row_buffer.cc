@@ -1,6 +1,7 @@
-#include "sources/kafka/batcher.h"
+#include "sources/kafka/row_buffer.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include <arrow/array/builder_binary.h>
@@ -83,12 +84,15 @@ arrow::Status append(arrow::ArrayBuilder& builder, const Node& node) {
 
 }  // namespace
 
-Batcher::Batcher(Intake& intake, Origin origin) : intake_(intake), origin_(std::move(origin)) {}
+RowBuffer::RowBuffer() = default;
+RowBuffer::~RowBuffer() = default;
 
-Batcher::~Batcher() = default;
+bool RowBuffer::has_room_for(const RowType& type) const {
+  return is_empty() || (type == type_ && bytes_ < kChunkBytes);
+}
 
-void Batcher::add_json(std::int64_t offset, std::string_view object) {
-  if (rows_ || text_.size() >= kChunkBytes) flush();
+void RowBuffer::add_json(std::int64_t offset, std::string_view object) {
+  bytes_ += object.size();
   offsets_.push_back(offset);
   text_ += object;
   if (object.contains('\n') || object.contains('\r')) {
@@ -99,24 +103,18 @@ void Batcher::add_json(std::int64_t offset, std::string_view object) {
   text_ += '\n';
 }
 
-void Batcher::add_row(std::int64_t offset, const std::shared_ptr<const ConnectType>& type,
-                      const Node& row) {
-  if (!rows_ || type != type_) {
-    flush();
+void RowBuffer::add_row(std::int64_t offset, const RowType& type, const Node& row) {
+  if (!rows_) {
     rows_ = check(arrow::MakeBuilder(arrow_type(*type)), kAction);
     type_ = type;
   }
+  for (const Node& node : std::span(&row, row.size))
+    bytes_ += sizeof(node.integer) + node.text.size();
   offsets_.push_back(offset);
   check(append(*rows_, row), kAction);
 }
 
-void Batcher::reject(std::int64_t offset, std::string_view record, Failure failure) {
-  intake_.reject(origin_, offset, std::string(record), std::move(failure));
-}
-
-void Batcher::flush() {
-  if (skipped_ > 0) intake_.skip(std::exchange(skipped_, 0));
-  if (offsets_.empty()) return;
+Chunk RowBuffer::take() {
   Chunk chunk{.row_numbers = std::exchange(offsets_, {})};
   if (rows_) {
     const auto rows = check(std::exchange(rows_, nullptr)->Finish(), kAction);
@@ -124,7 +122,9 @@ void Batcher::flush() {
   } else {
     chunk.set_text(std::exchange(text_, {}));
   }
-  intake_.add(origin_, std::move(chunk));
+  bytes_ = 0;
+  type_.reset();
+  return chunk;
 }
 
 }  // namespace skippr::kafka

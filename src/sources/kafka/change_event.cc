@@ -1,0 +1,60 @@
+#include "sources/kafka/change_event.h"
+
+#include <optional>
+
+#include <fmt/format.h>
+
+#include "sources/kafka/json_object.h"
+
+namespace skippr::kafka {
+namespace {
+
+std::optional<Operation> read_operation(std::string_view op) {
+  // In the order of Operation.
+  constexpr std::string_view kLetters = "rcudtm";
+  if (op.size() != 1 || !kLetters.contains(op)) return std::nullopt;
+  return static_cast<Operation>(kLetters.find(op));
+}
+
+std::unexpected<Obstacle> other_format(std::string reason, std::string_view cure) {
+  return std::unexpected(
+      Obstacle{{failure::kMissingPath, std::move(reason)},
+               fmt::format("{}To load such messages as they are, remove debezium_format.", cure)});
+}
+
+}  // namespace
+
+std::string ChangeEvent::source_table() const {
+  const Node* source = find_member(envelope, "source");
+  return fmt::format("{}.{}.{}.{}", member_text(source, "name"), member_text(source, "db"),
+                     member_text(source, "schema"), member_text(source, "table"));
+}
+
+bool ChangeEvent::may_lack_old_values() const {
+  const std::string_view connector = member_text(find_member(envelope, "source"), "connector");
+  return connector.empty() || connector == "postgresql";
+}
+
+std::expected<ChangeEvent, Obstacle> read_change_event(const Node& envelope) {
+  const auto operation = read_operation(member_text(&envelope, "op"));
+  const Node* after = find_member(&envelope, "after");
+  const bool has_document = after != nullptr && after->kind() == Kind::kString;
+  if (operation &&
+      (has_document || member_text(find_member(&envelope, "source"), "connector") == "mongodb")) {
+    return other_format("the message is a change to a MongoDB document, which Skippr does not read",
+                        "");
+  }
+  if (!operation || (*operation < Operation::kDelete && if_object(after) == nullptr)) {
+    return other_format("the message is not in Debezium's envelope, with an `op` and a row",
+                        "If Debezium flattens its events with ExtractNewRecordState, remove that "
+                        "transform. ");
+  }
+  return ChangeEvent{*operation, &envelope, if_object(find_member(&envelope, "before")),
+                     if_object(after)};
+}
+
+const Node* if_object(const Node* node) {
+  return node != nullptr && node->kind() == Kind::kStruct ? node : nullptr;
+}
+
+}  // namespace skippr::kafka
