@@ -111,6 +111,43 @@ def test_a_record_that_does_not_fit_its_table_is_confirmed_as_a_deadletter(proje
     assert len({row["id"] for row in project.deadletters()}) == 2
 
 
+@pytest.mark.parametrize("settings", [{}, {"max_deadletters": 100}])
+def test_a_record_that_would_be_discarded_gets_no_200_and_leaves_no_trace(project, settings):
+    configure(project, columns={"n": "long"}, **settings)
+    key = {"Idempotency-Key": "k"}
+    with Listener(project) as sync:
+        assert sync.post(lines({"n": 1})).status == 200
+        reply = sync.post(json.dumps([{"n": 2, "extra": 1}, {"n": "abc"}], indent=1), key)
+        assert reply.status == 422
+        assert reply.body.startswith("record 2: ")
+        assert "not exactly a long" in reply.body
+        assert not is_replay(sync.post(lines({"n": 2}, {"n": 3}), key))
+        sync.stop()
+    assert numbers(project) == [1, 2, 3]
+    assert columns_by_table(project) == {"http_server": ["n"]}
+    project.run("verify")
+
+
+def test_the_other_requests_of_its_commit_are_stored_once(project):
+    def send(n):
+        """Each request comes twice, and every fifth has a bad record."""
+        records = [{"n": n}, {"n": "bad"}] if n % 5 == 0 else [{"n": n}]
+        return sync.post(lines(*records), {"Idempotency-Key": str(n)}).status
+
+    configure(project, columns={"n": "long"})
+    requests = [n // 2 for n in range(40)]
+    with Listener(project) as sync, ThreadPoolExecutor(len(requests)) as pool:
+        with journal_locked(project):
+            sent = [pool.submit(send, n) for n in requests]
+            wait(sent, timeout=0.5)  # Those that come meanwhile share a commit.
+        assert [reply.result() for reply in sent] == [200 if n % 5 else 422 for n in requests]
+    with Listener(project) as sync:
+        assert [is_replay(keyed(sync, n, key=str(n))) for n in range(20)] == [
+            n % 5 != 0 for n in range(20)
+        ]
+    assert numbers(project) == list(range(20))
+
+
 def columns_by_table(project):
     tables = json.loads(project.run("metadata", "show").stdout)["namespaces"]
     return {table["namespace"]: [field["name"] for field in table["fields"]] for table in tables}
@@ -173,7 +210,8 @@ def test_a_trickle_of_bad_records_leaves_few_files(project, deadletters):
     configure(project, columns={"n": "long"}, **settings)
     with Listener(project) as sync:
         for n in range(20):
-            assert sync.post(lines({"n": n}, {"n": f"x{n}"})).status == 200
+            assert sync.post(lines({"n": f"x{n}"})).status == (200 if deadletters else 422)
+            assert sync.post(lines({"n": n})).status == 200
             sync.until(lambda n=n: sync.stderr.count("http_server: delivered") > n)
         sync.until(lambda: len(project.segments()) <= (5 if deadletters else 0))
     if deadletters:
@@ -208,6 +246,7 @@ def test_token_and_tls(project, monkeypatch):
     [
         ({"listen_address": "0.0.0.0:0"}, "needs a token"),
         ({"listen_address": "[::]:0"}, "needs a token"),
+        ({"listen_address": "0.0.0.0:0", "auth_token": "${WORD}"}, "allow_plaintext"),
         ({"listen_address": "127.0.0.1.test:0"}, "not an IP address and a port"),
         ({"listen_address": "127.0.0.1:65536"}, "not an IP address and a port"),
         ({"auth_token": "${TOKEN}"}, "cannot be a bearer token"),
@@ -217,8 +256,28 @@ def test_token_and_tls(project, monkeypatch):
 )
 def test_bad_settings_are_refused(project, monkeypatch, source, message):
     monkeypatch.setenv("TOKEN", "two words")
+    monkeypatch.setenv("WORD", "word")
     configure(project, source)
     assert message in project.sync(status=1)["stderr"]  # --once binds nothing, whatever it is told.
+
+
+def test_the_config_may_allow_clear_text_off_loopback(project, monkeypatch):
+    monkeypatch.setenv("TOKEN", "100%25")
+    source = {"listen_address": "0.0.0.0:0", "auth_token": "${TOKEN}", "allow_plaintext": True}
+    configure(project, source)
+    project.sync()  # --once binds nothing.
+
+
+def test_keys_and_tokens_are_compared_as_they_were_sent(project, monkeypatch):
+    monkeypatch.setenv("TOKEN", "t%41")
+    configure(project, {"auth_token": "${TOKEN}"})
+    keys = ["a%41", "aA", "aa", "a%u0041", "a%2541"]
+    with Listener(project) as sync:
+        assert sync.post('{"n":0}', {"Authorization": "Bearer tA"}).status == 401
+        for is_repeat, key in itertools.product((False, True), keys):
+            headers = {"Authorization": "Bearer t%41", "Idempotency-Key": key}
+            assert is_replay(sync.post('{"n":1}', headers)) == is_repeat
+    assert numbers(project) == [1] * len(keys)
 
 
 def test_only_a_continuous_sync_takes_the_port_and_never_shares_it(project):

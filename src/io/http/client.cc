@@ -66,7 +66,8 @@ void check_well_formed(const Request& request) {
 /// One request and its reply.
 class Transfer {
  public:
-  Transfer(const Request& request, const std::stop_token& stop) : request_(request), stop_(stop) {
+  Transfer(CURL* handle, const Request& request, const std::stop_token& stop)
+      : request_(request), stop_(stop), handle_(handle) {
     set(CURLOPT_URL, request.url.c_str());
     set(CURLOPT_USERAGENT, fmt::format("skippr/{}", version()).c_str());
     set(CURLOPT_ACCEPT_ENCODING, "");
@@ -178,8 +179,8 @@ class Transfer {
   bool too_large_ = false;
   std::array<char, CURL_ERROR_SIZE> detail_{};
   Owned<curl_slist, curl_slist_free_all> headers_;
-  /// Never reused: libcurl repeats a request that finds a kept connection dead.
-  Owned<CURL, curl_easy_cleanup> handle_{allocated(curl_easy_init())};
+  /// Borrowed, and given back with its connections but none of these options.
+  Owned<CURL, curl_easy_reset> handle_;
 };
 
 }  // namespace
@@ -192,6 +193,12 @@ std::optional<std::string> Response::header(std::string_view name) const {
 }
 
 Response send(const Request& request, const std::stop_token& stop) {
+  return Client().send(request, stop);
+}
+
+void Client::Close::operator()(void* handle) const { curl_easy_cleanup(handle); }
+
+Response Client::send(const Request& request, const std::stop_token& stop) {
   throw_if_stopped(stop);
   const std::optional<std::string> place = origin(request.url);
   if (!place) {
@@ -200,7 +207,8 @@ Response send(const Request& request, const std::stop_token& stop) {
   }
   try {
     check_well_formed(request);
-    return Transfer(request, stop).run();
+    if (!handle_) handle_.reset(allocated(curl_easy_init()));
+    return Transfer(handle_.get(), request, stop).run();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
     throw error.at(*place);

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -46,6 +47,20 @@ struct Response {
 /// kInterrupted within a second of `stop`, and kRetryable for any other failure. Once a commit is
 /// connected, all of these are kOutcomeUnknown. Errors show no more of a request than its origin.
 Response send(const Request& request, const std::stop_token& stop = {});
+
+/// Keeps connections open between requests. A request that finds its connection dead is sent again
+/// on another, so it must be safe to repeat. For one thread at a time.
+class Client {
+ public:
+  /// Otherwise as http::send().
+  Response send(const Request& request, const std::stop_token& stop = {});
+
+ private:
+  struct Close {
+    void operator()(void* handle) const;
+  };
+  std::unique_ptr<void, Close> handle_;
+};
 
 /// "https://host:8443": the part of a URL that holds no secret. Nothing unless it is a well-formed
 /// http or https URL.

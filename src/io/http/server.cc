@@ -10,6 +10,7 @@
 #include <future>
 #include <list>
 #include <semaphore>
+#include <string>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -18,6 +19,12 @@
 #include <fmt/format.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+
+// The library undoes percent escapes in the values of headers, which HTTP gives no such meaning,
+// and has no setting against it. Its parser of headers finds this function before its own.
+namespace httplib::detail {
+inline std::string decode_path_component(const std::string& value) { return value; }
+}  // namespace httplib::detail
 
 #define CPPHTTPLIB_OPENSSL_SUPPORT
 #define CPPHTTPLIB_LISTEN_BACKLOG 1024

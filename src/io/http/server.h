@@ -34,7 +34,7 @@ struct Incoming {
   std::string method;
   /// Unescaped, and without the query.
   std::string path;
-  /// Any percent escapes in their values have been undone.
+  /// With their values as they were sent.
   Headers headers;
   /// Of a POST or PUT. Any Content-Encoding is still on it.
   std::string body;

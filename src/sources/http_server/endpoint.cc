@@ -19,16 +19,17 @@ http::Response refusal(int status, std::string_view reason, http::Headers header
   return {.status = status, .headers = std::move(headers), .body = fmt::format("{}\n", reason)};
 }
 
-http::Response reply_to(Verdict verdict, std::int64_t records) {
+http::Response reply_to(const Ruling& ruling, std::int64_t records) {
   http::Response stored{.status = 200,
                         .headers = {{"Content-Type", "application/json"}},
                         .body = fmt::format("{{\"records\":{}}}\n", records)};
-  switch (verdict) {
+  switch (ruling.verdict) {
     case Verdict::kStored: return stored;
     case Verdict::kStoredBefore:
       stored.headers.emplace_back("Idempotent-Replayed", "true");
       return stored;
     case Verdict::kKeyInUse: return refusal(422, "this Idempotency-Key came with other records");
+    case Verdict::kUnfit: return refusal(422, ruling.cause + "; nothing was stored");
     case Verdict::kQueueFull:
       return refusal(429, "too many records are waiting; send these again", {{"Retry-After", "1"}});
     case Verdict::kHeldBack:
@@ -39,11 +40,11 @@ http::Response reply_to(Verdict verdict, std::int64_t records) {
                  {{"Retry-After", "1"}});
 }
 
-Verdict wait_for(std::future<Verdict> verdict) {
+Ruling wait_for(std::future<Ruling> ruling) {
   try {
-    return verdict.get();
+    return ruling.get();
   } catch (const std::future_error&) {
-    return Verdict::kDropped;
+    return {Verdict::kDropped};
   }
 }
 
@@ -101,9 +102,9 @@ http::Response Endpoint::receive(http::Incoming request) {
   std::optional<Stamp> stamp;
   if (const auto key = request.header(kKeyHeader)) stamp = Stamp::of(*key, records.lines);
   const std::int64_t count = records.count;
-  std::future<Verdict> verdict = inbox_.submit(std::move(records), std::move(stamp));
+  std::future<Ruling> ruling = inbox_.submit(std::move(records), std::move(stamp));
   turn.reset();
-  return reply_to(wait_for(std::move(verdict)), count);
+  return reply_to(wait_for(std::move(ruling)), count);
 }
 
 }  // namespace skippr::http_server

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
+#include <span>
 #include <utility>
 
 #include <fmt/format.h>
@@ -57,27 +59,63 @@ class Listening final : public Subscription {
     if (postings.empty()) return Flow::kCaughtUp;
     const std::int64_t now = now_millis();
     keys_.expire(now);
-    std::string lines;
-    for (Posting& posting : postings) {
-      const Verdict verdict = judge(posting, now);
-      if (verdict == Verdict::kStored) lines += posting.records.lines;
-      if (lines.size() >= kChunkBytes) hand_over(std::exchange(lines, {}));
-      unanswered_.emplace_back(std::move(posting.verdict), verdict);
-    }
-    if (!lines.empty()) hand_over(std::move(lines));
-    keys_.expire(now);
-    intake_.settle(keys_.take_changes());
+    store(postings, now);
     return Flow::kCaughtUp;
   }
 
   /// A repeat waits for this too, since its original may be in the same commit.
   void acknowledge() override {
-    for (auto& [promise, verdict] : std::exchange(unanswered_, {})) promise.set_value(verdict);
+    for (auto& [promise, ruling] : std::exchange(unanswered_, {})) promise.set_value(ruling);
   }
 
   void hold_back() override { inbox_.refuse(Verdict::kHeldBack); }
 
  private:
+  /// Settles the requests that fit their tables, in order, and finds the others by halving.
+  void store(std::span<Posting> postings, std::int64_t now) {
+    const std::vector<Verdict> verdicts = offer(postings, now);
+    const std::optional<std::string> discard = intake_.find_discard();
+    if (!discard) {
+      keys_.expire(now);
+      intake_.settle(keys_.take_changes());
+      for (auto&& [posting, verdict] : std::views::zip(postings, verdicts)) {
+        unanswered_.emplace_back(std::move(posting.ruling), Ruling{verdict});
+      }
+      return;
+    }
+    intake_.discard();
+    keys_.take_back(
+        std::ranges::count_if(std::views::zip(postings, verdicts), [](const auto& both) {
+          const auto& [posting, verdict] = both;
+          return posting.stamp && verdict == Verdict::kStored;
+        }));
+    if (postings.size() == 1) {
+      postings.front().ruling.set_value({Verdict::kUnfit, for_sender(*discard)});
+      return;
+    }
+    store(postings.first(postings.size() / 2), now);
+    store(postings.subspan(postings.size() / 2), now);
+  }
+
+  /// Hands over the records of the requests that are new, and enters their keys.
+  std::vector<Verdict> offer(std::span<const Posting> postings, std::int64_t now) {
+    std::vector<Verdict> verdicts;
+    std::string lines;
+    for (const Posting& posting : postings) {
+      verdicts.push_back(judge(posting, now));
+      if (verdicts.back() == Verdict::kStored) lines += posting.records.lines;
+      if (lines.size() >= kChunkBytes) hand_over(std::exchange(lines, {}));
+    }
+    if (!lines.empty()) hand_over(std::move(lines));
+    return verdicts;
+  }
+
+  /// The intake says "uri:line: reason", and a request by itself has a record on each line.
+  std::string for_sender(const std::string& discard) const {
+    const std::string place = origin_.uri + ':';
+    return discard.starts_with(place) ? "record " + discard.substr(place.size()) : discard;
+  }
+
   Verdict judge(const Posting& posting, std::int64_t now) {
     using enum KeyLedger::Finding;
     const auto finding = posting.stamp ? keys_.enter(*posting.stamp, now) : kNew;
@@ -99,7 +137,7 @@ class Listening final : public Subscription {
   Origin origin_;
   /// A deadletter's id comes from this, so no two runs may count from the same start.
   std::int64_t offset_ = now_micros() * 1000;
-  std::vector<std::pair<std::promise<Verdict>, Verdict>> unanswered_;
+  std::vector<std::pair<std::promise<Ruling>, Ruling>> unanswered_;
   http::Server server_;
 };
 
@@ -124,10 +162,6 @@ class HttpServerSource final : public StreamSource {
     }
     auto listening = std::make_unique<Listening>(settings_, intake);
     log_.info("{} is listening on {}", pipeline_, settings_.url(listening->address()));
-    if (!settings_.tls && !settings_.address.is_loopback()) {
-      log_.warn("{} has no tls_cert, so its token and records cross the network in the clear",
-                pipeline_);
-    }
     return listening;
   }
 
@@ -160,17 +194,24 @@ std::optional<Digest> token_digest(const Options& options, const http::Address& 
                    "Set auth_token, or listen on 127.0.0.1.");
   }
   const Secret token = options.secret("auth_token");
-  const auto can_be_sent = [](char c) { return c > ' ' && c <= '~' && c != '%'; };
+  const auto can_be_sent = [](char c) { return c > ' ' && c <= '~'; };
   if (token.reveal().empty() || !std::ranges::all_of(token.reveal(), can_be_sent)) {
     options.reject("auth_token", "this cannot be a bearer token",
-                   "Use printable ASCII without spaces or %, as from `openssl rand -hex 32`.");
+                   "Use printable ASCII without spaces, as from `openssl rand -hex 32`.");
   }
   return sha256(token.reveal());
 }
 
-std::optional<http::TlsFiles> tls_files(const Options& options) {
-  if (!options.has("tls_cert") && !options.has("tls_key")) return std::nullopt;
-  return http::TlsFiles{options.path("tls_cert"), options.path("tls_key")};
+std::optional<http::TlsFiles> tls_files(const Options& options, const http::Address& address) {
+  if (options.has("tls_cert") || options.has("tls_key")) {
+    return http::TlsFiles{options.path("tls_cert"), options.path("tls_key")};
+  }
+  if (address.is_loopback() || options.boolean("allow_plaintext")) return std::nullopt;
+  options.reject("listen_address",
+                 "other machines can reach this address, and the token and the records would "
+                 "cross the network in clear text",
+                 "Set tls_cert and tls_key. If a proxy ends TLS, or the network is private, set "
+                 "`allow_plaintext: true`.");
 }
 
 std::unique_ptr<StreamSource> make(const Options& options, const ConnectorContext& context) {
@@ -185,8 +226,8 @@ std::unique_ptr<StreamSource> make(const Options& options, const ConnectorContex
   }
   Settings settings{.stream = single_stream(options), .address = *address};
   if (settings.stream.empty()) settings.stream = "http_server";
-  settings.tls = tls_files(options);
   settings.rules = {path, token_digest(options, *address), options.bytes("max_body_bytes")};
+  settings.tls = tls_files(options, *address);
   settings.max_queue_bytes = options.bytes("max_queue_bytes");
   settings.keys = {options.integer("idempotency_keys"),
                    std::chrono::seconds(options.integer("idempotency_seconds"))};
@@ -197,12 +238,16 @@ std::vector<Option> declared_options() {
   using enum OptionType;
   return with_source_options({
       {.name = "listen_address",
-       .help = "The IP address and port to listen on. Off loopback, it needs `auth_token`.",
+       .help = "The IP address and port to listen on. Off loopback, it needs `auth_token` and TLS.",
        .default_value = "127.0.0.1:8080"},
       {.name = "path", .help = "The path that takes POST requests.", .default_value = "/"},
       {.name = "auth_token", .help = "The bearer token that senders must show.", .secret = true},
       {.name = "tls_cert", .type = kPath, .help = "A PEM certificate chain, to serve HTTPS."},
       {.name = "tls_key", .type = kPath, .help = "Its PEM key, without a passphrase."},
+      {.name = "allow_plaintext",
+       .type = kBoolean,
+       .help = "Listen off loopback without TLS, as behind a proxy that ends it.",
+       .default_value = "false"},
       {.name = "max_body_bytes",
        .type = kByteSize,
        .help = "The largest body, both as sent and once inflated.",

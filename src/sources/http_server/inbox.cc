@@ -4,20 +4,20 @@
 
 namespace skippr::http_server {
 
-std::future<Verdict> Inbox::submit(Records records, std::optional<Stamp> stamp) {
+std::future<Ruling> Inbox::submit(Records records, std::optional<Stamp> stamp) {
   const std::size_t size = records.lines.size();
   Posting posting{.records = std::move(records), .stamp = std::move(stamp)};
-  std::future<Verdict> verdict = posting.verdict.get_future();
+  std::future<Ruling> ruling = posting.ruling.get_future();
   std::unique_lock lock(mutex_);
   if (refusal_ || (!postings_.empty() && bytes_ + size > max_bytes_)) {
-    posting.verdict.set_value(refusal_.value_or(Verdict::kQueueFull));
+    posting.ruling.set_value({refusal_.value_or(Verdict::kQueueFull)});
   } else {
     bytes_ += size;
     postings_.push_back(std::move(posting));
     lock.unlock();
     arrived_.notify_one();
   }
-  return verdict;
+  return ruling;
 }
 
 std::vector<Posting> Inbox::take(std::chrono::milliseconds patience) {
@@ -32,7 +32,7 @@ void Inbox::refuse(Verdict verdict) {
   const std::lock_guard lock(mutex_);
   refusal_ = verdict;
   bytes_ = 0;
-  for (Posting& posting : std::exchange(postings_, {})) posting.verdict.set_value(verdict);
+  for (Posting& posting : std::exchange(postings_, {})) posting.ruling.set_value({verdict});
 }
 
 }  // namespace skippr::http_server

@@ -7,6 +7,7 @@
 #include <future>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "sources/http_server/body.h"
@@ -18,16 +19,23 @@ enum class Verdict : std::uint8_t {
   kStored,
   kStoredBefore,  ///< By a request with the same key and records.
   kKeyInUse,      ///< By a request with other records.
+  kUnfit,         ///< A record does not fit its table, and no deadletter sink would keep it.
   kQueueFull,
   kHeldBack,
   kDropped,  ///< The subscription ended first. It may have been stored all the same.
 };
 
-/// A request that waits for its verdict. One that is destroyed without gets kDropped.
+struct Ruling {
+  Verdict verdict = Verdict::kDropped;
+  /// For kUnfit: which record, and why.
+  std::string cause;
+};
+
+/// A request that waits for its ruling. One that is destroyed without gets kDropped.
 struct Posting {
   Records records;
   std::optional<Stamp> stamp;
-  std::promise<Verdict> verdict;
+  std::promise<Ruling> ruling;
 };
 
 /// Carries requests from the connections' threads to the one that pumps.
@@ -36,7 +44,7 @@ class Inbox {
   /// One request always fits in an empty inbox.
   explicit Inbox(std::size_t max_bytes) : max_bytes_(max_bytes) {}
 
-  std::future<Verdict> submit(Records records, std::optional<Stamp> stamp);
+  std::future<Ruling> submit(Records records, std::optional<Stamp> stamp);
 
   /// Everything that has come, after waiting up to `patience` for anything.
   std::vector<Posting> take(std::chrono::milliseconds patience);

@@ -59,6 +59,14 @@ void KeyLedger::remember(const Stamp& stamp, std::int64_t entered_ms) {
   records_by_key_.emplace(stamp.key, stamp.records);
 }
 
+void KeyLedger::take_back(std::int64_t count) {
+  for (; count > 0; --count) {
+    records_by_key_.erase(entries_.back().key);
+    entries_.pop_back();
+    changes_.erase(position_key(first_ + std::ssize(entries_)));
+  }
+}
+
 void KeyLedger::expire(std::int64_t now_ms) {
   const std::int64_t oldest_ms = now_ms - std::chrono::milliseconds(bounds_.age).count();
   while (!entries_.empty() &&

@@ -36,6 +36,9 @@ class KeyLedger {
   /// Remembers the stamp if its key is new.
   Finding enter(const Stamp& stamp, std::int64_t now_ms);
 
+  /// Forgets the `count` keys that were entered last, none of which may have been settled.
+  void take_back(std::int64_t count);
+
   /// Forgets the keys that are out of bounds.
   void expire(std::int64_t now_ms);
 
