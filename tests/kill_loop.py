@@ -7,8 +7,10 @@ import subprocess
 import threading
 import time
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from botocore.exceptions import ClientError
 
 from project import lines
 from service import eventually
@@ -118,11 +120,15 @@ class Reader:
         self.reads = 0
         self._lock = threading.Lock()
         self._failure = None
+        self._latest_whole = -1
 
-    def read(self):
+    def read(self, during_sync=False):
         with self._lock:
             if self._failure:
                 raise self._failure
+            if self.source.policy == "replace_table" and not self.is_atomic:
+                self._read_swapped_files(during_sync)
+                return
             numbers = sorted(self.peek())
             assert len(set(numbers)) == len(numbers), "a row is there twice"
             if self.is_atomic:
@@ -132,6 +138,19 @@ class Reader:
                 assert set(numbers) >= set(self.seen), "a row has vanished"
             self.seen = numbers
             self.reads += 1
+
+    def _read_swapped_files(self, during_sync):
+        """Old files may be beside the new, but a whole state is always there."""
+        if during_sync:
+            # A file may go between the listing and the reading.
+            with suppress(FileNotFoundError, ClientError):
+                self.seen = sorted(self.peek())
+            return
+        self.seen = sorted(self.peek())
+        whole = [last for last, rows in self.source.states.items() if set(rows) <= set(self.seen)]
+        assert max(whole) >= self._latest_whole, "the folder lacks rows"
+        self._latest_whole = max(whole)
+        self.reads += 1
 
     def has_everything(self):
         if self._failure:
@@ -147,7 +166,7 @@ class Reader:
             try:
                 while not done.wait(pause):
                     began = time.monotonic()
-                    self.read()
+                    self.read(during_sync=True)
                     # That leaves most of a core to the sync.
                     pause = 0.01 + 2 * (time.monotonic() - began)
             except BaseException as failure:

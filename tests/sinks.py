@@ -21,6 +21,7 @@ import lakes
 from rest_server import RestServer
 
 ALL_POLICIES = ("append", "merge_by_key", "replace_partition", "replace_table")
+FOLDER_POLICIES = ("append", "replace_table")
 
 
 def attach(project, role, block):
@@ -166,6 +167,7 @@ class NoSink(Adapter):
 
 
 class File(Adapter):
+    policies = FOLDER_POLICIES
     is_atomic = False
 
     def __init__(self, project, request):
@@ -188,6 +190,7 @@ class File(Adapter):
 
 
 class S3(Adapter):
+    policies = FOLDER_POLICIES
     service = "S3"
     is_atomic = False
 

@@ -86,9 +86,8 @@ def test_a_pipeline_with_no_source_gets_past_a_damaged_segment(project):
 def test_the_source_is_not_appended_again_until_the_table_is_dropped(project, request, kind, verb):
     sink = loaded(kind, project, request)
     project.query(f"{verb} PIPELINE p")
-    cure = "drop that table" if "replace_table" in sink.policies else "Remove that folder"
     for _ in range(2):
-        assert cure in sink.sync(status=1)["stderr"]
+        assert "drop that table" in sink.sync(status=1)["stderr"]
     assert numbers(sink) == [0, 1]
 
     sink.drop()

@@ -91,7 +91,7 @@ def overtake_after_journal_write(state, is_it, successor_works):
     state.proxy.intercept = intercept
 
 
-@pytest.mark.parametrize("kind", [sinks.Lake, sinks.Postgres])
+@pytest.mark.parametrize("kind", [sinks.Lake, sinks.Postgres, sinks.S3])
 def test_a_replaced_writer_cannot_put_back_an_old_replacement(
     project, request, in_s3, other_host, kind
 ):

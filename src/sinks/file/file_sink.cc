@@ -12,6 +12,7 @@ std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& conte
   if (root.ends_with('/')) root.pop_back();
   return make_folder_sink({.store = make_file_store(*context.disk),
                            .root = root,
+                           .disk = context.disk,
                            .as_json = options.text("format") == "json",
                            .allow_missing_files = options.boolean("allow_missing_files"),
                            .local_paths = {folder}},

@@ -6,12 +6,30 @@
 
 #include "sinks/file/audit.h"
 #include "sinks/file/folder_marker.h"
+#include "sinks/file/folder_swap.h"
 #include "sinks/file/naming_plan.h"
 #include "sinks/file/recoding.h"
 #include "sinks/file/segment_copier.h"
 
 namespace skippr {
 namespace {
+
+/// All that is to be delivered. Only its first commit can replace, since the WAL owes nothing from
+/// before a replacement.
+std::optional<Batch> whole_batch(const Delivery& delivery) {
+  std::optional<Batch> batch = delivery.batch_after(delivery.after);
+  if (!batch) return batch;
+  if (batch->key) {
+    throw Error(ErrorKind::kConfig, "these rows merge by a key, which files in a folder cannot do",
+                "Deliver them to an Iceberg, Postgres or Snowflake sink, or load the source again "
+                "with `sync --full-refresh`.");
+  }
+  if (const auto appended = delivery.batch_after(batch->marker.commit)) {
+    batch->segments = {batch->segments.data(), batch->segments.size() + appended->segments.size()};
+    batch->marker = appended->marker;
+  }
+  return batch;
+}
 
 class FolderSink final : public Sink {
  public:
@@ -21,9 +39,21 @@ class FolderSink final : public Sink {
 
   void deliver(const Delivery& delivery) override {
     const std::string location = location_of(delivery.name);
-    markers_.check(location, delivery);
-    const auto batch = delivery.batch_after(delivery.after);
+    const std::optional<Batch> batch = whole_batch(delivery);
+    const bool replaces = batch && batch->policy == WritePolicy::kReplaceTable;
+    FolderMarker marker = replaces ? markers_.check_replacement(location, delivery)
+                                   : markers_.check(location, delivery);
     if (!batch) return;
+    marker.reached = batch->marker;
+    std::optional<FolderSwap> swap;
+    if (replaces) {
+      swap.emplace(*folders_.store, folders_.disk, location, markers_.uri_in(location),
+                   batch->segments);
+      // So none of the files that it has found is a later writer's.
+      delivery.fence();
+      marker.replaced_at = batch->segments.front().commit;
+    }
+
     const bool is_retry = !delivery.plan.empty();
     const NamingPlan plan =
         is_retry ? parse_naming_plan(delivery.plan) : NamingPlan{folders_.as_json, delivery.layout};
@@ -31,14 +61,16 @@ class FolderSink final : public Sink {
     std::optional<GlueTable> table;
     if (folders_.catalog) {
       table = folders_.catalog->prepare(delivery.name, location, delivery.schema,
-                                        hive_keys(plan.layout));
+                                        hive_keys(plan.layout), batch->policy);
     }
     if (!is_retry) delivery.record_plan(to_text(plan));
-    markers_.write(location, batch->marker);
+    markers_.write(location, marker);
 
     const std::set<HivePartition> partitions =
-        copy(delivery, batch->segments, {location, plan, table ? table->schema : delivery.schema});
+        copy(delivery, batch->segments,
+             {location, plan, table ? table->schema : delivery.schema, swap && swap->stages()});
     if (table) folders_.catalog->add_partitions(*table, partitions);
+    if (swap) conclude(*swap, location, delivery);
   }
 
   std::optional<Landed> probe(const std::string& table) override {
@@ -52,7 +84,14 @@ class FolderSink final : public Sink {
   }
 
   std::optional<Holdings> audit(const Audit& request) override {
-    return audit_folder(*folders_.store, location_of(request.table), request);
+    const std::string location = location_of(request.table);
+    Holdings holdings = audit_folder(*folders_.store, location, request);
+    if (const auto marker = markers_.read(location)) holdings.replaced_at = marker->replaced_at;
+    return holdings;
+  }
+
+  bool supports(WritePolicy policy) const override {
+    return policy == WritePolicy::kAppend || policy == WritePolicy::kReplaceTable;
   }
 
   bool freezes_types() const override { return folders_.catalog != nullptr; }
@@ -62,6 +101,16 @@ class FolderSink final : public Sink {
 
  private:
   std::string location_of(const std::string& table) const { return folders_.root + '/' + table; }
+
+  /// A writer that was paused may have put its files beside those of a later replacement.
+  void conclude(FolderSwap& swap, const std::string& location, const Delivery& delivery) const {
+    if (const auto marker = markers_.read(location);
+        marker && marker->replaced_at > delivery.through) {
+      swap.withdraw();
+    }
+    delivery.fence();
+    swap.finish(folders_.uploads);
+  }
 
   std::set<HivePartition> copy(const Delivery& delivery, std::span<const Segment> segments,
                                const CopyTarget& target) const {

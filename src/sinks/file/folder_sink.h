@@ -19,6 +19,8 @@ struct Folders {
   std::unique_ptr<ObjectStore> store;
   /// A URI with no slash at its end.
   std::string root;
+  /// Under `store`, if that is local.
+  Disk* disk = nullptr;
   bool as_json = false;
   bool allow_missing_files = false;
   WindowSize uploads;
@@ -31,7 +33,7 @@ struct Folders {
   std::vector<Sink::Check> further_checks;
 };
 
-/// What `File`, `S3` and `Athena` are made of. It only appends.
+/// What `File`, `S3` and `Athena` are made of. It appends, and replaces whole tables.
 std::unique_ptr<Sink> make_folder_sink(Folders folders, const ConnectorContext& context);
 
 /// The key `format`, for Folders::as_json.

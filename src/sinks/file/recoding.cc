@@ -16,7 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HivePartition, folders, values)
 namespace {
 
 /// A CopyTarget's members, with the schema as it is stored, and the segments.
-using Job = std::tuple<std::string, NamingPlan, std::string, std::vector<Segment>>;
+using Job = std::tuple<std::string, NamingPlan, std::string, bool, std::vector<Segment>>;
 
 constexpr int kUploadsOfAWorker = 4;
 
@@ -29,8 +29,8 @@ std::set<HivePartition> recode_elsewhere(const Delivery& delivery, const CopyTar
   for (const Segment& segment : segments) total += segment.bytes;
   std::vector<std::string> jobs;
   for (const auto some : cut_into_jobs(segments, delivery.recoders->job_bytes(total))) {
-    jobs.push_back(to_wire(
-        Job(target.location, target.plan, schema_to_json(target.schema), {std::from_range, some})));
+    jobs.push_back(to_wire(Job(target.location, target.plan, schema_to_json(target.schema),
+                               target.is_staged, {std::from_range, some})));
   }
   std::set<HivePartition> partitions;
   for (const Recoded& recoded : delivery.recoders->run(RecodeFor::kFolder, jobs)) {
@@ -42,8 +42,8 @@ std::set<HivePartition> recode_elsewhere(const Delivery& delivery, const CopyTar
 
 Recoded recode_for_folder(std::string_view job, const WalFolder& folder,
                           const Workspace& workspace) {
-  const auto [location, plan, schema, segments] = from_wire<Job>(job);
-  const CopyTarget target{location, plan, schema_from_json(schema)};
+  const auto [location, plan, schema, is_staged, segments] = from_wire<Job>(job);
+  const CopyTarget target{location, plan, schema_from_json(schema), is_staged};
   StagingStore store(folder.segments(), segments.back());
   SegmentCopier copier(folder, target, store, workspace,
                        {.tasks = kUploadsOfAWorker, .bytes = workspace.memory_limit / 4});

@@ -16,6 +16,7 @@
 #include "io/parquet_writer.h"
 #include "io/projection.h"
 #include "schema/arrow_schema.h"
+#include "sinks/file/folder_swap.h"
 #include "wal/segment_store.h"
 
 namespace skippr {
@@ -86,6 +87,7 @@ SegmentCopier::SegmentCopier(const WalFolder& folder, const CopyTarget& target, 
     : folder_(folder),
       location_(target.location),
       plan_(target.plan),
+      is_staged_(target.is_staged),
       store_(store),
       workspace_(std::move(workspace)),
       columns_(arrow_schema(target.schema)),
@@ -153,8 +155,9 @@ void SegmentCopier::encode_arranged(const Segment& segment, ParquetReader& reade
 
 std::string SegmentCopier::uri_in(const HivePartition& partition, const std::string& stem) {
   partitions_.insert(partition);
-  return fmt::format("{}/{}/{}.{}", location_, partition.folders, stem,
-                     plan_.as_json ? "json" : "parquet");
+  const std::string name = stem + (plan_.as_json ? ".json" : ".parquet");
+  return fmt::format("{}/{}/{}", location_, partition.folders,
+                     is_staged_ ? staged_name(name) : name);
 }
 
 }  // namespace skippr

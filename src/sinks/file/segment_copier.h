@@ -21,6 +21,8 @@ struct CopyTarget {
   NamingPlan plan;
   /// The files get these columns, by field id.
   Schema schema;
+  /// They get their staged_name().
+  bool is_staged = false;
 };
 
 /// Turns each segment of one table into a file in each of its partitions.
@@ -49,6 +51,7 @@ class SegmentCopier {
   const WalFolder& folder_;
   const std::string& location_;
   const NamingPlan& plan_;
+  bool is_staged_;
   ObjectStore& store_;
   Workspace workspace_;
   std::shared_ptr<arrow::Schema> columns_;

@@ -53,7 +53,8 @@ void GlueCatalog::probe(const std::string& table, const std::string& location) {
 }
 
 GlueTable GlueCatalog::prepare(const std::string& table, const std::string& location,
-                               const Schema& schema, const std::vector<std::string>& folder_keys) {
+                               const Schema& schema, const std::vector<std::string>& folder_keys,
+                               WritePolicy policy) {
   const std::string name = glue_name(table);
   std::vector<std::string> keys;
   keys.reserve(folder_keys.size());
@@ -63,8 +64,9 @@ GlueTable GlueCatalog::prepare(const std::string& table, const std::string& loca
   json definition = for_table(settings_.database, name, [&]() -> json {
     for (int attempt = 1; attempt <= kAttempts; ++attempt) {
       if (const auto stored = find(name, location)) {
-        json extended = extend_table(*stored, wanted);
-        if (update(extended, *stored)) return extended;
+        json changed = policy == WritePolicy::kReplaceTable ? renew_table(*stored, wanted)
+                                                            : extend_table(*stored, wanted);
+        if (update(changed, *stored)) return changed;
       } else if (create(wanted)) {
         return wanted;
       }

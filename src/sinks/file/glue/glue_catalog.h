@@ -10,6 +10,7 @@
 
 #include "io/aws/json_client.h"
 #include "schema/schema.h"
+#include "schema/write_policy.h"
 #include "sinks/file/hive_folders.h"
 
 namespace skippr {
@@ -39,8 +40,9 @@ class GlueCatalog {
 
   /// Creates the database and the table, or adds what `schema` has to the table and its
   /// partitions. Throws kConfig, and changes nothing, if files of both kinds could not be read.
+  /// Under kReplaceTable, the table gets the columns of `schema` and no others.
   GlueTable prepare(const std::string& table, const std::string& location, const Schema& schema,
-                    const std::vector<std::string>& folder_keys);
+                    const std::vector<std::string>& folder_keys, WritePolicy policy);
 
   /// Those that Glue has already are left as they are.
   void add_partitions(const GlueTable& table, const std::set<HivePartition>& partitions);

@@ -64,6 +64,25 @@ void extend_columns(json& columns, const json& wanted) {
   }
 }
 
+/// What UpdateTable takes of `stored`. Throws kConfig if `wanted` has other partition keys.
+json as_input(const json& stored, const json& wanted) {
+  if (partition_keys_of(stored) != partition_keys_of(wanted)) {
+    throw Error(ErrorKind::kConfig,
+                fmt::format("it is partitioned by ({}), but the config now gives ({})",
+                            fmt::join(partition_keys_of(stored), ", "),
+                            fmt::join(partition_keys_of(wanted), ", ")),
+                "Restore `batch_partition_fields` and `batch_time_unit`, or point the sink at "
+                "another prefix and database.");
+  }
+  // UpdateTable refuses the members that only GetTable has, and clears those that are left out.
+  json table;
+  for (const char* member : {"Name", "Description", "Owner", "Retention", "TableType", "Parameters",
+                             "PartitionKeys", "StorageDescriptor"}) {
+    if (stored.contains(member)) table[member] = stored.at(member);
+  }
+  return table;
+}
+
 }  // namespace
 
 json define_table(const std::string& name, const std::string& location, const Schema& schema,
@@ -86,22 +105,24 @@ json define_table(const std::string& name, const std::string& location, const Sc
 }
 
 json extend_table(const json& stored, const json& wanted) {
-  if (partition_keys_of(stored) != partition_keys_of(wanted)) {
-    throw Error(ErrorKind::kConfig,
-                fmt::format("it is partitioned by ({}), but the config now gives ({})",
-                            fmt::join(partition_keys_of(stored), ", "),
-                            fmt::join(partition_keys_of(wanted), ", ")),
-                "Restore `batch_partition_fields` and `batch_time_unit`, or point the sink at "
-                "another prefix and database.");
-  }
-  // UpdateTable refuses the members that only GetTable has, and clears those that are left out.
-  json table;
-  for (const char* member : {"Name", "Description", "Owner", "Retention", "TableType", "Parameters",
-                             "PartitionKeys", "StorageDescriptor"}) {
-    if (stored.contains(member)) table[member] = stored.at(member);
-  }
+  json table = as_input(stored, wanted);
   extend_columns(table["StorageDescriptor"]["Columns"],
                  wanted.at("StorageDescriptor").at("Columns"));
+  return table;
+}
+
+json renew_table(const json& stored, const json& wanted) {
+  json table = as_input(stored, wanted);
+  json& columns = table["StorageDescriptor"]["Columns"];
+  std::map<std::string, json> old;
+  for (const json& column : columns) old.emplace(column.at("Name").get<std::string>(), column);
+  columns = wanted.at("StorageDescriptor").at("Columns");
+  for (json& column : columns) {
+    const auto same = old.find(column.at("Name").get<std::string>());
+    if (same == old.end()) continue;
+    same->second["Type"] = column.at("Type");
+    column = same->second;
+  }
   return table;
 }
 

@@ -20,4 +20,7 @@ nlohmann::json define_table(const std::string& name, const std::string& location
 /// the two differ in their partition keys, or in a type that Athena could not read as the other.
 nlohmann::json extend_table(const nlohmann::json& stored, const nlohmann::json& wanted);
 
+/// The same with only the columns of `wanted`, and in its types. Their comments stay.
+nlohmann::json renew_table(const nlohmann::json& stored, const nlohmann::json& wanted);
+
 }  // namespace skippr
