@@ -3,6 +3,7 @@
 import base64
 import time
 from email.utils import formatdate
+from urllib.parse import quote
 
 import pytest
 
@@ -52,6 +53,7 @@ def paged(request):
 @pytest.mark.parametrize(
     ("pagination", "requests"),
     [
+        ({}, 3),
         ({"style": "link_header"}, 3),
         ({"style": "next_url", "next_path": "@odata.nextLink"}, 3),
         ({"style": "cursor", "next_path": "meta.to", "param": "at"}, 3),
@@ -65,6 +67,7 @@ def test_each_style_reads_every_page(project, api, pagination, requests):
     configure(project, api, {"pagination": pagination}, **UNDER_DATA)
     assert project.sync()["deadlettered"] == 0
     assert (numbers(project), len(api.requests)) == ([0, 1, 2, 3, 4], requests)
+    assert len({request.port for request in api.requests}) == 1
 
 
 def test_arrays_and_lines_keep_their_numbers_and_a_bad_record_is_a_deadletter(project, api):
@@ -157,7 +160,7 @@ def test_an_error_that_comes_with_a_200_replaces_nothing(project, api):
 
     pages = {"pagination": {"style": "page"}}
     configure(project, api, pages, deadletters=True, write_policy="replace_table", **UNDER_DATA)
-    api.play({"data": RECORDS, "error": "some are late"}, {"data": None})
+    api.play({"data": RECORDS, "error": None}, {"data": None})
     project.sync()
     first = {"data": [{"n": 9}]}
     for reply in ({"message": "slow down"}, {"data": "slow down"}, {"data": None}):
@@ -167,7 +170,7 @@ def test_an_error_that_comes_with_a_200_replaces_nothing(project, api):
         assert "an error in place of records" in refused(first, reply)
 
     configure(project, api, deadletters=True, **UNDER_DATA)
-    assert "no records under data" in refused({"error": "quota"}, command=["--full-refresh"])
+    assert "no records under data" in refused({"message": "no"}, command=["--full-refresh"])
     configure(project, api, pages, deadletters=True, **UNDER_DATA)
     assert "an error in place of records" in refused(first, {"error": "quota"})
 
@@ -194,7 +197,7 @@ def test_a_continuous_sync_scrapes_again_and_discover_moves_no_cursor(project, a
 
 
 def test_failures_that_may_pass_are_tried_again_when_the_server_says(project, api):
-    configure(project, api, {"max_attempts": 3})
+    configure(project, api, {"max_attempts": 3}, write_policy="replace_table")
     cut_off = Reply("[", headers={"Content-Length": "9"})
     api.play(cut_off, Reply(status=429, headers={"Retry-After": "2"}), RECORDS)
     warnings = project.sync()["stderr"]
@@ -206,12 +209,45 @@ def test_failures_that_may_pass_are_tried_again_when_the_server_says(project, ap
     for reply, attempts, message in [
         (Reply(status=503), 3, "raise max_attempts"),
         (Reply(status=503, headers=in_an_hour), 1, "asked for a pause of 3"),
+        (Reply(status=202), 3, "not ready"),
+        (Reply({}, status=202), 3, "not ready"),
+        (Reply(status=403, headers={"Retry-After": "0"}), 3, "raise max_attempts"),
+        (Reply(status=403), 1, "Check `auth`"),
         (Reply(status=401), 1, "Check `auth`"),
         (Reply(status=302, headers={"Location": "items"}), 11, "redirects in a row"),
     ]:
         api.play(reply)
         assert message in project.sync(status=1)["stderr"]
         assert len(api.requests) == attempts
+    assert numbers(project) == [0, 1, 2, 3, 4]
+
+
+def test_a_continuous_sync_outlives_a_quota(project, api):
+    configure(project, api, {"max_attempts": 1})
+    spent = Reply(status=403, headers={"X-RateLimit-Remaining": "0"})
+    api.play(Reply(status=403, headers={"Retry-After": "0"}), spent, RECORDS)
+    with Service(project, "--log", "info") as sync:
+        sync.until(lambda: "commit 1" in sync.stderr)
+    assert numbers(project) == [0, 1, 2, 3, 4]
+
+
+def test_the_reason_for_a_refusal_is_shown_without_secrets(project, api, monkeypatch):
+    secrets = {"TOKEN": "sk_live/Ab9x+77qz", "KEY": "hunter2", "QUERY": "swordfish"}
+    for name, value in secrets.items():
+        monkeypatch.setenv(name, value)
+    source = {
+        "url": api.url + "/v1/items?limit=900&k=${KEY}&api_key=literal5",
+        "auth": {"token": "${TOKEN}"},
+        "body": '{"word": "${QUERY}"}',
+    }
+    configure(project, api, source)
+    token = secrets["TOKEN"]
+    echoes = [token, quote(token, safe=""), token[:12] + "...", "hunter2", "literal5", "SWORDFISH"]
+    echoes.append(base64.b64encode(f"Bearer {token}".encode()).decode())
+    api.play(Reply({"why": "limit is 900,\x1b at most 100", "you_sent": echoes}, status=400))
+    error = project.sync(status=1)["stderr"]
+    assert "limit is 900,\\u001b at most 100" in error
+    assert error.count('"***"') == len(echoes)
 
 
 def test_basic_auth_and_a_body_follow_a_redirect_only_within_the_origin(

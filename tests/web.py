@@ -6,7 +6,7 @@ import threading
 from contextlib import closing
 from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPMessage, HTTPSConnection
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from service import Service
@@ -34,22 +34,29 @@ class Seen:
     query: dict
     headers: HTTPMessage
     body: str
+    #: The client's, which tells its connections apart.
+    port: int
 
 
 class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
     def do_GET(self):
         url = urlsplit(self.path)
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        request = Seen(self.command, url.path, dict(parse_qsl(url.query)), self.headers, sent)
+        query = dict(parse_qsl(url.query))
+        request = Seen(self.command, url.path, query, self.headers, sent, self.client_address[1])
         self.server.requests.append(request)
         reply = self.server.answer(request)
         reply = reply if isinstance(reply, Reply) else Reply(reply)
         body = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
-        self.send_response(reply.status)
+        self.send_response_only(reply.status)
         for name, value in {"Content-Length": str(len(body)), **reply.headers}.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
+        self.close_connection = "Content-Length" in reply.headers
 
     def do_POST(self):
         self.do_GET()
@@ -58,7 +65,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class Api(HTTPServer):
+class Api(ThreadingHTTPServer):
     """Answers with what `answer` returns: a Reply, text, or a value to write as JSON."""
 
     def __init__(self):

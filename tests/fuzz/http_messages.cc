@@ -36,7 +36,14 @@ void check_reply(const std::string& body) {
   settings.incremental = {.cursor_field = "at"};
   for (const char* path : {"", "data"}) {
     settings.records_path = path;
-    unless_refused([&] { return http_client::read_page({.status = 200, .body = body}, settings); });
+    // The second reading finds records that the first has loaded.
+    http_client::Bookmark bookmark;
+    for (int reading = 0; reading < 2; ++reading) {
+      http_client::Cursor cursor(bookmark, /*remembers=*/true);
+      unless_refused(
+          [&] { return http_client::read_page({.status = 200, .body = body}, settings, cursor); });
+      bookmark = cursor.finish();
+    }
   }
 }
 

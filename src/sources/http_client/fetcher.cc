@@ -10,6 +10,8 @@
 #include <fmt/format.h>
 
 #include "base/stop.h"
+#include "base/text.h"
+#include "base/time.h"
 #include "sources/http_client/url.h"
 
 namespace skippr::http_client {
@@ -23,7 +25,14 @@ constexpr std::array kRedirects = {301, 302, 303, 307, 308};
 constexpr seconds kLongestWait{900};
 constexpr std::int64_t kLongestRetryAfter = 86'400;
 
-bool may_pass(int status) { return status == 408 || status == 429 || status >= 500; }
+constexpr int kAccepted = 202;
+
+bool may_pass(const http::Response& response) {
+  const int status = response.status;
+  // Some APIs answer 403 to a client that is over its quota.
+  return status == kAccepted || status == 408 || status == 429 || status >= 500 ||
+         response.header("Retry-After") || response.header("X-RateLimit-Remaining") == "0";
+}
 
 /// The header has either seconds or a date. Zero if it is missing or makes no sense.
 seconds retry_after(const http::Response& response) {
@@ -34,6 +43,13 @@ seconds retry_after(const http::Response& response) {
     wait = curl_getdate(text.c_str(), nullptr) - std::time(nullptr);
   }
   return seconds(std::clamp<std::int64_t>(wait, 0, kLongestRetryAfter));
+}
+
+/// A server's Date is of some moment while the request was under way.
+std::int64_t start_of(const http::Response& response, std::int64_t sent_micros) {
+  const std::int64_t date = curl_getdate(response.header("Date").value_or("").c_str(), nullptr);
+  const std::int64_t by_server = (date * kMicrosPerSecond) - (now_micros() - sent_micros);
+  return (date < 0 ? sent_micros : std::min(sent_micros, by_server)) / kMicrosPerSecond;
 }
 
 }  // namespace
@@ -54,7 +70,8 @@ std::optional<Fetched> Fetcher::fetch(const std::string& url, std::chrono::milli
     retry_or_throw(error, seconds(0));
     return std::nullopt;
   }
-  if (!fetched.response.ok()) {
+  const bool is_pending = fetched.response.status == kAccepted && settings_.heeds("202");
+  if (!fetched.response.ok() || is_pending) {
     retry_or_throw(describe(fetched), retry_after(fetched.response));
     return std::nullopt;
   }
@@ -62,9 +79,18 @@ std::optional<Fetched> Fetcher::fetch(const std::string& url, std::chrono::milli
   return fetched;
 }
 
-Fetched Fetcher::follow_redirects(std::string url) const {
+Fetched Fetcher::follow_redirects(std::string url) {
   http::Request request = settings_.request;
   for (int redirects = 0; redirects <= kMostRedirects; ++redirects) {
+    std::optional<std::string> encrypted = keep_encrypted(settings_.request.url, url);
+    if (!encrypted) {
+      throw Error(ErrorKind::kConfig,
+                  fmt::format("the server leads on to {}, where the records would come in clear "
+                              "text",
+                              http::origin(url).value()),
+                  "If that is what you want, put that origin in `url`.");
+    }
+    url = std::move(*encrypted);
     const bool is_home = is_same_origin(url, settings_.request.url);
     if (!is_home && !request.body.empty()) {
       throw Error(ErrorKind::kConfig,
@@ -74,10 +100,12 @@ Fetched Fetcher::follow_redirects(std::string url) const {
     }
     request.url = url;
     request.headers = is_home ? settings_.request.headers : http::Headers();
-    http::Response response = http::send(request, stop_);
+    const std::int64_t sent_micros = now_micros();
+    http::Response response = client_.send(request, stop_);
     const std::optional<std::string> location = response.header("Location");
     if (!location || !std::ranges::contains(kRedirects, response.status)) {
-      return {std::move(url), std::move(response)};
+      const std::int64_t asked_at = start_of(response, sent_micros);
+      return {std::move(url), std::move(response), asked_at};
     }
     if (response.status == 303) {
       request.method = "GET";
@@ -91,12 +119,21 @@ Fetched Fetcher::follow_redirects(std::string url) const {
               "Put the address where they should end in `url`.");
 }
 
-/// The reply's body is left out, since servers quote the request in it.
 Error Fetcher::describe(const Fetched& refusal) const {
   const int status = refusal.response.status;
-  const std::string message =
+  std::string message =
       fmt::format("{} answered with status {}", http::origin(refusal.url).value(), status);
-  if (may_pass(status)) {
+  // Markup is a web page, whose start says nothing.
+  if (const std::string_view body = trim(refusal.response.body);
+      !body.empty() && !body.starts_with('<')) {
+    message += fmt::format(" ({})", settings_.secrets.quote(body));
+  }
+  if (status == kAccepted) {
+    return {ErrorKind::kRetryable, message + ", so its records are not ready",
+            "Sync again later, or raise max_attempts. If such a reply does have the records, set "
+            "`ignored_hints: ['202']`."};
+  }
+  if (may_pass(refusal.response)) {
     return {ErrorKind::kRetryable, message, "Sync again later, or raise max_attempts."};
   }
   if (!is_same_origin(refusal.url, settings_.request.url)) {

@@ -17,10 +17,13 @@ struct Fetched {
   /// Where the redirects ended.
   std::string url;
   http::Response response;
+  /// No later than when the server began on it, by its clock or by ours. In whole seconds.
+  std::int64_t asked_at = 0;
 };
 
 /// Asks for pages, and decides what to send where and when. It outlives a scrape, so that a
-/// Retry-After also holds for the next. Its errors show no more of a URL than its origin.
+/// Retry-After also holds for the next. Its errors show no more of a URL than its origin,
+/// and no secret of a reply.
 class Fetcher {
  public:
   /// `settings` must outlive it.
@@ -33,7 +36,7 @@ class Fetcher {
  private:
   using Clock = std::chrono::steady_clock;
 
-  Fetched follow_redirects(std::string url) const;
+  Fetched follow_redirects(std::string url);
   Error describe(const Fetched& refusal) const;
   void retry_or_throw(const Error& failure, std::chrono::seconds asked_wait);
   void forget_failures();
@@ -41,6 +44,7 @@ class Fetcher {
   const Settings& settings_;
   Logger log_;
   std::stop_token stop_;
+  http::Client client_;
   Clock::time_point not_before_;
   std::int64_t failures_ = 0;
   Backoff backoff_;

@@ -1,12 +1,13 @@
 #include "sources/http_client/http_client_source.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "base/text.h"
 #include "connector/stream_source.h"
-#include "sources/http_client/scrape.h"
+#include "sources/http_client/memory.h"
 
 namespace skippr {
 namespace http_client {
@@ -15,92 +16,124 @@ namespace {
 constexpr int kPreviewPages = 3;
 constexpr std::chrono::seconds kPreviewPatience{1};
 
-/// Has the source's URI once its pages have been arrays. That says nothing of another URI.
-constexpr const char* kArraysKey = "arrays";
-
-/// A cursor means nothing for another field.
-std::string position_key(const Incremental& incremental) {
-  return "cursor:" + incremental.cursor_field;
-}
+/// Has the request's digest while the table holds one whole scrape of it, and nothing else.
+constexpr const char* kWholeKey = "whole";
 
 /// Settles only after the last page. Pages come in any order, so no cursor is true before then, and
 /// a scrape that is cut short leaves nothing for the next to repeat.
 class Scraping final : public Subscription {
  public:
-  Scraping(const Settings& settings, Scrape scrape, Intake& intake)
-      : settings_(settings), scrape_(std::move(scrape)), intake_(intake) {}
+  Scraping(const Settings& settings, Fetcher& fetcher, Intake& intake)
+      : settings_(settings),
+        intake_(intake),
+        treatment_(declare()),
+        scrape_(settings, fetcher, recall(intake, settings), treatment_.policy) {}
 
   Flow pump(std::chrono::milliseconds patience) override {
-    if (auto chunk = scrape_.next(patience)) intake_.add(settings_.origin, std::move(*chunk));
+    if (auto chunk = scrape_.next(patience)) {
+      has_added_ |= !chunk->text.empty();
+      intake_.add(settings_.origin, std::move(*chunk));
+    }
+    if (scrape_.has_met_older() && treatment_.is_default) refuse_overlap();
     if (!scrape_.is_over()) return Flow::kMore;
-    Positions positions;
-    if (const auto& cursor = scrape_.cursor()) {
-      const std::string key = position_key(*settings_.incremental);
-      if (intake_.position(key) != cursor) positions[key] = *cursor;
-    }
-    if (scrape_.has_arrays() && intake_.position(kArraysKey) != settings_.origin.uri) {
-      positions[kArraysKey] = settings_.origin.uri;
-    }
+    Positions positions = to_positions(scrape_.memory(), settings_);
+    positions[kWholeKey] = leaves_one_scrape() ? settings_.request_digest : "";
+    // A scrape that finds nothing new needs no commit.
+    const auto is_stored = [&](const auto& position) {
+      return intake_.position(position.first).value_or("") == position.second;
+    };
+    if (std::ranges::all_of(positions, is_stored)) positions.clear();
     intake_.settle(positions);
     return Flow::kEnded;
   }
 
  private:
+  /// By default, a scrape of everything replaces the one before it. It replaces no other rows,
+  /// which may be history that the API no longer has.
+  StreamTreatment declare() {
+    const std::string& stream = settings_.origin.stream;
+    StreamTreatment treatment = intake_.declare(stream, {});
+    if (settings_.incremental || !treatment.is_default) return treatment;
+    const bool has_last_scrape = intake_.position(kWholeKey) == settings_.request_digest;
+    if (has_last_scrape && treatment.can_replace) {
+      return intake_.declare(stream, {.policy = WritePolicy::kReplaceTable});
+    }
+    if (!intake_.has_rows(stream)) return treatment;
+    throw Error(ErrorKind::kConfig,
+                fmt::format("each scrape of {} reads everything, and {} has rows {}",
+                            settings_.origin.uri, stream,
+                            has_last_scrape
+                                ? "that it would double"
+                                : "that it would double or replace: they were appended, or came "
+                                  "from another request"),
+                "Say which you mean. Set the pipeline's `write_policy` to `append` to keep every "
+                "scrape, or "
+                "to `replace_table` to keep only the latest. To ask only for what is new, set "
+                "`incremental`.");
+  }
+
+  bool leaves_one_scrape() const {
+    return !settings_.incremental && (treatment_.policy == WritePolicy::kReplaceTable ||
+                                      (treatment_.is_default && has_added_));
+  }
+
+  [[noreturn]] void refuse_overlap() const {
+    const Incremental& incremental = *settings_.incremental;
+    throw Error(
+        ErrorKind::kConfig,
+        fmt::format("{} sent records whose {} is before the {} that it was given, and "
+                    "appending them could double rows",
+                    settings_.origin.uri, incremental.cursor_field, incremental.param),
+        "Check incremental.param and cursor_field against the API's manual. If they are "
+        "right, set `write_policy` to `merge_by_key`, or to `append` to keep every record.");
+  }
+
   const Settings& settings_;
-  Scrape scrape_;
   Intake& intake_;
+  StreamTreatment treatment_;
+  Scrape scrape_;
+  bool has_added_ = false;
 };
 
 class HttpClientSource final : public StreamSource {
  public:
   HttpClientSource(const Options& options, const ConnectorContext& context)
-      : settings_(read_settings(options)),
-        log_(context.log),
-        fetcher_(settings_, context.log, context.stop) {}
+      : settings_(read_settings(options)), fetcher_(settings_, context.log, context.stop) {}
 
   StreamTraits traits() const override {
     return {.is_bounded = true, .can_start_over = true, .poll_interval = settings_.scrape_interval};
   }
 
   std::unique_ptr<Subscription> subscribe(Intake& intake, bool /*once*/) override {
-    const WritePolicy policy = intake.declare(settings_.origin.stream, {}).policy;
-    const bool keeps_rows = policy == WritePolicy::kAppend || policy == WritePolicy::kMergeByKey;
-    std::optional<std::string> since;
-    if (settings_.incremental && keeps_rows) {
-      since = intake.position(position_key(*settings_.incremental));
-    }
-    Scrape scrape(settings_, fetcher_, log_, since);
-    if (!keeps_rows) {
-      scrape.guard_replacement(intake.position(kArraysKey) == settings_.origin.uri);
-    }
-    return std::make_unique<Scraping>(settings_, std::move(scrape), intake);
+    return std::make_unique<Scraping>(settings_, fetcher_, intake);
   }
 
   void preview(Intake& intake) override {
-    intake.declare(settings_.origin.stream, {});
-    Scrape scrape(settings_, fetcher_, log_, std::nullopt);
-    for (int pages = 0; pages < kPreviewPages && !scrape.is_over(); ++pages) {
-      intake.add(settings_.origin, wait_for_page(scrape));
+    Scrape scrape = start_afresh(intake);
+    while (scrape.pages() < kPreviewPages && !scrape.is_over()) {
+      if (auto chunk = scrape.next(kPreviewPatience))
+        intake.add(settings_.origin, std::move(*chunk));
     }
   }
 
-  std::string probe(Intake& /*intake*/) override {
-    Scrape scrape(settings_, fetcher_, log_, std::nullopt);
-    const Chunk first = wait_for_page(scrape);
+  std::string probe(Intake& intake) override {
+    Scrape scrape = start_afresh(intake);
+    std::optional<Chunk> first;
+    while (scrape.pages() == 0) first = scrape.next(kPreviewPatience);
     return fmt::format("{} has {} of {}", settings_.origin.uri,
                        scrape.is_over() ? "one page" : "a first page",
-                       human_bytes(first.text.size()));
+                       human_bytes(first ? first->text.size() : 0));
   }
 
  private:
-  static Chunk wait_for_page(Scrape& scrape) {
-    while (true) {
-      if (auto chunk = scrape.next(kPreviewPatience)) return std::move(*chunk);
-    }
+  Scrape start_afresh(Intake& intake) {
+    const WritePolicy policy = intake.declare(settings_.origin.stream, {}).policy;
+    Memory memory = recall(intake, settings_);
+    memory.bookmark = {};
+    return {settings_, fetcher_, std::move(memory), policy};
   }
 
   Settings settings_;
-  Logger log_;
   Fetcher fetcher_;
 };
 

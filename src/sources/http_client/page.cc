@@ -1,17 +1,17 @@
 #include "sources/http_client/page.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
-#include <vector>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/checksum.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "base/time.h"
 #include "decode/formats/json_framer.h"
 #include "decode/formats/json_parser.h"
-#include "decode/values/dates.h"
-#include "decode/values/numbers.h"
 #include "decode/values/render.h"
 
 namespace skippr::http_client {
@@ -19,6 +19,7 @@ namespace {
 
 /// The pipeline's own limit on nesting comes later.
 constexpr Limits kLoosestLimits{.max_nesting = 1000};
+constexpr int kNoContent = 204;
 
 /// A key may have dots of its own, as "@odata.nextLink" does. Null if `path` is empty.
 const Node* find(const Node& object, std::string_view path) {
@@ -32,102 +33,137 @@ const Node* find(const Node& object, std::string_view path) {
   return nullptr;
 }
 
-/// The lists that could hold records, leaving out those inside other lists.
-void collect_lists(const Node& object, std::vector<const Node*>& lists) {
+void collect_members(const Node& object, const std::string& prefix, std::vector<Member>& members) {
   for (const Node& member : Children(object)) {
-    if (member.kind() == Kind::kStruct) collect_lists(member, lists);
-    if (member.kind() != Kind::kList) continue;
-    if (member.size == 1 || (*Children(member).begin()).kind() == Kind::kStruct) {
-      lists.push_back(&member);
-    }
+    const std::string path = prefix + std::string(member.key);
+    members.push_back({path, &member});
+    if (member.kind() == Kind::kStruct) collect_members(member, path + '.', members);
   }
 }
 
-/// Whether a member tells of an error. Many an API has a null, false, 0 or something empty there.
-bool is_complaint(const Node& member) {
-  if (member.key != "error" && member.key != "errors") return false;
-  if (is_nested(member.kind())) return member.size > 1;
-  return member.kind() == Kind::kString ? !member.text.empty()
-                                        : !member.is_null() && member.integer != 0;
+bool could_hold_records(const Member& member) {
+  const Node& list = *member.value;
+  return list.kind() == Kind::kList &&
+         (list.size == 1 || (*Children(list).begin()).kind() == Kind::kStruct);
 }
 
-/// Whether the body is one object, which may have the records inside it.
-bool is_envelope(std::string_view text, const std::string& content_type) {
-  if (content_type.contains("ndjson") || content_type.contains("jsonl")) return false;
+std::int64_t count_children(const Node& parent) {
+  std::int64_t count = 0;
+  for ([[maybe_unused]] const Node& child : Children(parent)) ++count;
+  return count;
+}
+
+void copy_without(const Node& node, const std::set<const Node*>& left_out, Tape& tape) {
+  if (left_out.contains(&node)) return;
+  if (!is_nested(node.kind())) {
+    tape.copy(node, node.key);
+    return;
+  }
+  const std::size_t container = tape.open(node.key, node.kind());
+  for (const Node& child : Children(node)) copy_without(child, left_out, tape);
+  tape.close(container);
+}
+
+PageForm form_of(std::string_view text, bool expects_lines) {
+  if (text.empty()) return PageForm::kEmpty;
+  if (text.starts_with('[')) return PageForm::kArray;
+  if (expects_lines) return PageForm::kLines;
   JsonFramer framer(text, {}, kLoosestLimits.max_nesting, /*complete=*/true);
-  return framer.seek() && framer.take() && !framer.seek();
-}
-
-bool reports_error(const Node& envelope) {
-  bool complains = false;
-  std::vector<const Node*> lists;
-  collect_lists(envelope, lists);
-  for (const Node& member : Children(envelope)) {
-    if (!is_complaint(member)) continue;
-    complains = true;
-    std::erase_if(
-        lists, [&](const Node* list) { return list >= &member && list < &member + member.size; });
-  }
-  return complains && std::ranges::all_of(lists, [](const Node* list) { return list->size == 1; });
+  return framer.seek() && framer.take() && !framer.seek() ? PageForm::kObject : PageForm::kLines;
 }
 
 class Inspector final : public RecordSink {
  public:
-  Inspector(const Settings& settings, Page& page) : settings_(settings), page_(page) {}
+  Inspector(const Settings& settings, Cursor& cursor, Page& page)
+      : settings_(settings), cursor_(cursor), page_(page) {}
 
-  void accept(const Node& document, std::string_view /*raw*/) override {
-    has_parsed_ = true;
+  void accept(const Node& document, std::string_view raw) override {
     read_paging(document);
-    if (page_.is_one_object) page_.reports_error = reports_error(document);
-    if (!settings_.records_path.empty()) {
-      if (const Node* records = find(document, settings_.records_path)) note_all(*records);
-    } else if (page_.is_one_object) {
-      look_inside(document);
-    } else {
+    if (!std::exchange(has_parsed_, true) && page_.form == PageForm::kLines)
+      read_first_line(document);
+    ends_badly_ = false;
+    if (page_.form == PageForm::kObject) {
+      read_object(document);
+    } else if (settings_.records_path.empty()) {
       note(document);
+    } else if (const Node* records = find(document, settings_.records_path)) {
+      note_all(*records);
     }
+    keep(document, raw);
   }
 
   void reject(Failure failure, std::string_view raw) override {
     if (!failure_) failure_ = std::move(failure);
-    ++*page_.records;
+    ends_badly_ = true;
+    ++page_.records;
     checksum_.update(raw);
+    kept_.emplace_back(raw);
   }
 
   void declare(const Node& /*specimen*/) override {}
 
   void finish() {
+    const std::string_view text = page_.chunk->text;
     if (failure_ && !has_parsed_) {
       throw Error(ErrorKind::kRetryable, "the reply has no JSON objects: " + failure_->reason,
                   "Check that `url` names the API and not a web page.");
     }
+    if (ends_badly_ && page_.form == PageForm::kLines && !text.ends_with('\n') &&
+        !text.ends_with('}')) {
+      throw Error(ErrorKind::kRetryable, "the reply breaks off inside a record");
+    }
     // What surrounds the records may change each time, with a clock or the number asked for.
-    page_.fingerprint =
-        settings_.pagination.counts() ? checksum_.digest() : Checksum::of(page_.chunk.text);
+    page_.fingerprint = settings_.pagination.counts() ? checksum_.digest() : Checksum::of(text);
+    if (repeats_ == 0) return;
+    if (repeats_ == page_.records) {
+      page_.chunk.reset();
+    } else if (page_.form == PageForm::kArray) {
+      page_.chunk->set_text(fmt::format("[{}]", fmt::join(kept_, ",\n")));
+    } else {
+      page_.chunk->set_text(fmt::format("{}\n", fmt::join(kept_, "\n")));
+    }
   }
 
  private:
   void read_paging(const Node& document) {
-    const auto is_no = [](const Node& value) {
-      return value.is_null() || (value.kind() == Kind::kBoolean && value.integer == 0);
-    };
     if (const Node* more = find(document, settings_.pagination.has_more_path)) {
-      page_.is_last = is_no(*more);
+      page_.has_more = !is_nothing(*more);
     }
     if (const Node* next = find(document, settings_.pagination.next_path)) {
-      page_.next = std::string(is_no(*next) ? std::string_view() : to_text(*next, scratch_));
+      const bool is_no = next->is_null() || (next->kind() == Kind::kBoolean && next->integer == 0);
+      page_.next = std::string(is_no ? std::string_view() : to_text(*next, scratch_));
     }
   }
 
-  void look_inside(const Node& envelope) {
-    std::vector<const Node*> lists;
-    collect_lists(envelope, lists);
-    if (lists.empty()) {
-      note_cursor(envelope);
+  void read_first_line(const Node& document) {
+    for (const Node& member : Children(document)) page_.record_keys.emplace(member.key);
+  }
+
+  void read_object(const Node& object) {
+    std::vector<Member> members;
+    collect_members(object, "", members);
+    const std::string& named = settings_.records_path;
+    std::vector<Member> lists;
+    for (const Member& member : members) {
+      const Node& value = *member.value;
+      if (named.empty() ? could_hold_records(member)
+                        : member.path == named && is_nested(value.kind())) {
+        lists.push_back(member);
+        page_.lists[member.path] = count_children(value);
+      } else if (value.is_null()) {
+        page_.nulls.insert(member.path);
+      } else if (value.kind() != Kind::kBoolean && !value.text.empty()) {
+        page_.values[member.path] = value.text;
+      }
+    }
+    add_hints(page_.hints, members, lists, settings_);
+    if (lists.size() > 1) {
+      page_.is_ambiguous = true;
+      page_.records = std::ranges::max(page_.lists | std::views::values);
     } else if (lists.size() == 1) {
-      note_all(*lists.front());
-    } else {
-      page_.records.reset();
+      note_all(*lists.front().value);
+    } else if (named.empty() && !page_.values.empty()) {
+      note(object);
     }
   }
 
@@ -140,70 +176,67 @@ class Inspector final : public RecordSink {
   }
 
   void note(const Node& record) {
-    ++*page_.records;
-    note_cursor(record);
+    ++page_.records;
     if (settings_.pagination.counts()) checksum_.update(to_json(record));
+    if (const Node* id = find(record, "id"); id != nullptr && !id->text.empty()) {
+      page_.ids.push_back(Checksum::of(id->text));
+    }
+    if (!settings_.incremental) return;
+    const Node* field = find(record, settings_.incremental->cursor_field);
+    const std::string_view value = field != nullptr ? field->text : std::string_view();
+    page_.has_cursor_field |= !value.empty();
+    if (!cursor_.admit(record, value)) repeated_.insert(&record);
   }
 
-  void note_cursor(const Node& record) {
+  /// Keeps what the document has besides repeated records.
+  void keep(const Node& document, std::string_view raw) {
     if (!settings_.incremental) return;
-    const Node* value = find(record, settings_.incremental->cursor_field);
-    if (value != nullptr && !value->text.empty()) keep_greatest(page_.cursor, value->text);
+    if (repeated_.empty()) {
+      kept_.emplace_back(raw);
+    } else if (!repeated_.contains(&document)) {
+      Tape rest;
+      copy_without(document, repeated_, rest);
+      kept_.push_back(to_json(rest.root()));
+    }
+    repeats_ += std::ssize(std::exchange(repeated_, {}));
   }
 
   const Settings& settings_;
+  Cursor& cursor_;
   Page& page_;
   Checksum checksum_;
   std::string scratch_;
   bool has_parsed_ = false;
+  bool ends_badly_ = false;
   std::optional<Failure> failure_;
+  /// The records of the present document that have been loaded before.
+  std::set<const Node*> repeated_;
+  std::int64_t repeats_ = 0;
+  std::vector<std::string> kept_;
 };
-
-std::optional<Int128> as_number(std::string_view text) {
-  Node number;
-  if (!read_number(text, number)) return std::nullopt;
-  const auto scaled = read_scaled(text, /*precision=*/38, /*scale=*/12);
-  return scaled ? std::optional(scaled->value) : std::nullopt;
-}
-
-std::optional<Int128> as_time(std::string_view text) {
-  Node time;
-  if (!read_iso_time(text, time)) return std::nullopt;
-  return time.kind() == Kind::kDate ? time.integer * kMicrosPerDay : time.integer;
-}
-
-bool precedes(std::string_view a, std::string_view b) {
-  for (const auto read : {as_number, as_time}) {
-    const std::optional<Int128> left = read(a);
-    const std::optional<Int128> right = read(b);
-    if (left && right && *left != *right) return *left < *right;
-  }
-  return a < b;
-}
 
 }  // namespace
 
-Page read_page(http::Response response, const Settings& settings) {
+Page read_page(http::Response response, const Settings& settings, Cursor& cursor,
+               bool expects_lines) {
+  const std::string type = ascii_lower(response.header("Content-Type").value_or(""));
+  const bool says_lines = type.contains("ndjson") || type.contains("jsonl");
+  Page page{.may_be_empty = says_lines || response.status == kNoContent,
+            .hints = read_hints(response.headers, settings)};
   if (response.body.starts_with("\xef\xbb\xbf")) response.body.erase(0, 3);
-  Page page{.records = 0};
-  page.chunk.set_text(std::move(response.body));
-  const std::string_view text = trim(page.chunk.text);
-  const JsonLayout layout{.arrays = text.starts_with('[')};
+  Chunk& chunk = page.chunk.emplace();
+  chunk.set_text(std::move(response.body));
+  const std::string_view text = trim(chunk.text);
+  page.form = form_of(text, says_lines || expects_lines);
+  const JsonLayout layout{.arrays = page.form == PageForm::kArray};
   if (layout.arrays && !text.ends_with(']')) {
     throw Error(ErrorKind::kRetryable, "the reply breaks off inside its array");
   }
-  page.chunk.content = layout;
-  const std::string type = ascii_lower(response.header("Content-Type").value_or(""));
-  page.is_array = layout.arrays;
-  page.is_one_object = !layout.arrays && is_envelope(text, type);
-  Inspector inspector(settings, page);
-  parse_json(page.chunk.text, layout, kLoosestLimits, inspector);
+  chunk.content = layout;
+  Inspector inspector(settings, cursor, page);
+  parse_json(chunk.text, layout, kLoosestLimits, inspector);
   inspector.finish();
   return page;
-}
-
-void keep_greatest(std::optional<std::string>& greatest, std::string_view cursor) {
-  if (!greatest || precedes(*greatest, cursor)) greatest = std::string(cursor);
 }
 
 }  // namespace skippr::http_client

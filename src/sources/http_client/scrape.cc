@@ -1,14 +1,18 @@
 #include "sources/http_client/scrape.h"
 
+#include <functional>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "base/checksum.h"
+#include "base/text.h"
 #include "sources/http_client/url.h"
 
 namespace skippr::http_client {
 namespace {
+
+constexpr std::int64_t kMostEmptyPages = 10;
 
 [[noreturn]] void throw_repeat(std::string_view how) {
   throw Error(ErrorKind::kSource, fmt::format("{}, so the pages might never end", how),
@@ -23,20 +27,29 @@ std::optional<std::string> follow(const std::string& url, const std::string& lin
               "If that value is a token, use the `cursor` style.");
 }
 
+bool keeps_rows(WritePolicy policy) {
+  return policy == WritePolicy::kAppend || policy == WritePolicy::kMergeByKey;
+}
+
+std::string with_bookmark(const Settings& settings, const Bookmark& bookmark) {
+  const std::string& url = settings.request.url;
+  const auto& incremental = settings.incremental;
+  if (!incremental) return url;
+  const auto& from = bookmark.value ? bookmark.value : incremental->start;
+  return from ? with_parameter(url, incremental->param, *from) : url;
+}
+
 }  // namespace
 
-Scrape::Scrape(const Settings& settings, Fetcher& fetcher, const Logger& log,
-               std::optional<std::string> since)
+Scrape::Scrape(const Settings& settings, Fetcher& fetcher, Memory memory, WritePolicy policy)
     : settings_(settings),
       fetcher_(fetcher),
-      log_(log),
-      cursor_(std::move(since)),
-      base_url_(settings.request.url),
+      cursor_(keeps_rows(policy) ? std::move(memory.bookmark) : Bookmark(), /*remembers=*/policy == WritePolicy::kAppend),
+      base_url_(with_bookmark(settings, cursor_.since())),
+      guard_(settings, std::move(memory.habit), /*replaces=*/!keeps_rows(policy)),
+      coverage_(settings, memory.knows_next_path,
+                /*is_unique=*/!settings.incremental && policy != WritePolicy::kMergeByKey),
       count_(settings.pagination.start) {
-  if (const auto& incremental = settings.incremental) {
-    const auto& from = cursor_ ? cursor_ : incremental->start;
-    if (from) base_url_ = with_parameter(base_url_, incremental->param, *from);
-  }
   url_ = settings.pagination.counts() ? url_with(fmt::to_string(count_)) : base_url_;
 }
 
@@ -45,19 +58,24 @@ std::optional<Chunk> Scrape::next(std::chrono::milliseconds patience) {
     std::optional<Fetched> fetched = fetcher_.fetch(*url_, patience);
     if (!fetched) return std::nullopt;
     const std::optional<std::string> link = next_link(fetched->response.headers);
-    Page page = read_page(std::move(fetched->response), settings_);
-    check_for_error(page);
+    cursor_.begin_page(fetched->asked_at);
+    Page page = read_page(std::move(fetched->response), settings_, cursor_, guard_.expects_lines());
+    guard_.check(page);
     check(page);
-    if (page.cursor) keep_greatest(cursor_, *page.cursor);
+    coverage_.add(page);
 
     seen_urls_.insert(Checksum::of(*url_));
-    url_ = page.is_last ? std::nullopt : url_after(page, fetched->url, link);
-    if (url_ && seen_urls_.contains(Checksum::of(*url_))) {
+    url_ = page.has_more == false ? std::nullopt : url_after(page, fetched->url, link);
+    if (!url_) {
+      coverage_.check(page);
+    } else if (seen_urls_.contains(Checksum::of(*url_))) {
       throw_repeat("it leads back to a page that was read already");
     }
     ++pages_;
-    page.chunk.offset = bytes_;
-    bytes_ += std::ssize(page.chunk.text);
+    if (page.chunk) {
+      page.chunk->offset = bytes_;
+      bytes_ += std::ssize(page.chunk->text);
+    }
     return std::move(page.chunk);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
@@ -65,28 +83,14 @@ std::optional<Chunk> Scrape::next(std::chrono::milliseconds patience) {
   }
 }
 
-/// Some APIs send errors with a 200. One must neither end the pages nor take a table's place.
-void Scrape::check_for_error(const Page& page) {
-  has_arrays_ |= page.is_array && page.records != 0;
-  if (page.reports_error && (replaces_ || settings_.pagination.style != Style::kOnePage)) {
-    throw Error(ErrorKind::kRetryable, "it has an error in place of records",
-                "Nothing of this scrape was loaded. Fetch the page yourself to see the error.");
-  }
-  if (replaces_ && has_arrays_ && page.is_one_object) {
-    throw Error(ErrorKind::kRetryable, "it is one object, where arrays of records came before",
-                "Nothing was replaced. If that is no error and the API has changed, use RESET "
-                "PIPELINE.");
-  }
-}
-
 void Scrape::check(const Page& page) {
-  if (!page.records && (settings_.pagination.counts() || settings_.incremental)) {
+  if (page.is_ambiguous && (settings_.pagination.counts() || settings_.incremental)) {
     throw Error(ErrorKind::kConfig, "it has several lists that could be the records",
                 "Set the source's records_path to the same as transform.record_field_path.");
   }
   if (page.records == 0) return;
   if (!seen_pages_.insert(page.fingerprint).second) throw_repeat("it repeats an earlier page");
-  if (settings_.incremental && !page.cursor) {
+  if (settings_.incremental && !page.has_cursor_field) {
     throw Error(ErrorKind::kConfig,
                 fmt::format("no record has a value for {}", settings_.incremental->cursor_field),
                 "Set incremental.cursor_field to a key of the records, as the API spells it.");
@@ -96,13 +100,10 @@ void Scrape::check(const Page& page) {
 std::optional<std::string> Scrape::url_after(const Page& page, const std::string& url,
                                              const std::optional<std::string>& link) {
   const Pagination& pagination = settings_.pagination;
-  if (pages_ == 0 && !pagination.next_path.empty() && !page.next && page.records != 0) {
-    log_.warn("the first page of {} has no {}, so it is taken to be the only one",
-              settings_.origin.uri, pagination.next_path);
-  }
   const std::string onward = page.next.value_or("");
   switch (pagination.style) {
-    case Style::kOnePage: break;
+    case Style::kNone: break;
+    case Style::kAutomatic: return follow_hint(page, url);
     case Style::kLinkHeader: return follow(url, link.value_or(""));
     case Style::kNextUrl: return follow(url, onward);
     case Style::kCursor: return onward.empty() ? std::nullopt : std::optional(url_with(onward));
@@ -110,10 +111,27 @@ std::optional<std::string> Scrape::url_after(const Page& page, const std::string
     case Style::kOffset:
       // A short page is no sign of the end: servers cap the size that they are asked for.
       if (page.records == 0) break;
-      count_ += pagination.style == Style::kPage ? 1 : *page.records;
+      count_ += pagination.style == Style::kPage ? 1 : page.records;
       return url_with(fmt::to_string(count_));
   }
   return std::nullopt;
+}
+
+/// Nobody has said that this link leads to more of the same, so it must stay with the same server.
+std::optional<std::string> Scrape::follow_hint(const Page& page, const std::string& url) {
+  const auto& link = page.hints.next_link;
+  if (!link || (page.records == 0 && page.hints.is_last)) return std::nullopt;
+  empty_pages_in_a_row_ = page.records == 0 ? empty_pages_in_a_row_ + 1 : 0;
+  if (empty_pages_in_a_row_ == kMostEmptyPages) {
+    throw_repeat(fmt::format("{} pages in a row had a next link but no records", kMostEmptyPages));
+  }
+  const auto target = resolve(url, link->text).and_then(std::bind_front(keep_encrypted, url));
+  if (target && is_same_origin(*target, url)) return target;
+  throw Error(
+      ErrorKind::kConfig,
+      fmt::format("its {} leads to a next page that is not on this server", printable(link->name)),
+      "To follow it, set `pagination` to the `link_header` or `next_url` style. " +
+          how_to_ignore(*link));
 }
 
 std::string Scrape::url_with(std::string_view value) const {

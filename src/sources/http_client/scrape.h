@@ -6,57 +6,61 @@
 #include <string>
 #include <unordered_set>
 
-#include "base/log.h"
+#include "sources/http_client/coverage.h"
 #include "sources/http_client/fetcher.h"
-#include "sources/http_client/page.h"
+#include "sources/http_client/page_guard.h"
 
 namespace skippr::http_client {
 
-/// One walk from the first page to the last.
+/// What one scrape passes on to the next.
+struct Memory {
+  Bookmark bookmark;
+  Habit habit;
+  /// Some page has had `next_path`.
+  bool knows_next_path = false;
+};
+
+/// One walk from the first page to the last. It ends only if it has no reason to think that it
+/// missed a record, and throws otherwise.
 class Scrape {
  public:
-  /// `since` is the incremental cursor to go on from. The references must outlive it.
-  Scrape(const Settings& settings, Fetcher& fetcher, const Logger& log,
-         std::optional<std::string> since);
-
-  /// Has a page that looks like an error fail the scrape, even if no other page is looked for.
-  /// `had_arrays` is what an earlier scrape's has_arrays() said.
-  void guard_replacement(bool had_arrays) {
-    replaces_ = true;
-    has_arrays_ = had_arrays;
-  }
-
-  /// Whether pages have been arrays of records.
-  bool has_arrays() const { return has_arrays_; }
+  /// `policy` is how its records meet the table's. One that replaces them ignores the bookmark.
+  /// The references must outlive it.
+  Scrape(const Settings& settings, Fetcher& fetcher, Memory memory = {},
+         WritePolicy policy = WritePolicy::kAppend);
 
   bool is_over() const { return !url_; }
+  std::int64_t pages() const { return pages_; }
 
-  /// The next page's bytes, or nothing yet. Throws kSource for a page that repeats an earlier one.
+  /// Reads the next page if its time has come, and returns its bytes if they have anything new.
   std::optional<Chunk> next(std::chrono::milliseconds patience);
 
-  /// The greatest incremental cursor so far, counting `since`.
-  const std::optional<std::string>& cursor() const { return cursor_; }
+  /// Whether the API has sent a record from before the bookmark.
+  bool has_met_older() const { return cursor_.has_met_older(); }
+
+  /// Once it is over.
+  Memory memory() const { return {cursor_.finish(), guard_.habit(), coverage_.knows_next_path()}; }
 
  private:
-  void check_for_error(const Page& page);
   void check(const Page& page);
   std::optional<std::string> url_after(const Page& page, const std::string& url,
                                        const std::optional<std::string>& link);
+  std::optional<std::string> follow_hint(const Page& page, const std::string& url);
   std::string url_with(std::string_view value) const;
 
   const Settings& settings_;
   Fetcher& fetcher_;
-  const Logger& log_;
-  std::optional<std::string> cursor_;
+  Cursor cursor_;
   /// With the incremental cursor, but no page's parameter.
   std::string base_url_;
+  PageGuard guard_;
+  Coverage coverage_;
   std::optional<std::string> url_;
   /// The page or offset that `url_` asks for.
   std::int64_t count_;
   std::int64_t pages_ = 0;
+  std::int64_t empty_pages_in_a_row_ = 0;
   std::int64_t bytes_ = 0;
-  bool replaces_ = false;
-  bool has_arrays_ = false;
   std::unordered_set<std::uint64_t> seen_urls_;
   std::unordered_set<std::uint64_t> seen_pages_;
 };

@@ -7,6 +7,7 @@
 #include <arrow/util/base64.h>
 #include <fmt/format.h>
 
+#include "base/checksum.h"
 #include "base/text.h"
 #include "connector/stream_source.h"
 #include "sources/http_client/url.h"
@@ -16,9 +17,9 @@ namespace {
 
 using enum OptionType;
 
-/// In the order of Style, after kOnePage.
-const std::vector<std::string> kStyleNames = {"link_header", "next_url", "cursor", "page",
-                                              "offset"};
+/// In the order of Style, after kAutomatic.
+const std::vector<std::string> kStyleNames = {"link_header", "next_url", "cursor",
+                                              "page",        "offset",   "none"};
 
 Option auth_option() {
   std::vector<Option> members = {
@@ -37,7 +38,9 @@ Option auth_option() {
 
 Option pagination_option() {
   std::vector<Option> members = {
-      {.name = "style", .help = "How one page leads to the next.", .choices = kStyleNames},
+      {.name = "style",
+       .help = "How one page leads to the next. By default, by any next link that it has.",
+       .choices = kStyleNames},
       {.name = "next_path",
        .help = "For `next_url` and `cursor`: the dotted path of that value in a page."},
       {.name = "param",
@@ -136,6 +139,7 @@ Pagination read_pagination(const Options& block) {
   if (reads_next) pagination.next_path = block.text("next_path");
   pagination.param = block.optional_text("param").value_or(name);
   pagination.start = block.has("start") ? block.integer("start") : (style == Style::kPage ? 1 : 0);
+  reject_unless(style != Style::kNone, block, "has_more_path", name);
   pagination.has_more_path = block.optional_text("has_more_path").value_or("");
   return pagination;
 }
@@ -145,7 +149,32 @@ std::optional<Incremental> read_incremental(const Options& block) {
   return Incremental{block.text("cursor_field"), block.text("param"), block.optional_text("start")};
 }
 
+SecretMask read_secrets(const Options& options, const http::Request& request) {
+  SecretMask secrets;
+  for (const auto& [name, value] : request.headers) {
+    const std::string key = ascii_lower(name);
+    if (key == "accept" || key == "content-type" || key == "user-agent") continue;
+    secrets.add(key == "authorization" ? value.substr(value.find(' ') + 1) : value);
+  }
+  if (const Options auth = options.object("auth"); auth.has("password")) {
+    secrets.add(auth.secret("password").reveal());
+  }
+  for (const std::string& credential : credentials_in(request.url)) secrets.add(credential);
+  secrets.add(request.url, options.as_written("url"));
+  if (options.has("body")) secrets.add(request.body, options.as_written("body"));
+  return secrets;
+}
+
 }  // namespace
+
+bool Settings::heeds(std::string_view hint) const {
+  return std::ranges::none_of(
+      ignored_hints, [&](const std::string& name) { return equals_ignoring_case(name, hint); });
+}
+
+bool Settings::may_lack(std::string_view path) const {
+  return std::ranges::contains(may_be_absent, path);
+}
 
 std::vector<Option> declared_options() {
   return with_source_options({
@@ -163,6 +192,14 @@ std::vector<Option> declared_options() {
       {.name = "records_path",
        .help = "The same as `transform.record_field_path`. `page`, `offset` and `incremental` "
                "need it here too if a page has several lists."},
+      {.name = "may_be_absent",
+       .type = kList,
+       .help = "What the API leaves out when it has nothing to put there: the path of the records, "
+               "`next_path`, or `body`."},
+      {.name = "ignored_hints",
+       .type = kList,
+       .help = "The headers and members of a reply that only seem to tell of an error or of more "
+               "records."},
       {.name = "scrape_interval_seconds",
        .type = kInteger,
        .help = "The pause between scrapes, unless the pipeline sets `sync_frequency_seconds`.",
@@ -188,6 +225,12 @@ Settings read_settings(const Options& options) {
   settings.request = read_request(options);
   settings.origin = {single_stream(options), without_secrets(options.as_written("url"))};
   if (settings.origin.stream.empty()) settings.origin.stream = "http";
+  const auto digest =
+      static_cast<std::uint16_t>(Checksum::of(settings.request.url + settings.request.body));
+  settings.request_digest = fmt::format("{:04x}", digest);
+  settings.secrets = read_secrets(options, settings.request);
+  settings.ignored_hints = options.list("ignored_hints");
+  settings.may_be_absent = options.list("may_be_absent");
   settings.records_path = options.optional_text("records_path").value_or("");
   settings.pagination = read_pagination(options.object("pagination"));
   settings.incremental = read_incremental(options.object("incremental"));

@@ -1,6 +1,7 @@
 #include "sources/http_client/url.h"
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -70,6 +71,14 @@ bool is_same_origin(const std::string& a, const std::string& b) {
   return normal_origin(a) == normal_origin(b);
 }
 
+std::optional<std::string> keep_encrypted(const std::string& from, std::string target) {
+  if (normal_origin(from).starts_with("http:") || normal_origin(target).starts_with("https:")) {
+    return target;
+  }
+  target.insert(target.find(':'), "s");
+  return is_same_origin(from, target) ? std::optional(target) : std::nullopt;
+}
+
 std::string with_parameter(std::string_view url, std::string_view name, std::string_view value) {
   url = url.substr(0, url.find('#'));
   const std::size_t mark = url.find('?');
@@ -91,6 +100,24 @@ std::string without_secrets(std::string_view url) {
   const std::size_t at = plain.rfind('@', plain.find('/', authority));
   if (at != std::string::npos && at >= authority) plain.erase(authority, at + 1 - authority);
   return plain;
+}
+
+std::vector<std::string> credentials_in(std::string_view url) {
+  constexpr std::array kSecretNames = {"key", "token", "secret", "sig", "pass", "auth"};
+  std::vector<std::string> credentials;
+  const std::size_t mark = url.find('?');
+  if (const std::size_t at = url.rfind('@', mark); at != std::string_view::npos) {
+    const std::size_t start = url.find(':') + 1;
+    credentials.emplace_back(url.substr(start, at - start));
+  }
+  if (mark == std::string_view::npos) return credentials;
+  for (const std::string& pair : split(url.substr(mark + 1), '&')) {
+    const std::string name = ascii_lower(pair.substr(0, pair.find('=')));
+    if (std::ranges::any_of(kSecretNames, [&](const char* part) { return name.contains(part); })) {
+      credentials.push_back(pair.substr(name.size()));
+    }
+  }
+  return credentials;
 }
 
 std::optional<std::string> next_link(const http::Headers& headers) {

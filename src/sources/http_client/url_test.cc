@@ -33,6 +33,15 @@ TEST(Url, DropsThePartsThatHoldSecrets) {
   EXPECT_EQ(without_secrets("${API}/items?key=k"), "${API}/items");
 }
 
+TEST(Url, HttpsNeverLeadsToClearText) {
+  const std::string from = "https://a.test/x";
+  EXPECT_EQ(keep_encrypted(from, "https://b.test/y"), "https://b.test/y");
+  EXPECT_EQ(keep_encrypted(from, "http://a.test/y?key=k"), "https://a.test/y?key=k");
+  EXPECT_EQ(keep_encrypted(from, "http://b.test/y"), std::nullopt);
+  EXPECT_EQ(keep_encrypted(from, "http://a.test:8080/y"), std::nullopt);
+  EXPECT_EQ(keep_encrypted("http://a.test/x", "http://b.test/y"), "http://b.test/y");
+}
+
 TEST(Url, FindsTheNextLink) {
   EXPECT_EQ(
       next_link({{"link", R"(</1>; title="a, <b>; rel=next", </2?a=1,2;3>; REL="last next")"}}),

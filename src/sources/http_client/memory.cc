@@ -1,0 +1,57 @@
+#include "sources/http_client/memory.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/text.h"
+
+namespace skippr::http_client {
+namespace {
+
+/// Has the source's URI once its pages have been arrays. That says nothing of another URI.
+constexpr const char* kArraysKey = "arrays";
+/// Has the request's digest and the paths of the lists, a line each.
+constexpr const char* kListsKey = "lists";
+constexpr const char* kNextPathKey = "next_path";
+
+/// A bookmark means nothing for another field.
+std::string cursor_key(const Incremental& incremental) {
+  return "cursor:" + incremental.cursor_field;
+}
+std::string loaded_key(const Incremental& incremental) {
+  return "loaded:" + incremental.cursor_field;
+}
+
+}  // namespace
+
+Memory recall(const Intake& intake, const Settings& settings) {
+  Memory memory;
+  if (const auto& incremental = settings.incremental) {
+    memory.bookmark = {intake.position(cursor_key(*incremental)),
+                       parse_loaded(intake.position(loaded_key(*incremental)).value_or(""))};
+  }
+  memory.habit.has_arrays = intake.position(kArraysKey) == settings.origin.uri;
+  const std::vector<std::string> lines = split(intake.position(kListsKey).value_or(""), '\n');
+  if (lines.size() > 1 && lines.front() == settings.request_digest) {
+    memory.habit.lists.insert(lines.begin() + 1, lines.end());
+  }
+  memory.knows_next_path = intake.position(kNextPathKey) == settings.pagination.next_path;
+  return memory;
+}
+
+Positions to_positions(const Memory& memory, const Settings& settings) {
+  const Habit& habit = memory.habit;
+  Positions positions{
+      {kArraysKey, habit.has_arrays ? settings.origin.uri : ""},
+      {kListsKey, habit.lists.empty() ? ""
+                                      : fmt::format("{}\n{}", settings.request_digest,
+                                                    fmt::join(habit.lists, "\n"))},
+      {kNextPathKey, memory.knows_next_path ? settings.pagination.next_path : ""}};
+  if (const auto& incremental = settings.incremental) {
+    positions[cursor_key(*incremental)] = memory.bookmark.value.value_or("");
+    positions[loaded_key(*incremental)] = to_text(memory.bookmark.loaded);
+  }
+  return positions;
+}
+
+}  // namespace skippr::http_client

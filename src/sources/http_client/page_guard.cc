@@ -1,0 +1,108 @@
+#include "sources/http_client/page_guard.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace skippr::http_client {
+namespace {
+
+[[noreturn]] void refuse(const std::string& message, std::string_view cure) {
+  throw Error(ErrorKind::kRetryable, message,
+              fmt::format("Nothing of this scrape was loaded. {}", cure));
+}
+
+}  // namespace
+
+PageGuard::PageGuard(const Settings& settings, Habit habit, bool replaces)
+    : settings_(settings), habit_(std::move(habit)), replaces_(replaces) {
+  if (settings.pagination.style == Style::kNone) habit_ = {};
+}
+
+void PageGuard::check(Page& page) {
+  if (const auto& error = page.hints.error) {
+    refuse(fmt::format("it has an error in place of records, or of some of them ({}: {})",
+                       printable(error->name), settings_.secrets.quote(error->text)),
+           how_to_ignore(*error));
+  }
+  switch (page.form) {
+    case PageForm::kEmpty: check_empty(page); break;
+    case PageForm::kLines: check_line(page); break;
+    case PageForm::kObject: check_object(page); break;
+    case PageForm::kArray: break;
+  }
+  learn(page);
+}
+
+void PageGuard::check_empty(const Page& page) const {
+  // JSON lines have no other way to say that nothing more has come.
+  const bool may_be_lines =
+      !habit_.has_arrays && habit_.lists.empty() && (!is_first_ || settings_.incremental);
+  const bool would_empty_table = is_first_ && replaces_;
+  if (settings_.may_lack("body") || ((page.may_be_empty || may_be_lines) && !would_empty_table))
+    return;
+  refuse("it has no body, not even an empty list",
+         "If that is how the API says that it has no records, set the source's `may_be_absent: "
+         "[body]`.");
+}
+
+void PageGuard::check_line(const Page& page) const {
+  const auto is_known = [&](const std::string& key) { return line_keys_.contains(key); };
+  if (page.records != 1 || !expects_lines() || std::ranges::any_of(page.record_keys, is_known)) {
+    return;
+  }
+  refuse(fmt::format("it is one object that is unlike the records before it ({})",
+                     settings_.secrets.quote(fmt::to_string(fmt::join(page.record_keys, ", ")))),
+         "Fetch the page yourself to see whether it is an error.");
+}
+
+void PageGuard::check_object(Page& page) const {
+  if (habit_.has_arrays && settings_.records_path.empty()) {
+    refuse("it is one object, where arrays of records came before",
+           "If that is no error, set `pagination: {style: none}` to take any reply as it is. If "
+           "the API has changed for good, use RESET PIPELINE.");
+  }
+  const std::set<std::string> paths =
+      settings_.records_path.empty() ? habit_.lists : std::set{settings_.records_path};
+  const auto is_there = [&](const std::string& path) {
+    return page.lists.contains(path) || has_null_list(page, path);
+  };
+  if (paths.empty()) return;
+  if (!std::ranges::any_of(paths, is_there)) {
+    if (!std::ranges::all_of(paths, [&](const auto& path) { return settings_.may_lack(path); })) {
+      refuse(fmt::format("it has no records under {}, not even an empty list",
+                         printable(*paths.begin())),
+             "Fetch the page yourself to see whether it is an error. If the API leaves out an "
+             "empty list, put its path under the source's `may_be_absent`. If the whole reply is "
+             "one record, set `pagination: {style: none}`.");
+    }
+    if (page.lists.empty()) page.chunk.reset();
+  }
+  if (page.lists.empty()) page.records = 0;
+}
+
+/// Null is how many an API says that there are no more. Beside something new, it may be an error.
+bool PageGuard::has_null_list(const Page& page, const std::string& path) const {
+  const auto is_known = [&](const std::string& other) { return value_paths_.contains(other); };
+  return page.nulls.contains(path) &&
+         (is_first_ ? !replaces_ : std::ranges::all_of(page.values | std::views::keys, is_known));
+}
+
+void PageGuard::learn(const Page& page) {
+  is_first_ = false;
+  value_paths_.insert_range(page.values | std::views::keys);
+  line_keys_.insert_range(page.record_keys);
+  if (page.records == 0) return;
+  habit_ = {.has_arrays = page.form == PageForm::kArray};
+  for (const auto& [path, length] : page.lists) {
+    if (length > 0) habit_.lists.insert(path);
+  }
+}
+
+}  // namespace skippr::http_client

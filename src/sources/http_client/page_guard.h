@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+
+#include "sources/http_client/page.h"
+
+namespace skippr::http_client {
+
+/// Where an API's pages have had their records.
+struct Habit {
+  bool has_arrays = false;
+  /// The paths of the lists, if pages are objects.
+  std::set<std::string> lists;
+};
+
+/// Tells pages of records from the errors that some APIs send with a 200, which must neither end
+/// the pages, nor be loaded, nor take a table's place.
+class PageGuard {
+ public:
+  /// `settings` must outlive it. With `replaces`, a scrape with no records empties the table.
+  PageGuard(const Settings& settings, Habit habit, bool replaces);
+
+  /// Throws kRetryable unless the page is one of records. Empties one that rightly lacks its list.
+  void check(Page& page);
+
+  bool expects_lines() const { return !line_keys_.empty(); }
+  const Habit& habit() const { return habit_; }
+
+ private:
+  void check_empty(const Page& page) const;
+  void check_line(const Page& page) const;
+  void check_object(Page& page) const;
+  bool has_null_list(const Page& page, const std::string& path) const;
+  void learn(const Page& page);
+
+  const Settings& settings_;
+  Habit habit_;
+  bool replaces_;
+  bool is_first_ = true;
+  /// The keys that first records have had, in pages of JSON lines.
+  std::set<std::string> line_keys_;
+  /// The paths of Page::values so far.
+  std::set<std::string> value_paths_;
+};
+
+}  // namespace skippr::http_client
