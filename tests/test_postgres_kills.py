@@ -42,10 +42,36 @@ def change_at_random(connection, rng):
     (connection.rollback if rng.random() < 0.1 else connection.commit)()
 
 
+def migrate_at_random(connection, rng):
+    """One migration of `m`, or a change to its rows. `t` is left alone, so that it keeps its sums."""
+    rows = connection.execute(
+        "SELECT attname, atttypid::regtype::text FROM pg_attribute "
+        "WHERE attrelid = 'm'::regclass AND attnum > 1 AND NOT attisdropped"
+    ).fetchall()
+    (name, kind), new = rng.choice(rows), f"c{rng.getrandbits(30)}"
+    other = rng.choice(["int", "bigint", "numeric", "numeric(12,2)", "float8", "text"])
+    key = rng.randint(1, 50)
+    weights = {
+        f"ALTER TABLE m ADD {new} {other}": 2,
+        f"ALTER TABLE m ADD {new} {other} DEFAULT 7": 1,
+        f"ALTER TABLE m DROP {name}": 2 if len(rows) > 1 else 0,
+        f"ALTER TABLE m RENAME {name} TO {new}": 1,
+        f"ALTER TABLE m ALTER {name} DROP DEFAULT, ALTER {name} TYPE {other} "
+        f"USING ({name}::numeric + 1)::{other}": 2,
+        f"ALTER TABLE m ALTER id TYPE {rng.choice(['int', 'bigint'])}": 1,
+        f"INSERT INTO m VALUES ({key}) ON CONFLICT DO NOTHING": 30,
+        f"UPDATE m SET {name} = round({key} / 8.0, {key % 4})::{kind} WHERE id % 3 = {key % 3}": 60,
+        f"DELETE FROM m WHERE id = {key}": 10,
+    }
+    connection.execute(rng.choices(list(weights), list(weights.values()))[0])
+    connection.commit()
+
+
 def keep_changing(database, rng, done):
     with database.connect(autocommit=False) as connection:
         while not done.wait(0.02):
             change_at_random(connection, rng)
+            migrate_at_random(connection, rng)
 
 
 def assert_whole_transactions(project):
@@ -70,14 +96,14 @@ def live_and_die(mirror, rng, check):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("sink", ["lake", "postgres"])
-def test_the_mirror_equals_the_source_after_random_changes_and_kills(mirror, sink, seed):
+def test_the_mirror_equals_the_source_after_random_changes_migrations_and_kills(mirror, sink, seed):
     mirror.sql(f"""{TABLE}
         INSERT INTO t SELECT n, n, repeat(n::text, 3000) FROM generate_series(1, 200, 2) n;
+        CREATE TABLE m (id int PRIMARY KEY, v int); INSERT INTO m VALUES (1, 1), (2, 2), (3, 3);
         CREATE TABLE total (id int PRIMARY KEY, rows bigint, sum bigint);
         INSERT INTO total SELECT 1, * FROM ({SUMS.format("t")}) AS sums""")
-    options = {"source": {"tables": ["t", "total"]}, "buffer_threshold_seconds": 1}
+    options = {"source": {"tables": ["t", "total", "m"]}, "buffer_threshold_seconds": 1}
     if sink == "postgres":
-        mirror.sql("ALTER TABLE t REPLICA IDENTITY FULL")
         options["sink"] = {"Postgres": {**mirror.database.block, "schema": "copy"}}
     mirror.configure(**options)
 
@@ -94,12 +120,18 @@ def test_the_mirror_equals_the_source_after_random_changes_and_kills(mirror, sin
         finally:
             done.set()
         writer.result()
-    if sink == "lake":
-        mirror.assert_equal_after_sync()
-        assert len(mirror.project.query("SHOW ALL TABLES")) == 2
-    else:
-        mirror.sync()
-        assert mirror.source("id, n, body", "copy.postgres_t") == mirror.source()
+    mirror.sync()
+    for table in ("t", "m"):
+        names = [name for name, _ in mirror.columns(table)]
+        if sink == "lake":
+            found = mirror.project.iceberg(f"postgres_{table}").schema().column_names
+            rows = mirror.lake(", ".join(names), table)
+        else:
+            found = [name for name, _ in mirror.columns(f"copy.postgres_{table}")]
+            rows = mirror.source(", ".join(names), f"copy.postgres_{table}")
+        assert sorted(found) == sorted(names)
+        assert rows == mirror.source(table=table)
+    mirror.project.run("verify", "--source")
 
 
 def test_a_copy_that_is_killed_leaves_nothing_and_is_made_again(mirror):

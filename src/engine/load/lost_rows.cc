@@ -49,7 +49,7 @@ struct Comparison {
 
 std::optional<std::int64_t> count_lost_rows(const Pipeline& pipeline, const std::string& table,
                                             const Schema& before, const Schema& after,
-                                            std::span<const Segment> segments) {
+                                            std::span<const Segment> segments) try {
   Comparison comparison{.by_key = has_key(before.root) || has_key(after.root)};
   comparison.add(before.root, after.root, "", has_key(before.root));
   TableReader reader(pipeline);
@@ -68,6 +68,10 @@ std::optional<std::int64_t> count_lost_rows(const Pipeline& pipeline, const std:
                      fmt::format("SELECT count(*) FROM ({} EXCEPT {} {})", hashes_of(table),
                                  comparison.by_key ? "DISTINCT" : "ALL", hashes_of(fresh)),
                      pipeline.resolved, pipeline.runtime.stop);
+} catch (const Error& error) {
+  // A refresh is also the cure for a table that is damaged, or disagrees with the WAL.
+  if (error.kind() != ErrorKind::kCorruptState) throw;
+  return std::nullopt;
 }
 
 }  // namespace skippr
