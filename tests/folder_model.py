@@ -53,6 +53,8 @@ class KnownFile:
     rewritten: tuple = ()
     #: A run has not found it.
     is_missing: bool = False
+    #: It has grown since it was first read.
+    has_grown: bool = False
 
 
 class Entry(NamedTuple):
@@ -145,6 +147,11 @@ class Model:
             raise Undecided("a listing of empty files may count as an empty listing")
         if found.emptied and self._removes() and not self._replaces():
             raise Undecided("an emptied file may count as deleted")
+        if self.settings.merges and self.settings.on_file_change is None and found.rewritten:
+            first = min(map(self.files.index, found.rewritten.values()))
+            grown = [file for path, file in found.same.items() if folder[path] != file.read]
+            if any(file.has_grown or file in grown for file in self.files[first + 1 : -1]):
+                raise Undecided("a later file may have overtaken another")
         return found
 
     def _recognise(self, records, missing, content):
@@ -206,6 +213,7 @@ class Model:
         self.rows.append(entry._replace(has_file_id=self._has_file_column))
 
     def _read_on(self, file, records, retired=()):
+        file.has_grown |= bool(file.read) and records != file.read
         for line in range(len(file.read), len(records)):
             self._places += 1
             length = sum(len(json.dumps(record.fields())) for record in records[:line])
@@ -253,7 +261,7 @@ class Model:
         self.deadletters = [entry for entry in self.deadletters if entry.file not in files]
         self.rows = [entry for entry in self.rows if entry.file not in files]
         for file in files:
-            file.read, file.overwritten = (), ()
+            file.read, file.overwritten, file.has_grown = (), (), False
         return retired
 
     def _replace_file(self, file, records):
@@ -283,6 +291,14 @@ class Model:
         lost += [file for file in self.files if file.overwritten]
         lost += found.rewritten.values() if self._appends() else []
         return bool(set(lost) - set(self._doomed(folder, found)))
+
+    def _drops_rewritten_rows(self, records, found):
+        """Where nobody has said what becomes of a rewritten file, the rows themselves tell."""
+        files = found.rewritten.values()
+        if self._replaces() or not any(row.file in files for row in self.rows):
+            return False
+        lost = Counter(row.record for row in self.rows) - Counter(filter(self._fits, records))
+        return not self._may_publish(records, self.files) or bool(lost)
 
     # Runs
 
@@ -343,7 +359,10 @@ class Model:
         records = [record for records in folder.values() for record in records]
         self._extra_columns = {record.extra for record in records}
         self._has_file_column = False
-        if not self._replace_table(folder, found):
+        if not force and self._drops_rewritten_rows(records, found):
+            self._failures = self._failures or ["--force"]
+            self._extra_columns, self._has_file_column = before
+        elif not self._replace_table(folder, found):
             self._extra_columns, self._has_file_column = before
         return self._end_run()
 

@@ -137,9 +137,9 @@ def test_its_rows_are_replaced_by_file_only_after_a_full_refresh(old):
     old.configure(source={"on_file_change": "replace"})
     old.write("1.json", lines({"n": 3.25}))
     message = old.sync(status=1)["stderr"]
-    assert "its older rows do not record their file" in message and "--full-refresh" in message
+    assert "its older rows do not record their file" in message and "--force" in message
     assert kept(old) == old.expected["rows"]
-    old.run("sync", "--full-refresh")
+    old.run("sync", "--full-refresh", "--force")
     old.write("1.json", lines({"n": 3.75}))
     assert old.sync()["read"] == 1
     assert [row["n"] for row in kept(old)] == [1, 2, 3.75, 4]

@@ -1,4 +1,4 @@
-"""A full refresh of a source of records drops no row that the source cannot give again."""
+"""A full refresh looks for the old rows among the new, and drops none without `--force`."""
 
 import pytest
 
@@ -44,11 +44,11 @@ def test_other_rows_do_not_make_up_for_those_that_have_gone(project, api, policy
 
 @pytest.mark.parametrize("policy", POLICIES)
 def test_a_source_that_gives_every_row_again_needs_no_force(project, api, policy):
-    records = [{"id": 1, "zip": 7, "at": {"x": [1]}}, {"id": 2, "zip": 8, "at": None}]
+    records = [{"id": 1, "zip": 7, "at": {"x": [{"a": 1}]}}, {"id": 2, "zip": 8, "at": None}]
     configure(project, api, lake=True, **POLICIES[policy])
     run(project, api, records)
     configure(project, api, lake=True, columns={"zip": "string"}, **POLICIES[policy])
-    run(project, api, [*records, {"id": 3, "new": True}], "--full-refresh")
+    run(project, api, [*records, {"id": 3, "at": {"x": [{"b": 2}]}}], "--full-refresh")
     assert project.query("SELECT zip FROM p.http ORDER BY id") == [["7"], ["8"], [None]]
 
 
@@ -58,3 +58,39 @@ def test_an_earlier_version_of_a_row_counts_only_where_it_was_kept(project, api,
     run(project, api, [{"id": 1, "price": 5}])
     run(project, api, [{"id": 1, "price": 6}], "--full-refresh", status=status)
     assert project.query("SELECT price FROM p.http") == [[5 if status else 6]]
+
+
+@pytest.mark.parametrize("later", [{"cur": "EUR", "rate": 1.5}, {"cur": "EUR", "price": 1}])
+def test_a_column_that_changes_type_or_goes_still_counts(project, api, later):
+    configure(project, api, **POLICIES["append"])
+    run(project, api, [{"cur": "EUR", "rate": 1}])
+    assert "has 1 row that" in run(project, api, [later], "--full-refresh", status=1).stderr
+    configure(project, api, transform={"drop_fields": ["rate"]}, **POLICIES["append"])
+    run(project, api, [later], "--full-refresh")
+
+
+def test_history_is_not_merged_away(project, api):
+    configure(project, api, **POLICIES["append"])
+    for price in (5, 6):
+        run(project, api, [{"id": 1, "price": price}])
+    configure(project, api, **POLICIES["merge"])
+    refused = run(project, api, [{"id": 1, "price": 6}], "--full-refresh", status=1)
+    assert "has 1 row that" in refused.stderr
+
+
+def test_a_table_that_a_scrape_no_longer_feeds_is_emptied(project, api):
+    configure(project, api, write_policy="replace_table", transform={"namespace_fields": ["kind"]})
+    run(project, api, [{"kind": "a"}, {"kind": "b"}])
+    run(project, api, [{"kind": "a"}])
+    assert project.query("SELECT count(*) FROM p.b") == [[0]]
+
+
+def test_a_rewritten_file_must_still_have_its_rows(project):
+    project.configure(lake=True)
+    project.write("today.json", '{"n": 1}\n{"n": 2}\n')
+    project.sync()
+    project.write("today.json", '{"n": 3}\n{"n": 2}\n')
+    assert "has 1 row that" in project.run("sync", "--full-refresh", status=1).stderr
+    project.write("today.json", '{"n": 3}\n{"n": 2}\n{"n": 1}\n')
+    project.run("sync", "--full-refresh")
+    assert project.query("SELECT sum(n) FROM p") == [[6]]

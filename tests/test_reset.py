@@ -104,8 +104,12 @@ def test_the_source_is_not_appended_again_until_the_table_is_dropped(project, re
 def test_a_full_refresh_settles_it_too(project, request, kind, verb):
     sink = loaded(kind, project, request)
     project.query(f"{verb} PIPELINE p")
-    assert "sync --full-refresh" in sink.sync(status=1)["stderr"]
-    project.run("sync", "--full-refresh")
+    # DROP forgets the columns, so the old rows cannot be compared with the new.
+    cure = "sync --full-refresh" + (" --force" if verb == "DROP" else "")
+    assert f"{cure}`" in sink.sync(status=1)["stderr"]
+    if verb == "DROP":
+        assert "cannot be compared" in project.run("sync", "--full-refresh", status=1).stderr
+    project.run(*cure.split())
     project.write("b.json", numbered(3, 2))
     sink.sync()
     assert numbers(sink) == [0, 1, 2]

@@ -13,7 +13,6 @@
 #include "decode/values/render.h"
 
 namespace skippr {
-namespace {}  // namespace
 
 FieldDropper::FieldDropper(std::vector<Path> paths, bool flattened, Use use)
     : paths_(std::move(paths)), flattened_(flattened), use_(use) {

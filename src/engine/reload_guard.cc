@@ -66,7 +66,7 @@ void check_table(const Pipeline& pipeline, Wal& wal, const std::string& table) {
                       "source again would double them",
                       *where),
           pipeline.sink->supports(WritePolicy::kReplaceTable)
-              ? "Replace them with `skipprd sync --full-refresh`, or drop that table in the sink."
+              ? fmt::format("Replace them with `skipprd sync --full-refresh{}`, or drop that table in the sink.", was_dropped(wal.state(), table) ? " --force" : "")
               : "Remove that folder, or move it away, and sync again.");
     }
     wal.note(emptied_topic(table), fmt::to_string(last_reset(wal.state())));
@@ -100,6 +100,13 @@ void refuse_reload(const Pipeline& pipeline, Wal& wal, const std::string& stream
       if (reads_again(pipeline) || error.kind() == ErrorKind::kInterrupted) throw;
     }
   }
+}
+
+bool was_dropped(const WalState& wal, const std::string& table) {
+  if (!wal.notes.contains(reset_topic(table))) return false;
+  const auto stored = wal.tables.find(table);
+  return stored == wal.tables.end() ||
+         (wal.spent_field_ids > 0 && stored->second.schema.last_id > wal.spent_field_ids);
 }
 
 bool has_earlier_rows(const Pipeline& pipeline, const WalState& wal, const std::string& stream) {

@@ -223,9 +223,9 @@ class FilePlanner {
   /// Describes rows that are meant to stay, and that loading the group's files would not bring
   /// back.
   std::optional<std::string> find_loss(const std::string& table, const Group& group,
-                                       bool spares_unknown_rows) {
+                                       bool must_keep_unknown_rows) {
     std::set<std::int64_t> expendable;
-    if (!spares_unknown_rows) expendable.insert(kUnknownFile);
+    if (!must_keep_unknown_rows) expendable.insert(kUnknownFile);
     const bool by_partition = replaces_partitions(group);
     for (const ListedFile* listed : group.files) {
       const Action action = choose(*listed, group);
@@ -248,7 +248,7 @@ class FilePlanner {
       if (refresh_.force || pipeline_.rules.policy_of(table) == WritePolicy::kReplaceTable)
         continue;
       // Replacements looks for the rows whose files are not known.
-      if (const auto loss = find_loss(table, group, /*spares_unknown_rows=*/false)) {
+      if (const auto loss = find_loss(table, group, /*must_keep_unknown_rows=*/false)) {
         plan_.failures.emplace_back(
             ErrorKind::kSource,
             fmt::format("{} was not refreshed, since it has {}, which the source cannot give again",
@@ -258,13 +258,21 @@ class FilePlanner {
         return;
       }
     }
-    reload(group);
+    reload(group, has_unsettled_rewrite(group));
+  }
+
+  /// Whether a file has been rewritten, and nobody has said that its old rows may go.
+  bool has_unsettled_rewrite(const Group& group) {
+    return std::ranges::any_of(group.files, [&](const ListedFile* listed) {
+      return listed->state == kRewritten && choose(*listed, group) == Action::kFail;
+    });
   }
 
   /// Replaces the group's tables by all of its files.
-  void reload(const Group& group) {
+  void reload(const Group& group, bool compares_rows = false) {
     if (is_held_up(group)) return;
-    FileReplacement replacement{.group = group.name, .tables = tables_of(group)};
+    FileReplacement replacement{
+        .group = group.name, .tables = tables_of(group), .compares_rows = compares_rows};
     for (const ListedFile* listed : group.files) enter(*listed, Action::kReplace, replacement);
     for (const auto& [key, record] : group.gone) forget(key, *record, replacement);
     plan_.replacements.push_back(std::move(replacement));
@@ -289,8 +297,7 @@ class FilePlanner {
                       leaving.begin()->second, table, why_not_by_file(table), *obstacle),
           fmt::format(
               "To load it from the files that are there now, run `{}`.",
-              refresh_command(pipeline_, table,
-                              find_loss(table, group, /*spares_unknown_rows=*/false).has_value())));
+              refresh_command(pipeline_, table, /*force=*/find_loss(table, group, /*must_keep_unknown_rows=*/true).has_value())));
       return false;
     }
     if (pipeline_.rules.policy_of(group.name) != WritePolicy::kMergeByKey) {
@@ -302,7 +309,7 @@ class FilePlanner {
   }
 
   std::optional<std::string> find_obstacle(const std::string& table, const Group& group) {
-    if (auto loss = find_loss(table, group, /*spares_unknown_rows=*/true)) return loss;
+    if (auto loss = find_loss(table, group, /*must_keep_unknown_rows=*/true)) return loss;
     if (pipeline_.rules.policy_of(table) == WritePolicy::kReplacePartition)
       return "partitions that were replaced";
     if (rows_.has_foreign_rows(table)) return "rows that Skippr did not write";
@@ -380,7 +387,7 @@ class FilePlanner {
         if (!is_needed) replacement.separable.insert(listed->file.id);
         if (by_partition && listed->state != kNew) replacement.ids.insert(listed->file.id);
       } else {
-        start(*listed, action);
+        start(*listed, action, /*has_overtaken=*/is_merged(*listed, group) && overtakes(*listed, group));
         added_.push_back(listed);
       }
       const bool is_read_again = action == Action::kReread || action == Action::kMergeAgain;
@@ -410,6 +417,7 @@ class FilePlanner {
     for (const ListedFile* listed : group.files) {
       const bool is_later = arrival(listed) > arrival(rewritten) && listed->state != kNew;
       has_later |= is_later;
+      if (is_later && (listed->record.has_overtaken || overtakes(*listed, group))) can_merge_again = false;
       if (is_later && (listed->state == kSame || listed->state == kGrown)) {
         all.emplace_back(listed, Action::kMergeAgain);
       } else if (chosen.contains(listed)) {
@@ -418,6 +426,7 @@ class FilePlanner {
         can_merge_again = false;
       }
     }
+    if (has_later && rows_.has_rows_from_no_file(group.name)) can_merge_again = false;
     if (can_merge_again) {
       if (has_later) actions = std::move(all);
       return has_later;
@@ -426,10 +435,17 @@ class FilePlanner {
         ErrorKind::kSource,
         display_name(rewritten->file) +
             ": the file was rewritten, and merging it again could undo "
-            "rows of a later file that can no longer be read",
+            "later rows that cannot be merged again in their order",
         "Set the source's `on_file_change: append` to let the rewritten file win.");
     actions.erase(first);
     return merge_later_files_again(group, actions);
+  }
+
+  /// Whether the file has grown by rows that outrank those of a file that came after it.
+  static bool overtakes(const ListedFile& listed, const Group& group) {
+    return listed.state == kGrown && std::ranges::any_of(group.files, [&](const ListedFile* other) {
+             return other->state != kNew && arrival(other) > arrival(&listed);
+           });
   }
 
   void enter(const ListedFile& listed, Action action, FileReplacement& replacement) {
@@ -442,7 +458,7 @@ class FilePlanner {
     if (action == Action::kReplace) replacement.ids.insert(file.id);
   }
 
-  void start(const ListedFile& listed, Action action) {
+  void start(const ListedFile& listed, Action action, bool has_overtaken = false) {
     if (listed.state == kNew) return;
     const FileRecord& old = listed.record;
     FileRecord record =
@@ -451,6 +467,7 @@ class FilePlanner {
             : old;
     if (action != Action::kResume) record.position = {};
     record.has_overwritten_rows |= action == Action::kReread && listed.state != kGrown;
+    record.has_overtaken |= has_overtaken;
     plan_.starts[listed.file.key] = {.cursor = to_cursor(record)};
   }
 

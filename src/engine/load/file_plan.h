@@ -19,6 +19,8 @@ struct FileReplacement {
   std::vector<SourceFile> files;
   /// The tables that are replaced whole.
   std::set<std::string> tables;
+  /// See Replacements::compare_rows().
+  bool compares_rows = false;
   /// The files that are read again or have gone, and those of their rows that must be taken out.
   std::set<std::int64_t> ids;
   Provenance rows;

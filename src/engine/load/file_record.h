@@ -25,6 +25,8 @@ struct FileRecord {
   bool has_unknown_rows = false;
   /// Some are of content that has since been overwritten.
   bool has_overwritten_rows = false;
+  /// Some were merged after those of a file that came later.
+  bool has_overtaken = false;
 
   /// The stream that its path gave when it was last seen.
   const std::string& listed_stream() const {

@@ -105,6 +105,9 @@ Faults try_to_replace(WritingRun& run, const FilePlan& plan, const Inventory& in
     expect_deadletters_again(plan, run, committer);
     Replacements replacements(run, committer, refresh);
     replacements.replace(tables, ids, rows);
+    for (const FileReplacement& part : plan.replacements) {
+      if (part.compares_rows) replacements.compare_rows(part.tables);
+    }
     faults.files.insert_range(read_files(run, committer, files, plan.starts));
     if (!faults.empty()) return;
     Commit progress;

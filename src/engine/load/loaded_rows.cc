@@ -59,6 +59,12 @@ std::optional<std::string> LoadedRows::find_others(const std::string& table,
   return others > 0 ? std::optional(counted(others, "row") + " from no file") : std::nullopt;
 }
 
+bool LoadedRows::has_rows_from_no_file(const std::string& table) const {
+  std::set<std::int64_t> files;
+  for (const RowOrigin& origin : run_.wal.provenance(table) | std::views::keys) files.insert(origin.file);
+  return find_others(table, files).has_value();
+}
+
 std::string LoadedRows::describe(std::int64_t id) const {
   if (id == kUnknownFile) return "rows whose files are not known";
   for (const ListedFile& listed : inventory_.files) {

@@ -36,6 +36,9 @@ class LoadedRows {
   /// Whether the sink's table has rows that this pipeline did not write.
   bool has_foreign_rows(const std::string& table) const;
 
+  /// As from Session.write.
+  bool has_rows_from_no_file(const std::string& table) const;
+
  private:
   std::string describe(std::int64_t id) const;
 

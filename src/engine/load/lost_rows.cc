@@ -1,6 +1,7 @@
 #include "engine/load/lost_rows.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -17,32 +18,60 @@ bool has_key(const Field& field) {
   return field.merge_part == MergePart::kKey || std::ranges::any_of(field.children, has_key);
 }
 
-/// Rows compare by these, as text, so that a key may change its type.
-struct Comparison {
-  /// Top-level columns.
-  std::vector<std::string> columns;
-  /// In SQL.
-  std::vector<std::string> values;
-  bool by_key = false;
+/// The values by which old rows are looked for among the new, in SQL over each.
+class Comparison {
+ public:
+  Comparison(const Schema& before, const Schema& after, const TransformRules& transform)
+      : transform_(transform), by_key_(has_key(before.root)) {
+    add_members(before.root, &after.root, {});
+  }
 
-  /// Adds what `old_parent` and `new_parent`, which SQL calls `prefix`, have in common.
-  void add(const Field& old_parent, const Field& new_parent, const std::string& prefix,
-           bool by_old_key) {
+  /// The top-level columns of the old rows.
+  std::vector<std::string> columns;
+  std::vector<std::string> old_values;
+  std::vector<std::string> new_values;
+
+ private:
+  /// Whether the config, and not the source, decides what a row has there.
+  bool is_configured(const Path& path) const {
+    return std::ranges::contains(transform_.dropped, path) ||
+           std::ranges::contains(transform_.injected, dotted(path),
+                                 [](const InjectedField& field) { return column_name(field.key); });
+  }
+
+  void add_members(const Field& old_parent, const Field* new_parent, const Path& above) {
     for (const Field& old : old_parent.children) {
-      const Field* now = new_parent.child(old.name);
-      if (now == nullptr || old.role != Role::kValue || !old.is_stored() || !now->is_stored())
-        continue;
-      const bool is_alike = describe_type(old) == describe_type(*now);
-      if (by_key ? !has_key(by_old_key ? old : *now) : !is_alike) continue;
-      if (prefix.empty()) columns.push_back(old.name);
-      const std::string value = prefix + quote_identifier(old.name);
-      if (old.type.kind == Kind::kStruct && is_alike) {
-        add(old, *now, value + '.', by_old_key);
+      Path path = above;
+      path.push_back(old.name);
+      const bool counts = by_key_ ? has_key(old) : old.role == Role::kValue && !is_configured(path);
+      if (!counts || !old.is_stored()) continue;
+      if (above.empty()) columns.push_back(old.name);
+      const Field* now = new_parent != nullptr ? new_parent->child(old.name) : nullptr;
+      if (now != nullptr && !now->is_stored()) now = nullptr;
+      if (old.type.kind == Kind::kStruct && (now == nullptr || now->type == old.type)) {
+        add_members(old, now, path);
       } else {
-        values.push_back(value + "::VARCHAR");
+        add_value(old, now, path);
       }
     }
   }
+
+  /// Where the types differ, the new one decides, unless it is text, which has many spellings.
+  void add_value(const Field& old, const Field* now, const Path& path) {
+    const std::string name =
+        fmt::to_string(fmt::join(path | std::views::transform(quote_identifier), "."));
+    const bool converts = now != nullptr && now->type != old.type && !is_nested(old.type.kind) &&
+                          !is_nested(now->type.kind);
+    const auto as_common = [&] {
+      const Type type = now->type.kind == Kind::kString ? old.type : now->type;
+      return fmt::format("TRY_CAST({} AS {})", name, sql_name(type));
+    };
+    old_values.push_back(converts ? as_common() : name);
+    new_values.push_back(now == nullptr ? "NULL" : old_values.back());
+  }
+
+  const TransformRules& transform_;
+  bool by_key_;
 };
 
 }  // namespace
@@ -50,27 +79,33 @@ struct Comparison {
 std::optional<std::int64_t> count_lost_rows(const Pipeline& pipeline, const std::string& table,
                                             const Schema& before, const Schema& after,
                                             std::span<const Segment> segments) try {
-  Comparison comparison{.by_key = has_key(before.root) || has_key(after.root)};
-  comparison.add(before.root, after.root, "", has_key(before.root));
+  const Comparison comparison(before, after, pipeline.rules.transform);
   TableReader reader(pipeline);
-  if (comparison.values.empty() || !reader.can_read()) return std::nullopt;
+  if (comparison.columns.empty() || !reader.can_read()) return std::nullopt;
 
   // No table's name has a space.
   const std::string fresh = "new rows";
   std::vector<sql::Snapshot> snapshots;
   snapshots.push_back(reader.snapshot(table, {.columns = comparison.columns}));
   snapshots.back().tables.push_back(sql::view_of_segments(fresh, after, segments, pipeline.folder));
-  const auto hashes_of = [&](const std::string& name) {
-    return fmt::format("SELECT hash({}) FROM memory.{}.{}", fmt::join(comparison.values, ", "),
-                       quote_identifier(pipeline.name), quote_identifier(name));
-  };
+  // The union gives both sides the same types, down to the members of structs in lists.
+  const std::string rows = fmt::format(
+      "SELECT 1, {0} FROM memory.{1}.{2} UNION ALL SELECT -1, {3} FROM memory.{1}.{4}",
+      fmt::join(comparison.old_values, ", "), quote_identifier(pipeline.name),
+      quote_identifier(table), fmt::join(comparison.new_values, ", "), quote_identifier(fresh));
+  const bool keeps_one = has_key(before.root) || has_key(after.root);
   return query_count(std::move(snapshots),
-                     fmt::format("SELECT count(*) FROM ({} EXCEPT {} {})", hashes_of(table),
-                                 comparison.by_key ? "DISTINCT" : "ALL", hashes_of(fresh)),
+                     fmt::format(R"sql(SELECT coalesce(sum(greatest(lost, 0)), 0)::BIGINT FROM (
+                                      SELECT {}("#") AS lost FROM (
+                                        SELECT "#", hash(*COLUMNS(* EXCLUDE ("#"))) AS print
+                                        FROM ({}) AS both_sides("#"))
+                                      GROUP BY print))sql",
+                                 keeps_one ? "min" : "sum", rows),
                      pipeline.resolved, pipeline.runtime.stop);
 } catch (const Error& error) {
-  // A refresh is also the cure for a table that is damaged, or disagrees with the WAL.
-  if (error.kind() != ErrorKind::kCorruptState) throw;
+  // A refresh is also the cure for a table that is damaged, or disagrees with the WAL. And
+  // some types, such as a list and a number, have nothing in common.
+  if (error.kind() != ErrorKind::kCorruptState && error.kind() != ErrorKind::kConfig) throw;
   return std::nullopt;
 }
 

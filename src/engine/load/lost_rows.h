@@ -10,9 +10,8 @@
 namespace skippr {
 
 /// How many rows of `table`, whose schema is `before`, are not among `segments`, whose schema is
-/// `after`. Where a table merges, rows are known by their keys, and a delete accounts for its key.
-/// Otherwise they are known by the columns that have kept their types. Nothing if the sink cannot
-/// be read, or there are no such columns.
+/// `after`. If the table has merged, rows are known by their keys, and a delete accounts for its
+/// key. Otherwise they are known by all their values. Nothing if they cannot be read or compared.
 std::optional<std::int64_t> count_lost_rows(const Pipeline& pipeline, const std::string& table,
                                             const Schema& before, const Schema& after,
                                             std::span<const Segment> segments);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "engine/decode_rules.h"
 #include "engine/load/lost_rows.h"
+#include "engine/reload_guard.h"
 #include "engine/table_rows.h"
 #include "wal/deadletter_table.h"
 #include "wal/held_rows.h"
@@ -40,18 +41,19 @@ bool Replacements::is_superseded(const std::string& table, std::int64_t file) co
 }
 
 void Replacements::expect(const std::string& stream) {
-  const TableRules& rules = pipeline_.rules.for_table(stream);
+  const auto stored = run_.wal.state().tables.find(stream);
+  const bool is_log = stored != run_.wal.state().tables.end() &&
+                      stored->second.schema.root.child(change_column::kOrder) != nullptr;
   // To start over, a source of changes gives up its place, so this cannot wait for the rows.
-  if (refresh_.covers(stream) && !refresh_.force && rules.has_mutations &&
-      rules.policy == WritePolicy::kAppend && rows_of(stream) > 0) {
+  if (refresh_.covers(stream) && !refresh_.force && is_log && rows_of(stream) > 0) {
     throw Error(
         ErrorKind::kConfig,
         fmt::format("{} was not refreshed, since it is a log of changes, which the source may not "
                     "give again",
                     stream),
-        fmt::format("To drop them, run `{}`.", refresh_command(pipeline_, stream, /*force=*/true)));
+        fmt::format("To drop its rows, run `{}`.", refresh_command(pipeline_, stream, /*force=*/true)));
   }
-  if (replaces(rules.policy)) await_publication();
+  if (replaces(pipeline_.rules.policy_of(stream))) await_publication();
 }
 
 void Replacements::replace(const std::set<std::string>& tables, const std::set<std::int64_t>& files,
@@ -105,7 +107,7 @@ void Replacements::begin_table(const std::string& table) {
 void Replacements::truncate_before_next(const std::string& table, bool afresh) {
   to_truncate_[table] = afresh;
   if (!afresh || pipeline_.stream_source->traits().is_authoritative) return;
-  renewed_.insert(table);
+  compare_rows({table});
   replace({table});
 }
 
@@ -201,20 +203,26 @@ std::vector<Replacements::Swap> Replacements::find_swaps(std::vector<RowOrigin>&
 
 /// Whether only the rows themselves can tell what loading a table again would lose.
 bool Replacements::may_lose_rows(const std::string& table) const {
-  if (refresh_.covers(table) ? refresh_.force : !renewed_.contains(table)) return false;
+  if (refresh_.covers(table) ? refresh_.force : !compared_.contains(table)) return false;
   if (pipeline_.rules.policy_of(table) == WritePolicy::kReplaceTable) return false;
-  return pipeline_.source ? run_.wal.provenance(table).contains({table, kUnknownFile})
-                          : !pipeline_.stream_source->traits().is_authoritative;
+  if (!pipeline_.source) return !pipeline_.stream_source->traits().is_authoritative;
+  return compared_.contains(table) || was_dropped(run_.wal.state(), table) ||
+         run_.wal.provenance(table).contains({table, kUnknownFile});
+}
+
+/// Nothing if it cannot be told.
+std::optional<std::int64_t> Replacements::count_loss(const Swap& swap) const {
+  const WalState& wal = run_.wal.state();
+  if (was_dropped(wal, swap.table) && has_earlier_rows(pipeline_, wal, swap.table)) return std::nullopt;
+  if (swap.before == 0) return 0;
+  const auto [schema, segments] = committer_.finish_table(swap.table);
+  if (count_rows(segments) == 0) return swap.before;
+  return count_lost_rows(pipeline_, swap.table, wal.tables.at(swap.table).schema, schema, segments);
 }
 
 std::optional<Error> Replacements::refuse_loss(const Swap& swap) const {
-  if (swap.file || swap.before == 0 || !may_lose_rows(swap.table)) return std::nullopt;
-  const auto [schema, segments] = committer_.finish_table(swap.table);
-  const std::optional<std::int64_t> lost =
-      count_rows(segments) == 0
-          ? swap.before
-          : count_lost_rows(pipeline_, swap.table, run_.wal.state().tables.at(swap.table).schema,
-                            schema, segments);
+  if (swap.file || !may_lose_rows(swap.table)) return std::nullopt;
+  const std::optional<std::int64_t> lost = count_loss(swap);
   if (lost == 0) return std::nullopt;
   return Error(
       ErrorKind::kSource,

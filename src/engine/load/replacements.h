@@ -42,6 +42,9 @@ class Replacements {
   void replace(const std::set<std::string>& tables, const std::set<std::int64_t>& files = {},
                const Provenance& rows = {});
 
+  /// Has the replacement of these tables refused if any of their rows is not among the new ones.
+  void compare_rows(const std::set<std::string>& tables) { compared_.insert_range(tables); }
+
   /// Empties the table as of this point among its rows.
   void truncate(const std::string& table, bool afresh = false);
 
@@ -76,6 +79,7 @@ class Replacements {
   std::vector<Swap> find_swaps(std::vector<RowOrigin>& displaced);
   std::optional<Error> judge(const Swap& swap, std::int64_t all_deadletters) const;
   bool may_lose_rows(const std::string& table) const;
+  std::optional<std::int64_t> count_loss(const Swap& swap) const;
   std::optional<Error> refuse_loss(const Swap& swap) const;
   bool revives_partitions(const std::string& table) const;
 
@@ -89,8 +93,8 @@ class Replacements {
   std::set<std::string> partitioned_;
   /// See truncate_before_next().
   std::map<std::string, bool> to_truncate_;
-  /// Those of them that may have rows which their source no longer has.
-  std::set<std::string> renewed_;
+  /// See compare_rows().
+  std::set<std::string> compared_;
   std::set<std::int64_t> files_;
   Provenance file_rows_;
   std::set<std::int64_t> displaced_files_;

@@ -104,8 +104,11 @@ StreamTreatment RunIntake::declare(const std::string& stream, const StreamShape&
     treatment.needs_renewal = isolate(stream, [&] { return needs_renewal(stream); });
     replacements_.expect(stream);
     // If it then has no records, it is empty at its source.
-    if (refresh_.covers(stream) || treatment.policy == WritePolicy::kReplaceTable)
-      replacements_.replace({stream});
+    if (refresh_.covers(stream) || treatment.policy == WritePolicy::kReplaceTable) {
+      std::set<std::string> fed{stream};
+      if (!pipeline_.rules.transform.namespace_fields.empty()) fed.insert_range(tables());
+      replacements_.replace(fed);
+    }
     return treatment;
   });
 }
