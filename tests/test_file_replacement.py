@@ -192,6 +192,22 @@ def test_a_key_that_a_swapped_file_gives_up_falls_back_to_another_file(project):
     assert numbers(project) == [1, 4]
 
 
+@pytest.mark.parametrize("correction", ["written", "appended"])
+def test_merging_later_files_again_undoes_no_later_correction(project, correction):
+    project.configure(write_policy="merge_by_key", primary_key="id", source={"namespace": "t"})
+    for key, name in enumerate("abc"):
+        project.write(name, lines({"id": key, "v": "old"}))
+    project.sync()
+    if correction == "written":
+        project.session().write([{"id": 2, "v": "new"}], "t")
+    else:
+        project.write("b", lines({"id": 1, "v": "old"}, {"id": 2, "v": "new"}))
+        project.sync()
+    project.write("a", lines({"id": 0, "v": "new"}))
+    assert "on_file_change: append" in project.sync(status=1)["stderr"]
+    assert project.query("SELECT v FROM p WHERE id = 2") == [["new"]]
+
+
 def test_a_table_that_merges_takes_a_rewritten_file_unless_told_not_to(project):
     project.configure(**MERGE)
     project.write("a", lines({"id": 1, "n": 1}))

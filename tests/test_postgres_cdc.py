@@ -73,6 +73,23 @@ def test_a_value_is_found_under_the_key_that_its_row_had(loaded):
     assert loaded.assert_equal_after_sync()["read"] == 6
 
 
+def test_rows_whose_values_were_looked_up_have_their_metadata(mirror):
+    mirror.sql(TABLE + ROWS)
+    mirror.configure(metadata_columns=True)
+    mirror.sync()
+    mirror.sql("UPDATE t SET n = 0")
+    mirror.assert_equal_after_sync("id, n, body")
+    counts = "SELECT count(_loaded_at), count(_commit), count(_source_uri) FROM p.postgres_t"
+    assert mirror.project.query(counts) == [[3, 3, 3]]
+
+
+def test_one_large_value_can_be_wanted_by_more_updates_than_fit_in_a_step(loaded):
+    loaded.sql("UPDATE t SET body = repeat('x', 2000000) WHERE id = 1")
+    loaded.sync()
+    loaded.sql("UPDATE t SET n = n + 1 WHERE id = 1;" * 40)
+    assert loaded.assert_equal_after_sync()["read"] == 40
+
+
 def test_a_small_value_that_is_toasted_is_not_taken_for_an_earlier_one(loaded):
     loaded.sql("ALTER TABLE t SET (toast_tuple_target = 128)")
     loaded.sql("UPDATE t SET body = repeat('x', 300); UPDATE t SET n = 0")

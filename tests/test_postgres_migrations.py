@@ -91,6 +91,11 @@ def test_partitions_come_and_go(mirror):
             4,
         ),
         ("ALTER TABLE t DETACH PARTITION rest", 3),
+        (
+            "CREATE TABLE brief PARTITION OF t FOR VALUES FROM (30) TO (40);"
+            "INSERT INTO t VALUES (30); DROP TABLE brief",
+            3,
+        ),
         ("TRUNCATE low", 2),
         ("DROP TABLE high", 0),
     ]
@@ -314,6 +319,28 @@ def test_cdc_only_misses_no_row_of_a_new_table(mirror):
     mirror.sql("INSERT INTO u VALUES (2)")
     assert_same_table(mirror)
     assert mirror.lake(table="u") == [[2]]
+
+
+def test_cdc_only_copies_a_named_table_that_has_come_back(mirror):
+    create = "CREATE TABLE t (id int PRIMARY KEY);"
+    mirror.sql(OTHER + create)
+    mirror.configure("cdc_only", source={"tables": ["t", "u"]})
+    mirror.sync()
+    mirror.sql("INSERT INTO t VALUES (1)")
+    mirror.sync()
+    mirror.sql("DROP TABLE t")
+    mirror.sync(status=1)
+    mirror.sql(create + "INSERT INTO t VALUES (2)")
+    assert_same_table(mirror)
+
+
+def test_the_last_table_to_lose_its_key_can_still_be_updated(mirror):
+    mirror.sql(TABLE + ROWS)
+    mirror.sync()
+    mirror.sql("ALTER TABLE t DROP CONSTRAINT t_pkey")
+    mirror.sync(status=1)
+    mirror.sql("UPDATE t SET n = 0; ALTER TABLE t ADD PRIMARY KEY (id)")
+    assert_same_table(mirror)
 
 
 def test_a_running_sync_follows_a_migration_and_takes_up_a_mended_table(loaded):

@@ -66,7 +66,9 @@ void check_table(const Pipeline& pipeline, Wal& wal, const std::string& table) {
                       "source again would double them",
                       *where),
           pipeline.sink->supports(WritePolicy::kReplaceTable)
-              ? fmt::format("Replace them with `skipprd sync --full-refresh{}`, or drop that table in the sink.", was_dropped(wal.state(), table) ? " --force" : "")
+              ? fmt::format("Replace them with `skipprd sync --full-refresh{}`, or drop that table "
+                            "in the sink.",
+                            was_dropped(wal.state(), table) ? " --force" : "")
               : "Remove that folder, or move it away, and sync again.");
     }
     wal.note(emptied_topic(table), fmt::to_string(last_reset(wal.state())));

@@ -18,7 +18,8 @@ void guard_against_reloads(const Pipeline& pipeline, Wal& wal);
 /// source must have declared the stream's policy, if it does that.
 void refuse_reload(const Pipeline& pipeline, Wal& wal, const std::string& stream);
 
-/// Whether the sink may have rows of `table` from before DROP PIPELINE, whose columns are forgotten.
+/// Whether the sink may have rows of `table` from before DROP PIPELINE, whose columns are
+/// forgotten.
 bool was_dropped(const WalState& wal, const std::string& table);
 
 /// Whether a table that `stream` may feed has rows, in the WAL or in the sink. Printed rows do not

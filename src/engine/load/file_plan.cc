@@ -297,7 +297,9 @@ class FilePlanner {
                       leaving.begin()->second, table, why_not_by_file(table), *obstacle),
           fmt::format(
               "To load it from the files that are there now, run `{}`.",
-              refresh_command(pipeline_, table, /*force=*/find_loss(table, group, /*must_keep_unknown_rows=*/true).has_value())));
+              refresh_command(
+                  pipeline_, table,
+                  /*force=*/find_loss(table, group, /*must_keep_unknown_rows=*/true).has_value())));
       return false;
     }
     if (pipeline_.rules.policy_of(group.name) != WritePolicy::kMergeByKey) {
@@ -387,7 +389,8 @@ class FilePlanner {
         if (!is_needed) replacement.separable.insert(listed->file.id);
         if (by_partition && listed->state != kNew) replacement.ids.insert(listed->file.id);
       } else {
-        start(*listed, action, /*has_overtaken=*/is_merged(*listed, group) && overtakes(*listed, group));
+        start(*listed, action,
+              /*has_overtaken=*/is_merged(*listed, group) && overtakes(*listed, group));
         added_.push_back(listed);
       }
       const bool is_read_again = action == Action::kReread || action == Action::kMergeAgain;
@@ -417,7 +420,8 @@ class FilePlanner {
     for (const ListedFile* listed : group.files) {
       const bool is_later = arrival(listed) > arrival(rewritten) && listed->state != kNew;
       has_later |= is_later;
-      if (is_later && (listed->record.has_overtaken || overtakes(*listed, group))) can_merge_again = false;
+      if (is_later && (listed->record.has_overtaken || overtakes(*listed, group)))
+        can_merge_again = false;
       if (is_later && (listed->state == kSame || listed->state == kGrown)) {
         all.emplace_back(listed, Action::kMergeAgain);
       } else if (chosen.contains(listed)) {

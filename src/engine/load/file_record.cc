@@ -25,8 +25,9 @@ std::string to_cursor(const FileRecord& record) {
   return fmt::format("{} {} {} {:d} {} {} {:d}{:d}{:d}{} {} {} {} {} {}", position.bytes,
                      position.checksum, position.unfinished, position.in_array, position.head,
                      record.id, record.has_records, record.has_unknown_rows,
-                     record.has_overwritten_rows, record.has_overtaken ? "1" : "", record.stream, record.stream_by_path,
-                     record.rewritten.bytes, record.rewritten.checksum, record.rewritten.head);
+                     record.has_overwritten_rows, record.has_overtaken ? "1" : "", record.stream,
+                     record.stream_by_path, record.rewritten.bytes, record.rewritten.checksum,
+                     record.rewritten.head);
 }
 
 std::optional<FileRecord> parse_file_record(std::string_view cursor) {

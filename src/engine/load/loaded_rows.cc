@@ -61,7 +61,8 @@ std::optional<std::string> LoadedRows::find_others(const std::string& table,
 
 bool LoadedRows::has_rows_from_no_file(const std::string& table) const {
   std::set<std::int64_t> files;
-  for (const RowOrigin& origin : run_.wal.provenance(table) | std::views::keys) files.insert(origin.file);
+  for (const RowOrigin& origin : run_.wal.provenance(table) | std::views::keys)
+    files.insert(origin.file);
   return find_others(table, files).has_value();
 }
 

@@ -51,7 +51,8 @@ void Replacements::expect(const std::string& stream) {
         fmt::format("{} was not refreshed, since it is a log of changes, which the source may not "
                     "give again",
                     stream),
-        fmt::format("To drop its rows, run `{}`.", refresh_command(pipeline_, stream, /*force=*/true)));
+        fmt::format("To drop its rows, run `{}`.",
+                    refresh_command(pipeline_, stream, /*force=*/true)));
   }
   if (replaces(pipeline_.rules.policy_of(stream))) await_publication();
 }
@@ -213,7 +214,8 @@ bool Replacements::may_lose_rows(const std::string& table) const {
 /// Nothing if it cannot be told.
 std::optional<std::int64_t> Replacements::count_loss(const Swap& swap) const {
   const WalState& wal = run_.wal.state();
-  if (was_dropped(wal, swap.table) && has_earlier_rows(pipeline_, wal, swap.table)) return std::nullopt;
+  if (was_dropped(wal, swap.table) && has_earlier_rows(pipeline_, wal, swap.table))
+    return std::nullopt;
   if (swap.before == 0) return 0;
   const auto [schema, segments] = committer_.finish_table(swap.table);
   if (count_rows(segments) == 0) return swap.before;

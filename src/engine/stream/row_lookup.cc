@@ -12,6 +12,7 @@
 #include <arrow/datum.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/util/byte_size.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -43,12 +44,12 @@ std::string condition_on(const Field& part, const arrow::Array& values) {
 /// One look-up, which goes from the newest rows to the oldest until no key is missing.
 class Search {
  public:
-  Search(const Rows& keys, const Schema& columns)
-      : columns_(columns), shape_(keys->schema()), keys_(keys) {
+  Search(const Rows& keys, const Schema& columns, std::int64_t max_bytes)
+      : columns_(columns), room_(max_bytes), shape_(keys->schema()), keys_(keys) {
     for (RowKey& row : keys_of({&keys, 1}, columns)) missing_.insert(std::move(row.key));
   }
 
-  bool is_done() const { return missing_.empty(); }
+  bool is_done() const { return missing_.empty() || room_ < 0; }
 
   /// `rows` match the columns by name.
   void search(const Rows& rows) {
@@ -62,6 +63,7 @@ class Search {
     }
     if (places.empty()) return;
     found_.batches.push_back(take_rows(project(*rows, shape_, {FieldMatch::By::kName}), places));
+    room_ -= arrow::util::TotalBufferSize(*found_.batches.back());
   }
 
   /// The snapshot has at most one table, with at most one row for a key.
@@ -72,7 +74,7 @@ class Search {
     snapshots.push_back(std::move(snapshot));
     sql::Result result(std::move(snapshots), select, sql_limits(pipeline.resolved),
                        pipeline.runtime.stop);
-    while (const Rows rows = result.next()) search(rows);
+    for (Rows rows; !is_done() && (rows = result.next());) search(rows);
   }
 
   TableSlice slice() const {
@@ -88,7 +90,9 @@ class Search {
     return slice;
   }
 
-  RowLookup::Found found() && { return std::move(found_); }
+  std::optional<RowLookup::Found> found() && {
+    return room_ < 0 ? std::nullopt : std::optional(std::move(found_));
+  }
 
  private:
   std::string select_from(const sql::TableView& table, const std::string& pipeline) const {
@@ -108,6 +112,7 @@ class Search {
   }
 
   const Schema& columns_;
+  std::int64_t room_;
   std::shared_ptr<arrow::Schema> shape_;
   Rows keys_;
   std::unordered_set<std::string> missing_;
@@ -128,9 +133,9 @@ bool RowLookup::is_possible() {
   return *is_possible_;
 }
 
-RowLookup::Found RowLookup::lookup(const std::string& table, const Rows& keys,
-                                   const Schema& columns) {
-  Search search(keys, columns);
+std::optional<RowLookup::Found> RowLookup::lookup(const std::string& table, const Rows& keys,
+                                                  const Schema& columns, std::int64_t max_bytes) {
+  Search search(keys, columns, max_bytes);
   for (const Rows& rows : committer_.rows_in_memory(table) | std::views::reverse) {
     if (!search.is_done()) search.search(rows);
   }

@@ -28,8 +28,10 @@ class RowLookup {
   };
 
   /// `columns` are some top-level ones of the committer's schema for the table, with all that have
-  /// a part in the merge. The rows of `keys` and those that are found have these.
-  Found lookup(const std::string& table, const Rows& keys, const Schema& columns);
+  /// a part in the merge. The rows of `keys` and those that are found have these. It gives up once
+  /// those take more than `max_bytes`.
+  std::optional<Found> lookup(const std::string& table, const Rows& keys, const Schema& columns,
+                              std::int64_t max_bytes);
 
  private:
   TableReader& reader();

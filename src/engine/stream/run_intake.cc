@@ -333,7 +333,10 @@ void RunIntake::discard() {
     drain();
     committer_.discard();
     if (committer_.is_atomic()) {
-      throw Error(ErrorKind::kRetryable, "the source broke off during a replacement");
+      throw Error(ErrorKind::kRetryable, "the source broke off during a replacement",
+                  refresh_.tables.empty()
+                      ? ""
+                      : "If this recurs, run a sync with no --full-refresh first.");
     }
   });
 }
@@ -357,12 +360,15 @@ void RunIntake::abandon(const std::string& stream) {
       replacements_.replace({stream});
       return;
     }
-    stopped_.report(stream,
-                    {ErrorKind::kSource,
-                     fmt::format("{} has rows of a table that the source no longer has", stream),
-                     fmt::format("To empty it, run `{}`. To keep it as it is, list the source's "
-                                 "other tables under `tables`.",
-                                 refresh_command(pipeline_, stream, /*force=*/true))});
+    std::string hint = "To keep it as it is, list the source's other tables under `tables`.";
+    if (pipeline_.stream_source->traits().can_start_over) {
+      hint += fmt::format(" To empty it, run `{}`.",
+                          refresh_command(pipeline_, stream, /*force=*/true));
+    }
+    stopped_.report(
+        stream,
+        {ErrorKind::kSource,
+         fmt::format("{} has rows of a table that the source no longer has", stream), hint});
   });
 }
 

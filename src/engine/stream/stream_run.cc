@@ -40,7 +40,7 @@ class StreamRun {
   /// False at the end.
   bool step() {
     throw_if_stopped(run_.pipeline.runtime.stop);
-    if (run_.must_end() || (stopped_.is_retry_due() && !committer_.has_open_group())) {
+    if (run_.must_end()) {
       if (committer_.is_atomic()) return false;
       intake_.discard();
       commit();
@@ -65,7 +65,7 @@ class StreamRun {
       commit();
     }
     tell_progress();
-    return flow != Flow::kEnded;
+    return flow == Flow::kMore || (flow == Flow::kCaughtUp && !stopped_.is_retry_due());
   }
 
   void tell_progress() const {

@@ -26,6 +26,8 @@ namespace {
 
 /// What the rows of one step should take, and how many they may be.
 constexpr std::int64_t kStepBytes = 16 << 20;
+constexpr std::int64_t kMostStepBytes = 2 * kStepBytes;
+constexpr std::size_t kFirstStep = 32;
 constexpr std::size_t kLongestStep = 16'384;
 
 /// The columns that hold the values of a record's `field`: its own, and any beside that.
@@ -40,7 +42,12 @@ std::vector<std::string> columns_for(const std::string& field, const Schema& sch
   return names;
 }
 
-Rows in_one_batch(std::span<const Rows> batches, const Schema& schema) {
+Rows in_one_batch(std::span<const Rows> batches, Schema schema) {
+  // The committer adds those that it fills.
+  std::erase_if(schema.root.children, [&](const Field& column) {
+    return column.role == Role::kMetadata &&
+           batches.front()->GetColumnByName(column.name) == nullptr;
+  });
   const auto columns = arrow_schema(next_version({}, schema));
   arrow::RecordBatchVector parts;
   for (const Rows& batch : batches)
@@ -56,6 +63,7 @@ class Step {
   Step(Rows rows, std::int64_t first, std::span<const Unchanged> gaps, const Schema& schema)
       : rows_(std::move(rows)), first_(first), gaps_(gaps), schema_(schema) {}
 
+  /// Null if the values are too large for one step.
   Rows fill(const std::string& table, RowLookup& lookup) && {
     const std::vector<RowKey> keys = keys_of({&rows_, 1}, schema_);
     std::vector<std::int64_t> earlier = find_earlier_rows(keys);
@@ -66,14 +74,17 @@ class Step {
         if (!columns_.contains(field)) columns_[field] = columns_for(field, schema_);
       }
     }
-    const RowLookup::Found found = look_up(table, wanted, lookup);
+    const auto found = look_up(table, wanted, lookup);
+    if (!found) return nullptr;
     for (auto&& [gap, row] : std::views::zip(gaps_, earlier)) {
       if (row >= 0) continue;
-      const auto place = found.places.find(keys[row_with_old_key(gap)].key);
-      if (place == found.places.end()) throw lacking(table, gap, lookup.is_possible());
+      const auto place = found->places.find(keys[row_with_old_key(gap)].key);
+      if (place == found->places.end()) throw lacking(table, gap, lookup.is_possible());
       row = rows_->num_rows() + place->second;
     }
-    for (const auto& [name, places] : trace_values(earlier)) gather(name, places, found.batches);
+    for (const auto& [name, places] : trace_values(earlier)) {
+      if (!gather(name, places, found->batches)) return nullptr;
+    }
     return rows_;
   }
 
@@ -98,16 +109,18 @@ class Step {
     return earlier;
   }
 
-  RowLookup::Found look_up(const std::string& table, const std::vector<std::int64_t>& wanted,
-                           RowLookup& lookup) const {
-    if (wanted.empty()) return {};
+  std::optional<RowLookup::Found> look_up(const std::string& table,
+                                          const std::vector<std::int64_t>& wanted,
+                                          RowLookup& lookup) const {
+    if (wanted.empty()) return RowLookup::Found();
     const std::set<std::string> names(std::from_range,
                                       columns_ | std::views::values | std::views::join);
     Schema columns = schema_;
     std::erase_if(columns.root.children, [&](const Field& column) {
       return !has_merge_part(column) && !names.contains(column.name);
     });
-    return lookup.lookup(table, take_rows(in_one_batch({&rows_, 1}, columns), wanted), columns);
+    return lookup.lookup(table, take_rows(in_one_batch({&rows_, 1}, columns), wanted), columns,
+                         room_);
   }
 
   /// For each column with gaps, where each row's value is: here, or after that among those found.
@@ -126,7 +139,8 @@ class Step {
     return origins;
   }
 
-  void gather(const std::string& name, const std::vector<std::int64_t>& places,
+  /// False if there is no room.
+  bool gather(const std::string& name, const std::vector<std::int64_t>& places,
               std::span<const Rows> found) {
     constexpr std::string_view kAction = "fill in unchanged values";
     const int index = rows_->schema()->GetFieldIndex(name);
@@ -134,8 +148,15 @@ class Step {
     arrow::ArrayVector parts{rows_->column(index)};
     for (const Rows& batch : found)
       parts.push_back(project(*batch, own, {FieldMatch::By::kName})->column(0));
-    const auto values = take_rows(check(arrow::Concatenate(parts), kAction), places);
-    rows_ = check(rows_->SetColumn(index, own->field(0), values), kAction);
+    const auto values = check(arrow::Concatenate(parts), kAction);
+    // One value may be wanted many times.
+    for (const Unchanged& gap : gaps_) {
+      room_ -=
+          check(arrow::util::ReferencedBufferSize(*values->Slice(places[row_of(gap)], 1)), kAction);
+    }
+    if (room_ < 0) return false;
+    rows_ = check(rows_->SetColumn(index, own->field(0), take_rows(values, places)), kAction);
+    return true;
   }
 
   static Error lacking(const std::string& table, const Unchanged& gap, bool could_look) {
@@ -151,6 +172,8 @@ class Step {
   std::int64_t first_;
   std::span<const Unchanged> gaps_;
   const Schema& schema_;
+  /// One row is filled whatever it takes.
+  std::int64_t room_ = gaps_.size() > 1 ? kMostStepBytes : INT64_MAX;
   /// By field.
   std::map<std::string, std::vector<std::string>> columns_;
 };
@@ -166,15 +189,22 @@ void UnchangedValues::fill_and_add(DecodedChunk decoded, std::span<const Unchang
   const std::shared_ptr<const Schema> schema = committer_.schemas()->at(table);
   const Rows rows = in_one_batch(batches, *schema);
 
+  std::size_t& step = steps_.try_emplace(table, kFirstStep).first->second;
   for (std::int64_t first = 0; !unchanged.empty();) {
-    const std::span gaps = unchanged.first(std::min(step_, unchanged.size()));
-    unchanged = unchanged.subspan(gaps.size());
-    const std::int64_t end = unchanged.empty() ? rows->num_rows() : gaps.back().record + 1;
+    const std::span gaps = unchanged.first(std::min(step, unchanged.size()));
+    const std::int64_t end =
+        gaps.size() == unchanged.size() ? rows->num_rows() : gaps.back().record + 1;
     const Rows filled =
         Step(take_rows(rows, {std::from_range, std::views::iota(first, end)}), first, gaps, *schema)
             .fill(table, lookup_);
+    if (!filled) {
+      step = std::max<std::size_t>(gaps.size() / 8, 1);
+      continue;
+    }
     const std::int64_t bytes = arrow::util::TotalBufferSize(*filled);
-    step_ = std::clamp<std::size_t>(kStepBytes * gaps.size() / (bytes + 1), 1, kLongestStep);
+    step = std::clamp<std::size_t>(kStepBytes * gaps.size() / (bytes + 1), 1,
+                                   std::min(step * 8, kLongestStep));
+    unchanged = unchanged.subspan(gaps.size());
 
     DecodedChunk part;
     part.tables[table] = {.base = schema, .schema = schema, .batches = {filled}};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
+#include <map>
 #include <span>
 #include <string>
 
@@ -29,8 +29,8 @@ class UnchangedValues {
  private:
   Committer& committer_;
   RowLookup lookup_;
-  /// How many rows to fill at once. It follows the size of the last values.
-  std::size_t step_ = 32;
+  /// How many rows of each table to fill at once. It follows the size of the last values.
+  std::map<std::string, std::size_t> steps_;
 };
 
 }  // namespace skippr

@@ -67,7 +67,10 @@ std::vector<Table> Admission::candidates(const Publication& publication) {
   if (settings_.tables.empty() && !publication.is_ours) {
     return catalog_.describe_now({std::from_range, publication.members | std::views::keys});
   }
-  std::vector<Table> tables = catalog_.describe_now(select_tables(catalog_, settings_, intake_));
+  std::vector<Oid> chosen = select_tables(catalog_, settings_, intake_);
+  // With `cdc_only`, the pipeline has no table for one that has yet to change.
+  if (settings_.tables.empty()) chosen.append_range(publication.members | std::views::keys);
+  std::vector<Table> tables = catalog_.describe_now(chosen);
   if (settings_.tables.empty())
     std::erase_if(tables, [](const Table& table) { return !table.is_logged; });
   return tables;
@@ -91,7 +94,7 @@ std::optional<Error> Admission::check_publishing(const Table& table,
     return objection(table, "it has no replica identity",
                      fmt::format("Run {}.", full_identity(table)));
   }
-  if (table.identity != 'f' && natural_key(table).empty()) return keyless(table);
+  if (!has_identity(table)) return keyless(table);
   for (const Column& column : table.columns) {
     if (column.generated == 'v' && table.identity == 'f') {
       return objection(table,

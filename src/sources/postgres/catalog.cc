@@ -170,6 +170,10 @@ std::vector<std::string> natural_key(const Table& table) {
   return columns_where(table, &Column::in_primary_key);
 }
 
+bool has_identity(const Table& table) {
+  return table.identity == 'f' || (table.identity != 'n' && !natural_key(table).empty());
+}
+
 std::string oid_array(const std::vector<Oid>& oids) {
   return fmt::format("{{{}}}", fmt::join(oids, ","));
 }

@@ -110,6 +110,9 @@ std::string own_rows(const Table& table);
 /// The columns by which the server names a changed row, if they are a key.
 std::vector<std::string> natural_key(const Table& table);
 
+/// Whether the server can name changed rows. If not, publishing the table makes its updates fail.
+bool has_identity(const Table& table);
+
 /// As a value of the type oid[].
 std::string oid_array(const std::vector<Oid>& oids);
 

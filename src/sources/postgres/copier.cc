@@ -38,9 +38,11 @@ void on_behalf_of(const Route& route, const auto& action) try {
 }  // namespace
 
 Copier::Copier(const Settings& settings, Intake& intake, const std::string& exported, Lsn point)
-    : intake_(intake), point_(point), session_(open_session(settings)), catalog_(*session_) {
-  // The transaction ends with the session.
-  session_->execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+    : intake_(intake),
+      point_(point),
+      session_(open_session(settings)),
+      moment_(*session_, "ISOLATION LEVEL REPEATABLE READ READ ONLY"),
+      catalog_(*session_) {
   if (!exported.empty()) session_->execute("SET TRANSACTION SNAPSHOT " + quote_literal(exported));
 }
 

@@ -50,6 +50,7 @@ class Copier {
   Intake& intake_;
   Lsn point_;
   std::unique_ptr<Connection> session_;
+  Transaction moment_;
   Catalog catalog_;
   std::deque<CopyJob> jobs_;
   bool has_locks_ = false;

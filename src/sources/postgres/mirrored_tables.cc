@@ -56,7 +56,7 @@ MirroredTables::MirroredTables(const std::string& text) {
     words.resize(8);
     Entry& entry =
         entries_[words[0]] = {words[1], words[2], words[3], words[4], words[5], words[6]};
-    if (!words[7].empty()) entry.held_at = parse_lsn(words[7]);
+    if (!words[7].empty()) entry.resume_lsn = parse_lsn(words[7]);
   }
 }
 
@@ -65,7 +65,7 @@ std::string MirroredTables::to_text() const {
   for (const auto& [stream, entry] : entries_) {
     text += fmt::format("{} {} {} {} {} {} {} {}\n", stream, entry.identity, entry.key_types,
                         entry.columns, entry.alterations, entry.parts, entry.dependencies,
-                        entry.held_at.transform(format_lsn).value_or(""));
+                        entry.resume_lsn.transform(format_lsn).value_or(""));
   }
   return text;
 }
@@ -93,7 +93,9 @@ bool MirroredTables::has_migrated(const Route& route, Catalog& catalog) const {
   const Entry& before = entries_.at(route.origin.stream);
   const Entry now = entry_of(route, {});
   if (!now.columns.starts_with(before.columns)) return true;
-  if (!before.dependencies.empty() && now.dependencies != before.dependencies) return true;
+  // Earlier releases kept none, and left siblings and dropped columns behind in a mirror.
+  if (before.dependencies.empty() ? route.merges() : now.dependencies != before.dependencies)
+    return true;
   const Table& table = route.table;
   for (const Column& added :
        std::span(table.columns).subspan(std::ranges::count(before.columns, ';'))) {
@@ -118,9 +120,9 @@ Shortfall MirroredTables::shortfall(const Route& route, const Publication& publi
 }
 
 void MirroredTables::record(const Route& route, const Publication& publication) {
-  const std::optional<Lsn> place = held_at(route);
+  const std::optional<Lsn> place = resume_lsn(route);
   entries_[route.origin.stream] = entry_of(route, publication);
-  hold(route, place);
+  set_resume_lsn(route, place);
 }
 
 void MirroredTables::invalidate(const Route& route) { entries_[route.origin.stream] = {}; }
@@ -129,24 +131,26 @@ bool MirroredTables::was_log(const Route& route) const {
   return entries_.at(route.origin.stream).key_types.empty();
 }
 
-std::optional<Lsn> MirroredTables::held_at(const Route& route) const {
-  return knows(route) ? entries_.at(route.origin.stream).held_at : std::nullopt;
+std::optional<Lsn> MirroredTables::resume_lsn(const Route& route) const {
+  return knows(route) ? entries_.at(route.origin.stream).resume_lsn : std::nullopt;
 }
 
-void MirroredTables::hold(const Route& route, std::optional<Lsn> place) {
-  entries_.at(route.origin.stream).held_at = place;
+void MirroredTables::set_resume_lsn(const Route& route, std::optional<Lsn> place) {
+  entries_.at(route.origin.stream).resume_lsn = place;
 }
 
-Lsn MirroredTables::earliest_hold(Lsn otherwise) const {
+Lsn MirroredTables::earliest_resume_lsn(Lsn otherwise) const {
   for (const Entry& entry : entries_ | std::views::values)
-    otherwise = std::min(otherwise, entry.held_at.value_or(otherwise));
+    otherwise = std::min(otherwise, entry.resume_lsn.value_or(otherwise));
   return otherwise;
 }
 
-void MirroredTables::keep_only(std::span<const Route> routes) {
+void MirroredTables::invalidate_others(std::span<const Route> routes) {
   std::set<std::string> kept;
   for (const Route& route : routes) kept.insert(route.origin.stream);
-  std::erase_if(entries_, [&](const auto& entry) { return !kept.contains(entry.first); });
+  for (auto& [stream, entry] : entries_) {
+    if (!kept.contains(stream)) entry = {};
+  }
 }
 
 }  // namespace skippr::postgres::source

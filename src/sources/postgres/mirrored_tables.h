@@ -48,20 +48,19 @@ class MirroredTables {
   /// Notes that changes to it are passed over, so that only a new copy will do.
   void invalidate(const Route& route);
 
-  // No copy makes up for the changes that a log has missed. So one that stops is *held*: it keeps a
-  // place of its own in the server's log, and goes on from there.
+  // No copy makes up for the changes that a log has missed. So one that stops keeps a place of its
+  // own in the server's log, and resumes from there.
 
   bool was_log(const Route& route) const;
-  std::optional<Lsn> held_at(const Route& route) const;
-  /// Nothing releases it.
-  void hold(const Route& route, std::optional<Lsn> place);
+  std::optional<Lsn> resume_lsn(const Route& route) const;
+  void set_resume_lsn(const Route& route, std::optional<Lsn> place);
   /// The earliest place of any, or `otherwise` if that is earlier.
-  Lsn earliest_hold(Lsn otherwise) const;
+  Lsn earliest_resume_lsn(Lsn otherwise) const;
 
   void forget(const std::string& stream) { entries_.erase(stream); }
 
-  /// Forgets the others, whose changes are about to be passed over.
-  void keep_only(std::span<const Route> routes);
+  /// The changes to any other table are about to be passed over.
+  void invalidate_others(std::span<const Route> routes);
 
  private:
   /// docs/format.md has their spelling.
@@ -73,7 +72,7 @@ class MirroredTables {
     std::string parts;
     /// Empty if it is not known.
     std::string dependencies;
-    std::optional<Lsn> held_at;
+    std::optional<Lsn> resume_lsn;
   };
 
   static Entry entry_of(const Route& route, const Publication& publication);

@@ -26,6 +26,10 @@ constexpr const char* kListPublications = R"(
 constexpr const char* kListOwnMembers =
     "SELECT prrelid, oid, false FROM pg_publication_rel WHERE prpubid = $1";
 
+constexpr const char* kNameOwnMembers =
+    "SELECT string_agg('ONLY ' || prrelid::regclass, ', ') FROM pg_publication_rel "
+    "WHERE prpubid = $1";
+
 constexpr const char* kListMembers = R"(
   SELECT c.oid, r.oid, coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL
   FROM pg_publication_tables t
@@ -104,14 +108,17 @@ void publish(Publication& publication, std::span<const Route> routes, Connection
   const auto is_member = [&](const Route& route) {
     return publication.members.contains(route.table.oid);
   };
-  if (!publication.is_ours || routes.empty() ||
+  if (!publication.is_ours ||
       (routes.size() == publication.members.size() && std::ranges::all_of(routes, is_member))) {
     return;
   }
   std::vector<std::string> tables;
   for (const Route& route : routes) tables.push_back("ONLY " + route.table.sql());
   const std::string name = quote_identifier(settings.publication);
-  if (publication.oid != 0) {
+  if (routes.empty()) {
+    const Result members = session.execute(kNameOwnMembers, {std::to_string(publication.oid)});
+    session.execute(fmt::format("ALTER PUBLICATION {} DROP TABLE {}", name, members.text(0, 0)));
+  } else if (publication.oid != 0) {
     session.execute(
         fmt::format("ALTER PUBLICATION {} SET TABLE {}", name, fmt::join(tables, ", ")));
   } else {

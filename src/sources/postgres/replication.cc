@@ -31,10 +31,17 @@ constexpr const char* kEndOfLog = R"(
 /// Thrown where the stream tells of a table in a way that the last reading of the catalog does not
 /// explain. Its changes cannot be taken until the catalog has been read again.
 struct UnexpectedRelation : std::exception {
-  explicit UnexpectedRelation(Relation found) : relation(std::move(found)) {}
+  UnexpectedRelation(Relation found, Oid found_below)
+      : relation(std::move(found)), root(found_below) {}
 
   Relation relation;
+  /// The table that it is a partition of, or 0.
+  Oid root;
 };
+
+bool has_part(const Route& route, Oid part) {
+  return std::ranges::contains(route.table.parts, part, &Part::oid);
+}
 
 class Replication final : public Subscription {
  public:
@@ -57,21 +64,21 @@ class Replication final : public Subscription {
   }
 
   Flow pump(std::chrono::milliseconds patience) override {
-    if (!stream_) late_ = find_late_route();
-    if (copier_ && !stream_ && !late_ && *state_.position >= copier_->point()) {
+    if (!stream_) catching_up_ = find_route_behind();
+    if (copier_ && !stream_ && !catching_up_ && *state_.position >= copier_->point()) {
       if (copier_->copy_some()) finish_copies();
       return Flow::kMore;
     }
     try {
       return read_changes(patience);
     } catch (const UnexpectedRelation& unexpected) {
-      explain(unexpected.relation);
+      rewind_and_review(unexpected);
       return Flow::kMore;
     }
   }
 
   void acknowledge() override {
-    if (stream_) stream_->confirm(state_.mirrored.earliest_hold(*state_.position));
+    if (stream_) stream_->confirm(state_.mirrored.earliest_resume_lsn(*state_.position));
     if (has_ended_) stream_->close();
   }
 
@@ -91,10 +98,10 @@ class Replication final : public Subscription {
 
   Flow read_changes(std::chrono::milliseconds patience) {
     if (!stream_) open_stream();
-    const bool is_on_the_way = late_ || copier_;
-    const Flow flow = stream_->pump(patience, late_     ? *state_.position
-                                              : copier_ ? copier_->point()
-                                                        : end_);
+    const bool is_on_the_way = catching_up_ || copier_;
+    const Flow flow = stream_->pump(patience, catching_up_ ? *state_.position
+                                              : copier_    ? copier_->point()
+                                                           : end_);
     if (is_on_the_way && flow == Flow::kEnded) {
       stream_.reset();
       return Flow::kMore;
@@ -108,24 +115,25 @@ class Replication final : public Subscription {
     return flow;
   }
 
-  /// A log that was held, and must catch up with the others before they go on.
-  std::optional<Route> find_late_route() {
+  /// A log that had stopped, and must catch up with the others before they go on.
+  std::optional<Route> find_route_behind() {
     for (const Route& route : state_.routes) {
-      const std::optional<Lsn> place = state_.mirrored.held_at(route);
+      const std::optional<Lsn> place = state_.mirrored.resume_lsn(route);
       if (place && *place < *state_.position) return route;
-      if (place) settle_late(route, *place);
+      if (place) settle_catch_up(route, *place);
     }
     return std::nullopt;
   }
 
-  void settle_late(const Route& route, Lsn reached) {
-    state_.mirrored.hold(route, reached < *state_.position ? std::optional(reached) : std::nullopt);
+  void settle_catch_up(const Route& route, Lsn reached) {
+    state_.mirrored.set_resume_lsn(
+        route, reached < *state_.position ? std::optional(reached) : std::nullopt);
     settle_tables();
   }
 
   void settle_changes(Lsn reached) {
-    if (late_) {
-      settle_late(*late_, reached);
+    if (catching_up_) {
+      settle_catch_up(*catching_up_, reached);
       return;
     }
     state_.position = reached;
@@ -140,7 +148,7 @@ class Replication final : public Subscription {
 
   /// The server passes silently over whatever another reader has confirmed since the survey.
   void open_stream() {
-    const Lsn from = late_ ? *state_.mirrored.held_at(*late_) : *state_.position;
+    const Lsn from = catching_up_ ? *state_.mirrored.resume_lsn(*catching_up_) : *state_.position;
     try {
       stream_.emplace(settings_, std::bind_front(&Replication::writer_for, this),
                       std::bind_front(&Replication::settle_changes, this), from);
@@ -154,7 +162,6 @@ class Replication final : public Subscription {
   /// A slot that someone else made is never dropped, only read from a later point.
   void start_over() {
     if (!state_.own_slot.empty()) drop_slot(*session_, state_.own_slot, settings_.stop);
-    for (const Route& route : state_.stopped) state_.mirrored.invalidate(route);
     const bool is_adopted = state_.slot && state_.own_slot != settings_.slot;
     if (is_adopted && !copies()) {
       state_.position = state_.slot->confirmed;
@@ -166,9 +173,9 @@ class Replication final : public Subscription {
       state_.position = start.lsn;
       if (copies()) queue_copies(state_.routes, start);
     }
-    if (copies()) return;
-    record_published();
-    commit_state();
+    if (!copies()) record_published();
+    for (const Route& route : state_.stopped) state_.mirrored.invalidate(route);
+    if (!copies()) commit_state();
   }
 
   /// It comes before the slot does, so that no crash leaves one that is no one's.
@@ -181,21 +188,28 @@ class Replication final : public Subscription {
     intake_.commit();
   }
 
+  std::vector<Route> all_routes() const {
+    std::vector<Route> all = state_.routes;
+    all.append_range(state_.stopped);
+    return all;
+  }
+
   void record_published() {
-    for (const Route& route : state_.routes) {
+    for (const Route& route : all_routes()) {
       if (state_.publication.members.contains(route.table.oid))
         state_.mirrored.record(route, state_.publication);
     }
   }
 
-  bool is_held(const Route& stopped) const {
-    return state_.mirrored.follows(stopped, state_.publication) && state_.mirrored.was_log(stopped);
+  bool keeps_its_place(const Route& stopped) const {
+    return state_.mirrored.follows(stopped, state_.publication) &&
+           state_.mirrored.was_log(stopped) && has_identity(stopped.table);
   }
 
   void publish_tables() {
     std::vector<Route> published = state_.routes;
     std::ranges::copy_if(state_.stopped, std::back_inserter(published),
-                         std::bind_front(&Replication::is_held, this));
+                         std::bind_front(&Replication::keeps_its_place, this));
     publish(state_.publication, published, *session_, settings_);
   }
 
@@ -225,35 +239,40 @@ class Replication final : public Subscription {
 
   /// Whether a table that is not known yet may have changes that no copy will make up for.
   bool may_be_new(Oid table) {
-    const auto has_it = [&](const Route& route) {
-      return std::ranges::contains(route.table.parts, table, &Part::oid);
-    };
+    const auto has_it = [&](const Route& route) { return has_part(route, table); };
     return !copies() && !state_.publication.is_ours && settings_.tables.empty() &&
            std::ranges::none_of(state_.routes, has_it) && sought_.insert(table).second;
   }
 
   std::unique_ptr<TableWriter> writer_for(const Relation& relation) {
+    if (catching_up_ && relation.table != catching_up_->table.oid) return nullptr;
     const Route* route = find_route(relation.table);
-    if (late_ && relation.table != late_->table.oid) return nullptr;
-    if (route == nullptr && may_be_new(relation.table)) throw UnexpectedRelation(relation);
+    const Route* root = find_route(std::exchange(last_root_, 0));
+    if (route == nullptr && root != nullptr && !has_part(*root, relation.table))
+      throw UnexpectedRelation(relation, root->table.oid);
+    if (route == nullptr && may_be_new(relation.table)) throw UnexpectedRelation(relation, 0);
     if (route == nullptr || !state_.mirrored.follows(*route, state_.publication)) return nullptr;
-    if (route->merges() && !agrees_with(relation, *route, catalog_))
-      throw UnexpectedRelation(relation);
+    if (route->merges()) {
+      if (!agrees_with(relation, *route, catalog_)) throw UnexpectedRelation(relation, 0);
+      if (route->table.kind == 'p') last_root_ = relation.table;
+    }
     return std::make_unique<TableWriter>(*route, columns_of(relation, catalog_), intake_);
   }
 
   /// Goes back to the last settled place. A migration may have been undone since, but not what it
   /// did to rows.
-  void explain(const Relation& relation) {
+  void rewind_and_review(const UnexpectedRelation& unexpected) {
     intake_.discard();
     stream_.reset();
     copier_.reset();
     copied_.clear();
     review();
-    const Route* route = find_route(relation.table);
-    if (route != nullptr && route->merges() && state_.mirrored.knows(*route) &&
-        !agrees_with(relation, *route, catalog_)) {
-      state_.mirrored.invalidate(*route);
+    const Relation& relation = unexpected.relation;
+    const Route* route = find_route(unexpected.root != 0 ? unexpected.root : relation.table);
+    if (route != nullptr && route->merges() && state_.mirrored.knows(*route)) {
+      const bool is_explained = unexpected.root != 0 ? has_part(*route, relation.table)
+                                                     : agrees_with(relation, *route, catalog_);
+      if (!is_explained) state_.mirrored.invalidate(*route);
     }
     plan_copies();
   }
@@ -272,11 +291,12 @@ class Replication final : public Subscription {
   void set_aside_stopped() {
     MirroredTables& mirrored = state_.mirrored;
     for (const Route& route : state_.stopped) {
-      const bool was_read = mirrored.follows(route, state_.publication) && !mirrored.held_at(route);
-      if (!is_held(route)) {
+      const bool was_read =
+          mirrored.follows(route, state_.publication) && !mirrored.resume_lsn(route);
+      if (!keeps_its_place(route)) {
         mirrored.invalidate(route);
       } else if (was_read) {
-        mirrored.hold(route, state_.position);
+        mirrored.set_resume_lsn(route, state_.position);
       }
       if (was_read) stream_.reset();
     }
@@ -284,13 +304,11 @@ class Replication final : public Subscription {
 
   void plan_copies() {
     MirroredTables& mirrored = state_.mirrored;
-    std::vector<Route> all = state_.routes;
-    all.append_range(state_.stopped);
-    mirrored.keep_only(all);
+    mirrored.invalidate_others(all_routes());
     set_aside_stopped();
     std::vector<Route> stale;
     for (const Route& route : state_.routes) {
-      if (mirrored.held_at(route)) stream_.reset();
+      if (mirrored.resume_lsn(route)) stream_.reset();
       if (needs_copy(route)) {
         stale.push_back(route);
         // Until the copy, its changes may not fit its columns.
@@ -370,12 +388,14 @@ class Replication final : public Subscription {
   Lsn end_;
   bool has_ended_ = false;
   Clock::time_point last_review_ = Clock::now();
+  /// The table of the last Relation, if it is partitioned and merges. A partition's follows.
+  Oid last_root_ = 0;
   /// The unknown tables that the catalog has been searched for.
   std::set<Oid> sought_;
 
   std::optional<ChangeStream> stream_;
   /// Set while the stream reads for this table alone.
-  std::optional<Route> late_;
+  std::optional<Route> catching_up_;
   /// Set from when a copy is planned until it is settled.
   std::optional<Copier> copier_;
   std::vector<Route> copied_;

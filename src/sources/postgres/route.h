@@ -16,8 +16,6 @@ struct Route {
   StreamTreatment treatment;
   /// Each change is a row of its own.
   bool is_log = false;
-  /// Copies of it keep one row for each of the source's, instead of every reading.
-  bool is_mirror = false;
   /// The table's columns that tell one row from another. A change log may have none.
   std::vector<std::string> key;
 

@@ -21,11 +21,11 @@ bool is_replaced(const Route& route) {
   return route.treatment.policy == WritePolicy::kReplaceTable;
 }
 
-/// A table that keeps every reading, or partitions of them, keeps its columns too.
-void renew(CopyJob& job) {
-  if (!job.route.treatment.can_replace || !job.route.is_mirror) return;
-  job.replaces = true;
-  job.columns = Columns::kRenewed;
+/// Whether its copies keep one row for each of the source's, and not every reading of it.
+bool is_mirror(const Route& route, const Settings& settings) {
+  const bool adds_new_rows =
+      route.treatment.policy == WritePolicy::kAppend && has_cursor(route.table, settings);
+  return route.treatment.can_replace && (is_replaced(route) || route.merges() || adds_new_rows);
 }
 
 class SnapshotSubscription final : public Subscription {
@@ -34,23 +34,28 @@ class SnapshotSubscription final : public Subscription {
     const auto session = open_session(settings);
     Catalog catalog(*session);
     MirroredTables copied(intake.position(kCopiedPosition).value_or(""));
+    const auto follow_migration = [&](CopyJob& job) {
+      const Route& route = job.route;
+      if (copied.knows(route) ? copied.has_migrated(route, catalog) : is_replaced(route)) {
+        job.replaces |= is_mirror(route, settings);
+        if (is_mirror(route, settings)) job.columns = Columns::kRenewed;
+      }
+      copied.record(route);
+    };
+
     std::vector<CopyJob> jobs;
     for (Route& route : plan_snapshot(catalog, settings, intake)) {
       // A whole copy of a table that merges must also rid it of the rows that have gone.
       const bool replaces = route.merges() && route.treatment.can_replace;
       CopyJob& job = jobs.emplace_back(std::move(route), "", replaces);
-      if (is_replaced(job.route)) continue;
-      if (copied.knows(job.route) && copied.has_migrated(job.route, catalog)) renew(job);
-      copied.record(job.route);
+      if (!is_replaced(job.route)) follow_migration(job);
     }
     positions_ = narrow_to_new_rows(jobs, *session, settings, intake);
     copier_.emplace(settings, intake);
     for (CopyJob& job : jobs) {
       if (is_replaced(job.route) || job.replaces) copier_->measure_numbers(job.route);
-      if (is_replaced(job.route)) {
-        if (!copied.knows(job.route) || copied.has_migrated(job.route, catalog)) renew(job);
-        copied.record(job.route);
-      }
+      // Here the types that its numbers need count as a part of its definition.
+      if (is_replaced(job.route)) follow_migration(job);
       copier_->queue(std::move(job));
     }
     positions_[kCopiedPosition] = copied.to_text();
@@ -74,12 +79,13 @@ std::vector<Route> plan_snapshot(Catalog& catalog, const Settings& settings, Int
   std::vector<Route> routes =
       name_routes(catalog.describe_now(select_tables(catalog, settings, intake)), settings, intake);
   const auto is_incremental = [&](const Route& route) { return has_cursor(route.table, settings); };
-  if (!settings.cursor_field.empty() && std::ranges::none_of(routes, is_incremental)) {
+  if (!settings.cursor_field.empty() && !routes.empty() &&
+      std::ranges::none_of(routes, is_incremental)) {
     throw Error(ErrorKind::kConfig,
                 fmt::format("no table has the cursor_field {}", settings.cursor_field),
                 "Spell the column as Postgres does.");
   }
-  if (routes.empty()) {
+  if (routes.empty() && intake.tables().empty()) {
     throw Error(ErrorKind::kConfig, "Postgres has no table to copy",
                 "Check `database`. Name tables outside the schema public under `tables`.");
   }
@@ -95,9 +101,7 @@ std::vector<Route> plan_snapshot(Catalog& catalog, const Settings& settings, Int
     if (!route.table.has_heirs)
       shape.primary_key = columns_where(route.table, &Column::in_primary_key);
     declare(route, shape, intake);
-    route.is_mirror = is_replaced(route) || route.merges() ||
-                      (is_incremental(route) && route.treatment.policy == WritePolicy::kAppend);
-    shape.is_mirror = route.is_mirror && route.treatment.can_replace;
+    shape.is_mirror = is_mirror(route, settings);
     if (!shape.is_mirror) declare(route, shape, intake);
   }
   return routes;

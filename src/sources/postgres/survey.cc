@@ -90,7 +90,7 @@ Survey survey_source(const Settings& settings, Connection& session, Admission& a
   }
   check_slot(survey, settings, intake);
   auto [routes, stopped] = admission.admit(survey.publication);
-  if (routes.empty() && (stopped.empty() || !survey.position)) {
+  if (routes.empty() && !survey.position) {
     throw Error(ErrorKind::kConfig, "Postgres has no table to replicate",
                 stopped.empty() ? "Check `database`, and the publication if it is one of your own. "
                                   "Name tables outside the schema public under `tables`."
