@@ -98,6 +98,7 @@ def translate(cursor, sql):
     if "@~" in sql and not sql.startswith("COPY"):
         _execute(connection.cursor(), "CREATE STAGE IF NOT EXISTS user_stage")
     sql = sql.replace("@~", "@user_stage")
+    sql = sql.replace("::TEXT, 'd')", "::TEXT)")  # DuckDB always allows repeated keys.
     if place := re.fullmatch(r"(LIST|REMOVE) @([^/]+)/(.*)", sql):
         if place[1] == "REMOVE":
             name = ".".join(stage.parts_from_var(place[2], connection.database, connection.schema))

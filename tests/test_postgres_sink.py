@@ -38,6 +38,7 @@ def wait_for_a_blocked_session(postgres):
         time.sleep(0.02)
 
 
+@pytest.mark.oldest_postgres_too
 @pytest.mark.parametrize("copy_format", ["binary", "csv"])
 def test_every_type_arrives_as_it_was(project, postgres, configure, copy_format):
     configure({"format": copy_format, "schema": 'Raw "data"'})
@@ -88,8 +89,11 @@ def test_long_and_system_names_get_columns_of_their_own(project, postgres, confi
     ]
 
 
-def test_too_many_columns_are_a_clear_error(project, configure):
+def test_a_backlog_with_too_many_columns_is_a_clear_error(project, configure):
+    project.configure()
     project.write("a.csv", ",".join(f"c{n}" for n in range(1700)) + "\n" + "1," * 1699 + "1\n")
+    project.sync()
+    configure()
     assert "1,700 columns, and the limit is 1,598" in project.sync(status=1)["stderr"]
 
 
@@ -126,7 +130,7 @@ def test_rows_that_break_a_constraint_are_deadletters_once(project, postgres, co
     project.sync()
     project.write("b.json", numbered(20_001, start=19_999))
     project.sync()
-    configure(deadletters=True)
+    configure({"on_violation": "deadletter"}, deadletters=True)
     with forgotten(project):
         project.sync()
     shutil.rmtree(project.root / "dead")
@@ -140,9 +144,10 @@ def test_rows_that_break_a_constraint_are_deadletters_once(project, postgres, co
     assert postgres.sql("SELECT count(*) FROM _skippr_rejected") == [[0]]
 
 
+@pytest.mark.oldest_postgres_too
 def test_a_rejected_update_leaves_the_last_good_row(project, postgres, configure):
     postgres.sql("CREATE TABLE t (id bigint PRIMARY KEY, n bigint CHECK (n > 0))")
-    configure(**MERGE)
+    configure({"on_violation": "deadletter"}, **MERGE)
     project.write("a.json", lines({"id": 1, "n": 1}, {"id": 1, "n": 2}, {"id": 1, "n": 0}))
     assert "error: discarded 1 record" in project.sync(status=1)["stderr"]
     assert postgres.sql("SELECT n FROM t") == [[2]]
@@ -239,6 +244,76 @@ def test_doctor_names_a_wrong_password_and_a_missing_grant(
     report = project.run("doctor", status=1).stdout
     assert "Check `user` and `password`" in report
     assert "hunter2" not in report
+
+
+def test_a_connection_string_reaches_a_pooler_and_dbt(project, postgres, pooled, monkeypatch):
+    monkeypatch.setenv("SINK_URL", pooled.url)
+    point_at(project, "Postgres", {"connection_string": "${SINK_URL}"}, **MERGE)
+    for n in (1, 2):
+        project.write(f"{n}.json", lines({"id": 1, "n": n}))
+        project.sync()
+    assert postgres.sql("SELECT n FROM t") == [[2]]
+    profile = project.run("dbt", "profiles").stdout
+    assert f"port: {pooled.server.port}" in profile
+    assert postgres.name in profile
+    assert PASSWORD not in profile
+
+
+TYPED = """
+    CREATE TABLE t (id uuid PRIMARY KEY, ids uuid[], flags bool[], small int[], large bigint[],
+        singles real[], doubles float8[], fares numeric(9,2)[], days date[], clocks time[],
+        walls timestamp[], instants timestamptz[], notes text[], raws bytea[], docs jsonb[]);
+    INSERT INTO t VALUES (gen_random_uuid(), ARRAY[gen_random_uuid(), NULL], '{t,f}', '{1,NULL}',
+        '{}', '{0.1,NaN}', '{-0,Infinity}', '{-12.5}', '{0001-01-01}', '{23:59:59.999999}',
+        '{2031-03-04 05:06}', '{2031-03-04 05:06+02}', ARRAY['', 'NULL', NULL, '"\\{,é'],
+        ARRAY['\\x00ff'::bytea], ARRAY['{"a": [1]}'::jsonb]);
+    INSERT INTO t (id) VALUES (gen_random_uuid());"""
+
+
+def mirror_into_postgres(mirror, **sink):
+    block = {**mirror.database.block, "schema": "copy", **sink}
+    mirror.configure(sink={"Postgres": block}, source={"tables": ["public.t"]})
+
+
+@pytest.mark.oldest_postgres_too
+@pytest.mark.parametrize("copy_format", ["binary", "csv"])
+def test_a_mirror_keeps_uuids_and_arrays(project, postgres, mirror, copy_format):
+    postgres.sql(TYPED)
+    mirror_into_postgres(mirror, format=copy_format)
+    for change in ("", "UPDATE t SET large = '{1}'", "DELETE FROM t WHERE ids IS NULL"):
+        postgres.sql(change)
+        mirror.sync()
+        assert mirror.columns("copy.postgres_t") == mirror.columns()
+        as_text = "SELECT r::text FROM {} AS r ORDER BY 1"
+        assert postgres.sql(as_text.format("copy.postgres_t")) == postgres.sql(as_text.format("t"))
+
+
+def test_a_table_that_has_text_and_jsonb_for_them_keeps_those(project, postgres, mirror):
+    postgres.sql("CREATE TABLE t (id uuid PRIMARY KEY, tags int[])")
+    postgres.sql("INSERT INTO t VALUES (gen_random_uuid(), '{1}')")
+    postgres.sql("CREATE SCHEMA copy; CREATE TABLE copy.postgres_t (id text, tags jsonb)")
+    mirror_into_postgres(mirror)
+    mirror.sync()
+    project.run("sync", "--once", "--full-refresh")
+    postgres.sql("UPDATE t SET tags = '{2}'")
+    mirror.sync()
+    assert mirror.columns("copy.postgres_t") == [["id", "text"], ["tags", "jsonb"]]
+    assert postgres.sql("SELECT tags FROM copy.postgres_t") == [[[2]]]
+
+
+def test_renewed_columns_keep_their_places_and_indexes(project, postgres, configure):
+    configure(**MERGE)
+    project.write("a.json", lines({"id": 1, "code": 7, "gone": True}))
+    project.sync()
+    postgres.sql("ALTER TABLE t ADD mine int DEFAULT 5, ALTER code SET NOT NULL")
+    project.write("a.json", lines({"id": "a", "code": [1], "fresh": 1.5}))
+    project.run("sync", "--once", "--full-refresh")
+    assert postgres.sql("SELECT * FROM t") == [["a", [1], 5, 1.5]]
+    assert postgres.sql("SELECT max(attnum) FROM pg_attribute WHERE attrelid = 't'::regclass") == [
+        [6]
+    ]
+    ((index,),) = postgres.sql("SELECT indexdef FROM pg_indexes WHERE tablename = 't'")
+    assert index.endswith("(id)")
 
 
 def test_the_environment_fills_the_block(project, postgres, monkeypatch):

@@ -16,6 +16,7 @@ SINGLE_VALUES = {
     "wall": ("timestamp", "1969-12-31T23:59:59.000001", "2231-03-04T00:00:00.000001"),
     "instant": ("timestamptz", "2031-03-04T01:00:00Z", "2031-03-04T01:00:00+02:00"),
     "note": ("string", "", '\\.\n"é",\r\\N'),
+    "doc": ("json", {"longer": [1, 2.5], "key": {}}, [None, "é"]),
     "fare": ("decimal(9,2)", "-12.50", "0.01"),
 }
 DECIMALS = {
@@ -55,7 +56,7 @@ def test_every_value_comes_back_from_postgres(project, postgres, load, copy_form
     postgres.sql("ALTER TABLE t ALTER small TYPE text")
     for change in (
         *("fare = 'NaN'", "day = 'infinity'", "wall = '-infinity'", "small = 'many'"),
-        *("spot = '[1]'", """spot = '{"other": 1}'""", "tags = '7'"),
+        *("spot = '[1]'", """spot = '{"other": 1}'""", "tags = '7'", "doc = '1'"),
     ):
         postgres.sql(f"UPDATE t SET {change} WHERE flag IS NULL")
         assert "has 1 row that" in refresh(project, status=1), change

@@ -6,6 +6,8 @@ import sqlite3
 from datetime import date
 from decimal import Decimal
 
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 from project import lines, numbered
@@ -48,6 +50,17 @@ def test_columns_are_added_and_widened(warehouse):
     rows = warehouse.sql("SELECT kg, big, note FROM t ORDER BY id")
     assert rows == [[2.0, 1, None], [2.5, 2**70, "new"]]
     assert warehouse.columns() == {"id", "kg", "big", "note"}
+
+
+def test_a_decimal_gains_places(project, warehouse):
+    for scale, fare in ((2, "998.73"), (3, "0.125")):
+        fares = pa.array([Decimal(fare)], pa.decimal128(10, scale))
+        pyarrow.parquet.write_table(pa.table({"fare": fares}), project.root / f"in/{scale}.parquet")
+        project.sync()
+    assert warehouse.sql("SELECT * FROM t ORDER BY fare") == [
+        [Decimal("0.125")],
+        [Decimal("998.73")],
+    ]
 
 
 def test_a_delivery_that_the_journal_missed_is_not_repeated(project, warehouse):

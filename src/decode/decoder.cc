@@ -132,6 +132,8 @@ std::shared_ptr<const Schema> reconcile_table(const std::shared_ptr<const Schema
   if (!current || table.needs_exact_base) return nullptr;
   std::optional<Schema> merged = merge(*current, *table.schema);
   if (!merged || width_of(merged->root) > limits.max_columns) return nullptr;
+  if (limits.max_sink_columns > 0 && sink_width_of(*merged) > limits.max_sink_columns)
+    return nullptr;
   return *merged == *current ? current : std::make_shared<const Schema>(std::move(*merged));
 }
 

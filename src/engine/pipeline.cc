@@ -119,6 +119,7 @@ Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runti
   rules = decode_rules(resolved, source ? &source->rules() : nullptr);
   require_exclusive_sink(config, resolved);
   rules.frozen_types = sink && sink->freezes_types();
+  rules.limits.max_sink_columns = sink ? sink->max_columns() : 0;
   const auto check = [&](WritePolicy policy, std::string_view user) {
     if (replaces(policy) && stream_source && !stream_source->traits().is_bounded) {
       throw Error(ErrorKind::kConfig,

@@ -8,6 +8,7 @@
 
 #include "base/sleep.h"
 #include "base/text.h"
+#include "engine/deliver/rejected_rows.h"
 #include "engine/spread/recoding.h"
 #include "engine/statements/alterer.h"
 #include "schema/names.h"
@@ -196,7 +197,7 @@ std::optional<Error> WritingRun::refuse_excess(const Tally& tally) const {
 
 std::optional<Error> WritingRun::unpermitted_discards() const {
   if (pipeline.settings.max_deadletters) return std::nullopt;
-  return excess(report.counts.deadlettered + report.rejected);
+  return excess(report.counts.deadlettered + (keeps_rejected_rows(pipeline) ? 0 : report.rejected));
 }
 
 void WritingRun::account_for_records() {
@@ -215,6 +216,9 @@ void WritingRun::account_for_rejected_rows() {
   const Tally rejected = deliverer_.take_rejected();
   if (rejected.counts.deadlettered == 0) return;
   report.rejected += rejected.counts.deadlettered;
+  if (!pipeline.deadletter_sink && keeps_rejected_rows(pipeline)) {
+    return pass_on(kept_in_the_wal(rejected, pipeline));
+  }
   tell_of(rejected, " rejected by the sink");
   const std::int64_t undecoded = report.counts.deadlettered;
   if (excess(undecoded)) return;  // That has been said.

@@ -73,6 +73,7 @@ bool merge_field(Field& current, const Field& branch, bool is_root) {
   }
   if (current.type != branch.type || current.spelling != branch.spelling) return false;
   current.beyond_double |= branch.beyond_double;
+  current.is_uuid &= branch.is_uuid;
   for (const std::string& key : branch.dropped) {
     if (!std::ranges::contains(current.dropped, key)) current.dropped.push_back(key);
   }

@@ -42,6 +42,7 @@ Json encode(const std::vector<Field>& fields) {
     if (!field.origin.empty()) json["origin"] = field.origin;
     if (field.beyond_double) json["beyond_double"] = true;
     if (field.fixed) json["fixed"] = true;
+    if (field.is_uuid) json["uuid"] = true;
     const Spelling& spelling = field.spelling;
     if (spelling.decimal_separator != 0) {
       json["decimal_separator"] = std::string(1, spelling.decimal_separator);
@@ -77,6 +78,7 @@ std::vector<Field> decode(const Json& list) {
                              .epoch_exponent = json.value("epoch_exponent", -1)},
         .beyond_double = json.value("beyond_double", false),
         .fixed = json.value("fixed", false),
+        .is_uuid = json.value("uuid", false),
     };
     if (json.contains("children")) field.children = decode(json.at("children"));
     if ((type->kind == Kind::kList && field.children.size() != 1) ||

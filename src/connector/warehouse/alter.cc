@@ -49,7 +49,7 @@ class Converter {
         if (column == nullptr) continue;
         const Field& field = *field_with_id(alteration.before.root, id);
         if (is_nested(field.type.kind)) refuse_nested(table, field);
-        sources_.push_back({&field, column->name});
+        sources_.push_back(table.as_column(field, *column));
       }
     }
   }
@@ -71,7 +71,8 @@ class Converter {
         fmt::format("INSERT INTO {0} SELECT {1}, ROW_NUMBER() OVER (ORDER BY {1}) - 1 "
                     "FROM (SELECT DISTINCT {1} FROM {2}) AS d",
                     old_values_, column_list(sources_), table_.sql()));
-    database_.analyze(old_values_, position_);
+    database_.index_scratch(old_values_, {&position_, 1});
+    database_.analyze(old_values_);
 
     const std::array columns = {target, position};
     new_values_ = create_scratch(database_, "new", columns);
@@ -79,7 +80,7 @@ class Converter {
     for (std::int64_t first = 0; first < count; first += kValuesPerPage) {
       upload(make_page(*converter.convert(*fetch(first)), columns, first), columns);
     }
-    database_.analyze(new_values_, "");
+    database_.analyze(new_values_);
   }
 
   void fill(const std::string& column) {
@@ -154,8 +155,13 @@ void alter_table(Table& table, const AlterRequest& request) {
     converter.emplace(table, alteration).convert();
     entry.appends.clear();
   }
-  const Schema schema = visible_schema(alteration.table, alteration.after);
-  for (const Column& column : table.reshape(schema, Table::OldValues::kKept)) {
+  Schema schema = visible_schema(alteration.table, alteration.after);
+  // The next load adds any others, if there is room for them.
+  std::erase_if(schema.root.children, [&](const Field& field) {
+    const bool is_target = converter && field.id == alteration.conversion->target_id;
+    return !is_target && table.column_of(field.id) == nullptr;
+  });
+  for (const Column& column : table.reshape(schema, {})) {
     if (converter && column.field->id == alteration.conversion->target_id) {
       converter->fill(column.name);
     }

@@ -24,12 +24,14 @@ namespace skippr::warehouse {
 struct Column {
   const Field* field = nullptr;
   std::string name;
+  /// It has the type that Database::native_type_of() gives.
+  bool is_native = false;
 };
 
 /// Why rows were left out, by their position in a load.
 using Rejections = std::map<std::int64_t, std::string>;
 
-/// Consecutive rows of a load. Nested values are JSON text.
+/// Consecutive rows of a load. Nested values are JSON text, except in a native column.
 struct Page {
   std::shared_ptr<arrow::RecordBatch> rows;
   std::int64_t first_position = 0;
@@ -43,7 +45,7 @@ struct Copy {
   std::span<const Column> columns;
   /// Nothing at the end. It may be called on any one thread at a time.
   std::function<std::optional<Page>()> next;
-  /// Gains the rows that the warehouse is known not to hold.
+  /// The rows to leave out. It gains those that the warehouse is known not to hold.
   Rejections* rejections = nullptr;
   /// The table was created since lock().
   bool is_new_table = false;
@@ -64,6 +66,14 @@ struct Unload {
   bool is_by_key = false;
   /// Gets an array for each value, a few megabytes at a time.
   std::function<void(arrow::ArrayVector)> take;
+};
+
+/// A statement has failed because of some row.
+struct RowFault {
+  /// It quotes no value.
+  std::string reason;
+  /// It is certainly a constraint or a trigger that objects, and not the type of a column.
+  bool is_violation = false;
 };
 
 struct Dialect {
@@ -90,6 +100,15 @@ class Database {
   virtual std::string literal(std::string_view text) const = 0;
   /// As columns_of() spells it.
   virtual std::string type_of(Type type) const = 0;
+  /// The warehouse's own type for UUIDs or for a list of single values, if it has one and `field`
+  /// is such.
+  virtual std::optional<std::string> native_type_of(const Field& /*field*/) const {
+    return std::nullopt;
+  }
+  std::string type_of_column(const Column& column) const {
+    return column.is_native ? native_type_of(*column.field).value() : type_of(column.field->type);
+  }
+  virtual bool has_merge() const { return true; }
   /// The single value of `type` at `path` inside a nested column.
   virtual std::string member(const std::string& column, std::span<const std::string> path,
                              Type type) const = 0;
@@ -101,8 +120,9 @@ class Database {
   virtual std::string as_text(const std::string& value, Type type) const = 0;
   /// `value`, of any type, as JSON text.
   virtual std::string as_json(const std::string& value) const = 0;
-  /// One of `values`, which are single values of `type`, as SQL.
-  virtual std::string constant(const arrow::Array& values, std::int64_t row, Type type) const = 0;
+  /// One of `values`, which are single values for `column`, as SQL.
+  virtual std::string constant(const arrow::Array& values, std::int64_t row,
+                               const Column& column) const = 0;
 
   /// Returns the number of rows changed.
   virtual std::int64_t execute(const std::string& sql) = 0;
@@ -133,8 +153,11 @@ class Database {
   /// Does the part of a copy that comes before begin(), and returns the rest. `copy` must last.
   virtual std::function<void()> prepare(const Copy& copy) = 0;
 
-  /// Helps the planner with a scratch table that is full, and is searched by `column` if given.
-  virtual void analyze(const std::string& /*scratch*/, const std::string& /*column*/) {}
+  /// Helps the planner with a scratch table that is full.
+  virtual void analyze(const std::string& /*scratch*/) {}
+
+  virtual void index_scratch(const std::string& /*scratch*/,
+                             std::span<const std::string> /*values*/) {}
 
   /// Makes `table` quick to search by these values, if it is not already.
   virtual void index(std::string_view /*table*/, std::span<const std::string> /*values*/) {}
@@ -153,8 +176,8 @@ class Database {
     return std::stoll(query("SELECT COUNT(*) " + rows)[0][0].value());
   }
 
-  /// If `error` is the fault of some row, what is wrong with that. Then savepoints must work.
-  virtual std::optional<std::string> fault_of_row(const Error& /*error*/) const {
+  /// If there is one, savepoints must work.
+  virtual std::optional<RowFault> fault_of_row(const Error& /*error*/) const {
     return std::nullopt;
   }
 };

@@ -5,6 +5,7 @@
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -51,7 +52,7 @@ class Export {
   /// type goes by way of JSON, where no value can fail the statement.
   void select(const Field& field) {
     const std::optional<Table::Stored> stored = table_.find(field);
-    const std::string name = stored ? quote_identifier(stored->name) : "NULL";
+    const std::string name = stored ? quote_identifier(stored->column.name) : "NULL";
     const bool is_cast = !is_json(field) && (!stored || stored->is_as_made);
     const Type type = is_cast ? field.type : Type{Kind::kString};
     values_.push_back({is_cast || !stored
@@ -80,13 +81,20 @@ class Export {
     std::vector<std::string> tuples(keys.num_rows());
     for (const auto& [index, values] : std::views::enumerate(keys.columns())) {
       const Field* field = request_.schema.root.child(keys.column_name(static_cast<int>(index)));
-      if (field == nullptr || is_json(*field) || values->null_count() > 0) continue;
+      if (field == nullptr || is_json(*field) || values->null_count() > 0 ||
+          !values->type()->Equals(*arrow_type(field->type)))
+        continue;
       const std::optional<Table::Stored> stored = table_.find(*field);
       if (!stored || !stored->is_as_made) continue;
       for (auto&& [row, tuple] : std::views::enumerate(tuples)) {
-        tuple += (names.empty() ? "" : ", ") + database_.constant(*values, row, field->type);
+        tuple += (names.empty() ? "" : ", ") + database_.constant(*values, row, stored->column);
       }
-      names.push_back(quote_identifier(stored->name));
+      // A column of UUIDs may be due to become text.
+      const std::string name = quote_identifier(stored->column.name);
+      names.push_back(
+          field->type.kind != Kind::kString
+              ? name
+              : fmt::format("CAST({} AS {})", name, database_.type_of_column(stored->column)));
     }
     if (names.empty()) return "";
     return fmt::format("({}) IN (SELECT * FROM (VALUES ({})) AS wanted)", fmt::join(names, ", "),

@@ -98,12 +98,18 @@ void Ledger::enrol(Entry& entry) {
         tables_));
     is_known_to_exist_ = true;
   }
+  const std::string name = database_.literal(entry.table);
+  const std::string row = fmt::format(
+      "(table_name, revision, wal_id, last_commit, alteration, column_map, rejected_through) "
+      "VALUES ({}, 1, '', 0, '', '[]', 0)",
+      name);
   // Where keys are not enforced, two INSERTs could both succeed. A MERGE takes a lock.
-  database_.execute(fmt::format(
-      "MERGE INTO {} AS t USING (SELECT {} AS table_name) AS s ON t.table_name = s.table_name "
-      "WHEN NOT MATCHED THEN INSERT (table_name, revision, wal_id, last_commit, alteration, "
-      "column_map, rejected_through) VALUES (s.table_name, 1, '', 0, '', '[]', 0)",
-      tables_, database_.literal(entry.table)));
+  database_.execute(
+      database_.has_merge()
+          ? fmt::format("MERGE INTO {} AS t USING (SELECT {} AS table_name) AS s "
+                        "ON t.table_name = s.table_name WHEN NOT MATCHED THEN INSERT {}",
+                        tables_, name, row)
+          : fmt::format("INSERT INTO {} {}", tables_, row));
   entry.revision = 1;
 }
 

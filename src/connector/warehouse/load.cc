@@ -5,13 +5,16 @@
 #include <ranges>
 #include <utility>
 
+#include <arrow/array/array_binary.h>
 #include <arrow/record_batch.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "connector/lineage.h"
+#include "connector/warehouse/column_limit.h"
 #include "connector/warehouse/pages.h"
 #include "connector/warehouse/staging.h"
+#include "connector/warehouse/superseded.h"
 #include "schema/file_id.h"
 #include "schema/names.h"
 
@@ -26,21 +29,25 @@ using RangeWork = std::function<void(std::int64_t begin, std::int64_t end)>;
 
 class Load {
  public:
-  Load(Table& table, const Delivery& delivery, const Batch& batch)
+  Load(Table& table, const Delivery& delivery, const Batch& batch, Pace pace)
       : table_(table),
         database_(table.database()),
         delivery_(delivery),
         batch_(batch),
+        pace_(pace),
         is_new_table_(!table.exists()),
         opening_(opening_balance(
             table.entry().marker, table.entry().balance, batch,
             [&] { return is_new_table_ ? 0 : database_.count("FROM " + table.sql()); })),
-        columns_(table.reshape(delivery.schema, batch.policy == WritePolicy::kReplaceTable
-                                                    ? Table::OldValues::kReplaced
-                                                    : Table::OldValues::kKept)) {}
+        schema_(delivery.is_from_strangers && !delivery.is_mirror
+                    ? fit_column_limit(table, delivery, batch, rejections_)
+                    : delivery.schema),
+        columns_(
+            table.reshape(schema_, {.replaces_rows = batch.policy == WritePolicy::kReplaceTable,
+                                    .prefers_native = delivery.is_mirror})) {}
 
-  Rejections run(Pace pace) && {
-    if (pace == Pace::kCarefully) {
+  Rejections run() && {
+    if (pace_ != Pace::kAtOnce) {
       stage_carefully();
     } else if (batch_.key || batch_.policy == WritePolicy::kReplacePartition) {
       stage_at_once();
@@ -48,12 +55,12 @@ class Load {
       copy_straight();
     }
     index_files();
-    enter_in_balance(pace);
+    enter_in_balance();
     return std::move(rejections_);
   }
 
  private:
-  void enter_in_balance(Pace pace) {
+  void enter_in_balance() {
     const std::int64_t rejected = std::ssize(rejections_);
     if (!batch_.key) gain_ += count_rows(batch_.segments) - rejected;
     table_.entry().balance = closing_balance(opening_, batch_, gain_, rejected);
@@ -62,7 +69,7 @@ class Load {
     if (batch_.policy != WritePolicy::kAppend || !batch_.files.empty()) appends.clear();
     if (!batch_.files.empty()) return;
     // Under a savepoint, rows are written by transactions of their own.
-    if (batch_.key || !batch_.partition.empty() || pace == Pace::kCarefully) return;
+    if (batch_.key || !batch_.partition.empty() || pace_ == Pace::kLeniently) return;
     if (const auto transaction = database_.transaction_id()) {
       if (appends.size() >= kMostAppends) appends.erase(appends.begin());
       appends.push_back(
@@ -77,6 +84,9 @@ class Load {
     const auto finish_copy = database_.prepare(copy);
     begin();
     finish_copy();
+    if (delivery_.is_mirror && !rejections_.empty()) {
+      require_superseded(rejections_, delivery_, batch_, table_.where());
+    }
   }
 
   void stage_at_once() {
@@ -84,6 +94,11 @@ class Load {
     PageReader pages(delivery_, batch_.segments, staging.columns());
     const Copy copy{staging.sql(), staging.columns(), [&] { return pages.next(); }, &rejections_};
     database_.prepare(copy)();
+    make_up_for_rejections(staging);
+    apply_at_once(staging);
+  }
+
+  void apply_at_once(Staging& staging) {
     staging.finish(/*in_ranges=*/false);
     begin(staging);
     staging.apply(0, count_rows(batch_.segments));
@@ -91,18 +106,54 @@ class Load {
     end(staging);
   }
 
+  /// A scratch table has no constraint or trigger, so what it refuses can never be held.
   void stage_carefully() {
     Staging staging(table_, columns_, delivery_, batch_);
+    staging.limit_keys();
     PageReader pages(delivery_, batch_.segments, staging.columns());
     while (const std::optional<Page> page = pages.next()) {
       const std::int64_t first = page->first_position;
       sift(first, first + page->rows->num_rows(), [&](std::int64_t from, std::int64_t to) {
-        std::optional part = Page{page->rows->Slice(from - first, to - from), from};
-        const Copy copy{staging.sql(), staging.columns(),
-                        [&] { return std::exchange(part, std::nullopt); }, &rejections_};
-        database_.prepare(copy)();
+        stage({page->rows->Slice(from - first, to - from), from}, staging, staging.columns(),
+              rejections_);
       });
     }
+    make_up_for_rejections(staging);
+    pace_ == Pace::kLeniently ? apply_leniently(staging) : apply_at_once(staging);
+  }
+
+  void stage(Page page, const Staging& staging, std::span<const Column> columns,
+             Rejections& rejections) {
+    std::optional rest = std::move(page);
+    const Copy copy{staging.sql(), columns, [&] { return std::exchange(rest, std::nullopt); },
+                    &rejections};
+    database_.prepare(copy)();
+  }
+
+  /// In a mirror, a rejected row stops the load unless it is superseded. One that deletes is staged
+  /// again without the old values that came with it.
+  void make_up_for_rejections(const Staging& staging) {
+    if (!delivery_.is_mirror || rejections_.empty()) return;
+    require_superseded(rejections_, delivery_, batch_, table_.where());
+    const Rejections rejected = std::exchange(rejections_, {});
+    if (batch_.key->mutation == 0) return;
+    const std::vector<Column> columns = staging.columns_of_deletes();
+    PageReader pages(delivery_, batch_.segments, columns);
+    std::optional<Page> page = pages.next();
+    for (const std::int64_t position : rejected | std::views::keys) {
+      while (position >= page->first_position + page->rows->num_rows()) page = pages.next();
+      const auto row = page->rows->Slice(position - page->first_position, 1);
+      const auto mutation =
+          std::static_pointer_cast<arrow::StringArray>(row->column(row->num_columns() - 2));
+      if ((*mutation)[0] != change_column::kDelete) continue;
+      // A key that is refused is not in the table either.
+      Rejections refused;
+      const auto work = [&] { stage({row, position}, staging, columns, refused); };
+      pace_ == Pace::kAtOnce ? work() : static_cast<void>(attempt(work));
+    }
+  }
+
+  void apply_leniently(Staging& staging) {
     staging.finish(/*in_ranges=*/true);
     begin(staging);
     // First, since an index too can refuse a row.
@@ -130,7 +181,7 @@ class Load {
 
   /// Keeps the cost of removing a file's rows from following the size of the table.
   void index_files() {
-    const Field* field = file_id_column(delivery_.schema);
+    const Field* field = file_id_column(schema_);
     const auto column = std::ranges::find(columns_, field, &Column::field);
     if (batch_.key || column == columns_.end()) return;
     database_.index(table_.name(), std::array{quote_identifier(column->name)});
@@ -150,33 +201,42 @@ class Load {
   /// Does `work` on a range of positions, in order, and halves any part that is refused until the
   /// rows at fault stand alone.
   void sift(std::int64_t from, std::int64_t to, const RangeWork& work) {
-    database_.execute("SAVEPOINT sift");
-    try {
-      work(from, to);
-    } catch (const Error& error) {
-      const std::optional<std::string> fault = database_.fault_of_row(error);
-      if (!fault) throw;
-      database_.execute("ROLLBACK TO sift; RELEASE sift");
-      if (to - from == 1) {
-        rejections_.try_emplace(from, *fault);
-      } else {
-        sift(from, std::midpoint(from, to), work);
-        sift(std::midpoint(from, to), to, work);
-      }
-      return;
+    const std::optional<RowFault> fault = attempt([&] { work(from, to); });
+    if (!fault) return;
+    if (to - from == 1) {
+      rejections_.try_emplace(from, fault->reason);
+    } else {
+      sift(from, std::midpoint(from, to), work);
+      sift(std::midpoint(from, to), to, work);
     }
-    database_.execute("RELEASE sift");
+  }
+
+  /// Undoes `work` if a row is at fault.
+  std::optional<RowFault> attempt(const std::function<void()>& work) {
+    database_.execute("SAVEPOINT attempt");
+    try {
+      work();
+    } catch (const Error& error) {
+      std::optional<RowFault> fault = database_.fault_of_row(error);
+      if (!fault) throw;
+      database_.execute("ROLLBACK TO attempt; RELEASE attempt");
+      return fault;
+    }
+    database_.execute("RELEASE attempt");
+    return std::nullopt;
   }
 
   Table& table_;
   Database& database_;
   const Delivery& delivery_;
   const Batch& batch_;
+  Pace pace_;
   bool is_new_table_;
   Balance opening_;
   std::int64_t gain_ = 0;
-  std::vector<Column> columns_;
   Rejections rejections_;
+  Schema schema_;
+  std::vector<Column> columns_;
 };
 
 }  // namespace
@@ -184,7 +244,7 @@ class Load {
 Rejections load(Table& table, const Delivery& delivery, const Batch& batch, Pace pace) {
   const std::optional<Marker>& marker = table.entry().marker;
   if (marker && !is_own(*marker, delivery.wal, delivery.table)) table.forget_field_ids();
-  return Load(table, delivery, batch).run(pace);
+  return Load(table, delivery, batch, pace).run();
 }
 
 }  // namespace skippr::warehouse

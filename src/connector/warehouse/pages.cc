@@ -1,7 +1,7 @@
 #include "connector/warehouse/pages.h"
 
+#include <algorithm>
 #include <numeric>
-#include <set>
 #include <utility>
 
 #include <arrow/array.h>
@@ -25,6 +25,40 @@ std::shared_ptr<arrow::Array> count_from(std::int64_t first, std::int64_t count)
   return std::make_shared<arrow::Int64Array>(count, arrow::Buffer::FromVector(std::move(numbers)));
 }
 
+/// Only this spelling reads back as it was written.
+bool is_uuid(std::string_view text) {
+  return std::ranges::equal(
+      text, std::string_view("xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"), [](char c, char wanted) {
+        return wanted == '-' ? c == '-' : (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f');
+      });
+}
+
+/// Calls `reject` with each row of `column` that has a value at fault, and the fault.
+template <typename Reject>
+void screen_column(const Column& column, const arrow::Array& values, const Screen& screen,
+                   Reject reject) {
+  const auto* lists = dynamic_cast<const arrow::ListArray*>(&values);
+  const Field& field = lists != nullptr ? column.field->children.front() : *column.field;
+  if (field.type.kind < Kind::kString) return;
+  const auto& texts =
+      static_cast<const arrow::BinaryArray&>(lists != nullptr ? *lists->values() : values);
+  const auto test = [&](std::int64_t row, std::int64_t index) {
+    if (texts.IsNull(index)) return;
+    const std::string_view text = texts.GetView(index);
+    if (column.is_native && field.is_uuid && !is_uuid(text)) return reject(row, "it is not a UUID");
+    if (const std::string_view fault = screen(field.type.kind, text); !fault.empty())
+      reject(row, fault);
+  };
+  for (std::int64_t row = 0; row < values.length(); ++row) {
+    if (lists == nullptr) {
+      test(row, row);
+      continue;
+    }
+    for (auto index = lists->value_offset(row); index < lists->value_offset(row + 1); ++index)
+      test(row, index);
+  }
+}
+
 }  // namespace
 
 const Field& position_field() {
@@ -40,7 +74,9 @@ Page make_page(const arrow::RecordBatch& rows, std::span<const Column> columns,
   arrow::FieldVector fields;
   for (std::size_t index = 0; index < columns.size(); ++index) {
     const Field& field = *columns[index].field;
-    if (is_nested(field.type.kind)) arrays[index] = json_column(field, *arrays[index]);
+    if (is_nested(field.type.kind) && !columns[index].is_native) {
+      arrays[index] = json_column(field, *arrays[index]);
+    }
     if (&field == &position_field()) arrays[index] = count_from(first_position, rows.num_rows());
     fields.push_back(arrow::field(fmt::format("c{}", index), arrays[index]->type()));
   }
@@ -68,23 +104,20 @@ std::optional<Page> PageReader::next() {
 
 std::vector<std::shared_ptr<arrow::RecordBatch>> screened(const Page& page, const Copy& copy,
                                                           const Screen& screen) {
-  std::set<std::int64_t> run_ends = {page.rows->num_rows()};
+  const std::int64_t first = page.first_position;
   for (int index = 0; index < page.rows->num_columns(); ++index) {
-    const Field& field = *copy.columns[index].field;
-    if (field.type.kind < Kind::kString) continue;
-    const auto& values = static_cast<const arrow::BinaryArray&>(*page.rows->column(index));
-    for (std::int64_t row = 0; row < values.length(); ++row) {
-      if (values.IsNull(row)) continue;
-      const std::string_view fault = screen(field.type.kind, values.GetView(row));
-      if (fault.empty()) continue;
-      run_ends.insert(row);
-      copy.rejections->try_emplace(page.first_position + row,
-                                   fmt::format("column {}: {}", field.name, fault));
-    }
+    const Column& column = copy.columns[index];
+    screen_column(column, *page.rows->column(index), screen,
+                  [&](std::int64_t row, std::string_view fault) {
+                    copy.rejections->try_emplace(
+                        first + row, fmt::format("column {}: {}", column.field->name, fault));
+                  });
   }
   std::vector<std::shared_ptr<arrow::RecordBatch>> runs;
-  std::int64_t begin = 0;
-  for (const std::int64_t end : run_ends) {
+  auto rejected = copy.rejections->lower_bound(first);
+  for (std::int64_t begin = 0; begin < page.rows->num_rows();) {
+    std::int64_t end = page.rows->num_rows();
+    if (rejected != copy.rejections->end()) end = std::min(end, rejected++->first - first);
     if (end > begin) runs.push_back(page.rows->Slice(begin, end - begin));
     begin = end + 1;
   }

@@ -42,10 +42,12 @@ class PageReader {
   std::int64_t position_ = 0;
 };
 
-/// What is wrong with a value of text, JSON or bytes. Empty if nothing is.
+/// What is wrong with a value of text, JSON or bytes, or with such an element of a native list.
+/// Empty if nothing is.
 using Screen = std::function<std::string_view(Kind, std::string_view value)>;
 
-/// The runs of rows in `page` that pass `screen`. The others are added to `copy.rejections`.
+/// The runs of rows in `page` that are not among `copy.rejections`, which first gains those that
+/// fail `screen`.
 std::vector<std::shared_ptr<arrow::RecordBatch>> screened(const Page& page, const Copy& copy,
                                                           const Screen& screen);
 

@@ -1,5 +1,7 @@
 #include "connector/warehouse/staging.h"
 
+#include <array>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -35,7 +37,7 @@ std::string create_scratch(Database& database, std::string_view word,
   std::vector<std::string> definitions;
   for (const Column& column : columns) {
     definitions.push_back(
-        fmt::format("{} {}", quote_identifier(column.name), database.type_of(column.field->type)));
+        fmt::format("{} {}", quote_identifier(column.name), database.type_of_column(column)));
   }
   return database.create_scratch(own_name(word, database.dialect().names),
                                  fmt::to_string(fmt::join(definitions, ", ")));
@@ -97,8 +99,17 @@ std::string Staging::is_delete(std::string_view alias) const {
                      change_column::kDelete);
 }
 
+std::vector<Column> Staging::columns_of_deletes() const {
+  std::vector<Column> needed = columns_;
+  std::erase_if(needed, [](const Column& column) {
+    return !has_merge_part(*column.field) && column.field != &position_field();
+  });
+  return needed;
+}
+
 void Staging::finish(bool in_ranges) {
-  database_.analyze(sql_, in_ranges ? own("position") : "");
+  if (in_ranges) database_.index_scratch(sql_, std::array{own("position")});
+  database_.analyze(sql_);
   std::vector<int> ids = batch_.key ? batch_.key->parts : std::vector<int>();
   for (const PartitionKey& key : batch_.partition) {
     if (key.field_id != 0) ids.push_back(key.field_id);
@@ -152,25 +163,45 @@ std::int64_t Staging::count_matches() {
       fmt::format("FROM {} AS t JOIN {} AS s ON {}", table_.sql(), winners("TRUE"), same_key()));
 }
 
-std::string Staging::merge(const std::string& range) const {
-  const MergeKey& key = *batch_.key;
+/// Whether the staged row takes the place of the table's, after an AND. Empty if it always does.
+std::string Staging::is_newer() const {
+  if (batch_.key->version == 0) return "";
+  return fmt::format(
+      " AND ({0} IS NULL OR {1} >= {0}{2})", version("t."), version("s."),
+      batch_.key->mutation != 0 ? fmt::format(" OR s.{} IS NOT NULL", own("deleted")) : "");
+}
+
+std::string Staging::assignments() const {
   std::vector<std::string> assignments;
   for (const Column& column : targets_) {
     assignments.push_back(fmt::format("{0} = s.{0}", quote_identifier(column.name)));
   }
-  const bool deletes = key.mutation != 0;
-  std::string if_newer;
-  if (key.version != 0) {
-    if_newer = fmt::format(" AND ({0} IS NULL OR {1} >= {0}{2})", version("t."), version("s."),
-                           deletes ? fmt::format(" OR s.{} IS NOT NULL", own("deleted")) : "");
-  }
+  return fmt::to_string(fmt::join(assignments, ", "));
+}
+
+std::string Staging::merge(const std::string& range) const {
+  const bool deletes = batch_.key->mutation != 0;
   return fmt::format(
       "MERGE INTO {} AS t USING {} AS s ON {} {}WHEN MATCHED{} THEN UPDATE SET {} "
       "WHEN NOT MATCHED{} THEN INSERT ({}) VALUES ({})",
       table_.sql(), winners(range), same_key(),
-      deletes ? fmt::format("WHEN MATCHED AND {} THEN DELETE ", is_delete("s.")) : "", if_newer,
-      fmt::join(assignments, ", "), deletes ? " AND NOT " + is_delete("s.") : "",
-      column_list(targets_), column_list(targets_, "s."));
+      deletes ? fmt::format("WHEN MATCHED AND {} THEN DELETE ", is_delete("s.")) : "", is_newer(),
+      assignments(), deletes ? " AND NOT " + is_delete("s.") : "", column_list(targets_),
+      column_list(targets_, "s."));
+}
+
+/// The same for a warehouse with no MERGE.
+std::string Staging::merge_in_steps(const std::string& range) const {
+  return fmt::format(
+      "DELETE FROM {table} AS t USING {winners} AS s WHERE {same} AND {deletes}; "
+      "UPDATE {table} AS t SET {assignments} FROM {winners} AS s WHERE {same}{is_newer}; "
+      "INSERT INTO {table} ({columns}) SELECT {columns} FROM {winners} AS s WHERE NOT {deletes} "
+      "AND NOT EXISTS (SELECT 1 FROM {table} AS t WHERE {same})",
+      fmt::arg("table", table_.sql()), fmt::arg("winners", winners(range)),
+      fmt::arg("same", same_key()),
+      fmt::arg("deletes", batch_.key->mutation != 0 ? is_delete("s.") : "FALSE"),
+      fmt::arg("assignments", assignments()), fmt::arg("is_newer", is_newer()),
+      fmt::arg("columns", column_list(targets_)));
 }
 
 std::int64_t Staging::clear_partitions() {
@@ -192,20 +223,31 @@ std::int64_t Staging::clear_partitions() {
 
 void Staging::apply(std::int64_t begin, std::int64_t end) {
   const std::string range = fmt::format("{0} >= {1} AND {0} < {2}", own("position"), begin, end);
-  database_.execute(batch_.key ? merge(range)
-                               : fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2} WHERE {3}",
-                                             table_.sql(), column_list(targets_), sql_, range));
+  if (batch_.key) {
+    database_.execute(database_.has_merge() ? merge(range) : merge_in_steps(range));
+    return;
+  }
+  database_.execute(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2} WHERE {3}", table_.sql(),
+                                column_list(targets_), sql_, range));
 }
 
-void Staging::index_key() {
-  if (!batch_.key) return;
+std::vector<std::string> Staging::indexed_values() const {
+  if (!batch_.key) return {};
   std::vector<std::string> values;
   for (const int id : batch_.key->parts) {
     // Reading a time out of JSON hangs on the session's settings, so it cannot be indexed.
     const Value part = value(id, "");
     if (!is_temporal(part.type.kind) || !part.is_member) values.push_back(part.sql);
   }
-  if (!values.empty()) database_.index(table_.name(), values);
+  return values;
+}
+
+void Staging::limit_keys() {
+  if (const auto values = indexed_values(); !values.empty()) database_.index_scratch(sql_, values);
+}
+
+void Staging::index_key() {
+  if (const auto values = indexed_values(); !values.empty()) database_.index(table_.name(), values);
 }
 
 }  // namespace skippr::warehouse

@@ -30,6 +30,12 @@ class Staging {
   /// The targets, then any mutation, then the position.
   std::span<const Column> columns() const { return columns_; }
 
+  /// Those of them that a delete needs, which end with the same two.
+  std::vector<Column> columns_of_deletes() const;
+
+  /// Call this before the rows are in, to have it refuse a key that is too large for index_key().
+  void limit_keys();
+
   /// Call this once the rows are in. With `in_ranges` they will be applied a few at a time.
   void finish(bool in_ranges);
 
@@ -60,7 +66,11 @@ class Staging {
   std::string own(std::string_view word) const;
   std::string same_key() const;
   std::string winners(const std::string& range) const;
+  std::vector<std::string> indexed_values() const;
+  std::string is_newer() const;
+  std::string assignments() const;
   std::string merge(const std::string& range) const;
+  std::string merge_in_steps(const std::string& range) const;
 
   Table& table_;
   Database& database_;

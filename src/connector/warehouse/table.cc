@@ -33,6 +33,15 @@ const OwnedColumn* Table::column_of(int field_id) const {
   return found != entry_.columns.end() && types_.contains(found->name) ? &*found : nullptr;
 }
 
+bool Table::has_column_for(const Field& field) const {
+  return column_of(field.id) != nullptr ||
+         types_.contains(fitted_name(field.name, database_.dialect().names));
+}
+
+Column Table::as_column(const Field& field, const OwnedColumn& column) const {
+  return {&field, column.name, column.type == database_.native_type_of(field)};
+}
+
 std::optional<Table::Stored> Table::find(const Field& field) const {
   OwnedColumn column{.name = fitted_name(field.name, database_.dialect().names),
                      .type = database_.type_of(field.type)};
@@ -46,7 +55,7 @@ std::optional<Table::Stored> Table::find(const Field& field) const {
   }
   const auto type = types_.find(column.name);
   if (type == types_.end()) return std::nullopt;
-  return Stored{column.name, type->second, type->second == column.type};
+  return Stored{as_column(field, column), type->second == column.type};
 }
 
 bool Table::is_unchanged() {
@@ -98,35 +107,57 @@ void Table::add_missing(std::span<const OwnedColumn> columns) {
   for (const std::string& definition : definitions) alter("ADD COLUMN " + definition);
 }
 
-OwnedColumn Table::keep(const Field& field, const OwnedColumn& column, OwnedColumn wanted) {
-  if (wanted.name != column.name && types_.contains(wanted.name)) {
+/// The column `name` keeps its type if that will do, so that a table stays as its readers know it.
+std::string Table::type_for(const Field& field, const std::string& name,
+                            bool prefers_native) const {
+  std::string plain = database_.type_of(field.type);
+  const std::optional<std::string> native = database_.native_type_of(field);
+  const auto now = types_.find(name);
+  if (now != types_.end() && (now->second == plain || now->second == native)) return now->second;
+  return prefers_native ? native.value_or(plain) : plain;
+}
+
+/// Gives a column whose values are being replaced its new type. With transactional DDL it keeps its
+/// place, its indexes and its grants.
+void Table::retype_emptied(OwnedColumn& column) {
+  if (!database_.dialect().has_transactional_ddl) return add_spare(column);
+  database_.execute("DELETE FROM " + sql_);
+  alter(fmt::format("ALTER COLUMN {} TYPE {} USING NULL", quote_identifier(column.name),
+                    column.type));
+  types_[column.name] = column.type;
+}
+
+OwnedColumn Table::keep(const Field& field, const OwnedColumn& column, Reshaping how) {
+  // A list that widens was native unless it needs no change.
+  OwnedColumn wanted{field.id, column.name, type_for(field, column.name, /*prefers_native=*/true),
+                     fitted_name(field.name, database_.dialect().names)};
+  if (wanted.final_name != column.name && types_.contains(wanted.final_name)) {
     throw Error(ErrorKind::kConfig,
                 fmt::format("{} already has a column {}, so {} cannot move there", where(),
-                            quote_identifier(wanted.name), field.name),
+                            quote_identifier(wanted.final_name), field.name),
                 "Rename or drop that column.");
   }
-  wanted.name = column.name;
   std::string& type = types_.at(column.name);
-  if (type != wanted.type && type != column.type) throw_wrong_type(column.name, wanted.type);
-  const std::string old = quote_identifier(column.name);
   if (type == wanted.type) return wanted;
-  if (database_.dialect().has_transactional_ddl) {
+  if (type != column.type) throw_wrong_type(column.name, wanted.type);
+  const std::string old = quote_identifier(column.name);
+  if (how.replaces_rows) {
+    retype_emptied(wanted);
+  } else if (database_.dialect().has_transactional_ddl) {
     alter(fmt::format("ALTER COLUMN {} TYPE {}", old, wanted.type));
     type = wanted.type;
-    return wanted;
+  } else {
+    add_spare(wanted);
+    database_.execute(fmt::format("UPDATE {} SET {} = CAST({} AS {})", sql_,
+                                  quote_identifier(wanted.name), old, wanted.type));
   }
-  add_spare(wanted);
-  database_.execute(fmt::format("UPDATE {} SET {} = CAST({} AS {})", sql_,
-                                quote_identifier(wanted.name), old, wanted.type));
   return wanted;
 }
 
-OwnedColumn Table::place(const Field& field, const Schema& schema, OldValues old_values) {
+OwnedColumn Table::place(const Field& field, const Schema& schema, Reshaping how) {
+  if (const OwnedColumn* column = column_of(field.id)) return keep(field, *column, how);
   const std::string name = fitted_name(field.name, database_.dialect().names);
-  OwnedColumn wanted{field.id, name, database_.type_of(field.type), name};
-  if (const OwnedColumn* column = column_of(field.id)) {
-    return keep(field, *column, wanted);
-  }
+  OwnedColumn wanted{field.id, name, type_for(field, name, how.prefers_native), name};
   const auto type = types_.find(name);
   if (type == types_.end()) return wanted;
 
@@ -136,9 +167,14 @@ OwnedColumn Table::place(const Field& field, const Schema& schema, OldValues old
     return wanted;
   }
   // Using the column again keeps the views that read it.
-  const bool is_free = old_values == OldValues::kReplaced &&
+  const bool is_free = how.replaces_rows &&
                        !std::ranges::contains(schema.root.children, holder->field_id, &Field::id);
-  if (!is_free || type->second != wanted.type) add_spare(wanted);
+  if (!is_free) {
+    wanted.type = type_for(field, "", how.prefers_native);
+    add_spare(wanted);
+  } else if (type->second != wanted.type) {
+    retype_emptied(wanted);
+  }
   return wanted;
 }
 
@@ -146,7 +182,7 @@ void Table::forget_field_ids() {
   for (OwnedColumn& column : entry_.columns) column.field_id = -1;
 }
 
-std::vector<Column> Table::reshape(const Schema& schema, OldValues old_values) {
+std::vector<Column> Table::reshape(const Schema& schema, Reshaping how) {
   ledger_.enrol(entry_);
   // The marker of a dropped table must not outlast the creation of the next.
   if (!exists() && entry_.revision > 1) ledger_.save(entry_);
@@ -154,8 +190,8 @@ std::vector<Column> Table::reshape(const Schema& schema, OldValues old_values) {
   std::vector<Column> columns;
   for (const Field& field : schema.root.children) {
     if (!field.is_stored()) continue;
-    owned.push_back(place(field, schema, old_values));
-    columns.push_back({&field, owned.back().name});
+    owned.push_back(place(field, schema, how));
+    columns.push_back(as_column(field, owned.back()));
   }
   add_missing(owned);
   for (const OwnedColumn& old : entry_.columns) {

@@ -28,10 +28,21 @@ class Table {
   std::string where() const;
   bool exists() const { return !types_.empty(); }
 
-  enum class OldValues : std::uint8_t { kKept, kReplaced };
+  /// How many columns it has, other people's included.
+  std::int64_t width() const { return std::ssize(types_); }
+
+  /// Whether reshape() would need no further column for `field`.
+  bool has_column_for(const Field& field) const;
+
+  struct Reshaping {
+    /// All the rows are about to go.
+    bool replaces_rows = false;
+    /// A column that is new, or changes its type, gets a native type where there is one.
+    bool prefers_native = false;
+  };
 
   /// Creates the table, or makes room in it, and returns where each field's values belong for now.
-  std::vector<Column> reshape(const Schema& schema, OldValues old_values);
+  std::vector<Column> reshape(const Schema& schema, Reshaping how);
 
   /// Has reshape() go by names, since the field ids that the table knows are another WAL's.
   void forget_field_ids();
@@ -39,9 +50,10 @@ class Table {
   /// Where the values of a field are, if the table has it.
   const OwnedColumn* column_of(int field_id) const;
 
+  Column as_column(const Field& field, const OwnedColumn& column) const;
+
   struct Stored {
-    std::string name;
-    std::string type;
+    Column column;
     /// Nobody else has changed its type.
     bool is_as_made = false;
   };
@@ -62,8 +74,10 @@ class Table {
   void tidy();
 
  private:
-  OwnedColumn place(const Field& field, const Schema& schema, OldValues old_values);
-  OwnedColumn keep(const Field& field, const OwnedColumn& column, OwnedColumn wanted);
+  std::string type_for(const Field& field, const std::string& name, bool prefers_native) const;
+  OwnedColumn place(const Field& field, const Schema& schema, Reshaping how);
+  OwnedColumn keep(const Field& field, const OwnedColumn& column, Reshaping how);
+  void retype_emptied(OwnedColumn& column);
   void add_spare(OwnedColumn& column);
   void add_missing(std::span<const OwnedColumn> columns);
   void take_final_name(OwnedColumn& column);

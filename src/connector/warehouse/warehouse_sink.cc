@@ -1,5 +1,6 @@
 #include "connector/warehouse/warehouse_sink.h"
 
+#include <expected>
 #include <map>
 #include <utility>
 
@@ -17,23 +18,33 @@ Landed state_of(Table& table) {
           .alteration = table.entry().alteration};
 }
 
+Error refusal(const RowFault& fault, bool may_reject) {
+  std::string hint =
+      "The rows are delivered once the table takes them: add what they refer to, or change or drop "
+      "the constraint, index or trigger.";
+  if (may_reject)
+    hint += " To make such rows deadletters, set the sink's `on_violation` to deadletter.";
+  return {ErrorKind::kSource, "the sink refuses a row: " + fault.reason, std::move(hint)};
+}
+
 class WarehouseSink final : public Sink, public TableExporter {
  public:
-  WarehouseSink(Connect connect, std::stop_token stop)
-      : connect_(std::move(connect)), stop_(std::move(stop)) {}
+  WarehouseSink(Connect connect, std::stop_token stop, SinkSettings settings)
+      : connect_(std::move(connect)), stop_(std::move(stop)), settings_(settings) {}
 
   bool replaces_files() const override { return true; }
   bool supports(WritePolicy /*policy*/) const override { return true; }
+  std::size_t max_columns() const override { return settings_.max_columns; }
 
   void deliver(const Delivery& delivery) override {
+    const bool is_lenient = settings_.rejects_violations && !delivery.is_mirror;
     for (bool is_done = false; !is_done;) {
-      bool row_was_refused = false;
-      try {
-        is_done = deliver_batch(delivery, Pace::kAtOnce, row_was_refused);
-      } catch (const Error&) {
-        if (!row_was_refused) throw;
-        is_done = deliver_batch(delivery, Pace::kCarefully, row_was_refused);
+      auto outcome = deliver_batch(delivery, Pace::kAtOnce);
+      if (!outcome && (is_lenient || !outcome.error().is_violation)) {
+        outcome = deliver_batch(delivery, is_lenient ? Pace::kLeniently : Pace::kCarefully);
       }
+      if (!outcome) throw refusal(outcome.error(), !is_lenient && !delivery.is_mirror);
+      is_done = *outcome;
     }
   }
 
@@ -112,33 +123,44 @@ class WarehouseSink final : public Sink, public TableExporter {
     }
   }
 
-  /// Returns whether that was the last.
-  bool deliver_batch(const Delivery& delivery, Pace pace, bool& row_was_refused) {
-    return in_session(delivery.stop, [&](Database& database, Ledger& ledger) {
-      database.lock(fitted_name(delivery.name, database.dialect().names));
-      Table table(database, ledger, delivery.name);
-      Entry& entry = table.entry();
-      const std::optional<Batch> batch = delivery.next_batch(entry.marker, table.where());
-      table.tidy();
-      if (batch) {
+  /// Returns whether that was the last, unless the warehouse refused a row.
+  std::expected<bool, RowFault> deliver_batch(const Delivery& delivery, Pace pace) {
+    std::optional<RowFault> fault;
+    try {
+      return in_session(delivery.stop, [&](Database& database, Ledger& ledger) {
         try {
-          ledger.note(entry, delivery, *batch, load(table, delivery, *batch, pace));
+          return take_turn(database, ledger, delivery, pace);
         } catch (const Error& error) {
-          row_was_refused = database.fault_of_row(error).has_value();
+          fault = database.fault_of_row(error);
           throw;
         }
-        entry.marker = batch->marker;
-        table.commit();
-      } else {
-        database.commit();
-      }
-      rejected_through_[delivery.name] = entry.rejected_through;
-      return !batch || batch->marker.commit >= delivery.through;
-    });
+      });
+    } catch (const Error&) {
+      if (!fault) throw;
+      return std::unexpected(*fault);
+    }
+  }
+
+  bool take_turn(Database& database, Ledger& ledger, const Delivery& delivery, Pace pace) {
+    database.lock(fitted_name(delivery.name, database.dialect().names));
+    Table table(database, ledger, delivery.name);
+    Entry& entry = table.entry();
+    const std::optional<Batch> batch = delivery.next_batch(entry.marker, table.where());
+    table.tidy();
+    if (batch) {
+      ledger.note(entry, delivery, *batch, load(table, delivery, *batch, pace));
+      entry.marker = batch->marker;
+      table.commit();
+    } else {
+      database.commit();
+    }
+    rejected_through_[delivery.name] = entry.rejected_through;
+    return !batch || batch->marker.commit >= delivery.through;
   }
 
   Connect connect_;
   std::stop_token stop_;
+  SinkSettings settings_;
   /// An export shares it.
   std::shared_ptr<Session> session_;
   /// As of each table's last delivery.
@@ -147,8 +169,9 @@ class WarehouseSink final : public Sink, public TableExporter {
 
 }  // namespace
 
-std::unique_ptr<Sink> make_warehouse_sink(Connect connect, std::stop_token stop) {
-  return std::make_unique<WarehouseSink>(std::move(connect), std::move(stop));
+std::unique_ptr<Sink> make_warehouse_sink(Connect connect, std::stop_token stop,
+                                          SinkSettings settings) {
+  return std::make_unique<WarehouseSink>(std::move(connect), std::move(stop), settings);
 }
 
 }  // namespace skippr::warehouse

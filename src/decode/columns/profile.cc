@@ -70,6 +70,7 @@ void Profile::observe(const Node& value) {
 void Profile::observe_scalar(const Node& value) {
   std::string scratch;
   const Node own = interpret(value, rules_->spelling, scratch);
+  first_.is_uuid = value.is_uuid && (first_.is_uuid || first_.type.kind == Kind::kUntyped);
   if (first_.type.kind == Kind::kUntyped) first_.type = own.type;
   // Whichever came first, fractions and a long that no double equals end in infer_scalar().
   if (own.kind() == Kind::kDouble && first_.type.kind == Kind::kLong) first_.type = own.type;
@@ -152,6 +153,7 @@ void Profile::infer(Field& field, const std::string& path,
 void Profile::infer_scalar(Field& field, bool among_decimal_commas, const std::string& path,
                            std::vector<std::string>& warnings) const {
   field.type = first_.type;
+  field.is_uuid = first_.is_uuid;
   field.spelling = rules_->spelling;
   // Free text may well open with a date. An element has no sibling to fall back on.
   if (is_temporal(field.type.kind) && plain_strings_ > (is_element_ ? 0 : temporal_strings_)) {

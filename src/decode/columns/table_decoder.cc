@@ -41,6 +41,12 @@ std::size_t width_of(const Field& field) {
   return std::max<std::size_t>(width, 1);
 }
 
+std::size_t sink_width_of(const Schema& schema) {
+  return std::ranges::count_if(schema.root.children, [](const Field& column) {
+    return column.is_stored() && column.merge_part != MergePart::kMutation;
+  });
+}
+
 TableDecoder::TableDecoder(std::string table, std::shared_ptr<const Schema> base,
                            const DecodeRules& rules)
     : table_(std::move(table)),
@@ -50,7 +56,11 @@ TableDecoder::TableDecoder(std::string table, std::shared_ptr<const Schema> base
       contract_(table_rules_.contract),
       schema_(base ? *base : Schema()),
       max_width_(rules.deadletters_past_limits ? SIZE_MAX : rules.limits.max_columns),
+      max_sink_width_(rules.limits.max_sink_columns),
       result_{.base = std::move(base)} {
+  // The sink has to deal with a table that was too wide for it from the start.
+  const bool cannot_refuse = schema_.version > 0 || rules.deadletters_past_limits;
+  if (cannot_refuse && sink_width_of(schema_) > max_sink_width_) max_sink_width_ = 0;
   if (!result_.base) apply_rules_to_new(schema_, table_, rules_);
   adopt_schema(/*reindex=*/false);
   // A table that is past the limit already still takes the records that fit it.
@@ -204,6 +214,7 @@ void TableDecoder::graft(Field& field, const Node& value) {
     profile.infer(field, {}, no_guesses);
     return;
   }
+  if (!value.is_null() && !value.is_uuid) field.is_uuid = false;
   if (!is_nested(value.kind()) || value.kind() != field.type.kind) return;
   std::size_t count = 0;
   for (const Node& child : Children(value)) {
@@ -232,19 +243,32 @@ void TableDecoder::graft(Field& field, const Node& value) {
   }
 }
 
+std::optional<Failure> TableDecoder::hold_to_limits(std::size_t width) const {
+  std::string limit;
+  std::string hint;
+  if (width > max_width_) {
+    limit = counted(rules_.limits.max_columns, "column") + ", the limit max_columns";
+    hint =
+        "Declare the object with ever new keys as json under `columns`, drop it with "
+        "drop_fields, or raise max_columns.";
+  } else if (max_sink_width_ > 0 && sink_width_of(schema_) > max_sink_width_) {
+    limit = counted(max_sink_width_, "column") + ", which is all that its sink allows";
+    hint =
+        "Leave fields out with drop_fields, or keep objects whole by turning off flatten_events.";
+  } else {
+    return std::nullopt;
+  }
+  const std::string reason = fmt::format("{} would have more than {}", table_, limit);
+  if (rules_.deadletters_past_limits) return Failure{failure::kLimitExceeded, reason};
+  throw Error(ErrorKind::kConfig, reason, hint);
+}
+
 /// After a failure, only restore() may follow.
 std::optional<Failure> TableDecoder::adopt_schema(bool reindex) {
   cap_depth(schema_.root);
   bind_new_fields(schema_, table_rules_, rules_.transform.flatten);
   const std::size_t width = width_of(schema_.root);
-  if (width > max_width_) {
-    const std::string reason = fmt::format("{} would have more than {}, the limit max_columns",
-                                           table_, counted(rules_.limits.max_columns, "column"));
-    if (rules_.deadletters_past_limits) return Failure{failure::kLimitExceeded, reason};
-    throw Error(ErrorKind::kConfig, reason,
-                "Declare the object with ever new keys as json under `columns`, drop it with "
-                "drop_fields, or raise max_columns.");
-  }
+  if (auto failure = hold_to_limits(width)) return failure;
   batch_rows_ = std::max<std::int64_t>(1, kBatchValues / (width + 1));
   writer_.follow(schema_.root, reindex);
   event_time_.follow(schema_, table_rules_, rules_.transform.flatten);

@@ -33,6 +33,9 @@ struct DecodedTable {
 /// What max_columns bounds: the leaves below `field`, with each empty object as one.
 std::size_t width_of(const Field& field);
 
+/// How many columns a sink's table needs for `schema`.
+std::size_t sink_width_of(const Schema& schema);
+
 /// Turns records into rows of one table, one by one, changing its own copy of the schema wherever
 /// a record needs that and the rules allow it.
 class TableDecoder {
@@ -82,6 +85,7 @@ class TableDecoder {
   Failure mismatch(const Gap& gap) const;
   void graft(Field& field, const Node& value);
   std::optional<Failure> adopt_schema(bool reindex);
+  std::optional<Failure> hold_to_limits(std::size_t width) const;
   void restore(const Schema& before);
   void end_batch();
 
@@ -92,6 +96,8 @@ class TableDecoder {
   Contract contract_;
   Schema schema_;
   std::size_t max_width_;
+  /// 0 is no limit.
+  std::size_t max_sink_width_;
   RowWriter writer_;
   std::int64_t batch_rows_ = 0;
   EventTimeStamper event_time_;

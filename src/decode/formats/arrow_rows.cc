@@ -18,6 +18,7 @@
 #include "base/time.h"
 #include "decode/input/encoding.h"
 #include "decode/values/render.h"
+#include "schema/uuid_mark.h"
 
 namespace skippr {
 namespace {
@@ -148,7 +149,7 @@ std::pair<std::int64_t, std::int64_t> list_range(const arrow::Array& array, std:
 /// Reads one Arrow column, and those below it, onto a tape.
 class ColumnReader {
  public:
-  ColumnReader(std::string key, std::shared_ptr<arrow::Array> array)
+  ColumnReader(std::string key, std::shared_ptr<arrow::Array> array, bool is_marked = false)
       : key_(std::move(key)), array_(std::move(array)) {
     std::string extension;
     if (array_->type_id() == Id::EXTENSION) {
@@ -169,6 +170,7 @@ class ColumnReader {
     is_uuid_ = extension == "arrow.uuid";
     type_ = is_uuid_ ? Type{Kind::kString} : *type;
     if (extension == "arrow.json") type_ = {Kind::kJson};
+    holds_uuids_ = is_uuid_ || (is_marked && type_.kind == Kind::kString);
     add_children();
   }
 
@@ -180,7 +182,7 @@ class ColumnReader {
 
   void read_specimen(Tape& tape) const {
     if (!is_nested(type_.kind)) {
-      tape.add(key_).type = type_;
+      add_scalar(tape);
       return;
     }
     const std::size_t container = tape.open(key_, type_.kind);
@@ -213,13 +215,15 @@ class ColumnReader {
         std::string key = array_->type()->field(index)->name();
         // Parquet allows a name twice. A space keeps the keys apart and their column name the same.
         while (std::ranges::contains(children_, key, &ColumnReader::key_)) key += ' ';
-        children_.emplace_back(std::move(key), as<arrow::StructArray>(*array_).field(index));
+        children_.emplace_back(std::move(key), as<arrow::StructArray>(*array_).field(index),
+                               is_marked_as_uuid(*array_->type()->field(index)));
       }
     } else if (type_.kind == Kind::kMap) {
       children_.emplace_back("", as<arrow::MapArray>(*array_).keys());
       children_.emplace_back("", as<arrow::MapArray>(*array_).items());
     } else if (type_.kind == Kind::kList) {
-      children_.emplace_back("", arrow::MakeArray(array_->data()->child_data[0]));
+      children_.emplace_back("", arrow::MakeArray(array_->data()->child_data[0]),
+                             is_marked_as_uuid(*array_->type()->field(0)));
     }
   }
 
@@ -232,9 +236,15 @@ class ColumnReader {
     }
   }
 
-  void read_scalar(std::int64_t row, Tape& tape, std::optional<Failure>& fault) const {
+  Node& add_scalar(Tape& tape) const {
     Node& node = tape.add(key_);
     node.type = type_;
+    node.is_uuid = holds_uuids_;
+    return node;
+  }
+
+  void read_scalar(std::int64_t row, Tape& tape, std::optional<Failure>& fault) const {
+    Node& node = add_scalar(tape);
     switch (type_.kind) {
       case Kind::kFloat:
       case Kind::kDouble: node.real = real_at(*array_, row); break;
@@ -282,7 +292,9 @@ class ColumnReader {
   /// Set if `array_` is the dictionary of this array.
   std::shared_ptr<arrow::DictionaryArray> indices_;
   Type type_;
+  /// As sixteen bytes each, and in that form or as text.
   bool is_uuid_ = false;
+  bool holds_uuids_ = false;
   std::vector<ColumnReader> children_;
 };
 

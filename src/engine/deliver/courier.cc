@@ -17,18 +17,19 @@ bool Courier::is_due(bool urgently) {
   const Clock::time_point now = Clock::now();
   if (now < next_look_) return false;
   next_look_ = now + kLookInterval;
-  if (now >= next_round_) return true;
-  return !is_failing_ && deliverer_.backlog_bytes() >= (urgently ? 1 : settings_.commit_bytes);
+  if (now >= next_round_ || (failing_ > 0 && now >= next_retry_)) return true;
+  return deliverer_.backlog_bytes() >= (urgently ? 1 : settings_.commit_bytes);
 }
 
 std::vector<Error> Courier::tend(bool urgently) {
   if (is_busy()) {
     sideline_.give_turn();
   } else if (is_due(urgently)) {
-    if (deliverer_.can_take_held_rows()) seal_held_rows(wal_);
+    is_retry_ = failing_ == 0 || Clock::now() >= next_retry_;
+    if (deliverer_.can_take_held_rows(is_retry_)) seal_held_rows(wal_);
     next_round_ = Clock::now() + settings_.commit_interval;
     sideline_.start([this] {
-      deliverer_.deliver_on(sideline_);
+      deliverer_.deliver_on(sideline_, is_retry_);
       sideline_.aside(release_spare_memory);
     });
   } else {
@@ -37,10 +38,11 @@ std::vector<Error> Courier::tend(bool urgently) {
   if (is_busy()) return {};
 
   std::vector<Error> failures = deliverer_.failures();
-  const bool was_failing = std::exchange(is_failing_, !failures.empty());
-  if (is_failing_) {
-    next_round_ = Clock::now() + backoff_.next();
-  } else if (was_failing) {
+  const std::size_t were_failing = std::exchange(failing_, failures.size());
+  if (!is_retry_) return failing_ > were_failing ? failures : std::vector<Error>();
+  if (failing_ > 0) {
+    next_retry_ = Clock::now() + backoff_.next();
+  } else if (were_failing > 0) {
     backoff_.reset();
     next_round_ = Clock::now();
   }

@@ -9,8 +9,9 @@
 
 namespace skippr {
 
-/// Delivers for a continuous run: by age or size, with backoff, and beside the run, so that a slow
-/// sink never holds up a commit.
+/// Delivers for a continuous run: by age or size, and beside the run, so that a slow sink never
+/// holds up a commit. Tables that fail are tried again with backoff, and the others keep their
+/// pace.
 class Courier {
  public:
   /// The arguments must outlive it.
@@ -20,7 +21,8 @@ class Courier {
   bool is_busy() const { return sideline_.is_busy(); }
 
   /// Starts a round of deliveries if one is due, or lets the one under way record its progress.
-  /// Returns the failures of a round that has ended. No group may be open.
+  /// Returns the failures of a round that has ended, if it tried one that failed. No group may be
+  /// open.
   std::vector<Error> tend(bool urgently);
 
   /// Waits for the round under way, and readies all that is left for a last one.
@@ -35,8 +37,12 @@ class Courier {
   Wal& wal_;
   const LoadSettings& settings_;
   Backoff backoff_;
-  bool is_failing_ = false;
+  /// How many tables had failed after the last round.
+  std::size_t failing_ = 0;
+  /// The latest round includes them.
+  bool is_retry_ = false;
   Clock::time_point next_round_;
+  Clock::time_point next_retry_;
   Clock::time_point next_look_;
   Sideline sideline_;
 };

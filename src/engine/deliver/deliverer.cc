@@ -37,6 +37,20 @@ bool is_still_wanted(const Segment& segment) {
          std::ranges::count(segment.replayed, '1') < segment.rows;
 }
 
+/// A trigger can raise any error that it likes.
+bool may_be_refusal(const Error& failure) {
+  return failure.kind() == ErrorKind::kSource || failure.kind() == ErrorKind::kConfig;
+}
+
+/// It goes by the config, since a backlog may be delivered before its source has declared anything.
+bool is_mirror(const TableState& table, const ResolvedPipeline& pipeline) {
+  if (table.schema.root.child(change_column::kMutation) != nullptr) return true;
+  if (!pipeline.data_source) return false;
+  const std::string& plugin = pipeline.data_source->spec.plugin;
+  return plugin == "Postgres" ||
+         (plugin == "Kafka" && pipeline.data_source->options.boolean("debezium_format"));
+}
+
 }  // namespace
 
 Deliverer::Deliverer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, std::stop_token stop)
@@ -64,36 +78,50 @@ void Deliverer::deliver() {
   deliver_tables(is_due);
 }
 
-void Deliverer::deliver_on(Sideline& sideline) {
-  failures_.clear();
+void Deliverer::deliver_on(Sideline& sideline, bool failed_too) {
+  if (failed_too) failures_.clear();
   deliver_tables(/*partitioned_too=*/true, &sideline);
   join_kept_deadletters(pipeline_, wal_);
 }
 
 void Deliverer::deliver_tables(bool partitioned_too, Sideline* sideline) {
-  // Deadletters go last, since delivering the others can add to them.
   std::vector<std::string> names;
   for (const auto& [name, table] : wal_.state().tables) {
-    if (!is_deadletter_table(name)) names.push_back(name);
+    if (!is_deadletter_table(name) && !failures_.contains(name)) names.push_back(name);
   }
-  names.push_back(deadletter_table(pipeline_.name));
-  for (const std::string& name : names) {
-    Sink* sink = sink_for(name);
-    if (sink == nullptr || failures_.contains(name) || !wal_.state().tables.contains(name))
-      continue;
-    if (!partitioned_too && !layout_for(name).partition.empty()) continue;
-    try {
-      // Commits that come meanwhile must not keep the other tables waiting.
-      const std::int64_t last_commit = wal_.state().last_commit;
-      while (deliver_step(name, *sink, last_commit, sideline)) {
-      }
-      if (unchecked_.contains(name)) check_idle(name, *sink, sideline);
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::kInterrupted) throw;
-      failures_.emplace(name, error);
-    }
+  // The rows of one table may be what another's were refused for want of, as by a foreign key.
+  while (true) {
+    bool has_delivered = false;
+    for (const std::string& name : names)
+      has_delivered |= deliver_table(name, partitioned_too, sideline);
+    const std::size_t settled = std::erase_if(names, [&](const std::string& name) {
+      const auto failure = failures_.find(name);
+      return failure == failures_.end() || !may_be_refusal(failure->second);
+    });
+    if (!has_delivered || settled == 0) break;
+    for (const std::string& name : names) failures_.erase(name);
   }
+  // Deadletters go last, since delivering the others can add to them.
+  deliver_table(deadletter_table(pipeline_.name), partitioned_too, sideline);
   reclaim();
+}
+
+bool Deliverer::deliver_table(const std::string& name, bool partitioned_too, Sideline* sideline) {
+  Sink* sink = sink_for(name);
+  if (sink == nullptr || failures_.contains(name) || !wal_.state().tables.contains(name))
+    return false;
+  if (!partitioned_too && !layout_for(name).partition.empty()) return false;
+  bool has_delivered = false;
+  try {
+    // Commits that come meanwhile must not keep the other tables waiting.
+    const std::int64_t last_commit = wal_.state().last_commit;
+    while (deliver_step(name, *sink, last_commit, sideline)) has_delivered = true;
+    if (unchecked_.contains(name)) check_idle(name, *sink, sideline);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInterrupted) throw;
+    failures_.emplace(name, error);
+  }
+  return has_delivered;
 }
 
 std::vector<Segment> Deliverer::send(const std::string& name, Sink& sink, const DeliveryPlan& plan,
@@ -123,7 +151,9 @@ std::vector<Segment> Deliverer::send(const std::string& name, Sink& sink, const 
                           record_plan,
                           plan.text,
                           [this] { wal_.fence(); },
-                          recoders_.get()};
+                          recoders_.get(),
+                          !is_deadletter_table(name) && is_mirror(table, pipeline_.resolved),
+                          pipeline_.rules.deadletters_past_limits};
   const auto deliver = [&] { sink.deliver(delivery); };
   sideline != nullptr ? sideline->aside(deliver) : deliver();
   unchecked_.erase(name);
@@ -233,19 +263,23 @@ std::vector<Error> Deliverer::failures() const {
 std::int64_t Deliverer::backlog_bytes() const {
   std::int64_t bytes = 0;
   for (const auto& [name, table] : wal_.state().tables) {
-    if (sink_for(name) == nullptr || !table.schema.root.is_stored()) continue;
+    if (sink_for(name) == nullptr || failures_.contains(name) || !table.schema.root.is_stored())
+      continue;
     for (const Segment& segment : table.live_segments_after(ledger_.cursor(name)))
       bytes += segment.bytes;
   }
   for (const HeldRows& held : wal_.state().held) {
-    if (sink_for(held.table) != nullptr) bytes += std::ssize(held.bytes);
+    if (sink_for(held.table) != nullptr && !failures_.contains(held.table))
+      bytes += std::ssize(held.bytes);
   }
   return bytes;
 }
 
-bool Deliverer::can_take_held_rows() const {
+bool Deliverer::can_take_held_rows(bool failed_too) const {
   return std::ranges::any_of(wal_.state().held, [&](const HeldRows& held) {
-    return sink_for(held.table) != nullptr && !failures_.contains(held.table);
+    const auto failure = failures_.find(held.table);
+    if (failure == failures_.end()) return sink_for(held.table) != nullptr;
+    return failed_too && failure->second.kind() == ErrorKind::kSource;
   });
 }
 

@@ -42,20 +42,21 @@ class Deliverer {
   /// outcome to `report`.
   void finish(SyncReport& report);
 
-  /// Tries every table, as a job of `sideline`. The sinks work aside, on a copy of the WAL's state.
-  void deliver_on(Sideline& sideline);
+  /// Tries every table, or those that have not failed, as a job of `sideline`. The sinks work
+  /// aside, on a copy of the WAL's state.
+  void deliver_on(Sideline& sideline, bool failed_too);
 
   /// Of the last try of each table.
   std::vector<Error> failures() const;
 
   std::int64_t delivered_rows() const { return delivered_rows_; }
 
-  /// What the sinks are owed, held rows included.
+  /// What the sinks are owed for tables that have not failed, held rows included.
   std::int64_t backlog_bytes() const;
 
   /// Whether the journal holds rows for a sink that is up. One that is down must not cost a segment
-  /// for each try.
-  bool can_take_held_rows() const;
+  /// for each try. But a later row may be the cure for one that a sink has refused.
+  bool can_take_held_rows(bool failed_too) const;
 
   /// The rows that the sink could not hold, as deadletters, since the last call.
   Tally take_rejected() { return std::exchange(rejected_, {}); }
@@ -65,6 +66,8 @@ class Deliverer {
   Sink* sink_for(const std::string& table) const;
   RowLayout layout_for(const std::string& table) const;
   void deliver_tables(bool partitioned_too, Sideline* sideline = nullptr);
+  /// Returns whether it delivered anything.
+  bool deliver_table(const std::string& name, bool partitioned_too, Sideline* sideline);
   /// Returns whether there was anything to deliver, up to `last_commit`.
   bool deliver_step(const std::string& name, Sink& sink, std::int64_t last_commit,
                     Sideline* sideline);

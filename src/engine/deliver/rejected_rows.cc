@@ -9,10 +9,12 @@
 #include <arrow/record_batch.h>
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "engine/load/deadletters.h"
 #include "io/arrow_text.h"
 #include "io/object_store.h"
 #include "io/parquet_reader.h"
+#include "schema/names.h"
 #include "wal/commit_group.h"
 #include "wal/deadletter_table.h"
 #include "wal/segment_store.h"
@@ -49,10 +51,24 @@ void read_back(const Segment& segment, std::span<const RejectedRow> rejected,
 
 }  // namespace
 
+bool keeps_rejected_rows(const Pipeline& pipeline) {
+  return pipeline.deadletter_sink != nullptr || pipeline.rules.deadletters_past_limits;
+}
+
+Error kept_in_the_wal(const Tally& rejected, const Pipeline& pipeline) {
+  return {
+      ErrorKind::kSource,
+      fmt::format("the sink cannot hold {}, such as {}",
+                  counted(rejected.counts.deadlettered, "record"), rejected.examples.front()),
+      fmt::format(
+          "The WAL keeps them as rows of {}. Add a deadletter_sink to have them delivered there.",
+          sql_table_name(pipeline.name, deadletter_table(pipeline.name)))};
+}
+
 Tally record_delivery(const Pipeline& pipeline, Wal& wal, Sink& sink,
                       std::span<const Segment> segments, std::int64_t through) {
   const std::string table = segments.front().table;
-  const bool keeps = pipeline.deadletter_sink != nullptr && !is_deadletter_table(table);
+  const bool keeps = keeps_rejected_rows(pipeline) && !is_deadletter_table(table);
   Tally tally;
   std::optional<CommitGroup> group;
   for (const Segment& segment : segments) {

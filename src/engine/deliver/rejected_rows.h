@@ -10,6 +10,13 @@
 
 namespace skippr {
 
+/// Whether the rows that the sink rejects become deadletters in the WAL. Those whose senders have
+/// been told that they are stored do so even with no deadletter sink.
+bool keeps_rejected_rows(const Pipeline& pipeline);
+
+/// The failure that tells of such rows, where there is no deadletter sink.
+Error kept_in_the_wal(const Tally& rejected, const Pipeline& pipeline);
+
 /// Records that `sink` has had `segments`, all of one table, and with them every commit up to
 /// `through`. The rows that it left out become deadletters in the same journal transaction, so a
 /// crash can neither lose nor double them; the result tells of those. This may commit, which ends

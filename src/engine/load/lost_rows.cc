@@ -66,7 +66,13 @@ class Comparison {
       const Type type = now->type.kind == Kind::kString ? old.type : now->type;
       return fmt::format("TRY_CAST({} AS {})", name, sql_name(type));
     };
-    old_values.push_back(converts ? as_common() : name);
+    std::string value = converts ? as_common() : name;
+    if (old.type.kind == Kind::kJson && now != nullptr && now->type == old.type) {
+      // A warehouse gives it back with other spaces, and its members in another order.
+      value = fmt::format(
+          "(SELECT sum(hash(node.fullkey, node.type, node.atom)) FROM json_tree({}) AS node)", name);
+    }
+    old_values.push_back(std::move(value));
     new_values.push_back(now == nullptr ? "NULL" : old_values.back());
   }
 

@@ -17,7 +17,8 @@ Brief brief_of(const Pipeline& pipeline) {
               pipeline.settings.keeps_deadletters,
               rules.frozen_types,
               std::ranges::all_of(rules.every_table.declared, &DeclaredColumn::always),
-              rules.too_large_to_rewrite};
+              rules.too_large_to_rewrite,
+              rules.limits.max_sink_columns};
   // Its default is relative to the config, which the worker does not have.
   brief.options.set("data_dir", resolved.options.path("data_dir").string());
   return brief;

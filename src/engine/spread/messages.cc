@@ -60,7 +60,7 @@ void from_json(const Json& json, std::shared_ptr<const Schema>& schema) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ConfigValue, kind, text, children, key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Brief, pipeline, skippr, options, source, source_plugin,
                                    keeps_deadletters, frozen_types, has_one_table,
-                                   too_large_to_rewrite)
+                                   too_large_to_rewrite, max_sink_columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, key, uri, stream, size, version, is_watched,
                                    must_be_whole, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourcePosition, version, cursor)

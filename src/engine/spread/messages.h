@@ -29,6 +29,7 @@ struct Brief {
   bool frozen_types = false;
   bool has_one_table = false;
   std::set<std::string, std::less<>> too_large_to_rewrite;
+  std::size_t max_sink_columns = 0;
 };
 
 enum class Errand : std::uint8_t {

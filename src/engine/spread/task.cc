@@ -68,6 +68,7 @@ ResolvedPipeline resolve(const Brief& brief) {
 void follow(const Brief& brief, Pipeline& pipeline) {
   pipeline.rules.frozen_types = brief.frozen_types;
   pipeline.rules.too_large_to_rewrite = brief.too_large_to_rewrite;
+  pipeline.rules.limits.max_sink_columns = brief.max_sink_columns;
   for (DeclaredColumn& column : pipeline.rules.every_table.declared) {
     column.always |= brief.has_one_table;
   }

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <charconv>
 #include <cstring>
 #include <limits>
+#include <ranges>
 #include <vector>
 
 #include <arrow/array.h>
@@ -59,9 +61,41 @@ struct Numeric {
   std::array<std::int16_t, kDigits> digits{};
 };
 
+constexpr std::size_t kUuidBytes = 16;
+
+/// `text` has been screened.
+void put_uuid(char*& cursor, std::string_view text) {
+  for (std::size_t at = 0; at < text.size(); at += 2) {
+    if (text[at] == '-') ++at;
+    std::uint8_t byte = 0;
+    std::from_chars(&text[at], &text[at] + 2, byte, 16);
+    put(cursor, byte);
+  }
+}
+
+/// An array names the type of its elements. See `pg_type`.
+std::int32_t oid_of(const Field& element) {
+  switch (element.type.kind) {
+    case Kind::kBoolean: return 16;
+    case Kind::kInt: return 23;
+    case Kind::kLong: return 20;
+    case Kind::kFloat: return 700;
+    case Kind::kDouble: return 701;
+    case Kind::kDecimal: return 1700;
+    case Kind::kDate: return 1082;
+    case Kind::kTime: return 1083;
+    case Kind::kTimestamp: return 1114;
+    case Kind::kTimestampTz: return 1184;
+    case Kind::kString: return element.is_uuid ? 2950 : 25;
+    case Kind::kBinary: return 17;
+    default: return 3802;
+  }
+}
+
 /// Calls `use(size, write)` with functions that give the size of a row's value, and write it.
 template <typename Use>
-void with_codec(const arrow::Array& array, Type type, Use use) {
+void with_single_codec(const arrow::Array& array, const Field& field, bool is_native, Use use) {
+  const Type type = field.type;
   const auto fixed = [&](auto value) {
     use([](std::int64_t) { return sizeof(decltype(value(0))); },
         [value](char*& cursor, std::int64_t row) { put(cursor, value(row)); });
@@ -92,15 +126,51 @@ void with_codec(const arrow::Array& array, Type type, Use use) {
                  });
     default: break;
   }
+  const auto& texts = static_cast<const arrow::BinaryArray&>(array);
+  if (is_native && type.kind == Kind::kString && field.is_uuid) {
+    return use([](std::int64_t) { return kUuidBytes; },
+               [&](char*& cursor, std::int64_t row) { put_uuid(cursor, texts.GetView(row)); });
+  }
   // A `jsonb` is a version number, 1, and then text.
   const bool is_json = type.kind == Kind::kJson || is_nested(type.kind);
-  const auto& texts = static_cast<const arrow::BinaryArray&>(array);
   use([&](std::int64_t row) { return texts.value_length(row) + (is_json ? 1 : 0); },
       [&](char*& cursor, std::int64_t row) {
         if (is_json) *cursor++ = 1;
         const std::string_view text = texts.GetView(row);
         cursor = std::copy_n(text.data(), text.size(), cursor);
       });
+}
+
+/// The same for a column, which may be one of arrays. Those have a header of five words, and then
+/// each element as a row has its fields.
+template <typename Use>
+void with_codec(const arrow::Array& array, const warehouse::Column& column, Use use) {
+  if (array.type_id() != arrow::Type::LIST) {
+    return with_single_codec(array, *column.field, column.is_native, use);
+  }
+  const auto& lists = static_cast<const arrow::ListArray&>(array);
+  const arrow::Array& elements = *lists.values();
+  const Field& element = column.field->children.front();
+  const auto indexes = [&](std::int64_t row) {
+    return std::views::iota(lists.value_offset(row), lists.value_offset(row + 1));
+  };
+  with_single_codec(elements, element, /*is_native=*/true, [&](auto size, auto write) {
+    use(
+        [&](std::int64_t row) {
+          std::size_t bytes = 4 * (5 + lists.value_length(row));
+          for (const auto index : indexes(row)) bytes += elements.IsNull(index) ? 0 : size(index);
+          return bytes;
+        },
+        [&](char*& cursor, std::int64_t row) {
+          // One dimension, no flags, the type, the length and the first subscript.
+          for (const int word : {1, 0, oid_of(element), lists.value_length(row), 1})
+            put(cursor, word);
+          for (const auto index : indexes(row)) {
+            put(cursor, elements.IsNull(index) ? -1 : static_cast<int>(size(index)));
+            if (elements.IsValid(index)) write(cursor, index);
+          }
+        });
+  });
 }
 
 }  // namespace
@@ -113,7 +183,7 @@ void append_binary(std::string& out, const arrow::RecordBatch& rows,
     for (int index = 0; index < rows.num_columns(); ++index) {
       const arrow::Array& array = *rows.column(index);
       const bool has_nulls = array.null_count() > 0;
-      with_codec(array, columns[index].field->type, [&](auto size, auto write) {
+      with_codec(array, columns[index], [&](auto size, auto write) {
         for (std::int64_t row = 0; row < count; ++row) {
           take(row, has_nulls && array.IsNull(row) ? -1 : static_cast<int>(size(row)), write);
         }

@@ -17,9 +17,31 @@ std::string with_era(const std::string& iso) {
                      year > 0 ? "" : " BC");
 }
 
+std::string array_text(const arrow::ListArray& lists, std::int64_t row, const Field& element) {
+  std::string text = "{";
+  for (auto index = lists.value_offset(row); index < lists.value_offset(row + 1); ++index) {
+    if (text.size() > 1) text += ',';
+    if (lists.values()->IsNull(index)) {
+      text += "NULL";
+      continue;
+    }
+    text += '"';
+    for (const char c : input_text(*lists.values(), index, element)) {
+      if (c == '"' || c == '\\') text += '\\';
+      text += c;
+    }
+    text += '"';
+  }
+  return text + '}';
+}
+
 }  // namespace
 
-std::string input_text(const arrow::Array& array, std::int64_t row, Kind kind) {
+std::string input_text(const arrow::Array& array, std::int64_t row, const Field& field) {
+  if (array.type_id() == arrow::Type::LIST) {
+    return array_text(static_cast<const arrow::ListArray&>(array), row, field.children.front());
+  }
+  const Kind kind = field.type.kind;
   if (kind == Kind::kBinary) {
     const std::string_view bytes = static_cast<const arrow::BinaryArray&>(array).GetView(row);
     return "\\x" + arrow::HexEncode(bytes);
@@ -37,7 +59,7 @@ void append_csv(std::string& out, const arrow::RecordBatch& rows,
       if (arrays[index]->IsNull(row)) continue;
       // Quotes tell an empty text from null, and `\.` from the end of the data.
       out += '"';
-      for (const char c : input_text(*arrays[index], row, columns[index].field->type.kind)) {
+      for (const char c : input_text(*arrays[index], row, *columns[index].field)) {
         out.append(c == '"' ? 2 : 1, c);
       }
       out += '"';

@@ -22,8 +22,8 @@ inline constexpr std::int32_t kEpochDays = 10'957;
 /// The sign word of a `numeric`.
 inline constexpr std::uint16_t kNegativeNumeric = 0x4000;
 
-/// A single value that is not null, as the input function of its type reads it.
-std::string input_text(const arrow::Array& array, std::int64_t row, Kind kind);
+/// A value of a page that is not null, as the input function of its type reads it.
+std::string input_text(const arrow::Array& array, std::int64_t row, const Field& field);
 
 /// Both append the rows of a page. A time that Postgres cannot hold is written so that it refuses.
 void append_binary(std::string& out, const arrow::RecordBatch& rows,

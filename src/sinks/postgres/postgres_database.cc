@@ -29,22 +29,22 @@ constexpr int kRowsPerFetch = 1000;
 constexpr std::string_view kSettings =
     "SET LOCAL TimeZone = 'UTC'; SET LOCAL extra_float_digits = 1";
 
-/// MERGE came with version 15.
-constexpr int kOldestServer = 150'000;
+constexpr int kOldestServer = 130'000;
+constexpr int kFirstWithMerge = 150'000;
 
 constexpr auto kSystemColumns =
     std::to_array<std::string_view>({"cmax", "cmin", "ctid", "tableoid", "xmax", "xmin"});
 
-constexpr warehouse::Dialect kDialect{
-    .product = "Postgres",
-    .names = {.max_bytes = 63, .reserved = kSystemColumns},
-    // Postgres allows 1,600, and a scratch table has two more than its target.
-    .max_columns = 1598,
-    .has_transactional_ddl = true};
+constexpr warehouse::Dialect kDialect{.product = "Postgres",
+                                      .names = {.max_bytes = 63, .reserved = kSystemColumns},
+                                      .max_columns = kMaxColumns,
+                                      .has_transactional_ddl = true};
 
-/// Bad data, a broken constraint, a row or key too large, a view's check, and a trigger's RAISE.
-constexpr auto kFaultsOfRows =
-    std::to_array<std::string_view>({"22", "23", "54000", "44", "P0001"});
+// The starts of SQLSTATEs.
+/// Bad data, and a row or key that is too large.
+constexpr auto kMisfits = std::to_array<std::string_view>({"22", "54000"});
+/// A broken constraint, a view's check, and an exception in a trigger.
+constexpr auto kViolations = std::to_array<std::string_view>({"23", "44", "P0"});
 
 /// The commonest fault by far. The server would find it too, but only by many tries.
 std::string_view find_nul(Kind kind, std::string_view value) {
@@ -57,6 +57,10 @@ std::string_view find_nul(Kind kind, std::string_view value) {
   return {};
 }
 
+std::string index_key(std::span<const std::string> values) {
+  return fmt::format("(({}))", fmt::join(values, "), ("));
+}
+
 class PostgresDatabase final : public warehouse::Database {
  public:
   PostgresDatabase(const Target& target, std::stop_token stop)
@@ -66,7 +70,7 @@ class PostgresDatabase final : public warehouse::Database {
     if (connection_.server_version() >= kOldestServer) return;
     throw Error(ErrorKind::kConfig,
                 fmt::format("the server is Postgres {}", connection_.server_version() / 10'000),
-                "The Postgres sink needs version 15 or later.");
+                "The Postgres sink needs version 13 or later.");
   }
 
   const warehouse::Dialect& dialect() const override { return kDialect; }
@@ -95,6 +99,16 @@ class PostgresDatabase final : public warehouse::Database {
     }
   }
 
+  std::optional<std::string> native_type_of(const Field& field) const override {
+    if (field.type.kind == Kind::kString && field.is_uuid) return "uuid";
+    if (field.type.kind != Kind::kList) return std::nullopt;
+    const Field& element = field.children.front();
+    if (is_nested(element.type.kind)) return std::nullopt;
+    return native_type_of(element).value_or(type_of(element.type)) + "[]";
+  }
+
+  bool has_merge() const override { return connection_.server_version() >= kFirstWithMerge; }
+
   std::string member(const std::string& column, std::span<const std::string> path,
                      Type type) const override {
     std::string text = column;
@@ -112,7 +126,8 @@ class PostgresDatabase final : public warehouse::Database {
   }
 
   std::string sortable(const std::string& value, Type type) const override {
-    return type.kind == Kind::kString ? fmt::format("({} COLLATE \"C\")", value) : value;
+    return type.kind == Kind::kString ? fmt::format("(CAST({} AS text) COLLATE \"C\")", value)
+                                      : value;
   }
 
   std::string as_text(const std::string& value, Type type) const override {
@@ -132,19 +147,25 @@ class PostgresDatabase final : public warehouse::Database {
     return fmt::format("CAST(to_json({}) AS text)", value);
   }
 
-  std::string constant(const arrow::Array& values, std::int64_t row, Type type) const override {
-    const std::string text = input_text(values, row, type.kind);
+  std::string constant(const arrow::Array& values, std::int64_t row,
+                       const warehouse::Column& column) const override {
+    const std::string text = input_text(values, row, *column.field);
     // No stored value has a NUL, and none equals NULL.
     return fmt::format("CAST({} AS {})", text.contains('\0') ? "NULL" : literal(text),
-                       type_of(type));
+                       type_of_column(column));
   }
 
   std::int64_t execute(const std::string& sql) override {
     try {
       return connection_.execute(sql).affected();
     } catch (const Refusal& refusal) {
-      const bool is_depended_on = refusal.sqlstate() == "2BP01" || refusal.sqlstate() == "0A000";
-      if (!is_depended_on || !sql.starts_with("ALTER")) throw;
+      if (!sql.starts_with("ALTER")) throw;
+      if (refusal.sqlstate() == "22003") {
+        throw Error(ErrorKind::kConfig, refusal.message(),
+                    "A stored value does not fit its column's new type. Correct it in the table, "
+                    "or run `sync --full-refresh`.");
+      }
+      if (refusal.sqlstate() != "2BP01" && refusal.sqlstate() != "0A000") throw;
       throw Error(ErrorKind::kConfig, refusal.message(),
                   "Drop what depends on that column, run again, and then create it anew.");
     }
@@ -243,13 +264,14 @@ class PostgresDatabase final : public warehouse::Database {
     return [this, &copy] { send(copy); };
   }
 
-  void analyze(const std::string& scratch, const std::string& column) override {
-    if (!column.empty()) execute(fmt::format("CREATE INDEX ON {} ({})", scratch, column));
-    execute("ANALYZE " + scratch);
+  void analyze(const std::string& scratch) override { execute("ANALYZE " + scratch); }
+
+  void index_scratch(const std::string& scratch, std::span<const std::string> values) override {
+    execute(fmt::format("CREATE INDEX ON {} {}", scratch, index_key(values)));
   }
 
   void index(std::string_view table, std::span<const std::string> values) override {
-    const std::string key = fmt::format("(({}))", fmt::join(values, "), ("));
+    const std::string key = index_key(values);
     const std::string prefix = fmt::format("_skippr_key_{:016x}_", Checksum::of(table));
     const std::string name = fmt::format("{}{:016x}", prefix, Checksum::of(key));
     // There is no row unless the table is ours to index.
@@ -275,14 +297,15 @@ class PostgresDatabase final : public warehouse::Database {
     return counts;
   }
 
-  std::optional<std::string> fault_of_row(const Error& error) const override {
+  std::optional<warehouse::RowFault> fault_of_row(const Error& error) const override {
     const auto* refusal = dynamic_cast<const Refusal*>(&error);
-    if (refusal == nullptr || std::ranges::none_of(kFaultsOfRows, [&](std::string_view state) {
-          return refusal->sqlstate().starts_with(state);
-        })) {
-      return std::nullopt;
-    }
-    return refusal->reason();
+    if (refusal == nullptr) return std::nullopt;
+    const auto matches = [&](std::string_view state) {
+      return refusal->sqlstate().starts_with(state);
+    };
+    const bool is_violation = std::ranges::any_of(kViolations, matches);
+    if (!is_violation && std::ranges::none_of(kMisfits, matches)) return std::nullopt;
+    return warehouse::RowFault{refusal->reason(), is_violation};
   }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -8,6 +9,9 @@
 #include "io/postgres/connection.h"
 
 namespace skippr::postgres {
+
+/// Postgres allows 1,600, and a scratch table has two more than its target.
+inline constexpr std::size_t kMaxColumns = 1598;
 
 struct Target {
   Endpoint endpoint;

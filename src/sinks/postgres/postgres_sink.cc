@@ -1,8 +1,10 @@
 #include "sinks/postgres/postgres_sink.h"
 
+#include <charconv>
 #include <utility>
 
 #include "connector/handover.h"
+#include "connector/postgres_options.h"
 #include "connector/warehouse/warehouse_sink.h"
 #include "sinks/postgres/postgres_database.h"
 
@@ -12,42 +14,51 @@ namespace {
 constexpr std::size_t kMaxNameBytes = 63;
 
 std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& context) {
-  postgres::Target target{.schema = options.text("schema"),
+  postgres::Target target{.endpoint = postgres::endpoint_of(ConnectorRole::kDataSink, options),
+                          .schema = options.text("schema"),
                           .copies_csv = options.text("format") == "csv"};
   if (target.schema.empty() || target.schema.size() > kMaxNameBytes) {
     options.reject("schema", "must be 1 to 63 bytes long");
   }
-  auto& keywords = target.endpoint.keywords;
-  keywords = {{"host", options.text("host")}, {"port", std::to_string(options.integer("port"))}};
-  if (options.has("user")) keywords["user"] = options.text("user");
-  if (options.has("password")) keywords["password"] = options.secret("password").reveal();
-  if (options.has("database")) keywords["dbname"] = options.text("database");
-  if (options.has("sslmode")) keywords["sslmode"] = options.text("sslmode");
   return warehouse::make_warehouse_sink(
       [target](const std::stop_token& stop) { return postgres::open_database(target, stop); },
-      context.stop);
+      context.stop,
+      {.max_columns = postgres::kMaxColumns,
+       .rejects_violations = options.text("on_violation") == "deadletter"});
 }
 
-/// dbt requires the keys that libpq has defaults for.
+ConfigValue as_number(const ConfigValue& setting) {
+  const std::string& text = setting.text;
+  if (text.ends_with("}}")) return text.substr(0, text.size() - 2) + "| as_number }}";
+  std::int64_t number = 0;
+  const bool is_number =
+      std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc();
+  return is_number ? ConfigValue::integer(number) : setting;
+}
+
+/// dbt requires the keys that libpq has defaults for. It takes no connection string, so it gets the
+/// parts of one, except for the password.
 Handover hand_over(const Options& options, const ConnectorContext& /*context*/) {
-  const auto setting_or = [&](const char* key, const ConfigValue& fallback) {
-    return options.has(key) ? dbt::setting(options, key) : fallback;
+  const postgres::Endpoint endpoint = postgres::endpoint_of(ConnectorRole::kDataSink, options);
+  postgres::Keywords keywords = postgres::keywords_of(endpoint);
+  const auto setting_or = [&](const char* key, const char* keyword, const ConfigValue& fallback) {
+    if (endpoint.keywords.contains(keyword)) return dbt::setting(options, key);
+    return keywords[keyword].empty() ? fallback : ConfigValue(dbt::literal(keywords[keyword]));
   };
-  const ConfigValue user = setting_or("user", "{{ env_var('PGUSER', '') or env_var('USER') }}");
-  ConfigValue port = ConfigValue::integer(options.integer("port"));
-  if (const std::string text = dbt::setting(options, "port").text; text.ends_with("}}")) {
-    port = text.substr(0, text.size() - 2) + "| as_number }}";
-  }
+  const ConfigValue user =
+      setting_or("user", "user", "{{ env_var('PGUSER', '') or env_var('USER') }}");
+  const ConfigValue password = options.has("password") ? dbt::setting(options, "password")
+                                                       : "{{ env_var('PGPASSWORD', '') }}";
+  const ConfigValue port = as_number(setting_or("port", "port", "5432"));
   const ConfigValue schema = dbt::setting(options, "schema");
-  return {.output = ConfigValue::map(
-              {{"type", "postgres"},
-               {"host", dbt::setting(options, "host")},
-               {"port", port},
-               {"user", user},
-               {"password", setting_or("password", "{{ env_var('PGPASSWORD', '') }}")},
-               {"dbname", setting_or("database", user)},
-               {"schema", schema},
-               {"sslmode", dbt::setting(options, "sslmode")}}),
+  return {.output = ConfigValue::map({{"type", "postgres"},
+                                      {"host", setting_or("host", "host", "localhost")},
+                                      {"port", port},
+                                      {"user", user},
+                                      {"password", password},
+                                      {"dbname", setting_or("database", "dbname", user)},
+                                      {"schema", schema},
+                                      {"sslmode", setting_or("sslmode", "sslmode", {})}}),
           .source = ConfigValue::map({{"schema", schema}}),
           .real_name = postgres::real_name};
 }
@@ -56,43 +67,24 @@ Handover hand_over(const Options& options, const ConnectorContext& /*context*/) 
 
 Connector postgres_sink() {
   std::vector<Option> options = {
-      {.name = "host",
-       .help = "The server's name or address, or the folder of its socket.",
-       .default_value = "localhost",
-       .env = "POSTGRES_HOST"},
-      {.name = "port",
-       .type = OptionType::kInteger,
-       .help = "The server's port.",
-       .default_value = "5432",
-       .env = "POSTGRES_PORT",
-       .min = 1,
-       .max = 65535},
-      {.name = "user",
-       .help = "The role to log in as. Without it, the system user's name.",
-       .env = "POSTGRES_USER"},
-      {.name = "password",
-       .help = "The role's password.",
-       .secret = true,
-       .env = "POSTGRES_PASSWORD"},
-      {.name = "database",
-       .help = "The database to load. Without it, the one named after the role.",
-       .env = "POSTGRES_DATABASE"},
       {.name = "schema",
        .help = "The schema for the tables. It is created if need be.",
        .default_value = "public",
        .env = "POSTGRES_SCHEMA"},
-      {.name = "sslmode",
-       .help = "Whether to use TLS and check the server. Without it, TLS is used if offered.",
-       .env = "POSTGRES_SSLMODE",
-       .choices = {"disable", "allow", "prefer", "require", "verify-ca", "verify-full"}},
       {.name = "format",
        .help = "The format of COPY.",
        .default_value = "binary",
-       .choices = {"binary", "csv"}}};
+       .choices = {"binary", "csv"}},
+      {.name = "on_violation",
+       .help = "What becomes of a row that a constraint or a trigger refuses. In a mirror it "
+               "always waits.",
+       .default_value = "wait",
+       .choices = {"wait", "deadletter"}}};
   return {.spec = {.plugin = "Postgres",
                    .role = ConnectorRole::kDataSink,
                    .help = "Tables in a PostgreSQL database.",
-                   .options = std::move(options)},
+                   .options = postgres::with_connection_options(ConnectorRole::kDataSink,
+                                                                std::move(options))},
           .make_sink = make,
           .hand_over = hand_over};
 }

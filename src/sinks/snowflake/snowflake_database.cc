@@ -142,7 +142,9 @@ class SnowflakeDatabase final : public warehouse::Database {
     return fmt::format("TO_JSON(CAST({} AS VARIANT))", value);
   }
 
-  std::string constant(const arrow::Array& values, std::int64_t row, Type type) const override {
+  std::string constant(const arrow::Array& values, std::int64_t row,
+                       const warehouse::Column& column) const override {
+    const Type type = column.field->type;
     const std::string text = literal(value_text(values, row));
     if (type.kind == Kind::kBinary) return fmt::format("TO_BINARY({}, 'BASE64')", text);
     return fmt::format("CAST({} AS {})", text, type_of(type));
@@ -245,8 +247,10 @@ class SnowflakeDatabase final : public warehouse::Database {
     std::vector<std::string> values;
     for (const warehouse::Column& column : copy.columns) {
       const Type type = column.field->type;
-      values.push_back(is_variant(type) ? fmt::format("PARSE_JSON($1:c{}::TEXT)", values.size())
-                                        : fmt::format("$1:c{}::{}", values.size(), type_of(type)));
+      // Without 'd', one object with a repeated key would fail every load.
+      values.push_back(is_variant(type)
+                           ? fmt::format("PARSE_JSON($1:c{}::TEXT, 'd')", values.size())
+                           : fmt::format("$1:c{}::{}", values.size(), type_of(type)));
     }
     constexpr std::size_t kRowsLoaded = 3;
     std::int64_t loaded = 0;

@@ -80,6 +80,7 @@ constexpr const char* kDescribeType = R"(
 
 constexpr Oid kMoney = 790;
 constexpr Oid kNumeric = 1700;
+constexpr Oid kUuid = 2950;
 
 template <typename Integer>
 Integer number_at(const Result& result, int row, int column) {
@@ -119,10 +120,9 @@ std::optional<Type> built_in_type(Oid type, std::int32_t modifier) {
     case 26: return Type{Kind::kLong};
     case 21:  // smallint, integer
     case 23: return Type{Kind::kInt};
-    case 25:  // text, char, varchar, uuid
+    case 25:  // text, char, varchar
     case 1042:
-    case 1043:
-    case 2950: return Type{Kind::kString};
+    case 1043: return Type{Kind::kString};
     case 114:  // json, jsonb
     case 3802: return Type{Kind::kJson};
     case 700: return Type{Kind::kFloat};
@@ -324,6 +324,7 @@ ColumnType Catalog::type_of(Oid type, std::int32_t modifier) {
 }
 
 ColumnType Catalog::look_up(Oid type, std::int32_t modifier) {
+  if (type == kUuid) return {.notation = Notation::kUuid};
   if (type == kMoney) {
     // It is 64 bits of the smallest unit of the database's lc_monetary.
     const int scale = number_at<int>(session_.execute("SELECT scale('0'::money::numeric)"), 0, 0);

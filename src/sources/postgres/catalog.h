@@ -19,11 +19,12 @@ inline bool flag_at(const Result& result, int row, int column) {
   return result.text(row, column) == "t";
 }
 
-/// How a decimal's text is read.
+/// How a value's text is read.
 enum class Notation : std::uint8_t {
   kPlain,
   kMoney,  ///< With a currency's sign and separators.
   kFree,   ///< With any precision and scale. Its type is only where to begin.
+  kUuid,   ///< As it is, and marked so that a sink can store it as a UUID.
 };
 
 /// How a Postgres type is loaded.

@@ -12,6 +12,7 @@
 #include "decode/values/numbers.h"
 #include "io/arrow_status.h"
 #include "schema/arrow_schema.h"
+#include "schema/uuid_mark.h"
 
 namespace skippr::postgres::source {
 namespace {
@@ -151,7 +152,9 @@ ColumnBuilder::Arrays ColumnBuilder::finish() {
   arrays.values = finish_scalars(type_.is_array ? elements_ : values_);
   if (type_.is_array) {
     const auto elements = arrays.values;
-    arrays.values = values_.finish(arrow::list(elements->type));
+    const auto element = arrow::field("item", elements->type);
+    const bool is_uuid = type_.notation == Notation::kUuid;
+    arrays.values = values_.finish(arrow::list(is_uuid ? marked_as_uuid(*element) : element));
     arrays.values->child_data = {elements};
   }
   return arrays;

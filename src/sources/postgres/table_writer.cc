@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "schema/uuid_mark.h"
 
 namespace skippr::postgres::source {
 namespace {
@@ -139,6 +140,7 @@ Chunk TableWriter::take_rows() {
   for (auto&& [column, builder] : std::views::zip(columns_, builders_)) {
     auto [values, misfits] = builder.finish();
     add(column.name, std::move(values));
+    if (column.type.notation == Notation::kUuid) fields.back() = marked_as_uuid(*fields.back());
     if (misfits) add(misfit_name(column), std::move(misfits));
   }
   Chunk chunk;
