@@ -38,7 +38,7 @@ _TOTALS = "SELECT count(*), sum(id)::BIGINT, sum(seconds)::BIGINT, count(note) F
 Race = Callable[[Any, Path, argparse.Namespace], tuple[Usage, Usage]]
 
 
-def _prepare(database: Any, folder: Path, rows: int) -> str:
+def prepare(database: Any, folder: Path, rows: int) -> str:
     """Fills the table, and returns the URL for the other program."""
     database.sql(f"{_TABLE}; INSERT INTO t SELECT * FROM rides(1, {rows})")
     database.sql("VACUUM (FREEZE, ANALYZE) t")
@@ -48,7 +48,7 @@ def _prepare(database: Any, folder: Path, rows: int) -> str:
 
 
 def _snapshot(database: Any, folder: Path, args: argparse.Namespace) -> tuple[Usage, Usage]:
-    url = _prepare(database, folder, args.rows)
+    url = prepare(database, folder, args.rows)
     database.sql("CHECKPOINT")
     copy = ["psql", "--no-psqlrc", "--command", "COPY t TO STDOUT", url]
     return measure(engine.SYNC, folder), measure(copy, folder)
@@ -56,7 +56,7 @@ def _snapshot(database: Any, folder: Path, args: argparse.Namespace) -> tuple[Us
 
 def _catch_up(database: Any, folder: Path, args: argparse.Namespace) -> tuple[Usage, Usage]:
     transactions = args.changes // _CHANGES_PER_TRANSACTION
-    url = _prepare(database, folder, 5 * transactions)
+    url = prepare(database, folder, 5 * transactions)
     measure(engine.SYNC, folder)
     database.sql("SELECT pg_create_logical_replication_slot('baseline', 'pgoutput')")
     database.sql(_CHANGES.format(transactions=transactions, rows=5 * transactions))

@@ -25,8 +25,8 @@ class Usage:
         return replace(self, parquet_bytes=sum(sizes), parquet_files=len(sizes))
 
 
-def measure(command: Sequence[str], cwd: Path) -> Usage:
-    """Runs a command that must succeed.
+def measure(command: Sequence[str], cwd: Path, *, status: int = 0) -> Usage:
+    """Runs a command that must exit with `status`.
 
     Linux starts a child's peak memory at its parent's, so the caller must stay small.
     """
@@ -37,10 +37,10 @@ def measure(command: Sequence[str], cwd: Path) -> Usage:
     ) as process:
         assert process.stderr is not None
         errors = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
+        _, ending, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
+        process.returncode = os.waitstatus_to_exitcode(ending)
+    if process.returncode != status:
         raise Failure(f"error: {command[0]} exited with {process.returncode}\n{errors}".strip())
     return Usage(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 

@@ -83,12 +83,20 @@ class Session:
         """Check the config, source, sinks and WAL, without consuming or changing anything."""
         return self._native.doctor()
 
-    def verify(self, *, accept: bool = False) -> Verification:
-        """Hold each run's receipt against what the sinks really have. A sync may be running.
+    def verify(
+        self, *, accept: bool = False, source: bool = False, repair: bool = False
+    ) -> Verification:
+        """Check that the sinks' row counts match what was loaded. A sync may be running.
 
-        With `accept`, rows that others have added or removed are taken as meant from now on.
+        `accept` accepts the changes that were made outside Skippr. `source` also compares the
+        values with the source, and with `repair` it reloads what differs, as a writer.
         """
-        verification: Verification = json.loads(self._native.verify(accept))
+        if repair and not source:
+            raise ValueError("repair=True needs source=True")
+        if accept and source:
+            raise ValueError("accept=True cannot be used with source=True")
+        text = self._native.verify_source(repair) if source else self._native.verify(accept)
+        verification: Verification = json.loads(text)
         return verification
 
     def discover(self) -> dict[str, dict[str, str]]:

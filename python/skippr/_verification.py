@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 
 class Receipt(TypedDict):
@@ -48,8 +48,48 @@ class Discrepancy(TypedDict):
     hint: str
 
 
-class Verification(TypedDict):
-    """`ok` unless there are discrepancies."""
+class NamedRow(TypedDict):
+    """The values of its `key` are text. `columns` are those that differ in a changed row."""
+
+    finding: Literal["changed", "missing", "extra"]
+    key: dict[str, str | None]
+    columns: list[str]
+
+
+class NamedFile(TypedDict):
+    """A file of the source that its table does not follow, or that could not be compared."""
+
+    finding: Literal["differs", "not_loaded", "modified", "unreadable", "gone"]
+    path: str
+
+
+class ComparedTable(TypedDict):
+    """How a table's rows compare with its source. `rows` and `files` name up to 100 each."""
+
+    name: str
+    verdict: Literal["equal", "differs", "unchecked", "left_over"]
+    equal: int
+    behind: int
+    deadlettered: int
+    unchecked: int
+    changed: int
+    missing: int
+    extra: int
+    rows: list[NamedRow]
+    files: list[NamedFile]
+    missing_columns: list[str]
+    extra_columns: list[str]
+    retyped_columns: list[str]
+    notes: list[str]
+
+
+class _Comparison(TypedDict, total=False):
+    compared: list[ComparedTable]
+    repaired: list[ComparedTable]
+
+
+class Verification(_Comparison):
+    """`ok` unless there are discrepancies. `compared` and `repaired` come with `source=True`."""
 
     pipeline: str
     ok: bool

@@ -247,6 +247,19 @@ class CommandLine {
     return command;
   }
 
+  void add_verify_command() {
+    CLI::App& verify = add_report_command(
+        "verify", "Check that the sink's row counts match what was loaded",
+        [this] { return run_verify(invocation_, output_ == OutputMode::kJson, verify_); });
+    verify.add_flag("--accept", verify_.accept, "Accept changes made outside Skippr");
+    verify
+        .add_flag("--source", verify_.source,
+                  "Also compare the values with the source, and name the keys or files that differ")
+        ->excludes("--accept");
+    verify.add_flag("--repair", verify_.repair, "Reload what differs from the source")
+        ->needs("--source");
+  }
+
   void add_read_commands() {
     CLI::App& df = add_command("df", "Show a pipeline's rows, landed and in flight", [this] {
       const bool on_terminal = ::isatty(STDOUT_FILENO) != 0;
@@ -265,10 +278,7 @@ class CommandLine {
 
     add_report_command("status", "Show the last runs, backlog, lag and last error",
                        [this] { return show_status(invocation_, output_ == OutputMode::kJson); });
-    add_report_command(
-        "verify", "Hold each run's receipt against what the sink really has",
-        [this] { return run_verify(invocation_, output_ == OutputMode::kJson, accept_); })
-        .add_flag("--accept", accept_, "Take the rows that others added or removed as meant");
+    add_verify_command();
 
     add_command("schema", "Show the stored schema", [this] {
       show_schema(invocation_);
@@ -344,7 +354,7 @@ class CommandLine {
   std::function<bool()> action_;
   OutputMode output_ = OutputMode::kProgress;
   bool once_ = false;
-  bool accept_ = false;
+  VerifyFlags verify_;
   Refresh refresh_;
   std::optional<std::string> namespace_;
   std::optional<std::string> sql_;

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/time.h"
+#include "cli/comparison_text.h"
 #include "engine/inspect/verify.h"
 
 namespace skippr::cli {
@@ -79,6 +80,10 @@ std::string as_text(const Verification& verification) {
   std::string text = fmt::format("{}: {}\n{}", printable(verification.pipeline),
                                  verification.ok() ? "ok" : "NOT OK", list_runs(verification.runs));
   for (const VerifiedTable& table : verification.tables) text += "  " + describe(table) + '\n';
+  for (const ComparedTable& table : verification.repaired) text += describe_repair(table);
+  if (verification.compared) {
+    for (const ComparedTable& table : *verification.compared) text += describe_comparison(table);
+  }
   for (const Discrepancy& change : verification.accepted) {
     text += fmt::format("  accepted: {}\n", change.message);
   }
@@ -91,14 +96,15 @@ std::string as_text(const Verification& verification) {
 
 }  // namespace
 
-bool run_verify(Invocation& invocation, bool as_json, bool accept) {
+bool run_verify(Invocation& invocation, bool as_json, VerifyFlags flags) {
   const std::vector<Session> sessions = invocation.sessions();
   const std::stop_token stop = invocation.interrupts.arm();
   std::vector<std::string> objects;
   bool ok = true;
   for (const Session& session : sessions) {
     try {
-      const Verification verification = session.verify(stop, accept);
+      const Verification verification = flags.source ? session.verify_source(flags.repair, stop)
+                                                     : session.verify(stop, flags.accept);
       ok &= verification.ok();
       as_json ? objects.push_back(to_json(verification)) : write_output(as_text(verification));
     } catch (const Error& error) {

@@ -4,7 +4,13 @@
 
 namespace skippr::cli {
 
-/// Returns whether every pipeline's sinks agree with its journal.
-bool run_verify(Invocation& invocation, bool as_json, bool accept);
+struct VerifyFlags {
+  bool accept = false;
+  bool source = false;
+  bool repair = false;
+};
+
+/// Returns whether it found no discrepancy in any pipeline.
+bool run_verify(Invocation& invocation, bool as_json, VerifyFlags flags);
 
 }  // namespace skippr::cli

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "engine/guarded.h"
 #include "engine/inspect/run_log.h"
-#include "engine/inspect/verify.h"
+#include "engine/inspect/verify_source.h"
 #include "engine/run.h"
 #include "engine/service.h"
 #include "engine/statements/statements.h"
@@ -98,7 +98,14 @@ std::vector<Check> Session::doctor(const std::stop_token& stop) const {
 }
 
 Verification Session::verify(const std::stop_token& stop, bool accept) const {
-  return guarded([&] { return skippr::verify(config_, pipeline_, until(stop, runtime_), accept); });
+  const auto accepts = [&](const std::string& /*table*/) { return accept; };
+  return guarded(
+      [&] { return skippr::verify(config_, pipeline_, until(stop, runtime_), accepts); });
+}
+
+Verification Session::verify_source(bool repair, const std::stop_token& stop) const {
+  return guarded(
+      [&] { return skippr::verify_source(config_, pipeline_, until(stop, runtime_), repair); });
 }
 
 std::vector<DiscoveredTable> Session::discover(const RunHooks& hooks) const {

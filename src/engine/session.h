@@ -35,6 +35,9 @@ class Session {
   /// See engine/inspect/verify.h.
   Verification verify(const std::stop_token& stop = {}, bool accept = false) const;
 
+  /// See engine/inspect/verify_source.h.
+  Verification verify_source(bool repair, const std::stop_token& stop = {}) const;
+
   // See engine/run.h.
   std::vector<DiscoveredTable> discover(const RunHooks& hooks = {}) const;
   SyncReport sync_once(const RunHooks& hooks = {}) const;

@@ -191,6 +191,12 @@ class BoundSession {
         call_engine(*log_, stop, [&] { return session_.verify(stop.get_token(), accept); }));
   }
 
+  std::string verify_source(bool repair) const {
+    std::stop_source stop;
+    return to_json(
+        call_engine(*log_, stop, [&] { return session_.verify_source(repair, stop.get_token()); }));
+  }
+
   nb::dict discover() const {
     nb::dict tables;
     for (const DiscoveredTable& table : run(&Session::discover)) {
@@ -276,6 +282,7 @@ void bind_session(nb::module_& module) {
       .def(nb::init<const Config&, std::string>())
       .def("doctor", &BoundSession::doctor)
       .def("verify", &BoundSession::verify)
+      .def("verify_source", &BoundSession::verify_source)
       .def("discover", &BoundSession::discover)
       .def("sync_once", &BoundSession::sync_once)
       .def("sync_on", &BoundSession::sync_on)

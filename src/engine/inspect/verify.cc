@@ -131,8 +131,13 @@ std::vector<Discrepancy> acceptable(const std::vector<Discrepancy>& all) {
 
 }  // namespace
 
+std::int64_t Verification::rejected_from(const std::string& table) const {
+  const auto found = std::ranges::find(tables, table, &VerifiedTable::name);
+  return found == tables.end() ? 0 : found->rejected;
+}
+
 Verification verify(const Config& config, const std::string& pipeline, const Runtime& runtime,
-                    bool accept) {
+                    const std::function<bool(const std::string& table)>& accepts) {
   const ResolvedPipeline resolved =
       config.resolve(pipeline, {ConnectorRole::kDataSink, ConnectorRole::kDeadletterSink});
   const WalFolder folder = state_folder(resolved, runtime);
@@ -145,7 +150,8 @@ Verification verify(const Config& config, const std::string& pipeline, const Run
   }
   Verification first = Verifier(resolved, runtime, folder, *journal).run();
   std::vector<Discrepancy> changes = acceptable(first.discrepancies);
-  if (!accept || changes.empty()) return first;
+  std::erase_if(changes, [&](const Discrepancy& each) { return !accepts || !accepts(each.table); });
+  if (changes.empty()) return first;
 
   std::vector<Discrepancy> all = read_accepted(folder);
   all.append_range(changes);

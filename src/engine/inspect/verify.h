@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "connector/audit.h"
+#include "engine/inspect/compare/compared_table.h"
 #include "engine/pipeline.h"
 #include "wal/receipt.h"
 
@@ -56,15 +58,22 @@ struct Verification {
   std::vector<Discrepancy> discrepancies;
   /// Those that this call has accepted. They are not among the others.
   std::vector<Discrepancy> accepted;
+  /// Set only by verify_source(). Their faults are among the discrepancies.
+  std::optional<std::vector<ComparedTable>> compared;
+  /// The tables that it has made equal to their source, as they were before.
+  std::vector<ComparedTable> repaired;
 
   bool ok() const { return discrepancies.empty(); }
+
+  /// VerifiedTable::rejected, or 0 if there is no such table.
+  std::int64_t rejected_from(const std::string& table) const;
 };
 
 /// Holds the journal's receipts against the WAL's files and what the sinks really have. It takes no
-/// lease, and may run beside a sync. With `accept` it records that the rows which others have added
-/// or removed were meant to be, so that later calls pass over them.
+/// lease, and may run beside a sync. For the tables that it `accepts`, it records that the rows
+/// which others have added or removed were meant to be, so that later calls pass over them.
 Verification verify(const Config& config, const std::string& pipeline, const Runtime& runtime,
-                    bool accept);
+                    const std::function<bool(const std::string& table)>& accepts = nullptr);
 
 /// One object, as docs/verify.md describes it.
 std::string to_json(const Verification& verification);

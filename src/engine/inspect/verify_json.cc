@@ -42,6 +42,18 @@ Json describe(const Discrepancy& discrepancy) {
           {"hint", discrepancy.hint}};
 }
 
+Json describe(const NamedRow& row) {
+  Json key = Json::object();
+  for (const auto& [column, value] : row.key) key[column] = value ? Json(*value) : Json();
+  return {{"finding", name_of(row.finding)}, {"key", key}, {"columns", row.columns}};
+}
+
+Json describe(const NamedFile& file) {
+  return {{"finding", name_of(file.finding)}, {"path", file.path}};
+}
+
+Json describe(const ComparedTable& table);
+
 template <typename Item>
 Json describe_all(const std::vector<Item>& items) {
   Json list = Json::array();
@@ -49,15 +61,38 @@ Json describe_all(const std::vector<Item>& items) {
   return list;
 }
 
+Json describe(const ComparedTable& table) {
+  const ComparedRows& counts = table.counts;
+  return {{"name", table.name},
+          {"verdict", name_of(table.verdict)},
+          {"equal", counts.equal},
+          {"behind", counts.behind},
+          {"deadlettered", counts.deadlettered},
+          {"unchecked", counts.unchecked},
+          {"changed", counts.changed},
+          {"missing", counts.missing},
+          {"extra", counts.extra},
+          {"rows", describe_all(table.rows)},
+          {"files", describe_all(table.files)},
+          {"missing_columns", table.missing_columns},
+          {"extra_columns", table.extra_columns},
+          {"retyped_columns", table.retyped_columns},
+          {"notes", table.notes}};
+}
+
 }  // namespace
 
 std::string to_json(const Verification& verification) {
-  const Json json = {{"pipeline", verification.pipeline},
-                     {"ok", verification.ok()},
-                     {"runs", describe_all(verification.runs)},
-                     {"tables", describe_all(verification.tables)},
-                     {"discrepancies", describe_all(verification.discrepancies)},
-                     {"accepted", describe_all(verification.accepted)}};
+  Json json = {{"pipeline", verification.pipeline},
+               {"ok", verification.ok()},
+               {"runs", describe_all(verification.runs)},
+               {"tables", describe_all(verification.tables)},
+               {"discrepancies", describe_all(verification.discrepancies)},
+               {"accepted", describe_all(verification.accepted)}};
+  if (verification.compared) {
+    json["compared"] = describe_all(*verification.compared);
+    json["repaired"] = describe_all(verification.repaired);
+  }
   return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 

@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "sources/postgres/compare/horizon.h"
+#include "sources/postgres/compare/inspector.h"
 #include "sources/postgres/copier.h"
 #include "sources/postgres/mirrored_tables.h"
 #include "sources/postgres/replication.h"
@@ -15,7 +17,7 @@ namespace skippr {
 namespace postgres::source {
 namespace {
 
-class PostgresSource final : public StreamSource {
+class PostgresSource final : public StreamSource, public ComparableSource {
  public:
   explicit PostgresSource(Settings settings) : settings_(std::move(settings)) {}
 
@@ -30,7 +32,7 @@ class PostgresSource final : public StreamSource {
 
   std::unique_ptr<Subscription> subscribe(Intake& intake, bool once) override {
     return replicates() ? subscribe_to_changes(settings_, intake, once)
-                        : subscribe_to_snapshot(settings_, intake);
+                        : with_horizon(subscribe_to_snapshot, settings_, intake);
   }
 
   void preview(Intake& intake) override {
@@ -63,6 +65,8 @@ class PostgresSource final : public StreamSource {
       remove_from_source(settings_, positions);
     }
   }
+
+  std::unique_ptr<SourceInspector> inspect() const override { return open_inspector(settings_); }
 
  private:
   bool replicates() const { return settings_.mode != Mode::kSnapshot; }

@@ -1,0 +1,109 @@
+#include "sources/postgres/compare/inspector.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include <fmt/format.h>
+
+#include "schema/names.h"
+#include "sources/postgres/compare/table_scan.h"
+#include "sources/postgres/publication.h"
+
+namespace skippr::postgres::source {
+namespace {
+
+/// The last column says whether it is an ordinary table of the user's.
+constexpr const char* kListRelations = R"(
+  SELECT c.oid, nspname, relname, relkind,
+         relkind IN ('r', 'p') AND NOT relispartition AND NOT starts_with(relname, '_skippr') AND
+         c.oid NOT IN (SELECT objid FROM pg_depend
+                       WHERE classid = 'pg_class'::regclass AND deptype = 'e')
+  FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+  WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT starts_with(nspname, 'pg_') AND
+        nspname <> 'information_schema'
+  ORDER BY nspname, relname)";
+
+class PostgresInspector final : public SourceInspector {
+ public:
+  explicit PostgresInspector(const Settings& settings) : settings_(settings) {}
+
+  std::vector<Origin> list(const std::set<std::string>& mirrored) override {
+    connect();
+    const std::optional<std::set<std::string>> published = chosen_by_publication();
+    const Result all = session_->execute(kListRelations);
+    std::vector<std::string> unmet = settings_.tables;
+    std::vector<Origin> origins;
+    for (int row = 0; row < all.rows(); ++row) {
+      const std::string_view schema = all.text(row, 1);
+      const std::string_view name = all.text(row, 2);
+      const std::string qualified = fmt::format("{}.{}", schema, name);
+      const std::string label(schema == "public" ? name : qualified);
+      const std::string stream = settings_.single_stream.empty() ? table_name("postgres " + label)
+                                                                 : settings_.single_stream;
+      bool is_wanted = std::erase(unmet, label) + std::erase(unmet, qualified) > 0;
+      if (published) {
+        is_wanted = published->contains(std::string(all.text(row, 0)));
+      } else if (settings_.tables.empty()) {
+        is_wanted = all.text(row, 4) == "t" && (schema == "public" || mirrored.contains(stream));
+      }
+      if (!is_wanted) continue;
+      const Origin& origin = origins.emplace_back(stream, "postgres:" + qualified);
+      tables_[origin.uri] = {stream, quote_identifier(schema) + '.' + quote_identifier(name),
+                             all.text(row, 3).front()};
+    }
+    if (unmet.empty()) return origins;
+    throw Error(ErrorKind::kConfig,
+                fmt::format("`tables` names {}, which Postgres does not have", unmet.front()),
+                "Take it out of `tables`, or create it.");
+  }
+
+  bool would_list(const std::string& stream) const override {
+    return settings_.tables.empty() &&
+           (stream.starts_with("postgres_") || stream == settings_.single_stream);
+  }
+
+  void watch() override {
+    // A scan that broke off has closed its session.
+    if (!session_->is_open() || (log_ && !log_->is_open())) connect();
+    if (log_) log_->renew();
+  }
+
+  std::unique_ptr<TableScan> open(const Origin& table, const Positions& positions,
+                                  const Schema& mirror) override {
+    return open_scan({settings_, *session_, *catalog_, log_ ? &*log_ : nullptr},
+                     tables_.at(table.uri), positions, mirror);
+  }
+
+ private:
+  void connect() {
+    session_.emplace(settings_.endpoint, settings_.stop);
+    catalog_.emplace(*session_);
+    if (settings_.mode != Mode::kSnapshot) log_.emplace(settings_);
+  }
+
+  /// A publication that the user made takes the place of `tables`.
+  std::optional<std::set<std::string>> chosen_by_publication() {
+    if (!log_ || !settings_.tables.empty()) return std::nullopt;
+    const Publication publication = read_publication(*session_, settings_);
+    if (publication.is_ours) return std::nullopt;
+    std::set<std::string> oids;
+    for (const auto& [oid, member] : publication.members) oids.insert(std::to_string(oid));
+    return oids;
+  }
+
+  const Settings& settings_;
+  std::optional<Connection> session_;
+  std::optional<ColumnCatalog> catalog_;
+  std::optional<SlotCopy> log_;
+  /// By Origin::uri.
+  std::map<std::string, ScannedTable> tables_;
+};
+
+}  // namespace
+
+std::unique_ptr<SourceInspector> open_inspector(const Settings& settings) {
+  return std::make_unique<PostgresInspector>(settings);
+}
+
+}  // namespace skippr::postgres::source

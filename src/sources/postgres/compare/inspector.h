@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "connector/comparable_source.h"
+#include "sources/postgres/settings.h"
+
+namespace skippr::postgres::source {
+
+/// `settings` must outlive the inspector.
+std::unique_ptr<SourceInspector> open_inspector(const Settings& settings);
+
+}  // namespace skippr::postgres::source

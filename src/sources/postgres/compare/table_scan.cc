@@ -1,0 +1,179 @@
+#include "sources/postgres/compare/table_scan.h"
+
+#include <algorithm>
+#include <optional>
+#include <ranges>
+#include <vector>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "schema/names.h"
+#include "sources/postgres/change_stream.h"
+#include "sources/postgres/compare/binary_copy.h"
+#include "sources/postgres/compare/horizon.h"
+#include "sources/postgres/compare/read_only.h"
+
+namespace skippr::postgres::source {
+namespace {
+
+constexpr std::size_t kBacklogBatchBytes = 1 << 20;
+
+/// With $2, an index that is the replica identity comes first, since the log names rows by it.
+constexpr const char* kFindKey = R"(
+  SELECT attname
+  FROM (SELECT indkey, indnkeyatts FROM pg_index
+        WHERE indrelid = $1 AND (indisprimary OR (indisreplident AND $2))
+        ORDER BY indisreplident DESC LIMIT 1) AS best,
+       unnest(indkey) WITH ORDINALITY AS part(number, place), pg_attribute
+  WHERE place <= indnkeyatts AND attrelid = $1 AND attnum = number ORDER BY place)";
+
+/// The log may name a change by the table, or by a partition or a child of it.
+constexpr const char* kFindDescendants = R"(
+  WITH RECURSIVE below(oid) AS (
+    SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = below.oid)
+  SELECT oid FROM below)";
+
+std::vector<std::string> first_column(const Result& result) {
+  std::vector<std::string> values(result.rows());
+  for (int row = 0; row < result.rows(); ++row) values[row] = result.text(row, 0);
+  return values;
+}
+
+std::string position_of(const Positions& positions, const std::string& key) {
+  const auto found = positions.find(key);
+  return found == positions.end() ? "" : found->second;
+}
+
+/// Has the server read the text of changed rows, so that they come back as a scan gives them.
+class TextRows {
+ public:
+  TextRows(Connection& session, std::vector<SelectedColumn> columns, const TableScan::Visit& visit)
+      : session_(session), columns_(std::move(columns)), visit_(visit), texts_(columns_.size()) {}
+
+  void add(const Tuple& row) {
+    for (auto&& [texts, cell] : std::views::zip(texts_, row)) {
+      texts.push_back(cell.has_text() ? quote_literal(cell.text) : "NULL");
+      bytes_ += cell.text.size() + sizeof(texts.back());
+    }
+    if (bytes_ >= kBacklogBatchBytes) flush();
+  }
+
+  void flush() {
+    if (std::exchange(bytes_, 0) == 0) return;
+    std::vector<std::string> values;
+    for (auto&& [texts, column] : std::views::zip(texts_, columns_)) {
+      values.push_back(fmt::format("unnest(ARRAY[{}]::text[])::{} AS {}",
+                                   fmt::join(std::exchange(texts, {}), ","), column.sql_type,
+                                   quote_identifier(column.name)));
+    }
+    copy_rows(session_, columns_, fmt::format("(SELECT {}) AS changed", fmt::join(values, ", ")),
+              "true", visit_);
+  }
+
+ private:
+  Connection& session_;
+  std::vector<SelectedColumn> columns_;
+  const TableScan::Visit& visit_;
+  /// SQL literals, by column.
+  std::vector<std::vector<std::string>> texts_;
+  std::size_t bytes_ = 0;
+};
+
+class PostgresScan final : public TableScan {
+ public:
+  PostgresScan(const ScanContext& context, ScannedTable table, const Positions& positions,
+               const Schema& mirror)
+      : context_(context), table_(std::move(table)), transaction_(context.session) {
+    Connection& session = context.session;
+    // A table that was rewritten between the snapshot and the lock would look empty.
+    if (std::string_view("rpv").contains(table_.kind)) {
+      session.execute(fmt::format("LOCK {} IN ACCESS SHARE MODE", table_.sql));
+    }
+    const std::string oid(session.execute("SELECT $1::regclass::oid", {table_.sql}).text(0, 0));
+    columns_ = context.catalog.describe(oid, mirror);
+    definition_.columns = empty_batch(columns_);
+    definition_.key =
+        first_column(session.execute(kFindKey, {oid, context.log != nullptr ? "t" : "f"}));
+    if (context.log != nullptr) {
+      follow_log(oid, positions);
+    } else if (std::ranges::contains(columns_, context.settings.cursor_field,
+                                     &SelectedColumn::name)) {
+      follow_cursor(positions);
+    } else {
+      follow_copies(positions);
+    }
+  }
+
+  const TableDefinition& definition() const override { return definition_; }
+
+  void read(const Visit& visit) override {
+    copy_rows(context_.session, columns_, table_.sql, is_late_, visit);
+  }
+
+  bool read_backlog(const std::vector<std::string>& columns, const Visit& visit) override {
+    std::vector<SelectedColumn> wanted;
+    wanted.reserve(columns.size());
+    for (const std::string& name : columns) {
+      wanted.push_back(*std::ranges::find(columns_, name, &SelectedColumn::name));
+    }
+    TextRows rows(context_.session, std::move(wanted), visit);
+    const bool is_whole =
+        context_.log->read(backlog_, columns, [&](const Tuple& row) { rows.add(row); });
+    rows.flush();
+    return is_whole;
+  }
+
+ private:
+  void follow_log(const std::string& oid, const Positions& positions) {
+    definition_.tracking = Tracking::kLog;
+    definition_.is_complete = context_.settings.mode != Mode::kCdcOnly;
+    const std::string position = position_of(positions, kLsnPosition);
+    backlog_.from = position.empty() ? 0 : parse_lsn(position);
+    backlog_.to = read_end_of_log(context_.session);
+    for (const std::string& each :
+         first_column(context_.session.execute(kFindDescendants, {oid}))) {
+      backlog_.tables.insert(static_cast<Oid>(std::stoul(each)));
+    }
+  }
+
+  void follow_copies(const Positions& positions) {
+    const auto is_new = written_since_last_sync(positions);
+    if (table_.kind == 'v' || table_.kind == 'f') {
+      definition_.blind_spot = "Postgres does not say when its rows were written";
+    } else if (!is_new) {
+      definition_.blind_spot = "the last sync did not record when it read the source";
+    } else {
+      is_late_ = *is_new;
+    }
+  }
+
+  /// Rows past the cursor's floor are late too, since they may have waited for an open transaction.
+  void follow_cursor(const Positions& positions) {
+    follow_copies(positions);
+    definition_.tracking = Tracking::kIncrements;
+    const std::string& field = context_.settings.cursor_field;
+    const std::string floor =
+        position_of(positions, fmt::format("cursor/{}/{}/floor", table_.stream, field));
+    is_late_ += fmt::format(" OR {} {}", quote_identifier(field),
+                            floor.empty() ? "IS NOT NULL" : "> " + quote_literal(floor));
+  }
+
+  ScanContext context_;
+  ScannedTable table_;
+  ReadOnlyTransaction transaction_;
+  std::vector<SelectedColumn> columns_;
+  TableDefinition definition_;
+  /// In SQL.
+  std::string is_late_ = "false";
+  LogRange backlog_;
+};
+
+}  // namespace
+
+std::unique_ptr<TableScan> open_scan(const ScanContext& context, const ScannedTable& table,
+                                     const Positions& positions, const Schema& mirror) {
+  return std::make_unique<PostgresScan>(context, table, positions, mirror);
+}
+
+}  // namespace skippr::postgres::source
