@@ -121,11 +121,11 @@ def test_a_cursor_misses_no_row_that_commits_late(mirror, key):
         slow.execute("INSERT INTO t(note) VALUES ('late')")
         mirror.sql("INSERT INTO t(note) VALUES ('prompt')")
         mirror.sync()
-        assert len(mirror.lake()) == (2 if key else 1)
+        assert len(mirror.lake()) == 2
     mirror.sync()
     assert mirror.lake() == mirror.source()
     mirror.sql("INSERT INTO t(note) VALUES ('last')")
-    assert mirror.sync()["read"] == (2 if key else 1)
+    assert mirror.sync()["read"] == 1
     assert mirror.lake() == mirror.source()
 
 

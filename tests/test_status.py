@@ -94,7 +94,7 @@ def test_a_running_sync_shows_its_progress_and_a_killed_one_shows_as_killed(proj
         project.sync(status=1)
         assert f"p: running (process {sync.process.pid})" in project.run("status").stdout
     after = status(project)
-    assert after["state"] == "idle"
+    assert after["state"] == "failed"
     assert [run["outcome"] for run in after["runs"]] == ["failed", "killed"]
 
 

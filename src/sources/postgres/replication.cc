@@ -57,6 +57,7 @@ class Replication final : public Subscription {
     if (state_.position && !copies() && !intake.position(kTablesPosition)) record_published();
     publish_tables();
     if (state_.position) {
+      record_history();
       plan_copies();
     } else {
       start_over();
@@ -371,9 +372,18 @@ class Replication final : public Subscription {
     commit_state();
   }
 
+  /// It must be settled before any position on a new timeline is.
+  void record_history() {
+    const std::string history = state_.history.to_text();
+    if (intake_.position(kTimelinePosition) != history) {
+      intake_.settle({{kTimelinePosition, history}});
+    }
+  }
+
   void commit_state() {
     intake_.settle({{kLsnPosition, format_lsn(*state_.position)},
                     {kServerPosition, state_.server},
+                    {kTimelinePosition, state_.history.to_text()},
                     {kPublicationPosition, std::to_string(state_.publication.oid)},
                     {kTablesPosition, state_.mirrored.to_text()}});
     intake_.commit();

@@ -28,6 +28,7 @@ void identify(Survey& survey, const Settings& settings) {
   const Result system = session->execute("IDENTIFY_SYSTEM");
   survey.server = fmt::format("{}/{}", system.text(0, 0), system.text(0, 3));
   survey.now = parse_lsn(system.text(0, 2));
+  survey.history = TimelineHistory::read(*session);
 }
 
 Error gap(const Settings& settings, Lsn position, std::string_view reason) {
@@ -62,7 +63,15 @@ void check_slot(const Survey& survey, const Settings& settings, const Intake& in
   }
   if (!survey.position) return;
   const Lsn position = *survey.position;
-  if (intake.position(kServerPosition) != survey.server || position > survey.now) {
+  const bool is_same_server = intake.position(kServerPosition) == survey.server;
+  const TimelineHistory followed(intake.position(kTimelinePosition).value_or(""));
+  if (const auto fork = survey.history.fork_before(position, followed); fork && is_same_server) {
+    throw gap(settings, position,
+              fmt::format("in a failover or a restore the server went back to {}, and lost changes "
+                          "that were already loaded",
+                          format_lsn(*fork)));
+  }
+  if (!is_same_server || position > survey.now) {
     throw gap(settings, position, "this is not the database that the pipeline has been reading");
   }
   require_slot_at(survey.slot, position, settings);

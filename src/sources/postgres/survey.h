@@ -7,6 +7,7 @@
 #include "sources/postgres/admission.h"
 #include "sources/postgres/mirrored_tables.h"
 #include "sources/postgres/slot.h"
+#include "sources/postgres/timeline.h"
 
 namespace skippr::postgres::source {
 
@@ -21,6 +22,7 @@ inline constexpr const char* kOwnSlotPosition = "own_slot";
 struct Survey {
   /// The cluster and the database.
   std::string server;
+  TimelineHistory history;
   /// The end of the server's log.
   Lsn now = 0;
   /// Where to resume. Without it, replication starts over.
