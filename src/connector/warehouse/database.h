@@ -126,6 +126,9 @@ class Database {
 
   /// Returns the number of rows changed.
   virtual std::int64_t execute(const std::string& sql) = 0;
+  /// Removes every row of a table, given as SQL, and no row of any other. Unlike TRUNCATE, this
+  /// neither blocks a reader nor shows one an empty table.
+  virtual void delete_all(const std::string& table) { execute("DELETE FROM " + table); }
   virtual TextRows query(const std::string& sql) = 0;
 
   /// Runs as one statement, outside any turn.

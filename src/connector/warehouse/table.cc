@@ -121,7 +121,7 @@ std::string Table::type_for(const Field& field, const std::string& name,
 /// place, its indexes and its grants.
 void Table::retype_emptied(OwnedColumn& column) {
   if (!database_.dialect().has_transactional_ddl) return add_spare(column);
-  database_.execute("DELETE FROM " + sql_);
+  database_.delete_all(sql_);
   alter(fmt::format("ALTER COLUMN {} TYPE {} USING NULL", quote_identifier(column.name),
                     column.type));
   types_[column.name] = column.type;

@@ -62,6 +62,7 @@ class Reconciliation {
   bool is_being_replaced() const {
     const auto backlog = state_.live_segments_after(state_.delivered_through);
     if (!backlog.empty() && backlog.front().replaces) return true;
+    if (holdings_.replaced_at > books_.wal.last_commit) return false;  // The state is older.
     if (holdings_.replaced_at == 0 || books_.receipts.empty()) return false;
     return books_.wal.last_commit > books_.receipts.back().last_commit ||
            std::ranges::any_of(books_.receipts, [&](const Receipt& receipt) {

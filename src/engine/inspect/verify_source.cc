@@ -77,7 +77,8 @@ class SourceVerifier {
   /// Each cure is tried on what the lesser ones have left.
   void repair() {
     const std::vector<ComparedTable> before = tables_;
-    if (!needing({Cure::kSync}).empty()) {
+    // A sync follows a migration, and keeps what a reload would drop.
+    if (!needing({Cure::kSync, Cure::kReload}).empty()) {
       write(
           [](Pipeline& pipeline, const RunHooks& hooks) { return sync_once(pipeline, hooks, {}); });
     }

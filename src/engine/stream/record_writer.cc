@@ -12,6 +12,7 @@
 #include "base/stop.h"
 #include "base/text.h"
 #include "schema/names.h"
+#include "connector/whole_scrape.h"
 
 namespace skippr {
 namespace {
@@ -64,7 +65,8 @@ class RecordWriter::Outlet final : public StreamSource {
         intake_.add(outlet_.writer_.origin_, std::move(*chunk));
         return Flow::kMore;
       }
-      intake_.settle({});
+      const std::string key = whole_scrape_key(outlet_.writer_.origin_.stream);
+      intake_.settle(intake_.position(key) ? Positions{{key, ""}} : Positions());
       return Flow::kEnded;
     }
 

@@ -44,9 +44,11 @@ Keywords parse(const std::string& connection_string) {
                 "characters percent-encoded.");
   }
   Keywords keywords = take(options);
-  // An unescaped @ would leave the rest of the password in the host, which messages show.
-  if (const auto host = keywords.find("host");
-      host != keywords.end() && host->second.find('@', 1) != std::string::npos) {
+  // An unescaped @ would leave the rest of the password in the host or the port, which messages show.
+  const auto has_at = [&](const char* name, std::size_t from) {
+    return keywords.contains(name) && keywords.at(name).find('@', from) != std::string::npos;
+  };
+  if (has_at("host", 1) || has_at("port", 0)) {
     throw Error(ErrorKind::kConfig, "the Postgres connection string has an @ in its host",
                 "Write an @ in the user or the password as %40.");
   }

@@ -239,6 +239,20 @@ class PostgresDatabase final : public warehouse::Database {
     take_lock(qualify(table));
   }
 
+  void delete_all(const std::string& table) override {
+    const TextRows cascades = query(fmt::format(
+        "SELECT conname, conrelid::regclass FROM pg_constraint WHERE confrelid = to_regclass({}) AND "
+        "conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')",
+        literal(table)));
+    if (!cascades.empty()) {
+      throw Error(ErrorKind::kConfig,
+                  fmt::format("replacing the rows of {} would change those of {}, by its foreign key {}",
+                              table, cascades[0][1].value(), cascades[0][0].value()),
+                  "Drop that constraint.");
+    }
+    Database::delete_all(table);
+  }
+
   void begin() override {}
 
   void commit() override {

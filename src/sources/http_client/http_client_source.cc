@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "connector/stream_source.h"
+#include "connector/whole_scrape.h"
 #include "sources/http_client/memory.h"
 
 namespace skippr {
@@ -15,9 +16,6 @@ namespace {
 
 constexpr int kPreviewPages = 3;
 constexpr std::chrono::seconds kPreviewPatience{1};
-
-/// Has the request's digest while the table holds one whole scrape of it, and nothing else.
-constexpr const char* kWholeKey = "whole";
 
 /// Settles only after the last page. Pages come in any order, so no cursor is true before then, and
 /// a scrape that is cut short leaves nothing for the next to repeat.
@@ -37,7 +35,7 @@ class Scraping final : public Subscription {
     if (scrape_.has_met_older() && treatment_.is_default) refuse_overlap();
     if (!scrape_.is_over()) return Flow::kMore;
     Positions positions = to_positions(scrape_.memory(), settings_);
-    positions[kWholeKey] = leaves_one_scrape() ? settings_.request_digest : "";
+    positions[whole_scrape_key(settings_.origin.stream)] = leaves_one_scrape() ? settings_.request_digest : "";
     // A scrape that finds nothing new needs no commit.
     const auto is_stored = [&](const auto& position) {
       return intake_.position(position.first).value_or("") == position.second;
@@ -54,7 +52,7 @@ class Scraping final : public Subscription {
     const std::string& stream = settings_.origin.stream;
     StreamTreatment treatment = intake_.declare(stream, {});
     if (settings_.incremental || !treatment.is_default) return treatment;
-    const bool has_last_scrape = intake_.position(kWholeKey) == settings_.request_digest;
+    const bool has_last_scrape = intake_.position(whole_scrape_key(stream)) == settings_.request_digest;
     if (has_last_scrape && treatment.can_replace) {
       return intake_.declare(stream, {.policy = WritePolicy::kReplaceTable});
     }

@@ -10,8 +10,9 @@ namespace {
 
 /// Has the source's URI once its pages have been arrays. That says nothing of another URI.
 constexpr const char* kArraysKey = "arrays";
-/// Has the request's digest and the paths of the lists, a line each.
+/// These two have the request's digest and then the names, a line each.
 constexpr const char* kListsKey = "lists";
+constexpr const char* kLineKeysKey = "line_keys";
 constexpr const char* kNextPathKey = "next_path";
 
 /// A bookmark means nothing for another field.
@@ -20,6 +21,16 @@ std::string cursor_key(const Incremental& incremental) {
 }
 std::string loaded_key(const Incremental& incremental) {
   return "loaded:" + incremental.cursor_field;
+}
+
+std::string spell_names(const std::set<std::string>& names, const Settings& settings) {
+  return names.empty() ? "" : fmt::format("{}\n{}", settings.request_digest, fmt::join(names, "\n"));
+}
+
+std::set<std::string> recall_names(const Intake& intake, const char* key, const Settings& settings) {
+  const std::vector<std::string> lines = split(intake.position(key).value_or(""), '\n');
+  if (lines.empty() || lines.front() != settings.request_digest) return {};
+  return {lines.begin() + 1, lines.end()};
 }
 
 }  // namespace
@@ -31,10 +42,8 @@ Memory recall(const Intake& intake, const Settings& settings) {
                        parse_loaded(intake.position(loaded_key(*incremental)).value_or(""))};
   }
   memory.habit.has_arrays = intake.position(kArraysKey) == settings.origin.uri;
-  const std::vector<std::string> lines = split(intake.position(kListsKey).value_or(""), '\n');
-  if (lines.size() > 1 && lines.front() == settings.request_digest) {
-    memory.habit.lists.insert(lines.begin() + 1, lines.end());
-  }
+  memory.habit.lists = recall_names(intake, kListsKey, settings);
+  memory.habit.line_keys = recall_names(intake, kLineKeysKey, settings);
   memory.knows_next_path = intake.position(kNextPathKey) == settings.pagination.next_path;
   return memory;
 }
@@ -43,9 +52,8 @@ Positions to_positions(const Memory& memory, const Settings& settings) {
   const Habit& habit = memory.habit;
   Positions positions{
       {kArraysKey, habit.has_arrays ? settings.origin.uri : ""},
-      {kListsKey, habit.lists.empty() ? ""
-                                      : fmt::format("{}\n{}", settings.request_digest,
-                                                    fmt::join(habit.lists, "\n"))},
+      {kListsKey, spell_names(habit.lists, settings)},
+      {kLineKeysKey, spell_names(habit.line_keys, settings)},
       {kNextPathKey, memory.knows_next_path ? settings.pagination.next_path : ""}};
   if (const auto& incremental = settings.incremental) {
     positions[cursor_key(*incremental)] = memory.bookmark.value.value_or("");

@@ -13,6 +13,8 @@
 namespace skippr::http_client {
 namespace {
 
+constexpr std::size_t kMostLineKeys = 200;
+
 [[noreturn]] void refuse(const std::string& message, std::string_view cure) {
   throw Error(ErrorKind::kRetryable, message,
               fmt::format("Nothing of this scrape was loaded. {}", cure));
@@ -53,13 +55,13 @@ void PageGuard::check_empty(const Page& page) const {
 }
 
 void PageGuard::check_line(const Page& page) const {
-  const auto is_known = [&](const std::string& key) { return line_keys_.contains(key); };
+  const auto is_known = [&](const std::string& key) { return habit_.line_keys.contains(key); };
   if (page.records != 1 || !expects_lines() || std::ranges::any_of(page.record_keys, is_known)) {
     return;
   }
   refuse(fmt::format("it is one object that is unlike the records before it ({})",
                      settings_.secrets.quote(fmt::to_string(fmt::join(page.record_keys, ", ")))),
-         "Fetch the page yourself to see whether it is an error.");
+         "Fetch the page yourself to see whether it is an error. If it is none, set `pagination: {style: none}` to take any reply as it is.");
 }
 
 void PageGuard::check_object(Page& page) const {
@@ -78,9 +80,7 @@ void PageGuard::check_object(Page& page) const {
     if (!std::ranges::all_of(paths, [&](const auto& path) { return settings_.may_lack(path); })) {
       refuse(fmt::format("it has no records under {}, not even an empty list",
                          printable(*paths.begin())),
-             "Fetch the page yourself to see whether it is an error. If the API leaves out an "
-             "empty list, put its path under the source's `may_be_absent`. If the whole reply is "
-             "one record, set `pagination: {style: none}`.");
+             "Fetch the page yourself to see whether it is an error. If the whole reply is one record, set `pagination: {style: none}`. If only the list has records, and the API leaves out an empty one, put its path under the source's `may_be_absent`.");
     }
     if (page.lists.empty()) page.chunk.reset();
   }
@@ -97,9 +97,12 @@ bool PageGuard::has_null_list(const Page& page, const std::string& path) const {
 void PageGuard::learn(const Page& page) {
   is_first_ = false;
   value_paths_.insert_range(page.values | std::views::keys);
-  line_keys_.insert_range(page.record_keys);
+  for (const std::string& key : page.record_keys) {
+    if (habit_.line_keys.size() < kMostLineKeys) habit_.line_keys.insert(key);
+  }
   if (page.records == 0) return;
-  habit_ = {.has_arrays = page.form == PageForm::kArray};
+  habit_.has_arrays = page.form == PageForm::kArray;
+  habit_.lists.clear();
   for (const auto& [path, length] : page.lists) {
     if (length > 0) habit_.lists.insert(path);
   }

@@ -13,6 +13,8 @@ struct Habit {
   bool has_arrays = false;
   /// The paths of the lists, if pages are objects.
   std::set<std::string> lists;
+  /// The keys that first records have had, if pages are JSON lines.
+  std::set<std::string> line_keys;
 };
 
 /// Tells pages of records from the errors that some APIs send with a 200, which must neither end
@@ -25,7 +27,7 @@ class PageGuard {
   /// Throws kRetryable unless the page is one of records. Empties one that rightly lacks its list.
   void check(Page& page);
 
-  bool expects_lines() const { return !line_keys_.empty(); }
+  bool expects_lines() const { return !habit_.line_keys.empty(); }
   const Habit& habit() const { return habit_; }
 
  private:
@@ -39,8 +41,6 @@ class PageGuard {
   Habit habit_;
   bool replaces_;
   bool is_first_ = true;
-  /// The keys that first records have had, in pages of JSON lines.
-  std::set<std::string> line_keys_;
   /// The paths of Page::values so far.
   std::set<std::string> value_paths_;
 };

@@ -156,9 +156,10 @@ SecretMask read_secrets(const Options& options, const http::Request& request) {
     if (key == "accept" || key == "content-type" || key == "user-agent") continue;
     secrets.add(key == "authorization" ? value.substr(value.find(' ') + 1) : value);
   }
-  if (const Options auth = options.object("auth"); auth.has("password")) {
-    secrets.add(auth.secret("password").reveal());
-  }
+  const Options auth = options.object("auth");
+  if (auth.has("password")) secrets.add(auth.secret("password").reveal());
+  // Some APIs take their key as the user.
+  if (auth.has("user")) secrets.add(auth.text("user"));
   for (const std::string& credential : credentials_in(request.url)) secrets.add(credential);
   secrets.add(request.url, options.as_written("url"));
   if (options.has("body")) secrets.add(request.body, options.as_written("body"));

@@ -202,13 +202,16 @@ void Feed::load(Partition& partition, const Message& message) {
       format_->load(message, *partition.batcher, message.offset < bookmark.compacted_until);
   check_start();
   if (std::holds_alternative<StartOver>(outcome)) {
+    require_same_starts();
     reread(partition, message.offset, std::nullopt);
     return;
   }
-  if (message.offset < bookmark.next) return;  // If it is refused, it has been set aside before.
+  // A bad message has been set aside before, but an obstacle may be new.
+  const bool stops = std::holds_alternative<Obstacle>(outcome) && !settings_.skips_unusable_messages;
+  if (message.offset < bookmark.next && !stops) return;
 
   if (const auto* obstacle = std::get_if<Obstacle>(&outcome)) {
-    if (!settings_.skips_unusable_messages) {
+    if (stops) {
       const Error cause(ErrorKind::kSource, obstacle->failure.reason,
                         obstacle->cure +
                             " To go past such messages and make them deadletters, set "
@@ -227,6 +230,16 @@ void Feed::load(Partition& partition, const Message& message) {
   bookmark.epoch = message.leader_epoch;
   bookmark.read_at_ms = std::max(bookmark.read_at_ms, message.timestamp_ms.value_or(0));
   --partition.quota;
+}
+
+/// Whether the topics can give the whole table again was judged by where they started then.
+void Feed::require_same_starts() {
+  for (const auto& [id, first] : client_.first_offsets(topics_)) {
+    if (first <= partitions_.at(id).span.first) continue;
+    throw Error(ErrorKind::kRetryable,
+                fmt::format("retention has removed messages from {}, while it was read", describe(id)),
+                "Sync again.");
+  }
 }
 
 /// Nothing if the brokers cannot search by time.

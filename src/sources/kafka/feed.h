@@ -89,6 +89,7 @@ class Feed {
 
   void note_expired_start();
   void check_start();
+  void require_same_starts();
   bool is_unread(Partition& partition, const Message& message);
   void check_gap(Partition& partition);
 

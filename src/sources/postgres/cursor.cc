@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -32,6 +33,8 @@ struct Progress {
   std::string id_space;
   std::string ended;
   std::string parts;
+  /// For a table that appends: the highest value that no open transaction could still be below.
+  std::string settled;
   /// For a view that merges: a hash of the loaded rows.
   std::string hash;
   /// For whatever appends: how many loaded rows the source had, below the split and from it
@@ -47,7 +50,7 @@ struct Progress {
                                                                 {"awaited", &floor.awaited},
                                                                 {"id_space", &id_space},
                                                                 {"ended", &ended},
-                                                                {"parts", &parts},
+                                                                {"parts", &parts}, {"settled", &settled},
                                                                 {"hash", &hash},
                                                                 {"split", &split},
                                                                 {"below_split", &counts.front()},
@@ -59,7 +62,7 @@ struct Progress {
 struct Tally {
   /// Those that the last run had loaded.
   std::int64_t loaded = 0;
-  /// New ones whose cursor is not above the last floor.
+  /// New ones whose cursor is not above the last settled value.
   std::int64_t late = 0;
   /// Those that will have been loaded after this run, by the next split.
   std::int64_t next = 0;
@@ -86,6 +89,19 @@ class Cursor {
       *text = intake.position(prefix_ + key).value_or("");
     }
     if (!is_first()) job_.replaces = false;
+    if (last_.id_space.empty()) last_.settled = last_.floor.value;
+  }
+
+  /// A row above the settled value may be a late commit's, and so shows no update in place. This
+  /// comes before the ended transactions are read, so that those include all that it waited for.
+  void settle() try {
+    if (job_.route.merges() || (table_.kind != 'r' && table_.kind != 'p')) return;
+    Floor floor{last_.settled, last_.floor.candidate, last_.floor.awaited};
+    raise(floor);
+    next_.settled = std::exchange(floor.value, {});
+    next_.floor = std::move(floor);
+  } catch (const Refusal& refusal) {
+    blame_table(refusal);
   }
 
   /// Sets the job's clauses. `ended` are the transactions of `id_space` whose rows are due.
@@ -101,8 +117,7 @@ class Cursor {
     next_.parts = parts.text(0, 0);
     merges ? merge_table(ended) : append_table(ended);
   } catch (const Refusal& refusal) {
-    if (refusal.kind() == ErrorKind::kRetryable) throw;
-    throw StreamError(job_.route.origin.stream, refusal.at(table_.label()));
+    blame_table(refusal);
   }
 
   void record(Positions& positions) {
@@ -110,6 +125,17 @@ class Cursor {
   }
 
  private:
+  [[noreturn]] void blame_table(const Refusal& refusal) const {
+    if (refusal.kind() == ErrorKind::kRetryable) throw Refusal(refusal);
+    throw StreamError(job_.route.origin.stream, refusal.at(table_.label()));
+  }
+
+  /// Only a new value counts, or deleting the newest rows would lower the floor.
+  void raise(Floor& floor) {
+    const std::string& known = floor.candidate.empty() ? floor.value : floor.candidate;
+    floor.raise(highest("NOT " + up_to(known)), session_, settings_.stop);
+  }
+
   void merge_table(const EndedTransactions& ended) {
     next_.floor.value = highest("true");
     if (const auto earlier = comparable_with(ended)) {
@@ -139,10 +165,7 @@ class Cursor {
 
   void append_view() {
     Floor& floor = next_.floor = last_.floor;
-    // Only a new value counts, or deleting the newest rows would lower the floor.
-    const std::string seen =
-        highest("NOT " + up_to(floor.candidate.empty() ? floor.value : floor.candidate));
-    floor.raise(seen, session_, settings_.stop);
+    raise(floor);
     if (!floor.candidate.empty()) {
       settings_.log.warn(
           "the newest rows of {} wait for a transaction that is still open in Postgres",
@@ -197,7 +220,7 @@ class Cursor {
   std::array<Tally, 2> count_rows(const std::string& before, const std::string& after) {
     const Result groups = session_.execute(fmt::format(
         "SELECT count(*), {}, {}, {}, {}, {} FROM {} GROUP BY 2, 3, 4, 5, 6", before, after,
-        up_to(last_.floor.value), is_from(last_.split), is_from(next_.split), own_rows(table_)));
+        up_to(last_.settled), is_from(last_.split), is_from(next_.split), own_rows(table_)));
     std::array<Tally, 2> tallies;
     for (int row = 0; row < groups.rows(); ++row) {
       const std::int64_t rows = std::stoll(std::string(groups.text(row, 0)));
@@ -206,7 +229,7 @@ class Cursor {
       const bool is_low = flag_at(groups, row, 3);
       Tally& tally = tallies[flag_at(groups, row, 4) ? 1 : 0];
       if (was_loaded) tally.loaded += rows;
-      if (is_loaded && !was_loaded && is_low) tally.late += rows;
+      if (!was_loaded && is_low) tally.late += rows;
       if (is_loaded) tallies[flag_at(groups, row, 5) ? 1 : 0].next += rows;
     }
     return tallies;
@@ -254,14 +277,17 @@ bool has_cursor(const Table& table, const Settings& settings) {
 Positions narrow_to_new_rows(std::vector<CopyJob>& jobs, Connection& session,
                              const Settings& settings, const Intake& intake) {
   if (settings.cursor_field.empty()) return {};
-  const std::string id_space = read_id_space(session);
-  const EndedTransactions ended = EndedTransactions::now(session);
-  Positions positions;
+  std::vector<Cursor> cursors;
   for (CopyJob& job : jobs) {
     const bool accumulates =
         job.route.merges() || job.route.treatment.policy == WritePolicy::kAppend;
-    if (!accumulates || !has_cursor(job.route.table, settings)) continue;
-    Cursor cursor(job, session, settings, intake);
+    if (accumulates && has_cursor(job.route.table, settings))
+      cursors.emplace_back(job, session, settings, intake).settle();
+  }
+  const std::string id_space = read_id_space(session);
+  const EndedTransactions ended = EndedTransactions::now(session);
+  Positions positions;
+  for (Cursor& cursor : cursors) {
     cursor.narrow(ended, id_space);
     cursor.record(positions);
   }
