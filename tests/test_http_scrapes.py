@@ -100,6 +100,24 @@ def test_appended_history_is_neither_wiped_nor_doubled_until_the_config_says(
     assert len(numbers(project)) == rows
 
 
+def test_by_default_a_scrape_replaces_no_rows_that_were_written_beside_it(project, api):
+    api.play(RECORDS)
+    configure(project, api)
+    project.sync()
+    project.session().write([{"n": 9}], "http")
+    assert "they were appended" in refusal(project)
+    assert numbers(project) == [*ALL, 9]
+
+
+def test_an_error_does_not_replace_the_lines_of_an_earlier_scrape(project, api):
+    configure(project, api, {"max_attempts": 1})
+    api.play(lines(*RECORDS))
+    project.sync()
+    api.play({"message": "busy"})
+    assert "unlike the records before it" in refusal(project)
+    assert numbers(project) == ALL
+
+
 def test_by_default_a_scrape_replaces_only_one_of_the_same_request(project, api):
     api.play(RECORDS)
     configure(project, api, {"url": f"{api.url}/rides?day=1"}, lake=True)

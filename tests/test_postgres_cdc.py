@@ -17,6 +17,7 @@ def loaded(mirror):
     return mirror
 
 
+@pytest.mark.oldest_postgres_too
 def test_large_values_of_every_kind_survive_updates_that_leave_them_out(mirror):
     mirror.sql("""
         CREATE TABLE t (id int, day date, tag bytea, n int, doc jsonb, blob bytea, words text[],
@@ -216,13 +217,14 @@ def test_a_running_sync_takes_in_new_tables_and_advances_an_idle_slot(loaded):
         query = ("query", "--format", "jsonl", "--sql", f"FROM p.{table}")
         return len(loaded.project.run(*query, status=None).stdout.splitlines()) == rows
 
+    # Only from version 18 do changes have generated columns.
+    generated = "GENERATED ALWAYS AS (2 * id) STORED" * (loaded.database.server.version >= 18)
     loaded.sql("CREATE UNLOGGED TABLE scratch (n int)")
     with Service(loaded.project) as service:
         service.until(lambda: loaded.slots("active") == [[True]])
-        loaded.sql("""
+        loaded.sql(f"""
             CREATE TABLE keyless (n int);
-            CREATE TABLE parts (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (2 * id) STORED)
-              PARTITION BY RANGE (id);
+            CREATE TABLE parts (id int PRIMARY KEY, twice int {generated}) PARTITION BY RANGE (id);
             CREATE TABLE low PARTITION OF parts FOR VALUES FROM (0) TO (10);
             CREATE TABLE high PARTITION OF parts DEFAULT; INSERT INTO parts VALUES (1)""")
         service.until(lambda: has("postgres_parts", 1))
@@ -233,9 +235,10 @@ def test_a_running_sync_takes_in_new_tables_and_advances_an_idle_slot(loaded):
         service.until(lambda: loaded.slots(f"confirmed_flush_lsn >= '{end}'") == [[True]])
         service.stop()
     assert service.stderr.count("cannot replicate keyless") == 1
-    assert loaded.lake(table="parts") == [[2, 4], [11, 22]]
+    assert loaded.lake(table="parts") == loaded.source(table="parts")
 
 
+@pytest.mark.oldest_postgres_too
 def test_a_log_has_every_change_in_order(mirror):
     mirror.sql("CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 1)")
     mirror.configure(sink={"File": {"output_dir": "out"}})
@@ -340,6 +343,7 @@ def test_a_slot_whose_log_was_removed_is_a_gap(loaded):
     loaded.assert_equal_after_sync()
 
 
+@pytest.mark.oldest_postgres_too
 def test_a_user_needs_only_the_privileges_that_the_manual_names(mirror):
     user = mirror.database.name
     mirror.sql(f"""{TABLE} {ROWS}
@@ -355,6 +359,7 @@ def test_a_user_needs_only_the_privileges_that_the_manual_names(mirror):
     assert mirror.slots() == mirror.publications() == []
 
 
+@pytest.mark.oldest_postgres_too
 def test_reset_starts_over_and_drop_removes_what_was_created(loaded):
     loaded.sql("DELETE FROM t WHERE id = 1")
     loaded.project.run("query", "--sql", "RESET PIPELINE p")
@@ -364,6 +369,7 @@ def test_reset_starts_over_and_drop_removes_what_was_created(loaded):
     assert loaded.slots() == loaded.publications() == []
 
 
+@pytest.mark.oldest_postgres_too
 def test_a_slot_and_a_publication_of_the_users_are_used_and_left(mirror):
     mirror.sql(TABLE + ROWS + "CREATE TABLE other (n int); CREATE PUBLICATION mine FOR TABLE t")
     mirror.sql(f"SELECT pg_create_logical_replication_slot('{mirror.slot}', 'pgoutput')")

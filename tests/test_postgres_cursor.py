@@ -196,3 +196,14 @@ def test_a_cursor_that_holds_only_a_value_goes_on(mirror, key):
     assert read(mirror) == (4 if key else 1)
     mirror.sql("INSERT INTO t(at) VALUES (1)")
     assert read(mirror) == 1
+
+
+def test_a_late_update_beside_others_does_not_stop_a_table_that_appends(mirror):
+    start(mirror)
+    with mirror.database.connect(autocommit=False) as slow:
+        slow.execute("UPDATE t SET at = 40 WHERE id = 1")
+        mirror.sql("UPDATE t SET at = 50 WHERE id = 2")
+        mirror.sync()
+    mirror.sql("UPDATE t SET at = 60 WHERE id = 2")
+    mirror.sync()
+    assert mirror.lake("at") == [[at] for at in range(10, 70, 10)]

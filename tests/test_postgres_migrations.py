@@ -72,6 +72,7 @@ def test_a_table_is_copied_again_only_where_changes_cannot_tell_of_its_rows(load
     assert_follows(loaded, steps)
 
 
+@pytest.mark.oldest_postgres_too
 def test_partitions_come_and_go(mirror):
     mirror.sql(PARTITIONED + ROWS)
     mirror.configure(source={"tables": ["t"]})
@@ -140,6 +141,20 @@ def test_a_postgres_sink_follows_with_no_leftovers(mirror):
     mirror.sync()
     assert sorted(mirror.columns("copy.postgres_t")) == sorted(mirror.columns())
     assert mirror.source("code, n, day", "copy.postgres_t") == mirror.source()
+
+
+def test_replacing_a_table_in_the_sink_never_cascades_to_another(mirror):
+    mirror.sql(TABLE + ROWS + OTHER)
+    mirror.use_postgres_sink("snapshot")
+    mirror.sync()
+    mirror.sql("""
+        ALTER TABLE copy.postgres_t ADD PRIMARY KEY (id);
+        CREATE TABLE copy.notes (id int CONSTRAINT about REFERENCES copy.postgres_t ON DELETE CASCADE);
+        INSERT INTO copy.notes VALUES (1)""")
+    assert "by its foreign key about" in mirror.sync(status=1)["stderr"]
+    mirror.sql("ALTER TABLE copy.notes DROP CONSTRAINT about")
+    mirror.sync()
+    assert mirror.source(table="copy.notes") == [[1]]
 
 
 def test_a_key_that_was_another_for_a_while_merges_no_rows(loaded):

@@ -66,8 +66,11 @@ MISFITS = [
 ]
 
 
+@pytest.mark.oldest_postgres_too
 def test_copied_and_changed_rows_are_exact_whatever_the_servers_settings(mirror):
-    cases = [case[:2] for case in EXACT + MISFITS] + [("float8", "NaN")]
+    has_negative_scales = mirror.database.server.version >= 15
+    exact = [case for case in EXACT if has_negative_scales or ",-" not in case[0]]
+    cases = [case[:2] for case in exact + MISFITS] + [("float8", "NaN")]
     columns = ", ".join(f"c{n} {kind}" for n, (kind, _) in enumerate(cases))
     mirror.sql(f"""
         CREATE TYPE mood AS ENUM ('glad'); CREATE DOMAIN price AS numeric(6,2);
@@ -88,8 +91,8 @@ def test_copied_and_changed_rows_are_exact_whatever_the_servers_settings(mirror)
     rows = {
         row["id"]: row for row in mirror.project.iceberg("postgres_t").scan().to_arrow().to_pylist()
     }
-    right = {f"c{n}": Decimal(text) if v is None else v for n, (_, text, v) in enumerate(EXACT)}
-    for n, (_, literal) in enumerate(MISFITS, len(EXACT)):
+    right = {f"c{n}": Decimal(text) if v is None else v for n, (_, text, v) in enumerate(exact)}
+    for n, (_, literal) in enumerate(MISFITS, len(exact)):
         right |= {f"c{n}": None, f"c{n}_string": literal}
     for key in (1, 3):
         assert math.isnan(rows[key].pop(f"c{len(cases) - 1}"))
@@ -97,6 +100,7 @@ def test_copied_and_changed_rows_are_exact_whatever_the_servers_settings(mirror)
         assert set(rows[key + 1].values()) == {key + 1, None}
 
 
+@pytest.mark.oldest_postgres_too
 def test_a_repeated_snapshot_replaces_each_table(mirror):
     mirror.configure("snapshot", source={"tables": ["t", 'Sales.Big "Orders']})
     mirror.sql("""

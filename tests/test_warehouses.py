@@ -154,7 +154,7 @@ def test_a_full_refresh_takes_new_types_and_keeps_views_and_foreign_columns(proj
     warehouse.sql("ALTER TABLE t ADD COLUMN mine TEXT")
     warehouse.sql("CREATE VIEW v AS SELECT id FROM t")
     project.write("001.json", lines({"id": 2, "code": "x7", "fresh": 1}))
-    project.run("sync", "--once", "--full-refresh")
+    project.run("sync", "--once", "--full-refresh", "--force")
     assert warehouse.columns() == {"id", "code", "fresh", "mine"}
     assert warehouse.sql("SELECT id, code, fresh FROM t") == [[2, "x7", 1]]
     assert warehouse.sql("SELECT id FROM v") == [[2]]

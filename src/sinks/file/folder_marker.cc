@@ -104,6 +104,9 @@ FolderMarker FolderMarkers::check(const std::string& folder, const Delivery& del
     return {.is_shared = true};
   }
   FolderMarker marker = stored.value_or(FolderMarker());
+  // Files that were there before the first delivery are another state folder's.
+  if (!stored && delivery.after == 0 && delivery.plan.empty())
+    marker.is_shared = last_commit_in(store_, folder) > 0;
   const std::int64_t owed = owed_commit(delivery.after, delivery.wal);
   if (owed <= marker.reached.commit) return marker;
   refuse_loss(folder, stored, owed);
