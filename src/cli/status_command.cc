@@ -17,7 +17,8 @@ using Json = nlohmann::ordered_json;
 const char* state_of(const PipelineStatus& status) {
   if (status.is_disabled) return "disabled";
   if (status.current_run() != nullptr || status.lease_holder) return "running";
-  const bool has_failed = !status.runs.empty() && status.runs.front().outcome == RunOutcome::kFailed;
+  const bool has_failed =
+      !status.runs.empty() && status.runs.front().outcome == RunOutcome::kFailed;
   return has_failed ? "failed" : "idle";
 }
 

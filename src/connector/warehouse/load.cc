@@ -168,8 +168,7 @@ class Load {
   /// Begins the transaction with the removal of what the batch displaces.
   void begin() {
     database_.begin();
-    if (batch_.policy == WritePolicy::kReplaceTable)
-      database_.delete_all(table_.sql());
+    if (batch_.policy == WritePolicy::kReplaceTable) database_.delete_all(table_.sql());
     const auto column = std::ranges::find(columns_, batch_.files.field_id,
                                           [](const Column& each) { return each.field->id; });
     for (const auto ids : batch_.files.ids | std::views::chunk(kMostListed)) {

@@ -70,7 +70,8 @@ class Comparison {
     if (old.type.kind == Kind::kJson && now != nullptr && now->type == old.type) {
       // A warehouse gives it back with other spaces, and its members in another order.
       value = fmt::format(
-          "(SELECT sum(hash(node.fullkey, node.type, node.atom)) FROM json_tree({}) AS node)", name);
+          "(SELECT sum(hash(node.fullkey, node.type, node.atom)) FROM json_tree({}) AS node)",
+          name);
     }
     old_values.push_back(std::move(value));
     new_values.push_back(now == nullptr ? "NULL" : old_values.back());

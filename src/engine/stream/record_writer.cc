@@ -11,8 +11,8 @@
 
 #include "base/stop.h"
 #include "base/text.h"
-#include "schema/names.h"
 #include "connector/whole_scrape.h"
+#include "schema/names.h"
 
 namespace skippr {
 namespace {

@@ -44,7 +44,8 @@ Keywords parse(const std::string& connection_string) {
                 "characters percent-encoded.");
   }
   Keywords keywords = take(options);
-  // An unescaped @ would leave the rest of the password in the host or the port, which messages show.
+  // An unescaped @ would leave the rest of the password in the host or the port, which messages
+  // show.
   const auto has_at = [&](const char* name, std::size_t from) {
     return keywords.contains(name) && keywords.at(name).find('@', from) != std::string::npos;
   };

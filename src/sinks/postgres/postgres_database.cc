@@ -240,15 +240,17 @@ class PostgresDatabase final : public warehouse::Database {
   }
 
   void delete_all(const std::string& table) override {
-    const TextRows cascades = query(fmt::format(
-        "SELECT conname, conrelid::regclass FROM pg_constraint WHERE confrelid = to_regclass({}) AND "
-        "conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')",
-        literal(table)));
+    const TextRows cascades =
+        query(fmt::format("SELECT conname, conrelid::regclass FROM pg_constraint WHERE confrelid = "
+                          "to_regclass({}) AND "
+                          "conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')",
+                          literal(table)));
     if (!cascades.empty()) {
-      throw Error(ErrorKind::kConfig,
-                  fmt::format("replacing the rows of {} would change those of {}, by its foreign key {}",
-                              table, cascades[0][1].value(), cascades[0][0].value()),
-                  "Drop that constraint.");
+      throw Error(
+          ErrorKind::kConfig,
+          fmt::format("replacing the rows of {} would change those of {}, by its foreign key {}",
+                      table, cascades[0][1].value(), cascades[0][0].value()),
+          "Drop that constraint.");
     }
     Database::delete_all(table);
   }

@@ -35,7 +35,8 @@ class Scraping final : public Subscription {
     if (scrape_.has_met_older() && treatment_.is_default) refuse_overlap();
     if (!scrape_.is_over()) return Flow::kMore;
     Positions positions = to_positions(scrape_.memory(), settings_);
-    positions[whole_scrape_key(settings_.origin.stream)] = leaves_one_scrape() ? settings_.request_digest : "";
+    positions[whole_scrape_key(settings_.origin.stream)] =
+        leaves_one_scrape() ? settings_.request_digest : "";
     // A scrape that finds nothing new needs no commit.
     const auto is_stored = [&](const auto& position) {
       return intake_.position(position.first).value_or("") == position.second;
@@ -52,7 +53,8 @@ class Scraping final : public Subscription {
     const std::string& stream = settings_.origin.stream;
     StreamTreatment treatment = intake_.declare(stream, {});
     if (settings_.incremental || !treatment.is_default) return treatment;
-    const bool has_last_scrape = intake_.position(whole_scrape_key(stream)) == settings_.request_digest;
+    const bool has_last_scrape =
+        intake_.position(whole_scrape_key(stream)) == settings_.request_digest;
     if (has_last_scrape && treatment.can_replace) {
       return intake_.declare(stream, {.policy = WritePolicy::kReplaceTable});
     }

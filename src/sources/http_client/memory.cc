@@ -24,10 +24,12 @@ std::string loaded_key(const Incremental& incremental) {
 }
 
 std::string spell_names(const std::set<std::string>& names, const Settings& settings) {
-  return names.empty() ? "" : fmt::format("{}\n{}", settings.request_digest, fmt::join(names, "\n"));
+  return names.empty() ? ""
+                       : fmt::format("{}\n{}", settings.request_digest, fmt::join(names, "\n"));
 }
 
-std::set<std::string> recall_names(const Intake& intake, const char* key, const Settings& settings) {
+std::set<std::string> recall_names(const Intake& intake, const char* key,
+                                   const Settings& settings) {
   const std::vector<std::string> lines = split(intake.position(key).value_or(""), '\n');
   if (lines.empty() || lines.front() != settings.request_digest) return {};
   return {lines.begin() + 1, lines.end()};
@@ -50,11 +52,10 @@ Memory recall(const Intake& intake, const Settings& settings) {
 
 Positions to_positions(const Memory& memory, const Settings& settings) {
   const Habit& habit = memory.habit;
-  Positions positions{
-      {kArraysKey, habit.has_arrays ? settings.origin.uri : ""},
-      {kListsKey, spell_names(habit.lists, settings)},
-      {kLineKeysKey, spell_names(habit.line_keys, settings)},
-      {kNextPathKey, memory.knows_next_path ? settings.pagination.next_path : ""}};
+  Positions positions{{kArraysKey, habit.has_arrays ? settings.origin.uri : ""},
+                      {kListsKey, spell_names(habit.lists, settings)},
+                      {kLineKeysKey, spell_names(habit.line_keys, settings)},
+                      {kNextPathKey, memory.knows_next_path ? settings.pagination.next_path : ""}};
   if (const auto& incremental = settings.incremental) {
     positions[cursor_key(*incremental)] = memory.bookmark.value.value_or("");
     positions[loaded_key(*incremental)] = to_text(memory.bookmark.loaded);

@@ -61,7 +61,8 @@ void PageGuard::check_line(const Page& page) const {
   }
   refuse(fmt::format("it is one object that is unlike the records before it ({})",
                      settings_.secrets.quote(fmt::to_string(fmt::join(page.record_keys, ", ")))),
-         "Fetch the page yourself to see whether it is an error. If it is none, set `pagination: {style: none}` to take any reply as it is.");
+         "Fetch the page yourself to see whether it is an error. If it is none, set `pagination: "
+         "{style: none}` to take any reply as it is.");
 }
 
 void PageGuard::check_object(Page& page) const {
@@ -80,7 +81,9 @@ void PageGuard::check_object(Page& page) const {
     if (!std::ranges::all_of(paths, [&](const auto& path) { return settings_.may_lack(path); })) {
       refuse(fmt::format("it has no records under {}, not even an empty list",
                          printable(*paths.begin())),
-             "Fetch the page yourself to see whether it is an error. If the whole reply is one record, set `pagination: {style: none}`. If only the list has records, and the API leaves out an empty one, put its path under the source's `may_be_absent`.");
+             "Fetch the page yourself to see whether it is an error. If the whole reply is one "
+             "record, set `pagination: {style: none}`. If only the list has records, and the API "
+             "leaves out an empty one, put its path under the source's `may_be_absent`.");
     }
     if (page.lists.empty()) page.chunk.reset();
   }

@@ -207,7 +207,8 @@ void Feed::load(Partition& partition, const Message& message) {
     return;
   }
   // A bad message has been set aside before, but an obstacle may be new.
-  const bool stops = std::holds_alternative<Obstacle>(outcome) && !settings_.skips_unusable_messages;
+  const bool stops =
+      std::holds_alternative<Obstacle>(outcome) && !settings_.skips_unusable_messages;
   if (message.offset < bookmark.next && !stops) return;
 
   if (const auto* obstacle = std::get_if<Obstacle>(&outcome)) {
@@ -236,9 +237,10 @@ void Feed::load(Partition& partition, const Message& message) {
 void Feed::require_same_starts() {
   for (const auto& [id, first] : client_.first_offsets(topics_)) {
     if (first <= partitions_.at(id).span.first) continue;
-    throw Error(ErrorKind::kRetryable,
-                fmt::format("retention has removed messages from {}, while it was read", describe(id)),
-                "Sync again.");
+    throw Error(
+        ErrorKind::kRetryable,
+        fmt::format("retention has removed messages from {}, while it was read", describe(id)),
+        "Sync again.");
   }
 }
 
