@@ -231,7 +231,9 @@ def test_a_postgres_table_that_is_written_again_raises_no_alarm(project, databas
 
 
 def test_rows_that_were_there_or_were_rejected_raise_no_alarm(project, request):
-    sink = make(sinks.Postgres, project, request, deadletters=True)
+    sink = sinks.Postgres(project, request)
+    sink.block = {"Postgres": {**sink.database.block, "on_violation": "deadletter"}}
+    sink.configure(deadletters=True)
     sink.database.sql("CREATE TABLE t (n bigint CHECK (n <> 1)); INSERT INTO t VALUES (7)")
     project.write("a.json", numbered(3))
     sink.sync()

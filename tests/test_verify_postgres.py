@@ -13,8 +13,8 @@ TABLE = """
     CREATE TABLE t (id int PRIMARY KEY, n int, note text);
     INSERT INTO t SELECT n, n, 'row ' || n FROM generate_series(1, 1000) n;"""
 THREE_CHANGES = """
-    UPDATE t SET n = -1 WHERE id = 7; INSERT INTO t VALUES (5000, 0, ''); DELETE FROM t WHERE id = 9;
-"""
+    UPDATE t SET n = -1 WHERE id = 7; INSERT INTO t VALUES (5000, 0, '');
+    DELETE FROM t WHERE id = 9"""
 THREE_FINDINGS = [("changed", "7", "n"), ("missing", "5000"), ("extra", "9")]
 
 EVERY_TYPE = r"""
@@ -38,7 +38,8 @@ EVERY_TYPE = r"""
     INSERT INTO t (id, single, wide, fixed, free, day, clock, local, instant, ints, days, pads)
     VALUES (3, 'NaN', '-Infinity', 'NaN', 6850, 'infinity', '24:00', '-infinity', '0044-03-15 BC',
             '{{1},{2}}', '{infinity}', '{}'),
-           (4, 0, 1e300, 0, 0.125, '10000-01-01', '00:00', 'epoch', 'epoch', '[0:0]={1}', '{}', NULL);
+           (4, 0, 1e300, 0, 0.125, '10000-01-01', '00:00', 'epoch', 'epoch',
+            '[0:0]={1}', '{}', NULL);
 """
 
 
@@ -314,7 +315,8 @@ def test_tables_and_columns_that_differ_are_named(loaded):
 def test_it_sees_what_select_shows(mirror):
     mirror.sql("""
         CREATE TABLE t (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (2 * id) STORED);
-        CREATE TABLE child () INHERITS (t); INSERT INTO t VALUES (1); INSERT INTO child VALUES (2)""")
+        CREATE TABLE child () INHERITS (t);
+        INSERT INTO t VALUES (1); INSERT INTO child VALUES (2)""")
     mirror.configure("snapshot", source={"tables": ["t"]}, sink=in_postgres(mirror))
     mirror.sync()
     mirror.sql("DELETE FROM copy.postgres_t WHERE id = 2; UPDATE copy.postgres_t SET twice = 0")
