@@ -59,7 +59,15 @@ from skippr._refs import (
 )
 from skippr._session import Check, DoctorReport, Session, SyncCounts
 from skippr._storage import DynamoDbStore, LocalStorage, S3Storage, SqliteStore
-from skippr._verification import ComparedTable, Discrepancy, NamedFile, NamedRow, Receipt, Verification, VerifiedTable
+from skippr._verification import (
+    ComparedTable,
+    Discrepancy,
+    NamedFile,
+    NamedRow,
+    Receipt,
+    Verification,
+    VerifiedTable,
+)
 
 __version__: str = _native.version
 

@@ -241,14 +241,16 @@ class Pagination(Block):
     """How to get the pages after the first.
 
     Attributes:
-        style: How one page leads to the next.
+        style: How one page leads to the next. By default, by any next link that it has.
         next_path: For `next_url` and `cursor`: the dotted path of that value in a page.
         param: For `cursor`, `page` and `offset`: the query parameter. By default, that word.
         start: The first `page` (by default 1) or `offset` (by default 0).
         has_more_path: The dotted path of a value that is false or null on the last page.
     """
 
-    style: Literal["link_header", "next_url", "cursor", "page", "offset"] | EnvRef | None = None
+    style: (
+        Literal["link_header", "next_url", "cursor", "page", "offset", "none"] | EnvRef | None
+    ) = None
     next_path: str | EnvRef | None = None
     param: str | EnvRef | None = None
     start: int | EnvRef | None = None
@@ -284,6 +286,10 @@ class DataSourceHttpClient(DataSource):
         incremental: How to ask only for what is new.
         records_path: The same as `transform.record_field_path`. `page`, `offset` and `incremental`
             need it here too if a page has several lists.
+        may_be_absent: What the API leaves out when it has nothing to put there: the path of the
+            records, `next_path`, or `body`.
+        ignored_hints: The headers and members of a reply that only seem to tell of an error or of
+            more records.
         scrape_interval_seconds: The pause between scrapes, unless the pipeline sets
             `sync_frequency_seconds`.
         max_attempts: How often a page is asked for while it fails in a way that may pass. Default:
@@ -304,6 +310,8 @@ class DataSourceHttpClient(DataSource):
     pagination: Pagination | EnvRef | None = None
     incremental: Incremental | EnvRef | None = None
     records_path: str | EnvRef | None = None
+    may_be_absent: Sequence[str | EnvRef] | str | EnvRef | None = None
+    ignored_hints: Sequence[str | EnvRef] | str | EnvRef | None = None
     scrape_interval_seconds: int | EnvRef | None = None
     max_attempts: int | EnvRef | None = None
     max_body_bytes: int | str | EnvRef | None = None
@@ -322,12 +330,14 @@ class DataSourceHttpServer(DataSource):
     """JSON that is posted to Skippr, confirmed once durable.
 
     Attributes:
-        listen_address: The IP address and port to listen on. Off loopback, it needs `auth_token`.
-            Default: `127.0.0.1:8080`.
+        listen_address: The IP address and port to listen on. Off loopback, it needs `auth_token`
+            and TLS. Default: `127.0.0.1:8080`.
         path: The path that takes POST requests. Default: `/`.
         auth_token: The bearer token that senders must show.
         tls_cert: A PEM certificate chain, to serve HTTPS.
         tls_key: Its PEM key, without a passphrase.
+        allow_plaintext: Listen off loopback without TLS, as behind a proxy that ends it. Default:
+            `false`.
         max_body_bytes: The largest body, both as sent and once inflated. Default: `16MiB`.
         max_queue_bytes: How much may wait for the next commit before senders get 429. Default:
             `32MiB`.
@@ -346,6 +356,7 @@ class DataSourceHttpServer(DataSource):
     auth_token: EnvRef | None = None
     tls_cert: str | PathLike[str] | EnvRef | None = None
     tls_key: str | PathLike[str] | EnvRef | None = None
+    allow_plaintext: bool | EnvRef | None = None
     max_body_bytes: int | str | EnvRef | None = None
     max_queue_bytes: int | str | EnvRef | None = None
     idempotency_keys: int | EnvRef | None = None
@@ -428,21 +439,22 @@ class DataSourcePostgres(DataSource):
     """The tables of a PostgreSQL database, and their changes.
 
     Attributes:
-        host: The server's name or address, or the folder of its socket. Without it, localhost.
-        port: The server's port. Without it, 5432.
-        user: The role that reads. Without it, the system user's name.
-        password: That role's password.
-        database: The database to read. Without it, the role's namesake.
-        connection_string: A `postgresql://` URI, or `key=value` pairs. The other keys outrank its
+        host: The server's name or address, or the folder of its socket. Default: `localhost`.
+        port: The server's port. Defaults to PGPORT, or 5432.
+        user: The role to log in as. Defaults to the system user's name.
+        password: The role's password.
+        database: The database. Defaults to the user name.
+        connection_string: A `postgresql://` URI, or `key=value` pairs. The other keys override its
             parts.
-        sslmode: How far to insist on TLS. Without it, TLS is used if the server has it.
-        tables: The tables to load, as `name` or `schema.name`. Without it, all of them.
+        sslmode: Whether to use TLS and check the server. Defaults to `prefer` for loopback and Unix
+            sockets, and to `require` for any other host.
+        tables: The tables to load, as `name` or `schema.name`. Defaults to those of `public`.
         cdc_mode: Whether to copy the tables, follow their changes, or both. Default: `snapshot`.
         replication_slot_name: The slot that keeps the changes. It is created if need be. Default:
             `skippr_slot`.
         publication_name: The publication that lists the tables. It is created if need be. Default:
             `skippr_publication`.
-        cursor_field: In `snapshot` mode, a column that rises, by which only new rows are read.
+        cursor_field: In `snapshot` mode, a column that rises. Only new rows of its tables load.
         namespace: The one table that all records go to.
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.
@@ -538,11 +550,19 @@ class DataSourceKafka(DataSource):
             `earliest`.
         skip_lost_messages: Warn and read on if unread messages are gone, or a topic was recreated.
             Default: `false`.
+        skip_unusable_messages: Make deadletters of valid messages that cannot be loaded, instead of
+            stopping. Default: `false`.
         security_protocol: Whether to use TLS, SASL or both. Default: `plaintext`.
         sasl_mechanism: How to log in. Default: `PLAIN`.
         sasl_username: The user to log in as.
         sasl_password: That user's password.
+        allow_plaintext: Let sasl_plaintext send a password or a token to another machine. Default:
+            `false`.
         debezium_format: The messages are Debezium's change events, in JSON. Default: `false`.
+        allow_missing_schemas: Load changes that have no schemas, with decimals and times as
+            Debezium encodes them. Default: `false`.
+        replica_identity_full: The tables that Debezium reads log whole old rows, so its changes can
+            be taken at their word. Default: `false`.
         include_metadata: Add each message's topic, partition, offset, timestamp, key and headers.
             Default: `false`.
         idle_timeout_seconds: How long to wait for brokers that owe an answer or messages. Default:
@@ -560,6 +580,7 @@ class DataSourceKafka(DataSource):
     group_id: str | EnvRef | None = None
     auto_offset_reset: Literal["earliest", "latest"] | EnvRef | None = None
     skip_lost_messages: bool | EnvRef | None = None
+    skip_unusable_messages: bool | EnvRef | None = None
     security_protocol: Literal["plaintext", "ssl", "sasl_plaintext", "sasl_ssl"] | EnvRef | None = (
         None
     )
@@ -568,7 +589,10 @@ class DataSourceKafka(DataSource):
     ) = None
     sasl_username: str | EnvRef | None = None
     sasl_password: EnvRef | None = None
+    allow_plaintext: bool | EnvRef | None = None
     debezium_format: bool | EnvRef | None = None
+    allow_missing_schemas: bool | EnvRef | None = None
+    replica_identity_full: bool | EnvRef | None = None
     include_metadata: bool | EnvRef | None = None
     idle_timeout_seconds: int | EnvRef | None = None
     properties: Mapping[str, str | EnvRef] | EnvRef | None = None
@@ -827,15 +851,18 @@ class DataSinkPostgres(DataSink):
         host: The server's name or address, or the folder of its socket. Variable: `POSTGRES_HOST`.
             Default: `localhost`.
         port: The server's port. Variable: `POSTGRES_PORT`. Default: `5432`.
-        user: The role to log in as. Without it, the system user's name. Variable: `POSTGRES_USER`.
+        user: The role to log in as. Defaults to the system user's name. Variable: `POSTGRES_USER`.
         password: The role's password. Variable: `POSTGRES_PASSWORD`.
-        database: The database to load. Without it, the one named after the role. Variable:
-            `POSTGRES_DATABASE`.
+        database: The database. Defaults to the user name. Variable: `POSTGRES_DATABASE`.
+        connection_string: A `postgresql://` URI, or `key=value` pairs. The other keys override its
+            parts.
+        sslmode: Whether to use TLS and check the server. Defaults to `prefer` for loopback and Unix
+            sockets, and to `require` for any other host. Variable: `POSTGRES_SSLMODE`.
         schema: The schema for the tables. It is created if need be. Variable: `POSTGRES_SCHEMA`.
             Default: `public`.
-        sslmode: Whether to use TLS and check the server. Without it, TLS is used if offered.
-            Variable: `POSTGRES_SSLMODE`.
         format: The format of COPY. Default: `binary`.
+        on_violation: What becomes of a row that a constraint or a trigger refuses. In a mirror it
+            always waits. Default: `wait`.
         version: Refuse to run with any other release of this connector.
     """
 
@@ -844,14 +871,16 @@ class DataSinkPostgres(DataSink):
     user: str | EnvRef | None = None
     password: EnvRef | None = None
     database: str | EnvRef | None = None
-    schema: str | EnvRef | None = None
+    connection_string: EnvRef | None = None
     sslmode: (
         Literal["disable", "allow", "prefer", "require", "verify-ca", "verify-full"] | EnvRef | None
     ) = None
+    schema: str | EnvRef | None = None
     format: Literal["binary", "csv"] | EnvRef | None = None
+    on_violation: Literal["wait", "deadletter"] | EnvRef | None = None
     version: str | EnvRef | None = None
 
-    _classes: ClassVar = {"password": EnvRef}
+    _classes: ClassVar = {"password": EnvRef, "connection_string": EnvRef}
 
     _plugin = "Postgres"
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include <arrow/array/array_base.h>
 #include <arrow/array/concatenate.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
