@@ -38,8 +38,8 @@ class Table:
     def alter(self, clause):
         return self.session.query(f"ALTER TABLE p.t {clause}").to_pylist()
 
-    def refresh(self):
-        self.project.run("sync", "--full-refresh")
+    def refresh(self, *flags):
+        self.project.run("sync", "--full-refresh", *flags)
         self.project.run("verify")
 
     def rows(self):
@@ -303,8 +303,8 @@ def test_a_full_refresh_keeps_every_alteration_and_infers_the_rest(any_table):
         {"n": 1, "weight": 5.5, "zip": "123", "b": 7, "free": 4},
         {"n": 2, "weight": None, "zip": None, "b": 8, "free": None},
     ]
-    for _ in range(2):
-        table.refresh()
+    for flags in (["--force"], []):
+        table.refresh(*flags)
         assert table.rows() == expected
 
     table.load({"n": 3, "kg": 1, "zip": 9, "secret": "y", "a": 2})

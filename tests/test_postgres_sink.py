@@ -307,7 +307,7 @@ def test_renewed_columns_keep_their_places_and_indexes(project, postgres, config
     project.sync()
     postgres.sql("ALTER TABLE t ADD mine int DEFAULT 5, ALTER code SET NOT NULL")
     project.write("a.json", lines({"id": "a", "code": [1], "fresh": 1.5}))
-    project.run("sync", "--once", "--full-refresh")
+    project.run("sync", "--once", "--full-refresh", "--force")
     assert postgres.sql("SELECT * FROM t") == [["a", [1], 5, 1.5]]
     assert postgres.sql("SELECT max(attnum) FROM pg_attribute WHERE attrelid = 't'::regclass") == [
         [6]

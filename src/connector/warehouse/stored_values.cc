@@ -139,8 +139,10 @@ class Reader {
 
   void add_hex(std::string_view hex) const {
     std::string bytes(hex.size() / 2, '\0');
-    const bool is_hex =
-        arrow::ParseHexValues(hex, reinterpret_cast<std::uint8_t*>(bytes.data())).ok();
+    // Postgres writes small letters, and Arrow reads only capitals.
+    const bool is_hex = arrow::ParseHexValues(arrow::internal::AsciiToUpper(hex),
+                                              reinterpret_cast<std::uint8_t*>(bytes.data()))
+                            .ok();
     add<arrow::BinaryBuilder>(is_hex ? std::string_view(bytes) : hex);
   }
 

@@ -101,18 +101,23 @@ std::optional<std::int64_t> count_lost_rows(const Pipeline& pipeline, const std:
       fmt::join(comparison.old_values, ", "), quote_identifier(pipeline.name),
       quote_identifier(table), fmt::join(comparison.new_values, ", "), quote_identifier(fresh));
   const bool keeps_one = has_key(before.root) || has_key(after.root);
-  return query_count(std::move(snapshots),
-                     fmt::format(R"sql(SELECT coalesce(sum(greatest(lost, 0)), 0)::BIGINT FROM (
+  try {
+    return query_count(std::move(snapshots),
+                       fmt::format(R"sql(SELECT coalesce(sum(greatest(lost, 0)), 0)::BIGINT FROM (
                                       SELECT {}("#") AS lost FROM (
                                         SELECT "#", hash(*COLUMNS(* EXCLUDE ("#"))) AS print
                                         FROM ({}) AS both_sides("#"))
                                       GROUP BY print))sql",
-                                 keeps_one ? "min" : "sum", rows),
-                     pipeline.resolved, pipeline.runtime.stop);
+                                   keeps_one ? "min" : "sum", rows),
+                       pipeline.resolved, pipeline.runtime.stop);
+  } catch (const Error& error) {
+    // Some types, such as a list and a number, have nothing in common.
+    if (error.kind() != ErrorKind::kConfig) throw;
+    return std::nullopt;
+  }
 } catch (const Error& error) {
-  // A refresh is also the cure for a table that is damaged, or disagrees with the WAL. And
-  // some types, such as a list and a number, have nothing in common.
-  if (error.kind() != ErrorKind::kCorruptState && error.kind() != ErrorKind::kConfig) throw;
+  // A refresh is also the cure for a table that is damaged, or disagrees with the WAL.
+  if (error.kind() != ErrorKind::kCorruptState) throw;
   return std::nullopt;
 }
 

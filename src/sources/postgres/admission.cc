@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -67,10 +68,10 @@ std::vector<Table> Admission::candidates(const Publication& publication) {
   if (settings_.tables.empty() && !publication.is_ours) {
     return catalog_.describe_now({std::from_range, publication.members | std::views::keys});
   }
-  std::vector<Oid> chosen = select_tables(catalog_, settings_, intake_);
+  std::set<Oid> chosen(std::from_range, select_tables(catalog_, settings_, intake_));
   // With `cdc_only`, the pipeline has no table for one that has yet to change.
-  if (settings_.tables.empty()) chosen.append_range(publication.members | std::views::keys);
-  std::vector<Table> tables = catalog_.describe_now(chosen);
+  if (settings_.tables.empty()) chosen.insert_range(publication.members | std::views::keys);
+  std::vector<Table> tables = catalog_.describe_now({chosen.begin(), chosen.end()});
   if (settings_.tables.empty())
     std::erase_if(tables, [](const Table& table) { return !table.is_logged; });
   return tables;
