@@ -309,9 +309,9 @@ def test_renewed_columns_keep_their_places_and_indexes(project, postgres, config
     project.write("a.json", lines({"id": "a", "code": [1], "fresh": 1.5}))
     project.run("sync", "--once", "--full-refresh", "--force")
     assert postgres.sql("SELECT * FROM t") == [["a", [1], 5, 1.5]]
-    assert postgres.sql("SELECT max(attnum) FROM pg_attribute WHERE attrelid = 't'::regclass") == [
-        [6]
-    ]
+    # Only `fresh` has taken up a new column number, after the first three and `mine`.
+    numbers = "SELECT max(attnum) FROM pg_attribute WHERE attrelid = 't'::regclass"
+    assert postgres.sql(numbers) == [[5]]
     ((index,),) = postgres.sql("SELECT indexdef FROM pg_indexes WHERE tablename = 't'")
     assert index.endswith("(id)")
 
