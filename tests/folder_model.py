@@ -53,8 +53,8 @@ class KnownFile:
     rewritten: tuple = ()
     #: A run has not found it.
     is_missing: bool = False
-    #: It has grown since it was first read.
-    has_grown: bool = False
+    #: Some of its rows were merged after those of a file that came later.
+    has_overtaken: bool = False
 
 
 class Entry(NamedTuple):
@@ -147,11 +147,6 @@ class Model:
             raise Undecided("a listing of empty files may count as an empty listing")
         if found.emptied and self._removes() and not self._replaces():
             raise Undecided("an emptied file may count as deleted")
-        if self.settings.merges and self.settings.on_file_change is None and found.rewritten:
-            first = min(map(self.files.index, found.rewritten.values()))
-            grown = [file for path, file in found.same.items() if folder[path] != file.read]
-            if any(file.has_grown or file in grown for file in self.files[first + 1 : -1]):
-                raise Undecided("a later file may have overtaken another")
         return found
 
     def _recognise(self, records, missing, content):
@@ -213,7 +208,6 @@ class Model:
         self.rows.append(entry._replace(has_file_id=self._has_file_column))
 
     def _read_on(self, file, records, retired=()):
-        file.has_grown |= bool(file.read) and records != file.read
         for line in range(len(file.read), len(records)):
             self._places += 1
             length = sum(len(json.dumps(record.fields())) for record in records[:line])
@@ -261,7 +255,7 @@ class Model:
         self.deadletters = [entry for entry in self.deadletters if entry.file not in files]
         self.rows = [entry for entry in self.rows if entry.file not in files]
         for file in files:
-            file.read, file.overwritten, file.has_grown = (), (), False
+            file.read, file.overwritten, file.has_overtaken = (), (), False
         return retired
 
     def _replace_file(self, file, records):
@@ -285,11 +279,23 @@ class Model:
         changed = [*found.rewritten.values(), *found.emptied.values()] if self._replaces() else []
         return changed + (found.gone if self._removes() and folder else [])
 
+    def _out_of_turn(self, folder, found):
+        """The files there whose rows could be undone if all were merged again in their order."""
+        present = sorted((found.same | found.rewritten).values(), key=self.files.index)
+        grown = [file for path, file in found.same.items() if folder[path] != file.read]
+        return [
+            file
+            for file in present
+            if self.settings.merges
+            and (file.has_overtaken or (file in grown and file is not present[-1]))
+        ]
+
     def _would_lose_rows(self, folder, found):
         """Whether the table has rows that are meant to stay, and that no file gives again."""
         lost = [*found.gone, *found.emptied.values()]
         lost += [file for file in self.files if file.overwritten]
         lost += found.rewritten.values() if self._appends() else []
+        lost += self._out_of_turn(folder, found)
         return bool(set(lost) - set(self._doomed(folder, found)))
 
     def _drops_rewritten_rows(self, records, found):
@@ -313,6 +319,8 @@ class Model:
 
     def _add_what_is_new(self, folder, found):
         is_merging_again = False
+        for file in self._out_of_turn(folder, found):
+            file.has_overtaken = True
         for path in self._in_order(folder, found):
             if path in found.same and is_merging_again:
                 found.same[path].read = ()
@@ -329,8 +337,9 @@ class Model:
 
     def _would_undo_rows(self, file):
         later = self.files[self.files.index(file) :]
-        return self.settings.on_file_change is None and any(
-            row.file.is_missing and row.file in later for row in self.rows
+        return self.settings.on_file_change is None and (
+            any(row.file.is_missing and row.file in later for row in self.rows)
+            or any(other.has_overtaken and not other.is_missing for other in later[1:])
         )
 
     def sync(self, folder):

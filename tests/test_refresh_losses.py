@@ -3,6 +3,7 @@
 import pytest
 
 import web
+from project import lines
 from web import Api, Reply
 
 POLICIES = {
@@ -94,3 +95,41 @@ def test_a_rewritten_file_must_still_have_its_rows(project):
     project.write("today.json", '{"n": 3}\n{"n": 2}\n{"n": 1}\n')
     project.run("sync", "--full-refresh")
     assert project.query("SELECT sum(n) FROM p") == [[6]]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ([{"x": 19.99}], [{"x": 20}]),
+        ([{"x": "007"}, {"x": "7"}], [{"x": 7}, {"x": 7}]),
+        ([{"x": "2031-03-04T10:30:00"}], [{"x": "2031-03-04"}]),
+        ([{"id": 1, "x": "precious"}], [{"id": 1, "x": None}, {"id": 2, "x": 5}]),
+        ([{"id": 1, "x": 1}, {"id": 2, "x": "a sibling's"}], [{"id": 1, "x": 1}, {"id": 2}]),
+    ],
+)
+def test_no_value_is_rounded_to_match(project, api, earlier, later):
+    configure(project, api, **POLICIES["append"])
+    run(project, api, earlier)
+    assert "has 1 row that" in run(project, api, later, "--full-refresh", status=1).stderr
+    run(project, api, earlier, "--full-refresh")
+
+
+def test_a_key_that_comes_again_at_a_lower_version_is_lost(project, api):
+    configure(project, api, version_field="u", **POLICIES["merge"])
+    run(project, api, [{"id": 1, "u": 5}])
+    run(project, api, [{"id": 1, "u": 1}], "--full-refresh", status=1)
+    run(project, api, [{"id": 1, "u": 6}], "--full-refresh")
+
+
+def test_loading_merged_files_again_brings_back_no_older_row(project):
+    source = {"namespace": "t", "on_file_delete": "remove"}
+    project.configure(source=source, **POLICIES["merge"])
+    for name, key in (("a", 1), ("b", 1), ("c", 9)):
+        project.write(name, lines({"id": key, "v": name}))
+    project.sync()
+    project.write("a", lines({"id": 1, "v": "a"}, {"id": 1, "v": "latest"}))
+    project.sync()
+    assert "after later files" in project.run("sync", "--full-refresh", status=1).stderr
+    (project.root / "in/c").unlink()
+    assert "after later files" in project.sync(status=1)["stderr"]
+    assert project.query("SELECT v FROM p WHERE id = 1") == [["latest"]]

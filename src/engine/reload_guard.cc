@@ -9,6 +9,7 @@
 
 #include "connector/audit.h"
 #include "engine/load/inventory.h"
+#include "engine/table_reader.h"
 #include "wal/commit_group.h"
 #include "wal/deadletter_table.h"
 #include "wal/emptied_note.h"
@@ -68,7 +69,9 @@ void check_table(const Pipeline& pipeline, Wal& wal, const std::string& table) {
           pipeline.sink->supports(WritePolicy::kReplaceTable)
               ? fmt::format("Replace them with `skipprd sync --full-refresh{}`, or drop that table "
                             "in the sink.",
-                            was_dropped(wal.state(), table) ? " --force" : "")
+                            was_dropped(wal.state(), table) || !TableReader(pipeline).can_read()
+                                ? " --force"
+                                : "")
               : "Remove that folder, or move it away, and sync again.");
     }
     wal.note(emptied_topic(table), fmt::to_string(last_reset(wal.state())));

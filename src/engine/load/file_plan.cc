@@ -231,7 +231,14 @@ class FilePlanner {
       const Action action = choose(*listed, group);
       const bool has_old_rows =
           rows_.has_overwritten(listed->record) || (action == Action::kReread && !by_partition);
-      if (action == Action::kReplace || !has_old_rows) expendable.insert(listed->file.id);
+      if (action == Action::kReplace) {
+        expendable.insert(listed->file.id);
+      } else if (wins_out_of_turn(*listed, group)) {
+        return fmt::format("rows that were added to {} after later files had been merged",
+                           display_name(listed->file));
+      } else if (!has_old_rows) {
+        expendable.insert(listed->file.id);
+      }
     }
     for (const auto& [key, record] : group.gone) {
       if (is_removed(key)) {
@@ -273,7 +280,8 @@ class FilePlanner {
     if (is_held_up(group)) return;
     FileReplacement replacement{
         .group = group.name, .tables = tables_of(group), .compares_rows = compares_rows};
-    for (const ListedFile* listed : group.files) enter(*listed, Action::kReplace, replacement);
+    for (const ListedFile* listed : group.files)
+      enter(*listed, Action::kReplace, group, replacement);
     for (const auto& [key, record] : group.gone) forget(key, *record, replacement);
     plan_.replacements.push_back(std::move(replacement));
   }
@@ -384,13 +392,12 @@ class FilePlanner {
     const bool goes_together = by_partition || merge_later_files_again(group, actions);
     for (const auto& [listed, action] : actions) {
       if (action == Action::kReplace || goes_together) {
-        enter(*listed, action, replacement);
+        enter(*listed, action, group, replacement);
         const bool is_needed = by_partition || action == Action::kMergeAgain;
         if (!is_needed) replacement.separable.insert(listed->file.id);
         if (by_partition && listed->state != kNew) replacement.ids.insert(listed->file.id);
       } else {
-        start(*listed, action,
-              /*has_overtaken=*/is_merged(*listed, group) && overtakes(*listed, group));
+        start(*listed, action, group);
         added_.push_back(listed);
       }
       const bool is_read_again = action == Action::kReread || action == Action::kMergeAgain;
@@ -420,8 +427,7 @@ class FilePlanner {
     for (const ListedFile* listed : group.files) {
       const bool is_later = arrival(listed) > arrival(rewritten) && listed->state != kNew;
       has_later |= is_later;
-      if (is_later && (listed->record.has_overtaken || overtakes(*listed, group)))
-        can_merge_again = false;
+      if (is_later && wins_out_of_turn(*listed, group)) can_merge_again = false;
       if (is_later && (listed->state == kSame || listed->state == kGrown)) {
         all.emplace_back(listed, Action::kMergeAgain);
       } else if (chosen.contains(listed)) {
@@ -452,8 +458,16 @@ class FilePlanner {
            });
   }
 
-  void enter(const ListedFile& listed, Action action, FileReplacement& replacement) {
-    start(listed, action);
+  /// Whether merging the group's files in their order could undo rows of this one.
+  bool wins_out_of_turn(const ListedFile& listed, const Group& group) const {
+    const TableRules& rules = pipeline_.rules.for_table(group.name);
+    return rules.policy == WritePolicy::kMergeByKey && rules.version_field.empty() &&
+           (listed.record.has_overtaken || overtakes(listed, group));
+  }
+
+  void enter(const ListedFile& listed, Action action, const Group& group,
+             FileReplacement& replacement) {
+    start(listed, action, group);
     SourceFile& file = replacement.files.emplace_back(listed.file);
     if (listed.state == kNew || action == Action::kResume) return;
     file.must_be_whole = listed.state == kRewritten &&
@@ -462,7 +476,7 @@ class FilePlanner {
     if (action == Action::kReplace) replacement.ids.insert(file.id);
   }
 
-  void start(const ListedFile& listed, Action action, bool has_overtaken = false) {
+  void start(const ListedFile& listed, Action action, const Group& group) {
     if (listed.state == kNew) return;
     const FileRecord& old = listed.record;
     FileRecord record =
@@ -471,7 +485,7 @@ class FilePlanner {
             : old;
     if (action != Action::kResume) record.position = {};
     record.has_overwritten_rows |= action == Action::kReread && listed.state != kGrown;
-    record.has_overtaken |= has_overtaken;
+    record.has_overtaken = action != Action::kReplace && wins_out_of_turn(listed, group);
     plan_.starts[listed.file.key] = {.cursor = to_cursor(record)};
   }
 

@@ -18,6 +18,45 @@ bool has_key(const Field& field) {
   return field.merge_part == MergePart::kKey || std::ranges::any_of(field.children, has_key);
 }
 
+bool can_widen(Kind a, Kind b) {
+  return a == b || (is_number(a) && is_number(b)) || (is_temporal(a) && is_temporal(b));
+}
+
+std::string in_sql(const Path& path) {
+  return fmt::to_string(fmt::join(path | std::views::transform(quote_identifier), "."));
+}
+
+bool is_sibling_of(const Field& member, const Field& column) {
+  return member.role == Role::kSibling && member.origin == column.name && member.is_stored();
+}
+
+bool has_siblings(const Field& parent, const Field& column) {
+  return std::ranges::any_of(parent.children,
+                             [&](const Field& member) { return is_sibling_of(member, column); });
+}
+
+/// The text of a value that is in `column` or in one of its siblings.
+std::string with_siblings(const Field& parent, const Field& column, const Path& above) {
+  std::vector<std::string> texts;
+  for (const Field& member : parent.children) {
+    if (&member != &column && !is_sibling_of(member, column)) continue;
+    Path path = above;
+    path.push_back(member.name);
+    texts.push_back(in_sql(path) + "::VARCHAR");
+  }
+  return fmt::format("coalesce({})", fmt::join(texts, ", "));
+}
+
+/// The top-level column by which `before` ranks rows, if `after` has it too.
+std::optional<std::string> shared_version(const Schema& before, const Schema& after) {
+  for (const Field& column : before.root.children) {
+    if (column.merge_part != MergePart::kVersion || !column.is_stored()) continue;
+    const Field* now = after.root.child(column.name);
+    if (now != nullptr && now->is_stored()) return column.name;
+  }
+  return std::nullopt;
+}
+
 /// The values by which old rows are looked for among the new, in SQL over each.
 class Comparison {
  public:
@@ -50,23 +89,22 @@ class Comparison {
       if (now != nullptr && !now->is_stored()) now = nullptr;
       if (old.type.kind == Kind::kStruct && (now == nullptr || now->type == old.type)) {
         add_members(old, now, path);
+      } else if (has_siblings(old_parent, old) ||
+                 (now != nullptr && has_siblings(*new_parent, *now))) {
+        old_values.push_back(with_siblings(old_parent, old, above));
+        new_values.push_back(now != nullptr ? with_siblings(*new_parent, *now, above) : "NULL");
       } else {
         add_value(old, now, path);
       }
     }
   }
 
-  /// Where the types differ, the new one decides, unless it is text, which has many spellings.
+  /// No value is cast in a way that could lose a part of it. Numbers, and times, are left for the
+  /// union to widen, and any other mix of types compares as text.
   void add_value(const Field& old, const Field* now, const Path& path) {
-    const std::string name =
-        fmt::to_string(fmt::join(path | std::views::transform(quote_identifier), "."));
-    const bool converts = now != nullptr && now->type != old.type && !is_nested(old.type.kind) &&
-                          !is_nested(now->type.kind);
-    const auto as_common = [&] {
-      const Type type = now->type.kind == Kind::kString ? old.type : now->type;
-      return fmt::format("TRY_CAST({} AS {})", name, sql_name(type));
-    };
-    std::string value = converts ? as_common() : name;
+    const std::string name = in_sql(path);
+    std::string value = name;
+    if (now != nullptr && !can_widen(old.type.kind, now->type.kind)) value += "::VARCHAR";
     if (old.type.kind == Kind::kJson && now != nullptr && now->type == old.type) {
       // A warehouse gives it back with other spaces, and its members in another order.
       value = fmt::format(
@@ -97,19 +135,24 @@ std::optional<std::int64_t> count_lost_rows(const Pipeline& pipeline, const std:
   snapshots.back().tables.push_back(sql::view_of_segments(fresh, after, segments, pipeline.folder));
   // The union gives both sides the same types, down to the members of structs in lists.
   const std::string rows = fmt::format(
-      "SELECT 1, {0} FROM memory.{1}.{2} UNION ALL SELECT -1, {3} FROM memory.{1}.{4}",
+      "SELECT 1, {5}, {0} FROM memory.{1}.{2} UNION ALL SELECT -1, {5}, {3} FROM memory.{1}.{4}",
       fmt::join(comparison.old_values, ", "), quote_identifier(pipeline.name),
-      quote_identifier(table), fmt::join(comparison.new_values, ", "), quote_identifier(fresh));
+      quote_identifier(table), fmt::join(comparison.new_values, ", "), quote_identifier(fresh),
+      shared_version(before, after).transform(quote_identifier).value_or("0"));
+  // Where one row is kept for many, it is lost if none comes again, or only at a lower version.
+  constexpr std::string_view kKeptRowIsLost = R"sql(
+      (min(side) = 1 OR coalesce(max(version) FILTER (side = -1) < max(version) FILTER (side = 1),
+                                 false))::INTEGER)sql";
   const bool keeps_one = has_key(before.root) || has_key(after.root);
+  const std::string select = fmt::format(
+      R"sql(SELECT coalesce(sum(greatest(lost, 0)), 0)::BIGINT FROM (
+              SELECT {} AS lost FROM (
+                SELECT "#" AS side, "##" AS version, hash(*COLUMNS(* EXCLUDE ("#", "##"))) AS print
+                FROM ({}) AS both_sides("#", "##"))
+              GROUP BY print))sql",
+      keeps_one ? kKeptRowIsLost : "sum(side)", rows);
   try {
-    return query_count(std::move(snapshots),
-                       fmt::format(R"sql(SELECT coalesce(sum(greatest(lost, 0)), 0)::BIGINT FROM (
-                                      SELECT {}("#") AS lost FROM (
-                                        SELECT "#", hash(*COLUMNS(* EXCLUDE ("#"))) AS print
-                                        FROM ({}) AS both_sides("#"))
-                                      GROUP BY print))sql",
-                                   keeps_one ? "min" : "sum", rows),
-                       pipeline.resolved, pipeline.runtime.stop);
+    return query_count(std::move(snapshots), select, pipeline.resolved, pipeline.runtime.stop);
   } catch (const Error& error) {
     // Some types, such as a list and a number, have nothing in common.
     if (error.kind() != ErrorKind::kConfig) throw;

@@ -44,7 +44,8 @@ std::string with_bookmark(const Settings& settings, const Bookmark& bookmark) {
 Scrape::Scrape(const Settings& settings, Fetcher& fetcher, Memory memory, WritePolicy policy)
     : settings_(settings),
       fetcher_(fetcher),
-      cursor_(keeps_rows(policy) ? std::move(memory.bookmark) : Bookmark(), /*remembers=*/policy == WritePolicy::kAppend),
+      cursor_(keeps_rows(policy) ? std::move(memory.bookmark) : Bookmark(),
+              /*remembers=*/policy == WritePolicy::kAppend),
       base_url_(with_bookmark(settings, cursor_.since())),
       guard_(settings, std::move(memory.habit), /*replaces=*/!keeps_rows(policy)),
       coverage_(settings, memory.knows_next_path,

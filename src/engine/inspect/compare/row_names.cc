@@ -76,6 +76,7 @@ NamedRow describe(const Sightings& source, const Sightings& mirror) {
 /// Shorter values first, which puts whole numbers in order.
 auto sort_key(const NamedRow& row) {
   std::vector<std::pair<std::size_t, std::string>> values;
+  values.reserve(row.key.size());
   for (const auto& [name, value] : row.key) {
     values.emplace_back(value ? value->size() : 0, value.value_or(""));
   }
