@@ -43,7 +43,7 @@ def change_at_random(connection, rng):
 
 
 def migrate_at_random(connection, rng):
-    """One migration of `m`, or a change to its rows. `t` is left alone, so that it keeps its sums."""
+    """One migration of `m`, or a change to its rows. `t` is left alone, to keep its sums."""
     rows = connection.execute(
         "SELECT attname, atttypid::regtype::text FROM pg_attribute "
         "WHERE attrelid = 'm'::regclass AND attnum > 1 AND NOT attisdropped"

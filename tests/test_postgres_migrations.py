@@ -149,7 +149,8 @@ def test_replacing_a_table_in_the_sink_never_cascades_to_another(mirror):
     mirror.sync()
     mirror.sql("""
         ALTER TABLE copy.postgres_t ADD PRIMARY KEY (id);
-        CREATE TABLE copy.notes (id int CONSTRAINT about REFERENCES copy.postgres_t ON DELETE CASCADE);
+        CREATE TABLE copy.notes (
+            id int CONSTRAINT about REFERENCES copy.postgres_t ON DELETE CASCADE);
         INSERT INTO copy.notes VALUES (1)""")
     assert "by its foreign key about" in mirror.sync(status=1)["stderr"]
     mirror.sql("ALTER TABLE copy.notes DROP CONSTRAINT about")

@@ -102,7 +102,7 @@ def test_a_row_that_is_at_fault_can_be_made_a_deadletter(project, postgres):
 
 @pytest.fixture
 def copied(mirror, postgres):
-    """`t` is mirrored as `copy.postgres_t`. Unlike `json`, a `jsonb` holds no NUL or huge number."""
+    """`t` is mirrored as `copy.postgres_t`. Unlike `json`, `jsonb` holds no NUL or huge number."""
     mirror.sql("CREATE TABLE t (id int PRIMARY KEY, doc json); ALTER TABLE t REPLICA IDENTITY FULL")
     mirror.sql("INSERT INTO t VALUES (1, '1'), (2, '2')")
     block = postgres.block | {"schema": "copy", "on_violation": "deadletter"}

@@ -362,3 +362,16 @@ def test_python_gets_the_same_and_keys_are_safe_on_a_terminal(mirror):
     assert session.verify(source=True, repair=True)["ok"]
     with pytest.raises(ValueError, match="needs source"):
         session.verify(repair=True)
+
+
+def test_one_tables_deadletters_excuse_no_row_of_another(mirror):
+    mirror.sql("""
+        CREATE TABLE replaced (v text); INSERT INTO replaced VALUES ('1'), ('bad');
+        CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, '1')""")
+    source = {"cursor_field": "id"}
+    mirror.configure("snapshot", source=source, columns={"v": "long"}, max_deadletters=9)
+    mirror.sync()
+    assert Verified(mirror.project).counts("postgres_replaced") == {"equal": 1, "deadlettered": 1}
+    mirror.sql("INSERT INTO t VALUES (2, 'bad')")
+    mirror.sync(status=1)
+    assert "postgres_t lacks 1 row" in Verified(mirror.project, ok=False).errors

@@ -124,7 +124,8 @@ LARGE_VALUES = """
         ALTER words SET STORAGE EXTERNAL;
     INSERT INTO t SELECT g, 'O''Hara \\', '\\x00ff', '2031-03-04', gen_random_uuid(), 0,
         repeat(g::text, size), convert_to(repeat('é', size), 'UTF8'), ARRAY[repeat('w', size), NULL]
-    FROM generate_series(1, 3000) g, LATERAL (SELECT CASE WHEN g <= 60 THEN 3000 ELSE 1 END) s(size);"""
+    FROM generate_series(1, 3000) g,
+        LATERAL (SELECT CASE WHEN g <= 60 THEN 3000 ELSE 1 END) s(size);"""
 
 
 def test_unchanged_values_are_found_in_postgres_by_its_index(postgres, mirror):

@@ -73,6 +73,7 @@ __version__: str = _native.version
 
 __all__ = [
     "Check",
+    "ComparedTable",
     "Config",
     "ConfigError",
     "ConflictError",
@@ -90,6 +91,8 @@ __all__ = [
     "EnvRef",
     "Error",
     "LocalStorage",
+    "NamedFile",
+    "NamedRow",
     "OutcomeUnknownError",
     "PipelineRef",
     "Receipt",

@@ -28,7 +28,8 @@ std::string_view take_bytes(std::string_view& bytes, std::size_t size) {
 template <typename Integer>
 Integer take(std::string_view& bytes) {
   Integer value = 0;
-  std::memcpy(&value, take_bytes(bytes, sizeof value).data(), sizeof value);
+  const std::string_view own = take_bytes(bytes, sizeof value);
+  std::memcpy(&value, own.data(), own.size());
   return std::byteswap(value);
 }
 

@@ -135,7 +135,7 @@ class PostgresDatabase final : public warehouse::Database {
     if (!is_temporal(type.kind)) return fmt::format("CAST({} AS text)", value);
     // Before version 14, extract() gives a double, which holds the microseconds of one day at most.
     const std::string days = fmt::format("CAST({} AS date) - DATE '1970-01-01'", value);
-    const std::string micros =
+    std::string micros =
         fmt::format("CAST(extract(epoch FROM CAST({} AS time)) * 1000000 AS bigint)", value);
     if (type.kind == Kind::kTime) return micros;
     return fmt::format(

@@ -58,7 +58,7 @@ std::multiset<std::uint64_t> parse_loaded(std::string_view text) {
   std::multiset<std::uint64_t> loaded;
   for (; text.size() >= kHexDigits; text.remove_prefix(kHexDigits)) {
     std::uint64_t checksum = 0;
-    std::from_chars(text.data(), text.data() + kHexDigits, checksum, 16);
+    std::from_chars(text.begin(), text.begin() + kHexDigits, checksum, 16);
     loaded.insert(loaded.end(), checksum);
   }
   return loaded;

@@ -16,8 +16,10 @@
 namespace skippr {
 namespace {
 
-SetAside set_aside_from(const std::string& table, const Verification& counts) {
-  SetAside rows{.rejected = counts.rejected_from(table)};
+SetAside set_aside_from(const PairedTable& pair, const Verification& counts) {
+  SetAside rows{.rejected = counts.rejected_from(pair.origin().stream)};
+  // A table that merges stops instead, so the pipeline's deadletters are other tables'.
+  if (merge_key(pair.mirror().schema())) return rows;
   for (const RunReceipt& run : counts.runs) rows.deadlettered += run.receipt.counts.deadlettered;
   return rows;
 }
@@ -38,7 +40,7 @@ void compare_table(const PairingContext& context, const Origin& origin, const Ve
                    ComparedTable& table) {
   try {
     PairedTable pair(context, origin, table);
-    const KeyHashes wrong = compare_rows(pair, set_aside_from(table.name, counts), table);
+    const KeyHashes wrong = compare_rows(pair, set_aside_from(pair, counts), table);
     table.rows = name_rows(pair, wrong);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
@@ -104,7 +106,7 @@ void repair_database(WritingRun& run, const ComparableSource& source, const Veri
     if (!tables.contains(origin.stream)) continue;
     ComparedTable table{origin.stream};
     PairedTable pair({run.pipeline, *inspector, reader, run.pool}, origin, table);
-    const KeyHashes wrong = compare_rows(pair, set_aside_from(table.name, counts), table);
+    const KeyHashes wrong = compare_rows(pair, set_aside_from(pair, counts), table);
     report_columns(table);
     if (table.cure == Cure::kRows) repair_rows(run, pair, wrong);
   }

@@ -36,7 +36,7 @@ class WireBytes {
     if (count > bytes_.size()) [[unlikely]] {
       throw Error(ErrorKind::kSource, "Postgres sent a row that ends too soon");
     }
-    const std::string_view taken(bytes_.data(), count);
+    const std::string_view taken = bytes_.substr(0, count);
     bytes_.remove_prefix(count);
     return taken;
   }
@@ -44,7 +44,8 @@ class WireBytes {
   template <typename Integer>
   Integer number() {
     Integer value{};
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    const std::string_view bytes = take(sizeof value);
+    std::memcpy(&value, bytes.data(), bytes.size());
     return std::byteswap(value);
   }
 

@@ -54,7 +54,7 @@ class TextRows {
   void add(const Tuple& row) {
     for (auto&& [texts, cell] : std::views::zip(texts_, row)) {
       texts.push_back(cell.has_text() ? quote_literal(cell.text) : "NULL");
-      bytes_ += cell.text.size() + sizeof(texts.back());
+      bytes_ += cell.text.size() + sizeof(std::string);
     }
     if (bytes_ >= kBacklogBatchBytes) flush();
   }
