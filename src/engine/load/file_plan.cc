@@ -231,14 +231,11 @@ class FilePlanner {
       const Action action = choose(*listed, group);
       const bool has_old_rows =
           rows_.has_overwritten(listed->record) || (action == Action::kReread && !by_partition);
-      if (action == Action::kReplace) {
-        expendable.insert(listed->file.id);
-      } else if (wins_out_of_turn(*listed, group)) {
+      if (action != Action::kReplace && wins_out_of_turn(*listed, group)) {
         return fmt::format("rows that were added to {} after later files had been merged",
                            display_name(listed->file));
-      } else if (!has_old_rows) {
-        expendable.insert(listed->file.id);
       }
+      if (action == Action::kReplace || !has_old_rows) expendable.insert(listed->file.id);
     }
     for (const auto& [key, record] : group.gone) {
       if (is_removed(key)) {
