@@ -372,6 +372,6 @@ def test_one_tables_deadletters_excuse_no_row_of_another(mirror):
     mirror.configure("snapshot", source=source, columns={"v": "long"}, max_deadletters=9)
     mirror.sync()
     assert Verified(mirror.project).counts("postgres_replaced") == {"equal": 1, "deadlettered": 1}
-    mirror.sql("INSERT INTO t VALUES (2, 'bad')")
+    mirror.sql("INSERT INTO t VALUES (0, 'bad')")
     mirror.sync(status=1)
     assert "postgres_t lacks 1 row" in Verified(mirror.project, ok=False).errors
