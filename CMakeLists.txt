@@ -1,10 +1,11 @@
-cmake_minimum_required(VERSION 3.29)
+cmake_minimum_required(VERSION 4.0)
 
 file(STRINGS pyproject.toml version_line REGEX "^version = ")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(skippr VERSION ${version} LANGUAGES CXX)
 
 option(SKIPPR_TESTS "Build the C++ tests" ON)
+option(SKIPPR_UNITY "Compile the files of a folder together" ON)
 set(SKIPPR_SANITIZER "" CACHE STRING "What the flags turn on: address, thread or nothing")
 
 set(CMAKE_CXX_STANDARD 23)

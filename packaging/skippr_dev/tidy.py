@@ -1,10 +1,15 @@
-"""Runs clang-tidy, skipping each file that has passed before with the same inputs."""
+"""Runs clang-tidy on the groups of files that the build compiles together.
+
+It skips each group that has passed before with the same inputs.
+"""
 
 import json
+import re
 import shlex
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 from skippr_dev import cmake
@@ -15,7 +20,10 @@ from skippr_dev.process import cores, say
 from skippr_dev.toolchain import conda_environment
 
 _SRC = ROOT / "src"
-#: Parsing these is half the time of a file, so it is done once.
+_SETTINGS = ROOT / ".clang-tidy"
+#: A macro makes clang-tidy forget what has been included so far.
+_BETWEEN_FILES = "#undef SKIPPR_NEXT_FILE\n"
+#: Parsing these takes seconds, so it is done once.
 _COMMON_HEADERS = (
     *("algorithm", "array", "charconv", "chrono", "filesystem", "functional", "future", "map"),
     *("memory", "optional", "ranges", "set", "span", "stop_token", "string", "thread", "variant"),
@@ -23,23 +31,38 @@ _COMMON_HEADERS = (
 )
 
 
+@dataclass(frozen=True)
+class _Unit:
+    """One run of the compiler."""
+
+    files: list[Path]
+    flags: list[str]
+
+
 def tidy(files: list[Path]) -> bool:
     """Checks the .cc files, and with them the headers they include. True if all pass."""
     if not files:
         return True
-    cmake.configure(dev_tree())
-    database = json.loads((dev_tree() / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]): entry["command"] for entry in database}
-    for file in files:
-        if file not in commands:
-            say(f"{file.relative_to(ROOT)}: no CMake target builds this file")
-    built = [file for file in files if file in commands]
-    flags = {file: _clang_flags(commands[file]) for file in built}
-    unchecked = [file for file in built if not _receipt(file, flags[file]).exists()]
+    units = [unit for unit in _read_units() if not set(files).isdisjoint(unit.files)]
+    unbuilt = set(files).difference(*(unit.files for unit in units))
+    for file in sorted(unbuilt):
+        say(f"{file.relative_to(ROOT)}: no CMake target builds this file")
+    unchecked = [unit for unit in units if not _receipt(unit).exists()]
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(cores()) as pool:
-        common = _precompile(flags[unchecked[0]], Path(folder)) if unchecked else []
-        passed = list(pool.map(lambda file: _check(file, flags[file], common), unchecked))
-    return all(passed) and built == files
+        common = _precompile(unchecked[0].flags, Path(folder)) if unchecked else []
+        passed = list(pool.map(lambda unit: _check(unit, common), unchecked))
+    return all(passed) and not unbuilt
+
+
+def _read_units() -> list[_Unit]:
+    cmake.configure(dev_tree())
+    units = []
+    for entry in json.loads((dev_tree() / "compile_commands.json").read_text()):
+        files = [Path(entry["file"])]
+        if files[0].parent.name == "Unity":
+            files = [ROOT / name for name in re.findall('#include "(.+)"', files[0].read_text())]
+        units.append(_Unit(files, _clang_flags(entry["command"])))
+    return units
 
 
 def _clang_flags(gcc_command: str) -> list[str]:
@@ -62,31 +85,45 @@ def _precompile(flags: list[str], folder: Path) -> list[str]:
     return ["-include-pch", str(compiled), "-Xclang", "-fno-validate-pch"]
 
 
-def _command(file: Path, flags: list[str]) -> list[str]:
-    program = conda_environment("tools") / "bin/clang-tidy"
-    return [str(program), "--quiet", str(file), "--", *flags]
-
-
-def _receipt(file: Path, flags: list[str]) -> Path:
-    return cache_folder() / "clang-tidy" / _key(file, _command(file, flags))
-
-
-def _check(file: Path, flags: list[str], common: list[str]) -> bool:
-    receipt = _receipt(file, flags)
-    command = _command(file, flags + common)
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+def _check(unit: _Unit, common: list[str]) -> bool:
+    receipt = _receipt(unit)
+    # Some checks pass over included files, so these are pasted together instead.
+    texts = [file.read_text(encoding="utf-8") + _BETWEEN_FILES for file in unit.files]
+    places = [
+        f"{file}:{number}:"
+        for file, text in zip(unit.files, texts, strict=True)
+        for number in range(1, text.count("\n") + 1)
+    ]
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".cc") as joined:
+        joined.writelines(texts)
+        joined.flush()
+        command = [str(_program()), "--quiet", f"--config-file={_SETTINGS}", joined.name, "--"]
+        command += [*unit.flags, *common, f"-iquote{unit.files[0].parent}"]
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", check=False
+        )
     if done.returncode != 0:
-        say((done.stdout or done.stderr).replace(f"{ROOT}/", "").rstrip())
+        report = re.sub(
+            rf"{re.escape(joined.name)}:(\d+):",
+            lambda place: places[int(place[1]) - 1],
+            done.stdout or done.stderr,
+        )
+        say(report.replace(f"{ROOT}/", "").rstrip())
         return False
-    if receipt == _receipt(file, flags):  # Otherwise it was edited meanwhile.
+    if receipt == _receipt(unit):  # Otherwise it was edited meanwhile.
         receipt.parent.mkdir(exist_ok=True)
         receipt.touch()
     return True
 
 
-def _key(file: Path, command: list[str]) -> str:
-    """Covers all that decides the result. Library headers count through the toolchain's name."""
-    settings = [folder / ".clang-tidy" for folder in file.parents if folder.is_relative_to(ROOT)]
-    inputs = [*filter(Path.exists, settings), *sorted(with_includes(file, _SRC))]
-    portable = shlex.join(command).replace(str(dev_tree()), "").replace(str(ROOT), "")
-    return digest(portable, *(path.read_text(encoding="utf-8") for path in inputs))
+def _program() -> Path:
+    return conda_environment("tools") / "bin/clang-tidy"
+
+
+def _receipt(unit: _Unit) -> Path:
+    """Its name covers all that decides the result. Libraries count through the toolchain's name."""
+    inputs = set[Path]().union(*(with_includes(file, _SRC) for file in unit.files))
+    command = shlex.join(map(str, [_program(), *unit.files, *unit.flags]))
+    portable = command.replace(str(dev_tree()), "").replace(str(ROOT), "")
+    texts = (path.read_text(encoding="utf-8") for path in (_SETTINGS, *sorted(inputs)))
+    return cache_folder() / "clang-tidy" / digest(portable, *texts)

@@ -5,7 +5,7 @@
 namespace skippr::iceberg {
 namespace {
 
-constexpr int kMaxDepth = 1000;
+constexpr int kMaxJsonDepth = 1000;
 
 bool is_deeper_than(const Json& json, int levels) {
   if (!json.is_structured()) return false;
@@ -19,7 +19,8 @@ bool is_deeper_than(const Json& json, int levels) {
 Json parse_json(std::string_view text) {
   try {
     Json json = Json::parse(text);
-    if (is_deeper_than(json, kMaxDepth)) throw_damaged("JSON nested over {} deep", kMaxDepth);
+    if (is_deeper_than(json, kMaxJsonDepth))
+      throw_damaged("JSON nested over {} deep", kMaxJsonDepth);
     return json;
   } catch (const Json::exception& error) {
     throw_damaged("not valid JSON: {}", error.what());

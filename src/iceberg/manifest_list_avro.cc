@@ -47,19 +47,19 @@ constexpr std::int32_t kUpperBound = 511;
 constexpr std::int32_t kAddedRows = 512;
 constexpr std::int32_t kExistingRows = 513;
 constexpr std::int32_t kDeletedRows = 514;
-constexpr std::int32_t kSequenceNumber = 515;
+constexpr std::int32_t kManifestSequenceNumber = 515;
 constexpr std::int32_t kMinSequenceNumber = 516;
-constexpr std::int32_t kContent = 517;
+constexpr std::int32_t kManifestContent = 517;
 constexpr std::int32_t kContainsNan = 518;
-constexpr std::int32_t kKeyMetadata = 519;
+constexpr std::int32_t kManifestKeyMetadata = 519;
 
 Record to_record(const ManifestFile& manifest) {
   Record record;
   record.set(kPath, manifest.path)
       .set(kLength, manifest.size_bytes)
       .set(kSpecId, manifest.spec_id)
-      .set(kContent, static_cast<int>(manifest.content))
-      .set(kSequenceNumber, manifest.sequence_number)
+      .set(kManifestContent, static_cast<int>(manifest.content))
+      .set(kManifestSequenceNumber, manifest.sequence_number)
       .set(kMinSequenceNumber, manifest.min_sequence_number)
       .set(kAddedSnapshotId, manifest.added_snapshot_id)
       .set(kAddedFiles, manifest.added.files)
@@ -68,7 +68,7 @@ Record to_record(const ManifestFile& manifest) {
       .set(kAddedRows, manifest.added.rows)
       .set(kExistingRows, manifest.existing.rows)
       .set(kDeletedRows, manifest.deleted.rows)
-      .set(kKeyMetadata, manifest.key_metadata);
+      .set(kManifestKeyMetadata, manifest.key_metadata);
   if (manifest.partitions) {
     Array summaries;
     for (const PartitionSummary& summary : *manifest.partitions) {
@@ -106,7 +106,7 @@ ManifestFile read_manifest_file(const Record& record) {
     if (counts.files < 0) throw_damaged("a manifest is listed with {} files", counts.files);
     return counts;
   };
-  const std::int64_t content = zero_in_v1(kContent);
+  const std::int64_t content = zero_in_v1(kManifestContent);
   if (content < 0 || content > std::to_underlying(ManifestContent::kDeletes)) {
     throw_damaged("a manifest is listed with the unknown content {}", content);
   }
@@ -114,14 +114,14 @@ ManifestFile read_manifest_file(const Record& record) {
           .size_bytes = record[kLength].as<std::int64_t>(),
           .spec_id = record[kSpecId].as_int32(),
           .content = static_cast<ManifestContent>(content),
-          .sequence_number = zero_in_v1(kSequenceNumber),
+          .sequence_number = zero_in_v1(kManifestSequenceNumber),
           .min_sequence_number = zero_in_v1(kMinSequenceNumber),
           .added_snapshot_id = record[kAddedSnapshotId].as<std::int64_t>(),
           .added = tally(kAddedFiles, kAddedRows),
           .existing = tally(kExistingFiles, kExistingRows),
           .deleted = tally(kDeletedFiles, kDeletedRows),
           .partitions = read_partitions(record[kPartitions]),
-          .key_metadata = record[kKeyMetadata].as_optional<std::string>()};
+          .key_metadata = record[kManifestKeyMetadata].as_optional<std::string>()};
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ Field column(const std::string& key, Kind kind, std::vector<Field> children = {}
   return {.name = column_name(key), .type = {kind}, .children = std::move(children), .keys = {key}};
 }
 
-Schema table(std::vector<Field> fields) {
+Schema schema_of(std::vector<Field> fields) {
   Schema schema;
   schema.root.children = std::move(fields);
   return schema;
@@ -31,17 +31,19 @@ TEST(Names, BecomeLowerSnakeCase) {
 
 TEST(Merge, KeepsTheAdditionsOfBothInSourceOrder) {
   const Schema current =
-      table({column("a", Kind::kLong), column("z", Kind::kUntyped), column("b", Kind::kDate)});
-  const Schema branch = table({column("a", Kind::kLong), column("z", Kind::kString),
-                               column("c", Kind::kLong), column("b", Kind::kDate)});
-  EXPECT_EQ(merge(current, branch), table({column("a", Kind::kLong), column("z", Kind::kString),
-                                           column("b", Kind::kDate), column("c", Kind::kLong)}));
+      schema_of({column("a", Kind::kLong), column("z", Kind::kUntyped), column("b", Kind::kDate)});
+  const Schema branch = schema_of({column("a", Kind::kLong), column("z", Kind::kString),
+                                   column("c", Kind::kLong), column("b", Kind::kDate)});
+  EXPECT_EQ(merge(current, branch),
+            schema_of({column("a", Kind::kLong), column("z", Kind::kString),
+                       column("b", Kind::kDate), column("c", Kind::kLong)}));
 }
 
 TEST(Merge, RefusesWhatWouldHaveDecodedDifferently) {
-  EXPECT_FALSE(merge(table({column("a", Kind::kLong)}), table({column("a", Kind::kString)})));
   EXPECT_FALSE(
-      merge(table({column("userId", Kind::kLong)}), table({column("user_id", Kind::kLong)})));
+      merge(schema_of({column("a", Kind::kLong)}), schema_of({column("a", Kind::kString)})));
+  EXPECT_FALSE(merge(schema_of({column("userId", Kind::kLong)}),
+                     schema_of({column("user_id", Kind::kLong)})));
 }
 
 TEST(Widening, NeverRoundsAStoredValue) {
@@ -54,9 +56,9 @@ TEST(Widening, NeverRoundsAStoredValue) {
 
 TEST(Versions, AFieldGetsItsIdWhenItIsFirstStoredAndKeepsIt) {
   const Schema first =
-      next_version({}, table({column("z", Kind::kUntyped), column("a", Kind::kLong)}));
+      next_version({}, schema_of({column("z", Kind::kUntyped), column("a", Kind::kLong)}));
   const Schema second =
-      next_version(first, table({column("z", Kind::kDate), column("a", Kind::kDouble)}));
+      next_version(first, schema_of({column("z", Kind::kDate), column("a", Kind::kDouble)}));
   EXPECT_EQ(first.root.children[0].id, 0);
   EXPECT_EQ(second.root.children[0].id, 2);
   EXPECT_EQ(second.root.children[1].id, 1);
@@ -66,7 +68,7 @@ TEST(Versions, AFieldGetsItsIdWhenItIsFirstStoredAndKeepsIt) {
 
 TEST(Versions, SurviveTheJournal) {
   Schema draft =
-      table({column("A", Kind::kLong), column("o", Kind::kStruct, {column("d", Kind::kDate)})});
+      schema_of({column("A", Kind::kLong), column("o", Kind::kStruct, {column("d", Kind::kDate)})});
   draft.root.children[0].beyond_double = true;
   draft.root.children[0].spelling = {',', "%d/%m/%Y", 3};
   add_sibling(draft.root, draft.root.children[0], Type::decimal(9, 2));

@@ -8,6 +8,7 @@ add_subdirectory(machine)
 file(GLOB sources CONFIGURE_DEPENDS *.cc seams/*.cc)
 add_executable(simulate ${sources})
 target_link_libraries(simulate PRIVATE skippr_simulated_machine skippr_engine CLI11::CLI11 lib::z)
+skippr_unity(simulate)
 set_source_files_properties(arguments.cc scenarios.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 # Each of these has a SKIPPR_SEAM in seams/.

@@ -1,1 +1,1 @@
-skippr_module(sinks skippr_connector skippr_iceberg ${CMAKE_DL_LIBS})
+skippr_module(sinks skippr_connector skippr_iceberg ${CMAKE_DL_LIBS} SEPARATE lake/ownership.cc)

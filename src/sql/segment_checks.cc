@@ -17,7 +17,7 @@ namespace {
 // Hashing this much takes some milliseconds, or a few requests.
 constexpr std::int64_t kHashedBytesOnDisk = 64 << 20;
 constexpr std::int64_t kHashedBytesInBucket = 8 << 20;
-constexpr int kRemoteReaders = 16;
+constexpr int kRemoteCheckers = 16;
 
 bool can_be_checked_by_page(const Segment& segment, const WalFolder& folder) {
   const auto file = folder.open(segment);
@@ -31,7 +31,7 @@ void check_segments(std::span<const Segment> segments, const WalFolder& folder) 
   const bool is_remote = folder.segments().bucket() != nullptr;
   std::int64_t budget = is_remote ? kHashedBytesInBucket : kHashedBytesOnDisk;
   std::optional<ThreadPool> pool;
-  if (is_remote && segments.size() > 1) pool.emplace(kRemoteReaders);
+  if (is_remote && segments.size() > 1) pool.emplace(kRemoteCheckers);
   std::vector<std::future<void>> checks;
   for (const Segment& segment : segments) {
     budget -= segment.bytes;

@@ -10,7 +10,7 @@
 namespace skippr {
 namespace {
 
-constexpr std::string_view kAllocate = "allocate a column";
+constexpr std::string_view kGrow = "grow a column";
 constexpr std::int64_t kLeastRoom = 64;
 constexpr std::int64_t kMostRoom = std::numeric_limits<std::int32_t>::max();
 
@@ -30,7 +30,7 @@ void GrowingBytes::expect(double times) {
 }
 
 void GrowingBytes::move_to(std::int64_t room) {
-  std::shared_ptr moved = check(arrow::AllocateResizableBuffer(room), kAllocate);
+  std::shared_ptr moved = check(arrow::AllocateResizableBuffer(room), kGrow);
   std::copy_n(data_, size_, moved->mutable_data());
   buffer_ = std::move(moved);
   data_ = buffer_->mutable_data();
@@ -40,7 +40,7 @@ void GrowingBytes::move_to(std::int64_t room) {
 std::shared_ptr<arrow::Buffer> GrowingBytes::finish() && {
   // Memory is accounted for by size, so the spare room must be a small part.
   if (!buffer_ || room_ > size_ + (size_ / 4) + kLeastRoom) move_to(size_);
-  check(buffer_->Resize(size_, /*shrink_to_fit=*/false), kAllocate);
+  check(buffer_->Resize(size_, /*shrink_to_fit=*/false), kGrow);
   return std::move(buffer_);
 }
 

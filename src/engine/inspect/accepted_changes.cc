@@ -9,7 +9,7 @@
 namespace skippr {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 constexpr const char* kFile = "accepted.json";
 

@@ -17,7 +17,7 @@
 namespace skippr::iceberg {
 namespace {
 
-constexpr std::string_view kNotFound = "EntityNotFoundException";
+constexpr std::string_view kNoSuchEntity = "EntityNotFoundException";
 constexpr std::string_view kExists = "AlreadyExistsException";
 constexpr std::string_view kRaced = "ConcurrentModificationException";
 
@@ -124,19 +124,19 @@ class GlueCatalog final : public PointerCatalog {
     }
     request["VersionId"] = version;
     request["SkipArchive"] = true;  // Glue limits the versions that a table may have.
-    return !call("UpdateTable", request, {kRaced, kNotFound}, aws::InDoubt::kThrow).is_null();
+    return !call("UpdateTable", request, {kRaced, kNoSuchEntity}, aws::InDoubt::kThrow).is_null();
   }
 
   /// Empty if there is no such table.
   Json get_table(const TableName& table) {
     const Json reply =
-        call("GetTable", {{"DatabaseName", table.space}, {"Name", table.name}}, {kNotFound});
+        call("GetTable", {{"DatabaseName", table.space}, {"Name", table.name}}, {kNoSuchEntity});
     return reply.is_null() ? Json::object() : reply.value("Table", Json::object());
   }
 
   /// Asks first, since a role that may create tables often may not create databases.
   void create_database(const std::string& name) {
-    if (!call("GetDatabase", {{"Name", name}}, {kNotFound}).is_null()) return;
+    if (!call("GetDatabase", {{"Name", name}}, {kNoSuchEntity}).is_null()) return;
     call("CreateDatabase", {{"DatabaseInput", {{"Name", name}}}}, {kExists});
   }
 

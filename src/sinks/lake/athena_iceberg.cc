@@ -14,7 +14,7 @@
 namespace skippr {
 namespace {
 
-std::vector<Option> declare_options() {
+std::vector<Option> athena_iceberg_options() {
   return {
       {.name = "warehouse",
        .help = "The root of the tables' files, as in `s3://bucket/lake`.",
@@ -30,7 +30,7 @@ std::vector<Option> declare_options() {
   };
 }
 
-std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& context) {
+std::unique_ptr<Sink> make_athena_iceberg(const Options& options, const ConnectorContext& context) {
   const std::string warehouse = warehouse_uri(options);
   const std::string region = options.optional_text("region").value_or("");
   Lake lake = lake_at(warehouse, folder_name(options, "glue_database_name"),
@@ -40,7 +40,7 @@ std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& conte
   return make_owning_sink(std::move(lake), context);
 }
 
-std::vector<std::string> places(const Options& options) {
+std::vector<std::string> athena_iceberg_places(const Options& options) {
   const std::string& database = options.text("glue_database_name");
   return {warehouse_uri(options) + '/' + database,
           fmt::format("glue:{}/{}/{}", options.optional_text("region").value_or(""),
@@ -53,10 +53,10 @@ Connector athena_iceberg_sink() {
   return {.spec = ConnectorSpec{.plugin = "AthenaIceberg",
                                 .role = ConnectorRole::kDataSink,
                                 .help = "Iceberg tables in the Glue catalog, which Athena reads.",
-                                .options = declare_options()},
-          .make_sink = make,
+                                .options = athena_iceberg_options()},
+          .make_sink = make_athena_iceberg,
           .hand_over = hand_over_glue_lake,
-          .exclusive_places = places};
+          .exclusive_places = athena_iceberg_places};
 }
 
 }  // namespace skippr

@@ -11,7 +11,7 @@
 namespace skippr {
 namespace {
 
-std::vector<Option> declare_options() {
+std::vector<Option> duckdb_lake_options() {
   return {
       {.name = "warehouse",
        .help = "The folder of the tables, as in `file:///data/lake`; not a `.duckdb` file.",
@@ -20,7 +20,7 @@ std::vector<Option> declare_options() {
   };
 }
 
-std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& context) {
+std::unique_ptr<Sink> make_duckdb_lake(const Options& options, const ConnectorContext& context) {
   if (!options.text("warehouse").starts_with("file:///")) {
     options.reject("warehouse", "this sink writes only to a local folder",
                    "Write it as in file:///data/lake. For S3, use SkipprLake.");
@@ -35,7 +35,7 @@ std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& conte
   return make_owning_sink(std::move(lake), context);
 }
 
-std::vector<std::string> places(const Options& options) {
+std::vector<std::string> duckdb_lake_places(const Options& options) {
   return {warehouse_uri(options) + '/' + options.text("table_namespace")};
 }
 
@@ -47,10 +47,10 @@ Connector duckdb_lake_sink() {
                   .plugin = "Duckdb",
                   .role = ConnectorRole::kDataSink,
                   .help = "Local Iceberg tables that DuckDB's `iceberg_scan` opens by folder.",
-                  .options = declare_options()},
-          .make_sink = make,
+                  .options = duckdb_lake_options()},
+          .make_sink = make_duckdb_lake,
           .hand_over = hand_over_local_lake,
-          .exclusive_places = places};
+          .exclusive_places = duckdb_lake_places};
 }
 
 }  // namespace skippr

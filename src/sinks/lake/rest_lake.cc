@@ -16,7 +16,7 @@
 namespace skippr {
 namespace {
 
-std::vector<Option> declare_options() {
+std::vector<Option> rest_lake_options() {
   return {
       {.name = "uri", .help = "The REST catalog's URL, without `/v1`.", .required = true},
       {.name = "warehouse", .help = "The warehouse to ask the catalog for, by its name or URI."},
@@ -55,7 +55,7 @@ iceberg::RestAddress address_in(const Options& options) {
           .token_uri = options.has("token_uri") ? checked_url(options, "token_uri") : ""};
 }
 
-std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& context) {
+std::unique_ptr<Sink> make_rest_lake(const Options& options, const ConnectorContext& context) {
   const std::string space = folder_name(options, "table_namespace");
   if (std::ranges::contains(split(space, '.'), "")) {
     options.reject("table_namespace", "dots separate a namespace's levels, and one is empty",
@@ -74,7 +74,7 @@ std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& conte
   return make_owning_sink(std::move(lake), context);
 }
 
-std::vector<std::string> places(const Options& options) {
+std::vector<std::string> rest_lake_places(const Options& options) {
   return {fmt::format("{} {} {}", checked_url(options, "uri"),
                       options.optional_text("warehouse").value_or(""),
                       options.text("table_namespace"))};
@@ -86,10 +86,10 @@ Connector rest_lake_sink() {
   return {.spec = ConnectorSpec{.plugin = "Iceberg",
                                 .role = ConnectorRole::kDataSink,
                                 .help = "Iceberg tables in a REST catalog.",
-                                .options = declare_options()},
-          .make_sink = make,
+                                .options = rest_lake_options()},
+          .make_sink = make_rest_lake,
           .hand_over = hand_over_rest_lake,
-          .exclusive_places = places};
+          .exclusive_places = rest_lake_places};
 }
 
 }  // namespace skippr

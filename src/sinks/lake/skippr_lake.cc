@@ -18,7 +18,7 @@ namespace {
 /// What other engines must call the SQLite catalog.
 constexpr const char* kCatalogName = "skippr";
 
-std::vector<Option> declare_options() {
+std::vector<Option> skippr_lake_options() {
   return {
       {.name = "warehouse",
        .help = "The root of the tables' files, as in `s3://bucket/lake` or `file:///data/lake`.",
@@ -45,7 +45,7 @@ bool uses_sqlite(const Options& options) {
   return options.text("catalog") == "sqlite";
 }
 
-std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& context) {
+std::unique_ptr<Sink> make_skippr_lake(const Options& options, const ConnectorContext& context) {
   const std::string warehouse = warehouse_uri(options);
   const std::string catalog = folder_name(options, "catalog_table");
   const std::string region = options.optional_text("region").value_or("");
@@ -74,7 +74,7 @@ std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& conte
   return make_owning_sink(std::move(lake), context);
 }
 
-std::vector<std::string> places(const Options& options) {
+std::vector<std::string> skippr_lake_places(const Options& options) {
   const std::string& space = options.text("table_namespace");
   std::vector<std::string> all = {warehouse_uri(options) + '/' + space};
   if (!uses_sqlite(options)) {
@@ -90,10 +90,10 @@ Connector skippr_lake_sink() {
       .spec = ConnectorSpec{.plugin = "SkipprLake",
                             .role = ConnectorRole::kDataSink,
                             .help = "Iceberg tables that Skippr's SQL reads together with the WAL.",
-                            .options = declare_options()},
-      .make_sink = make,
+                            .options = skippr_lake_options()},
+      .make_sink = make_skippr_lake,
       .hand_over = hand_over_skippr_lake,
-      .exclusive_places = places};
+      .exclusive_places = skippr_lake_places};
 }
 
 }  // namespace skippr

@@ -14,7 +14,7 @@ using nlohmann::json;
 constexpr std::size_t kMaxEntries = 100;
 /// Each entry repeats the table's columns.
 constexpr std::size_t kRequestBytes = 1 << 20;
-constexpr int kAttempts = 6;
+constexpr int kBatchAttempts = 6;
 
 bool may_pass(const std::string& code) {
   return code.starts_with("Internal") || code.contains("Throttl") || code.contains("Timeout") ||
@@ -58,7 +58,7 @@ void PartitionBatches::send(json entries) const {
       const auto entry = std::find_if(sent.begin(), sent.end(), [&](const json& each) {
         return each.at(operation_.entry_values) == values;
       });
-      if (!may_pass(code) || attempt == kAttempts || entry == sent.end()) {
+      if (!may_pass(code) || attempt == kBatchAttempts || entry == sent.end()) {
         throw Error(
             may_pass(code) ? ErrorKind::kRetryable : ErrorKind::kConfig,
             fmt::format("Glue {} failed for the partition {}: {} ({})", operation_.name,
