@@ -89,6 +89,14 @@ def test_a_merged_table_has_the_last_record_of_each_key(project, postgres):
     assert Verified(project).counts() == {"equal": 29, "unchecked": 1}
 
 
+def test_a_row_from_no_file_excuses_only_one_changed_row(project, postgres):
+    load(project, postgres, write_policy="merge_by_key", primary_key=["id"])
+    project.session().write([{"id": 1, "v": "written"}], "t")
+    assert Verified(project).counts() == {"equal": 29, "unchecked": 1}
+    postgres.sql("UPDATE t SET v = 'wrong' WHERE id >= 10")
+    assert Verified(project, ok=False).counts() == {"equal": 9, "unchecked": 1, "changed": 20}
+
+
 def test_files_that_a_sync_has_yet_to_follow_are_named(project):
     project.configure(lake=True, source={"on_file_change": "replace", "on_file_delete": "remove"})
     for name, start in (("a", 0), ("b", 10), ("c", 20)):

@@ -375,3 +375,70 @@ def test_one_tables_deadletters_excuse_no_row_of_another(mirror):
     mirror.sql("INSERT INTO t VALUES (0, 'bad')")
     mirror.sync(status=1)
     assert "postgres_t lacks 1 row" in Verified(mirror.project, ok=False).errors
+
+
+@pytest.mark.oldest_postgres_too
+@pytest.mark.parametrize("is_partitioned", [False, True])
+def test_wrong_rows_are_found_again_among_many_pages(mirror, is_partitioned):
+    columns = "CREATE TABLE t (id int PRIMARY KEY, n int, note text)"
+    mirror.sql(
+        f"""{columns} PARTITION BY HASH (id);
+        CREATE TABLE even PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+        CREATE TABLE odd PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 1)"""
+        if is_partitioned
+        else columns
+    )
+    mirror.sql("INSERT INTO t SELECT n, n, repeat('x', 500) FROM generate_series(1, 12000) n")
+    mirror.configure(sink=in_postgres(mirror))
+    mirror.sync()
+    mirror.sql("""
+        UPDATE copy.postgres_t SET n = 0 WHERE id IN (1, 6001);
+        DELETE FROM copy.postgres_t WHERE id = 12000""")
+    assert Verified(mirror.project, ok=False).rows() == [
+        ("changed", "1", "n"),
+        ("changed", "6001", "n"),
+        ("missing", "12000"),
+    ]
+    assert repair(mirror.project) == 5
+
+
+def test_a_table_of_another_schema_is_not_taken_for_the_mirrored_one(mirror):
+    mirror.sql(TABLE + "CREATE SCHEMA archive; CREATE TABLE archive.t (LIKE t INCLUDING ALL)")
+    mirror.configure("snapshot", source={"namespace": "orders"})
+    mirror.sync()
+    assert Verified(mirror.project).counts() == {"equal": 1000}
+
+
+def test_a_cursor_that_a_replaced_table_does_not_use_excuses_nothing(mirror):
+    mirror.sql(TABLE)
+    mirror.use_postgres_sink("snapshot", source={"cursor_field": "n"}, write_policy="replace_table")
+    mirror.sync()
+    mirror.sql("UPDATE copy.postgres_t SET note = '' WHERE id = 7; DELETE FROM t WHERE id = 9")
+    assert Verified(mirror.project, ok=False).rows() == [("changed", "7", "note")]
+
+
+def test_a_second_row_for_a_key_does_not_pass_for_a_deleted_one(mirror):
+    mirror.sql(TABLE)
+    mirror.use_postgres_sink("snapshot")
+    mirror.sync()
+    mirror.sql("""
+        DELETE FROM t WHERE id = 9;
+        UPDATE copy.postgres_t SET (id, n, note) = (8, 8, 'row 8') WHERE id = 9""")
+    assert Verified(mirror.project, ok=False).rows() == [("extra", "8")]
+
+
+def test_an_open_transaction_hides_no_damage_to_later_rows(mirror):
+    mirror.use_postgres_sink("snapshot")
+    with mirror.database.connect(autocommit=False) as holder:
+        holder.execute("SELECT pg_current_xact_id()")
+        mirror.sql(TABLE)
+        mirror.sync()
+        mirror.sql("UPDATE copy.postgres_t SET n = -1 WHERE id = 7")
+        assert Verified(mirror.project, ok=False).rows() == [("changed", "7", "n")]
+
+
+def test_money_that_is_declared_as_text_is_equal(mirror):
+    mirror.sql("CREATE TABLE t (id int PRIMARY KEY, cash money); INSERT INTO t VALUES (1, 1234.5)")
+    mirror.configure(columns={"cash": "string"})
+    mirror.sync()
+    assert Verified(mirror.project).counts() == {"equal": 1}

@@ -31,6 +31,22 @@ std::optional<WritePolicy> parse_write_policy(std::string_view name) {
   return static_cast<WritePolicy>(found - kPolicyNames.begin());
 }
 
+std::vector<KeyPart> key_parts(const Field& parent) {
+  std::vector<KeyPart> parts;
+  for (const Field& field : parent.children) {
+    if (field.merge_part == MergePart::kKey) parts.push_back({{field.name}, field.id});
+    for (KeyPart& below : key_parts(field)) {
+      below.path.insert(below.path.begin(), field.name);
+      parts.push_back(std::move(below));
+    }
+  }
+  return parts;
+}
+
+bool is_change_log(const Schema& schema) {
+  return schema.root.child(change_column::kOrder) != nullptr;
+}
+
 bool has_merge_part(const Field& field) {
   return field.merge_part != MergePart::kNone ||
          std::ranges::any_of(field.children, has_merge_part);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -42,6 +43,19 @@ struct MergeKey {
 /// Nothing if the table does not merge. It cannot change while the table has rows, except that a
 /// column may appear that was null until then.
 std::optional<MergeKey> merge_key(const Schema& schema);
+
+struct KeyPart {
+  /// The names that lead to it.
+  std::vector<std::string> path;
+  /// 0 while it has only ever been null.
+  int field_id = 0;
+};
+
+/// The parts of the merge key that lie below `parent`, in order.
+std::vector<KeyPart> key_parts(const Field& parent);
+
+/// Whether each of the table's rows is a change, rather than the outcome of them.
+bool is_change_log(const Schema& schema);
 
 /// Whether `field`, or one below it, has a part in the merge.
 bool has_merge_part(const Field& field);

@@ -45,7 +45,7 @@ bool may_be_refusal(const Error& failure) {
 /// It goes by the config, since a backlog may be delivered before its source has declared anything.
 bool is_mirror(const TableState& table, const ResolvedPipeline& pipeline) {
   // A log has no row to leave stale, and its source could never correct a change that it has made.
-  if (table.schema.root.child(change_column::kOrder) != nullptr) return false;
+  if (is_change_log(table.schema)) return false;
   if (table.schema.root.child(change_column::kMutation) != nullptr) return true;
   if (!pipeline.data_source) return false;
   const std::string& plugin = pipeline.data_source->spec.plugin;

@@ -15,7 +15,7 @@ namespace skippr {
 namespace {
 
 bool has_key(const Field& field) {
-  return field.merge_part == MergePart::kKey || std::ranges::any_of(field.children, has_key);
+  return field.merge_part == MergePart::kKey || !key_parts(field).empty();
 }
 
 bool can_widen(Kind a, Kind b) {

@@ -42,8 +42,8 @@ bool Replacements::is_superseded(const std::string& table, std::int64_t file) co
 
 void Replacements::expect(const std::string& stream) {
   const auto stored = run_.wal.state().tables.find(stream);
-  const bool is_log = stored != run_.wal.state().tables.end() &&
-                      stored->second.schema.root.child(change_column::kOrder) != nullptr;
+  const bool is_log =
+      stored != run_.wal.state().tables.end() && is_change_log(stored->second.schema);
   // To start over, a source of changes gives up its place, so this cannot wait for the rows.
   if (refresh_.covers(stream) && !refresh_.force && is_log && rows_of(stream) > 0) {
     throw Error(

@@ -21,13 +21,6 @@ void keep_merge_parts(Field& parent) {
   std::ranges::for_each(parent.children, keep_merge_parts);
 }
 
-void collect_key_parts(const Field& parent, std::vector<LayoutKey>& parts) {
-  for (const Field& field : parent.children) {
-    if (field.merge_part == MergePart::kKey) parts.push_back({.field_id = field.id});
-    collect_key_parts(field, parts);
-  }
-}
-
 }  // namespace
 
 std::vector<RowKey> keys_of(std::span<const Rows> batches, Schema schema) {
@@ -35,8 +28,7 @@ std::vector<RowKey> keys_of(std::span<const Rows> batches, Schema schema) {
   schema = next_version({}, schema);
   const auto columns = arrow_schema(schema);
   const MergeKey merge = merge_key(schema).value_or(MergeKey());
-  std::vector<LayoutKey> parts;
-  collect_key_parts(schema.root, parts);
+  const std::vector<KeyPart> parts = key_parts(schema.root);
 
   std::vector<RowKey> keys;
   for (const Rows& batch : batches) {
@@ -50,7 +42,7 @@ std::vector<RowKey> keys_of(std::span<const Rows> batches, Schema schema) {
         (keys[first + row].*member).append(bytes.size() > 1 ? arrow::HexEncode(bytes) : "") += '/';
       }
     };
-    for (const LayoutKey& part : parts) append(part, &RowKey::key);
+    for (const KeyPart& part : parts) append({.field_id = part.field_id}, &RowKey::key);
     append({.field_id = merge.version}, &RowKey::version);
     const auto kinds =
         std::dynamic_pointer_cast<arrow::StringArray>(column_by_id(*rows, merge.mutation));

@@ -11,6 +11,7 @@
 #include <arrow/record_batch.h>
 
 #include "base/time.h"
+#include "io/postgres/wire_reader.h"
 #include "sinks/postgres/copy_format.h"
 
 namespace skippr::postgres {

@@ -17,8 +17,6 @@ namespace skippr::postgres {
 inline constexpr std::string_view kBinaryHeader{"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0", 19};
 inline constexpr std::string_view kBinaryTrailer = "\xff\xff";
 
-/// Postgres counts from 2000-01-01.
-inline constexpr std::int32_t kEpochDays = 10'957;
 /// The sign word of a `numeric`.
 inline constexpr std::uint16_t kNegativeNumeric = 0x4000;
 

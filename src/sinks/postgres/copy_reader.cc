@@ -1,59 +1,40 @@
 #include "sinks/postgres/copy_reader.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
 #include <limits>
 
 #include <arrow/array.h>
 
 #include "base/time.h"
 #include "connector/warehouse/stored_values.h"
+#include "io/postgres/wire_reader.h"
 #include "schema/arrow_schema.h"
 #include "sinks/postgres/copy_format.h"
 
 namespace skippr::postgres {
 namespace {
 
-std::string_view take_bytes(std::string_view& bytes, std::size_t size) {
-  if (size > bytes.size()) {
-    throw Error(ErrorKind::kConfig, "Postgres sent a row that is not in COPY's binary format",
-                "Behind a proxy that lacks it, set `format: csv`.");
-  }
-  const std::string_view taken = bytes.substr(0, size);
-  bytes.remove_prefix(size);
-  return taken;
-}
-
-template <typename Integer>
-Integer take(std::string_view& bytes) {
-  Integer value = 0;
-  const std::string_view own = take_bytes(bytes, sizeof value);
-  std::memcpy(&value, own.data(), own.size());
-  return std::byteswap(value);
-}
-
 /// The infinities become those of DuckDB.
 template <typename Integer>
-Integer take_time(std::string_view bytes, Integer epoch) {
+Integer take_time(WireReader in, Integer epoch) {
   constexpr Integer kInfinity = std::numeric_limits<Integer>::max();
-  const auto value = take<Integer>(bytes);
+  const auto value = in.number<Integer>();
   if (value < -kInfinity) return -kInfinity;
   return std::min<Integer>(value, kInfinity - epoch) + epoch;
 }
 
 /// The column's type has kept the value within `type`, unless it is NaN.
-__int128 take_numeric(std::string_view bytes, Type type) {
-  const auto digits = take<std::int16_t>(bytes);
-  const auto weight = take<std::int16_t>(bytes);
-  const auto sign = take<std::uint16_t>(bytes);
-  take<std::int16_t>(bytes);
+__int128 take_numeric(WireReader in, Type type) {
+  const auto digits = in.number<std::int16_t>();
+  const auto weight = in.number<std::int16_t>();
+  const auto sign = in.number<std::uint16_t>();
+  in.number<std::int16_t>();
   if (sign != 0 && sign != kNegativeNumeric) return warehouse::greatest_decimal(type);
   __int128 value = 0;
   // How many more decimal places the value needs. Each digit has four.
   int places = 4 * (weight + 1) + type.scale;
   for (int index = 0; places > 0; ++index, places -= 4) {
-    int digit = index < digits ? take<std::int16_t>(bytes) : 0;
+    int digit = index < digits ? in.number<std::int16_t>() : 0;
     int base = 10'000;
     for (int spare = 4 - places; spare > 0; --spare, base /= 10) digit /= 10;
     value = value * base + digit;
@@ -62,17 +43,18 @@ __int128 take_numeric(std::string_view bytes, Type type) {
 }
 
 void append(ColumnBuffer& buffer, std::string_view bytes, Type type) {
+  WireReader in(bytes);
   switch (type.kind) {
-    case Kind::kBoolean: return buffer.append(take<std::uint8_t>(bytes));
+    case Kind::kBoolean: return buffer.append(in.number<std::uint8_t>());
     case Kind::kInt:
-    case Kind::kFloat: return buffer.append(take<std::int32_t>(bytes));
+    case Kind::kFloat: return buffer.append(in.number<std::int32_t>());
     case Kind::kLong:
     case Kind::kDouble:
-    case Kind::kTime: return buffer.append(take<std::int64_t>(bytes));
-    case Kind::kDate: return buffer.append(take_time(bytes, kEpochDays));
+    case Kind::kTime: return buffer.append(in.number<std::int64_t>());
+    case Kind::kDate: return buffer.append(take_time(in, kEpochDays));
     case Kind::kTimestamp:
-    case Kind::kTimestampTz: return buffer.append(take_time(bytes, kEpochDays * kMicrosPerDay));
-    case Kind::kDecimal: return buffer.append(take_numeric(bytes, type));
+    case Kind::kTimestampTz: return buffer.append(take_time(in, kEpochDays * kMicrosPerDay));
+    case Kind::kDecimal: return buffer.append(take_numeric(in, type));
     default: return buffer.append_bytes(bytes);
   }
 }
@@ -85,15 +67,16 @@ CopyReader::CopyReader(std::span<const warehouse::Unload::Value> values) : value
 
 void CopyReader::add(std::string_view message) {
   bytes_ += message.size();
-  if (!std::exchange(has_read_header_, true)) take_bytes(message, kBinaryHeader.size());
-  if (message.empty() || message == kBinaryTrailer) return;
-  take<std::int16_t>(message);
+  WireReader in(message);
+  if (!std::exchange(has_read_header_, true)) in.bytes(kBinaryHeader.size());
+  const bool has_row = in.left() > 0 && in.number<std::int16_t>() >= 0;
+  if (!has_row) return;
   ++rows_;
   for (std::size_t index = 0; index < buffers_.size(); ++index) {
-    if (const auto size = take<std::int32_t>(message); size < 0) {
-      buffers_[index].pad_to(rows_);
+    if (const auto field = in.field()) {
+      append(buffers_[index], *field, values_[index].type);
     } else {
-      append(buffers_[index], take_bytes(message, size), values_[index].type);
+      buffers_[index].pad_to(rows_);
     }
   }
 }

@@ -9,53 +9,19 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "io/postgres/wire_reader.h"
 
 namespace skippr::postgres::source {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
-
-/// 2000-01-01
-constexpr std::int64_t kServerEpoch = 10'957 * kMicrosPerDay;
+constexpr std::int64_t kServerEpoch = kEpochDays * kMicrosPerDay;
 
 [[noreturn]] void malformed(std::string_view fault) {
   throw Error(ErrorKind::kSource, fmt::format("a replication message from Postgres {}", fault),
               "Connect to the server itself, not through a proxy or a pooler.");
 }
 
-class Reader {
- public:
-  explicit Reader(std::string_view bytes) : rest_(bytes) {}
-
-  std::size_t left() const { return rest_.size(); }
-
-  std::string_view bytes(std::size_t count) {
-    if (count > rest_.size()) malformed("is cut short");
-    const std::string_view taken = rest_.substr(0, count);
-    rest_.remove_prefix(count);
-    return taken;
-  }
-
-  char letter() { return bytes(1).front(); }
-
-  template <typename Integer>
-  Integer number() {
-    std::array<char, sizeof(Integer)> digits{};
-    bytes(digits.size()).copy(digits.data(), digits.size());
-    return std::byteswap(std::bit_cast<Integer>(digits));
-  }
-
-  std::string_view name() {
-    const std::string_view text = bytes(rest_.find('\0'));
-    bytes(1);
-    return text;
-  }
-
- private:
-  std::string_view rest_;
-};
-
-Tuple read_tuple(Reader& in) {
+Tuple read_tuple(WireReader& in) {
   const std::size_t count = in.number<std::uint16_t>();
   if (count > in.left()) malformed("is cut short");
   Tuple cells(count);
@@ -70,7 +36,7 @@ Tuple read_tuple(Reader& in) {
   return cells;
 }
 
-Change read_change(Change::Action action, Reader& in) {
+Change read_change(Change::Action action, WireReader& in) {
   Change change{.action = action, .table = in.number<Oid>()};
   char tag = in.letter();
   if (action != Change::Action::kInsert && (tag == 'K' || tag == 'O')) {
@@ -83,7 +49,7 @@ Change read_change(Change::Action action, Reader& in) {
   return change;
 }
 
-Relation read_relation(Reader& in) {
+Relation read_relation(WireReader& in) {
   Relation relation{.table = in.number<Oid>()};
   in.name();    // The schema,
   in.name();    // the table
@@ -98,7 +64,7 @@ Relation read_relation(Reader& in) {
   return relation;
 }
 
-Truncate read_truncate(Reader& in) {
+Truncate read_truncate(WireReader& in) {
   Truncate truncate;
   auto count = in.number<std::uint32_t>();
   in.letter();  // CASCADE and RESTART IDENTITY. Every table that was emptied is listed.
@@ -106,21 +72,21 @@ Truncate read_truncate(Reader& in) {
   return truncate;
 }
 
-Begin read_begin(Reader& in, std::uint64_t sent_at) {
+Begin read_begin(WireReader& in, std::uint64_t sent_at) {
   const auto commit = in.number<Lsn>();
   const auto committed_at = in.number<std::uint64_t>();
   in.bytes(4);  // The transaction's id.
   return {commit, std::chrono::microseconds(static_cast<std::int64_t>(sent_at - committed_at))};
 }
 
-End read_end(Reader& in) {
+End read_end(WireReader& in) {
   in.bytes(1 + sizeof(Lsn));  // Flags, and what Begin has told.
   const auto next = in.number<Lsn>();
   in.bytes(8);  // The time.
   return {next};
 }
 
-Message read_data(Reader& in) {
+Message read_data(WireReader& in) {
   in.bytes(2 * sizeof(Lsn));
   const auto sent_at = in.number<std::uint64_t>();
   switch (in.letter()) {
@@ -139,7 +105,7 @@ Message read_data(Reader& in) {
   }
 }
 
-Keepalive read_keepalive(Reader& in) {
+Keepalive read_keepalive(WireReader& in) {
   const auto sent = in.number<Lsn>();
   in.bytes(8);  // The time.
   return {sent, in.letter() != 0};
@@ -166,7 +132,7 @@ Lsn parse_lsn(std::string_view text) {
 }
 
 Message parse_message(std::string_view bytes) {
-  Reader in(bytes);
+  WireReader in(bytes);
   const char kind = in.letter();
   if (kind != 'w' && kind != 'k') malformed("is of an unknown kind");
   Message message = kind == 'w' ? read_data(in) : Message(read_keepalive(in));

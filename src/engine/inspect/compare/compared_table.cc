@@ -29,8 +29,14 @@ void ComparedTable::cannot_check(const Error& cause) {
 }
 
 void ComparedTable::allow_for_rejected(std::int64_t rejected) {
-  if (rejected == 0 || counts.missing != rejected) return;
-  counts.deadlettered += std::exchange(counts.missing, 0);
+  if (counts.missing == 0 || counts.missing > rejected) return;
+  if (counts.missing == rejected) {
+    counts.deadlettered += std::exchange(counts.missing, 0);
+    return;
+  }
+  notes.push_back(fmt::format("{} that it lacks may be among the {} that the sink rejected",
+                              counted(counts.missing, "row"), with_commas(rejected)));
+  counts.unchecked += std::exchange(counts.missing, 0);
 }
 
 std::string_view name_of(RowFinding finding) {

@@ -40,7 +40,7 @@ void compare_table(const PairingContext& context, const Origin& origin, const Ve
                    ComparedTable& table) {
   try {
     PairedTable pair(context, origin, table);
-    const KeyHashes wrong = compare_rows(pair, set_aside_from(pair, counts), table);
+    const WrongRows wrong = compare_rows(pair, set_aside_from(pair, counts), table);
     table.rows = name_rows(pair, wrong);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
@@ -106,7 +106,7 @@ void repair_database(WritingRun& run, const ComparableSource& source, const Veri
     if (!tables.contains(origin.stream)) continue;
     ComparedTable table{origin.stream};
     PairedTable pair({run.pipeline, *inspector, reader, run.pool}, origin, table);
-    const KeyHashes wrong = compare_rows(pair, set_aside_from(pair, counts), table);
+    const WrongRows wrong = compare_rows(pair, set_aside_from(pair, counts), table);
     report_columns(table);
     if (table.cure == Cure::kRows) repair_rows(run, pair, wrong);
   }

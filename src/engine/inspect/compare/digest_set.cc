@@ -91,7 +91,10 @@ void DigestSet::spill() {
         std::make_shared<arrow::UInt64Array>(words, arrow::Buffer::Wrap(partition.held));
     partition.spilled.push_back(
         file_->write(*arrow::RecordBatch::Make(spill_schema(), words, arrow::ArrayVector{column})));
+    // Equal rows all go to one partition, which must not keep that much room.
     partition.held.clear();
+    if (partition.held.capacity() > 2 * most_held_ / partitions_.size())
+      partition.held.shrink_to_fit();
   }
   held_ = 0;
 }

@@ -120,7 +120,7 @@ class FileComparison {
       if (origin.file != kUnknownFile) shares_[share_of(name, origin.file)].recorded += entry.rows;
       table.rules.records_files = table.rules.records_files && entry.file_column == ids->id;
     }
-    rules_.hashers.try_emplace(name, schema, merge_key_paths(schema.root), std::set<std::string>(),
+    rules_.hashers.try_emplace(name, schema, merge_key_paths(schema), std::set<std::string>(),
                                Tolerance{respells_json(pipeline_), /*empty_as_null=*/true});
     recorded_shares_[name] = table.shares;
   }

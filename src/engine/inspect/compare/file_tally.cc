@@ -84,6 +84,11 @@ void sum_shares(const std::vector<const FileShare*>& shares, const FileTableRule
   std::int64_t ambiguous = 0;
   // Rows that are right if they are among the unread.
   std::int64_t strangers = 0;
+  for (const FileShare* share : shares) {
+    if (!share->is_read || share->has_other_rows) strangers += share->found.extra;
+  }
+  // Each unread row accounts for one stranger, or for one row that it has displaced.
+  std::int64_t unaccounted = std::max<std::int64_t>(unread.rows - strangers, 0);
   std::vector<const FileShare*> wrong;
   for (const FileShare* share : shares) {
     ComparedRows found = share->found;
@@ -91,9 +96,12 @@ void sum_shares(const std::vector<const FileShare*>& shares, const FileTableRule
       // Later files have displaced the rest.
       found.missing -= std::clamp<std::int64_t>(share->decoded - share->recorded, 0, found.missing);
     }
-    if (!share->is_read || share->has_other_rows) strangers += std::exchange(found.extra, 0);
+    if (!share->is_read || share->has_other_rows) found.extra = 0;
     if (unread.last_file > share->file || (rules.has_version && unread.rows > 0)) {
-      counts.unchecked += std::exchange(found.changed, 0);
+      const std::int64_t displaced = std::min(found.changed, unaccounted);
+      unaccounted -= displaced;
+      found.changed -= displaced;
+      counts.unchecked += displaced;
     }
     ambiguous += found.unchecked;
     counts.equal += found.equal;

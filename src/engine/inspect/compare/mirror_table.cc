@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <ranges>
 #include <utility>
 
 #include <arrow/record_batch.h>
@@ -40,7 +41,7 @@ MirrorTable::MirrorTable(const Pipeline& pipeline, TableReader& reader, const st
 }
 
 bool MirrorTable::is_change_log() const {
-  return !pipeline_.source && view().schema.root.child(change_column::kOrder) != nullptr;
+  return !pipeline_.source && skippr::is_change_log(view().schema);
 }
 
 std::string MirrorTable::select(const RowHasher& hasher) const {
@@ -61,8 +62,8 @@ std::string MirrorTable::select(const RowHasher& hasher) const {
       fmt::arg("columns", fmt::to_string(fmt::join(columns, ", "))));
 }
 
-void MirrorTable::read(const RowHasher& hasher, const std::stop_token& stop,
-                       const Visit& visit) const {
+void MirrorTable::read(const RowHasher& hasher, const std::stop_token& stop, const Visit& visit,
+                       const KeyHashes* only) const {
   // The pins and the held rows stay with the original.
   std::vector<sql::Snapshot> borrowed(1);
   borrowed.front().pipeline = snapshot_.pipeline;
@@ -71,7 +72,10 @@ void MirrorTable::read(const RowHasher& hasher, const std::stop_token& stop,
   // The source is read meanwhile, and that takes longer.
   sql::Result result(std::move(borrowed), select(hasher), {.threads = 1, .memory_limit = memory},
                      stop);
-  while (const Rows rows = result.next()) visit({rows, hasher.digest(*rows)});
+  while (Rows rows = result.next()) {
+    if (only != nullptr) rows = hasher.rows_with_keys(rows, *only);
+    if (rows->num_rows() > 0) visit({rows, hasher.digest(*rows)});
+  }
 }
 
 void require_readable_sink(const Pipeline& pipeline, const TableReader& reader) {
@@ -88,16 +92,8 @@ bool respells_json(const Pipeline& pipeline) {
   return !landed;
 }
 
-std::vector<Path> merge_key_paths(const Field& parent) {
-  std::vector<Path> paths;
-  for (const Field& field : parent.children) {
-    if (field.merge_part == MergePart::kKey) paths.push_back({field.name});
-    for (Path& below : merge_key_paths(field)) {
-      below.insert(below.begin(), field.name);
-      paths.push_back(std::move(below));
-    }
-  }
-  return paths;
+std::vector<Path> merge_key_paths(const Schema& schema) {
+  return {std::from_range, key_parts(schema.root) | std::views::transform(&KeyPart::path)};
 }
 
 void read_both(const std::stop_token& stop, const std::function<void()>& source,

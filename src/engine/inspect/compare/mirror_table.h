@@ -23,8 +23,10 @@ class MirrorTable {
   /// Whether each row is a change, rather than the outcome of them.
   bool is_change_log() const;
 
-  /// Of a change log, it gives the rows that the changes leave. `stop` ends it with kInterrupted.
-  void read(const RowHasher& hasher, const std::stop_token& stop, const Visit& visit) const;
+  /// Gives every row, or those with `only` these keys. Of a change log, it gives the rows that the
+  /// changes leave. `stop` ends it with kInterrupted.
+  void read(const RowHasher& hasher, const std::stop_token& stop, const Visit& visit,
+            const KeyHashes* only = nullptr) const;
 
  private:
   const sql::TableView& view() const { return snapshot_.tables.front(); }
@@ -41,7 +43,7 @@ void require_readable_sink(const Pipeline& pipeline, const TableReader& reader);
 bool respells_json(const Pipeline& pipeline);
 
 /// The paths of the fields that the table merges by.
-std::vector<Path> merge_key_paths(const Field& parent);
+std::vector<Path> merge_key_paths(const Schema& schema);
 
 /// Runs the two at once, and throws what either does. `mirror` is told to stop if `source` throws.
 void read_both(const std::stop_token& stop, const std::function<void()>& source,

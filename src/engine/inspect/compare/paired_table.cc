@@ -30,12 +30,12 @@ bool holds_misfits(const Field& column, const std::vector<std::string>& columns)
   });
 }
 
+}  // namespace
+
 void sort_unique(KeyHashes& keys) {
   std::ranges::sort(keys);
   keys.erase(std::ranges::unique(keys).begin(), keys.end());
 }
-
-}  // namespace
 
 PairedTable::PairedTable(const PairingContext& context, Origin origin, ComparedTable& result)
     : context_(context), origin_(std::move(origin)) {
@@ -151,14 +151,15 @@ PairedTable::Refused PairedTable::decode(const std::function<void(const TableSca
   Refused refused;
   ChunkHasher hasher(rules_, context_.pool, [&](HashedChunk chunk) {
     if (chunk.error) throw Error(*chunk.error);
-    (chunk.origin == kLateRow ? refused.late : refused.settled) += std::ssize(chunk.deadletters);
+    (chunk.origin < kSettledRow ? refused.late : refused.settled) += std::ssize(chunk.deadletters);
     if (refused.settled > 0 && refused.reason.empty()) {
       refused.reason = chunk.deadletters.front().failure.reason;
     }
     for (HashedRows& rows : chunk.tables[origin_.stream]) visit(std::move(rows));
   });
-  read([&](Rows rows, bool is_late) {
-    hasher.add(origin_.stream, {.content = std::move(rows)}, is_late ? kLateRow : kSettledRow);
+  std::uint32_t batch = 0;
+  read([&](Rows rows, bool late) {
+    hasher.add(origin_.stream, {.content = std::move(rows)}, batch++ + (late ? 0 : kSettledRow));
   });
   hasher.finish();
   return refused;
@@ -170,6 +171,19 @@ PairedTable::Refused PairedTable::read_source(const MirrorTable::Visit& visit) {
 
 void PairedTable::read_mirror(const std::stop_token& stop, const MirrorTable::Visit& visit) const {
   mirror_->read(hasher(), stop, visit);
+}
+
+void PairedTable::reread_source(const WrongRows& wrong, const MirrorTable::Visit& visit) {
+  decode([&](const TableScan::Visit& take) { scan_->reread(wrong.batches, take); },
+         [&](const HashedRows& batch) {
+           const Rows rows = hasher().rows_with_keys(batch.rows, wrong.keys);
+           if (rows->num_rows() > 0) visit({rows, hasher().digest(*rows)});
+         });
+}
+
+void PairedTable::reread_mirror(const WrongRows& wrong, const std::stop_token& stop,
+                                const MirrorTable::Visit& visit) const {
+  mirror_->read(hasher(), stop, visit, &wrong.keys);
 }
 
 std::optional<KeyHashes> PairedTable::read_backlog() {

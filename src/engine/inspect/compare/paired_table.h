@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,12 +14,19 @@
 
 namespace skippr {
 
-/// The values of RowDigest::origin for a source's rows.
-inline constexpr std::uint32_t kLateRow = 0;
-inline constexpr std::uint32_t kSettledRow = 1;
+/// A source row's RowDigest::origin is the number of its batch, plus this unless the row is late.
+inline constexpr std::uint32_t kSettledRow = 1U << 31;
 
-/// Hashes of keys, in order.
-using KeyHashes = std::vector<std::uint64_t>;
+inline bool is_late(const RowDigest& row) { return row.origin < kSettledRow; }
+
+void sort_unique(KeyHashes& keys);
+
+/// Some rows that differ, and where to find them again.
+struct WrongRows {
+  KeyHashes keys;
+  /// Between them, these have all of the source's rows with those keys.
+  std::set<std::size_t> batches;
+};
 
 /// What the comparisons of one pipeline's tables share. All of it must outlive them.
 struct PairingContext {
@@ -55,6 +63,11 @@ class PairedTable {
 
   Refused read_source(const MirrorTable::Visit& visit);
   void read_mirror(const std::stop_token& stop, const MirrorTable::Visit& visit) const;
+
+  /// The same for the `wrong` keys alone, which is quicker.
+  void reread_source(const WrongRows& wrong, const MirrorTable::Visit& visit);
+  void reread_mirror(const WrongRows& wrong, const std::stop_token& stop,
+                     const MirrorTable::Visit& visit) const;
 
   /// The keys that have changed since the mirror's position. Nothing if all rows have.
   std::optional<KeyHashes> read_backlog();

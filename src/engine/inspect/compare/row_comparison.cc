@@ -1,7 +1,6 @@
 #include "engine/inspect/compare/row_comparison.h"
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 #include <utility>
 
@@ -27,16 +26,15 @@ class RowComparison {
         mirror_(pair.pipeline().settings.memory_limit),
         blind_spot_(definition_.blind_spot) {}
 
-  KeyHashes run(SetAside set_aside) && {
+  WrongRows run(SetAside set_aside) && {
     read(set_aside.deadlettered);
     counts_.equal = source_.size();
     if (source_.has_same_rows(mirror_)) return {};
     if (definition_.tracking == Tracking::kLog) read_backlog();
     source_.compare(mirror_, std::bind_front(&RowComparison::judge, this));
     allow_for_deletes();
-    result_.allow_for_rejected(set_aside.rejected);
-    conclude();
-    return wrong_keys();
+    conclude(set_aside.rejected);
+    return wrong_rows();
   }
 
  private:
@@ -80,46 +78,58 @@ class RowComparison {
       counts_.behind += std::max(lacking, spare);
       return;
     }
-    const std::int64_t late = std::ranges::count(found.only_source, kLateRow, &RowDigest::origin);
+    const std::int64_t late = std::ranges::count_if(found.only_source, is_late);
     const std::int64_t changed = std::min(lacking - late, spare);
     const std::int64_t missing = lacking - late - changed;
     counts_.behind += late;
-    note(RowFinding::kChanged, counts_.changed, changed, found.key);
-    note(RowFinding::kExtra, counts_.extra, spare - changed - late, found.key);
+    note(counts_.changed, changed, found, wrong_);
+    // A second row for a key that the source has is no trace of a delete.
+    const bool may_be_deleted = definition_.key.empty() || (lacking == 0 && found.matched.empty());
+    if (may_be_deleted) {
+      note(deleted_rows_, spare - changed - late, found, deleted_);
+    } else {
+      note(counts_.extra, spare - changed - late, found, wrong_);
+    }
     if (definition_.is_complete) {
-      note(RowFinding::kMissing, counts_.missing, missing, found.key);
+      note(counts_.missing, missing, found, missing_);
     } else {
       counts_.unchecked += missing;
     }
   }
 
-  void note(RowFinding finding, std::int64_t& count, std::int64_t rows, std::uint64_t key) {
+  static void note(std::int64_t& count, std::int64_t rows, const KeyMismatch& found,
+                   WrongRows& list) {
     if (rows <= 0) return;
     count += rows;
-    KeyHashes& keys = keys_[std::to_underlying(finding)];
-    if (keys.size() < kMostKeys) keys.push_back(key);
+    if (list.keys.size() == kMostKeys) return;
+    list.keys.push_back(found.key);
+    for (const auto* digests : {&found.matched, &found.only_source}) {
+      for (const RowDigest& row : *digests) list.batches.insert(row.origin % kSettledRow);
+    }
   }
 
   /// A deleted row leaves no trace in the source. But the mirror's rows must have been in the last
   /// copy, and so must those that it lacks, and the journal knows how many that had.
   void allow_for_deletes() {
-    if (definition_.tracking != Tracking::kCopies || !blind_spot_.empty()) return;
+    const bool is_copied = definition_.tracking == Tracking::kCopies && blind_spot_.empty();
     const std::int64_t surplus = mirror_.size() + counts_.missing - pair_.rows_loaded();
-    if (surplus <= 0) {
-      counts_.behind += std::exchange(counts_.extra, 0);
-    } else if (surplus < counts_.extra) {
+    if (is_copied && surplus <= 0) {
+      counts_.behind += std::exchange(deleted_rows_, 0);
+    } else if (is_copied && surplus < deleted_rows_) {
       result_.notes.push_back(fmt::format(
           "up to {} of the extra rows may have been deleted in the source since the last sync",
-          with_commas(counts_.extra - surplus)));
+          with_commas(deleted_rows_ - surplus)));
     }
+    counts_.extra += deleted_rows_;
   }
 
-  void conclude() {
+  void conclude(std::int64_t rejected) {
     if (counts_.unchecked > 0) {
       result_.notes.push_back(fmt::format(
           "{} only in the source may be older than the replication, which makes no copy",
           counted(counts_.unchecked, "row")));
     }
+    result_.allow_for_rejected(rejected);
     if (counts_.wrong() > 0) {
       report_wrong_rows();
     } else if (counts_.equal == 0 && counts_.unchecked > 0) {
@@ -157,14 +167,15 @@ class RowComparison {
     }
   }
 
-  KeyHashes wrong_keys() const {
-    KeyHashes all;
-    const std::array counts = {counts_.changed, counts_.missing, counts_.extra};
-    for (const auto& [count, keys] : std::views::zip(counts, keys_)) {
-      if (count > 0) all.append_range(keys);
-    }
-    std::ranges::sort(all);
-    return all;
+  WrongRows wrong_rows() {
+    const auto add = [&](const WrongRows& more) {
+      wrong_.keys.append_range(more.keys);
+      wrong_.batches.insert_range(more.batches);
+    };
+    if (counts_.missing > 0) add(missing_);
+    if (deleted_rows_ > 0) add(deleted_);
+    sort_unique(wrong_.keys);
+    return std::move(wrong_);
   }
 
   PairedTable& pair_;
@@ -175,13 +186,16 @@ class RowComparison {
   DigestSet mirror_;
   std::string blind_spot_;
   KeyHashes backlog_;
-  /// By RowFinding.
-  std::array<KeyHashes, 3> keys_;
+  WrongRows wrong_;
+  /// These may yet be explained: by what the sink has rejected, and by deletes in the source.
+  WrongRows missing_;
+  WrongRows deleted_;
+  std::int64_t deleted_rows_ = 0;
 };
 
 }  // namespace
 
-KeyHashes compare_rows(PairedTable& pair, SetAside set_aside, ComparedTable& result) {
+WrongRows compare_rows(PairedTable& pair, SetAside set_aside, ComparedTable& result) {
   return RowComparison(pair, result).run(set_aside);
 }
 

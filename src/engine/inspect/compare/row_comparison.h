@@ -14,8 +14,8 @@ struct SetAside {
   std::int64_t rejected = 0;
 };
 
-/// Counts the rows of `pair` into `result`, with their faults and the cure. Returns the keys of
-/// the wrong ones: all of them if the cure is Cure::kRows, and else enough to name.
-KeyHashes compare_rows(PairedTable& pair, SetAside set_aside, ComparedTable& result);
+/// Counts the rows of `pair` into `result`, with their faults and the cure. Returns the
+/// wrong ones: all of them if the cure is Cure::kRows, and else enough to name.
+WrongRows compare_rows(PairedTable& pair, SetAside set_aside, ComparedTable& result);
 
 }  // namespace skippr

@@ -13,6 +13,7 @@
 
 #include "base/checksum.h"
 #include "decode/json_text.h"
+#include "engine/stream/row_lookup.h"
 #include "io/arrow_status.h"
 
 namespace skippr {
@@ -34,7 +35,7 @@ std::uint64_t hash_real(double value) {
 }
 
 /// What a value adds to the hash of a row or an object, in which `name` is its name's.
-std::uint64_t share_of(std::uint64_t name, std::uint64_t value) {
+std::uint64_t named_hash(std::uint64_t name, std::uint64_t value) {
   return value == kNull ? 0 : scramble(name ^ value);
 }
 
@@ -66,7 +67,8 @@ std::uint64_t hash_json(const Node& node) {
     std::map<std::string_view, std::uint64_t> members;  // The last of a repeated key counts.
     for (const Node& member : Children(node)) members[member.key] = hash_json(member);
     std::uint64_t hash = 1;
-    for (const auto& [key, value] : members) hash = chain(hash, share_of(Checksum::of(key), value));
+    for (const auto& [key, value] : members)
+      hash = chain(hash, named_hash(Checksum::of(key), value));
     return hash;
   }
   if (node.kind() == Kind::kList) {
@@ -129,12 +131,13 @@ class ValueHasher {
     }
   }
 
-  /// Adds the share of one named column to each of `sums`.
+  /// Adds the hashes of one named column to `sums`.
   void add(const std::string& name, const arrow::Array& column, const Field* parent,
            Hashes& sums) const {
     const std::uint64_t seed = Checksum::of(name);
     const Hashes values = hash(column, parent != nullptr ? parent->child(name) : nullptr);
-    for (std::size_t row = 0; row < values.size(); ++row) sums[row] += share_of(seed, values[row]);
+    for (std::size_t row = 0; row < values.size(); ++row)
+      sums[row] += named_hash(seed, values[row]);
   }
 
  private:
@@ -208,23 +211,42 @@ RowHasher::RowHasher(Schema schema, std::vector<Path> key, std::set<std::string>
   }
 }
 
-std::vector<RowDigest> RowHasher::digest(const arrow::RecordBatch& rows) const {
-  const ValueHasher hasher(tolerance_);
-  Hashes values(rows.num_rows(), kSeed);
+Hashes RowHasher::hash_values(const arrow::RecordBatch& rows) const {
+  Hashes hashes(rows.num_rows(), kSeed);
   for (int index = 0; index < rows.num_columns(); ++index) {
     const std::string& name = rows.column_name(index);
-    if (compares(name)) hasher.add(name, *rows.column(index), &schema_.root, values);
+    if (compares(name))
+      ValueHasher(tolerance_).add(name, *rows.column(index), &schema_.root, hashes);
   }
-  Hashes keys = key_.empty() ? values : Hashes(values.size(), kSeed);
+  std::ranges::transform(hashes, hashes.begin(), scramble);
+  return hashes;
+}
+
+Hashes RowHasher::hash_keys(const arrow::RecordBatch& rows) const {
+  Hashes hashes(rows.num_rows(), kSeed);
   for (const Path& part : key_) {
     const auto column = values_at(rows, part);
-    if (column) hasher.add(dotted(part), *column, &schema_.root, keys);
+    if (column) ValueHasher(tolerance_).add(dotted(part), *column, &schema_.root, hashes);
   }
+  std::ranges::transform(hashes, hashes.begin(), scramble);
+  return hashes;
+}
+
+std::vector<RowDigest> RowHasher::digest(const arrow::RecordBatch& rows) const {
+  const Hashes values = hash_values(rows);
+  const Hashes keys = key_.empty() ? values : hash_keys(rows);
   std::vector<RowDigest> digests(values.size());
-  for (std::size_t row = 0; row < digests.size(); ++row) {
-    digests[row] = {scramble(keys[row]), scramble(values[row])};
-  }
+  for (std::size_t row = 0; row < digests.size(); ++row) digests[row] = {keys[row], values[row]};
   return digests;
+}
+
+Rows RowHasher::rows_with_keys(const Rows& rows, const KeyHashes& keys) const {
+  const Hashes own = key_.empty() ? hash_values(*rows) : hash_keys(*rows);
+  std::vector<std::int64_t> wanted;
+  for (const auto& [row, key] : std::views::enumerate(own)) {
+    if (std::ranges::binary_search(keys, key)) wanted.push_back(row);
+  }
+  return wanted.empty() ? rows->Slice(0, 0) : take_rows(rows, wanted);
 }
 
 std::map<std::string, std::uint64_t> RowHasher::cells(const arrow::RecordBatch& rows,

@@ -8,10 +8,14 @@
 
 #include <arrow/type_fwd.h>
 
+#include "decode/formats/chunk.h"
 #include "decode/rules.h"
 #include "engine/inspect/compare/digest_set.h"
 
 namespace skippr {
+
+/// Values of RowDigest::key, in order.
+using KeyHashes = std::vector<std::uint64_t>;
 
 /// What may differ between two values that count as the same.
 struct Tolerance {
@@ -35,11 +39,16 @@ class RowHasher {
 
   std::vector<RowDigest> digest(const arrow::RecordBatch& rows) const;
 
+  Rows rows_with_keys(const Rows& rows, const KeyHashes& keys) const;
+
   /// The hash of each value of one row, by column, without the nulls.
   std::map<std::string, std::uint64_t> cells(const arrow::RecordBatch& rows,
                                              std::int64_t row) const;
 
  private:
+  std::vector<std::uint64_t> hash_values(const arrow::RecordBatch& rows) const;
+  std::vector<std::uint64_t> hash_keys(const arrow::RecordBatch& rows) const;
+
   Schema schema_;
   std::vector<Path> key_;
   std::set<std::string> ignored_;

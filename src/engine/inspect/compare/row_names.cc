@@ -15,7 +15,7 @@ namespace skippr {
 namespace {
 
 /// A longer value is cut.
-constexpr std::size_t kMostCells = 200;
+constexpr std::size_t kMaxValueLength = 200;
 
 using Cells = std::map<std::string, std::uint64_t>;
 
@@ -38,15 +38,14 @@ decltype(NamedRow::key) read_key(const RowHasher& hasher, const arrow::RecordBat
     if (!hasher.compares(name)) continue;
     auto& value = key.emplace_back(name, std::nullopt).second;
     const auto column = rows.GetColumnByName(name);
-    if (column && column->IsValid(row)) value = abbreviate(value_text(*column, row), kMostCells);
+    if (column && column->IsValid(row))
+      value = abbreviate(value_text(*column, row), kMaxValueLength);
   }
   return key;
 }
 
-void watch_for(std::span<const std::uint64_t> keys, const RowHasher& hasher,
-               const HashedRows& batch, Side& side) {
+void record(const RowHasher& hasher, const HashedRows& batch, Side& side) {
   for (const auto& [row, digest] : std::views::enumerate(batch.digests)) {
-    if (digest.key > keys.back() || !std::ranges::binary_search(keys, digest.key)) continue;
     Sightings& seen = side[digest.key];
     if (seen.key.empty()) seen.key = read_key(hasher, *batch.rows, row);
     auto& [count, cells] = seen.versions[digest.values];
@@ -85,19 +84,19 @@ auto sort_key(const NamedRow& row) {
 
 }  // namespace
 
-std::vector<NamedRow> name_rows(PairedTable& pair, const KeyHashes& wrong) {
-  const auto keys = std::span(wrong).first(std::min(wrong.size(), kMostNamed));
-  if (keys.empty()) return {};
+std::vector<NamedRow> name_rows(PairedTable& pair, WrongRows wrong) {
+  if (wrong.keys.empty()) return {};
+  wrong.keys.resize(std::min(wrong.keys.size(), kMostNamed));
   Side source;
   Side mirror;
   const auto into = [&](Side& side) {
-    return [&](const HashedRows& rows) { watch_for(keys, pair.hasher(), rows, side); };
+    return [&](const HashedRows& rows) { record(pair.hasher(), rows, side); };
   };
   read_both(
-      pair.pipeline().runtime.stop, [&] { pair.read_source(into(source)); },
-      [&](const std::stop_token& stop) { pair.read_mirror(stop, into(mirror)); });
+      pair.pipeline().runtime.stop, [&] { pair.reread_source(wrong, into(source)); },
+      [&](const std::stop_token& stop) { pair.reread_mirror(wrong, stop, into(mirror)); });
   std::vector<NamedRow> rows;
-  for (const std::uint64_t key : std::set(keys.begin(), keys.end())) {
+  for (const std::uint64_t key : wrong.keys) {
     rows.push_back(describe(source[key], mirror[key]));
   }
   std::ranges::sort(rows, {}, sort_key);

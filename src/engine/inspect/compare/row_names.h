@@ -6,7 +6,7 @@
 
 namespace skippr {
 
-/// Reads both sides again, to tell the values of some `wrong` keys and the columns that differ.
-std::vector<NamedRow> name_rows(PairedTable& pair, const KeyHashes& wrong);
+/// Reads some `wrong` rows again, to tell the values of their keys and the columns that differ.
+std::vector<NamedRow> name_rows(PairedTable& pair, WrongRows wrong);
 
 }  // namespace skippr

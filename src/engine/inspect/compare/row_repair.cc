@@ -9,7 +9,6 @@
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 
-#include "connector/merge/row_set.h"
 #include "engine/load/starting_schemas.h"
 #include "engine/stream/stream_declarations.h"
 #include "io/arrow_status.h"
@@ -21,14 +20,6 @@ namespace {
 
 constexpr std::string_view kAction = "repair rows";
 
-Rows with_keys(const HashedRows& batch, const KeyHashes& keys) {
-  RowSet others;
-  for (const auto& [row, digest] : std::views::enumerate(batch.digests)) {
-    if (!std::ranges::binary_search(keys, digest.key)) others.insert(row);
-  }
-  return others.remove_from(batch.rows, 0);
-}
-
 Rows marked_as_deletes(const arrow::RecordBatch& rows) {
   const arrow::StringScalar mark{std::string(change_column::kDelete)};
   const auto marks = check(arrow::MakeArrayFromScalar(mark, rows.num_rows()), kAction);
@@ -38,7 +29,7 @@ Rows marked_as_deletes(const arrow::RecordBatch& rows) {
 
 class RowRepair {
  public:
-  RowRepair(Committer& committer, PairedTable& pair, const KeyHashes& wrong)
+  RowRepair(Committer& committer, PairedTable& pair, const WrongRows& wrong)
       : committer_(committer),
         pair_(pair),
         wrong_(wrong),
@@ -58,9 +49,8 @@ class RowRepair {
     std::erase_if(keys.root.children,
                   [](const Field& column) { return column.merge_part != MergePart::kKey; });
     const auto target = arrow_schema(keys);
-    pair_.read_mirror(pair_.pipeline().runtime.stop, [&](const HashedRows& batch) {
-      const Rows rows = with_keys(batch, wrong_);
-      add(marked_as_deletes(*project(*rows, target, {.by = FieldMatch::By::kName})));
+    pair_.reread_mirror(wrong_, pair_.pipeline().runtime.stop, [&](const HashedRows& batch) {
+      add(marked_as_deletes(*project(*batch.rows, target, {.by = FieldMatch::By::kName})));
     });
     return true;
   }
@@ -68,8 +58,8 @@ class RowRepair {
   /// False if the table lacks a column for one of their values.
   bool add_right_rows() {
     bool fits = true;
-    pair_.read_source([&](const HashedRows& batch) {
-      Rows rows = with_keys(batch, wrong_);
+    pair_.reread_source(wrong_, [&](const HashedRows& batch) {
+      Rows rows = batch.rows;
       for (int index = rows->num_columns() - 1; index >= 0; --index) {
         if (schema()->root.child(rows->column_name(index)) != nullptr) continue;
         fits &= rows->column(index)->null_count() == rows->num_rows();
@@ -92,18 +82,18 @@ class RowRepair {
 
   Committer& committer_;
   PairedTable& pair_;
-  const KeyHashes& wrong_;
+  const WrongRows& wrong_;
   SourceFile file_;
 };
 
 }  // namespace
 
-void repair_rows(WritingRun& run, PairedTable& pair, const KeyHashes& wrong) {
+void repair_rows(WritingRun& run, PairedTable& pair, const WrongRows& wrong) {
   const std::string& name = pair.origin().stream;
   // Without a log, the mirror may have the only copy of a row that the source has deleted.
   const bool deletes = pair.definition().tracking == Tracking::kLog;
   StreamShape shape{.policy = WritePolicy::kMergeByKey, .has_mutations = deletes};
-  for (const Path& part : merge_key_paths(pair.mirror().schema().root)) {
+  for (const Path& part : merge_key_paths(pair.mirror().schema())) {
     shape.primary_key.push_back(part.front());
   }
   declare_stream(run.pipeline, name, shape);

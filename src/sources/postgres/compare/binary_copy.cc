@@ -1,8 +1,7 @@
 #include "sources/postgres/compare/binary_copy.h"
 
+#include <algorithm>
 #include <array>
-#include <bit>
-#include <cstring>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -15,6 +14,7 @@
 
 #include "base/time.h"
 #include "decode/columns/column_buffer.h"
+#include "io/postgres/wire_reader.h"
 #include "schema/arrow_schema.h"
 
 namespace skippr::postgres::source {
@@ -23,48 +23,13 @@ namespace {
 constexpr std::size_t kBatchBytes = 1 << 20;
 /// The signature, the flags and the length of an extension that no server sends.
 constexpr std::size_t kHeaderBytes = 19;
-/// Postgres counts from the year 2000.
-constexpr std::int32_t kEpochDays = 10'957;
-
-class WireBytes {
- public:
-  explicit WireBytes(std::string_view bytes) : bytes_(bytes) {}
-
-  std::size_t size() const { return bytes_.size(); }
-
-  std::string_view take(std::size_t count) {
-    if (count > bytes_.size()) [[unlikely]] {
-      throw Error(ErrorKind::kSource, "Postgres sent a row that ends too soon");
-    }
-    const std::string_view taken = bytes_.substr(0, count);
-    bytes_.remove_prefix(count);
-    return taken;
-  }
-
-  template <typename Integer>
-  Integer number() {
-    Integer value{};
-    const std::string_view bytes = take(sizeof value);
-    std::memcpy(&value, bytes.data(), bytes.size());
-    return std::byteswap(value);
-  }
-
-  /// Nothing for a null.
-  std::optional<std::string_view> field() {
-    const auto length = number<std::int32_t>();
-    return length < 0 ? std::nullopt : std::optional(take(length));
-  }
-
- private:
-  std::string_view bytes_;
-};
 
 template <typename Visit>
 void for_each_row(Connection& session, const std::string& select, Visit visit) {
   session.execute(fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", select));
   for (std::size_t header = kHeaderBytes; const auto message = session.receive(); header = 0) {
-    WireBytes row(*message);
-    row.take(header);
+    WireReader row(*message);
+    row.bytes(header);
     const bool is_trailer = row.number<std::int16_t>() < 0;
     if (!is_trailer) visit(row);
   }
@@ -72,12 +37,12 @@ void for_each_row(Connection& session, const std::string& select, Visit visit) {
 
 /// A `numeric` times 10^scale, which must be whole and have at most 38 digits. It comes as digits
 /// in base 10,000, after the exponent of the first.
-__int128 read_numeric(WireBytes in, int scale) {
+__int128 read_numeric(WireReader in, int scale) {
   constexpr std::array kPowers = {1, 10, 100, 1000, 10'000};
   const int count = in.number<std::int16_t>();
   const int weight = in.number<std::int16_t>();
   const bool is_negative = in.number<std::uint16_t>() != 0;
-  in.take(2);  // How many places it prints.
+  in.bytes(2);  // How many places it prints.
   __int128 value = 0;
   for (int index = 0, wanted = (4 * (weight + 1)) + scale; wanted > 0; ++index, wanted -= 4) {
     const int digit = index < count ? in.number<std::int16_t>() : 0;
@@ -92,7 +57,7 @@ void append_scalar(std::optional<std::string_view> field, Type type, ColumnBuffe
     buffer.pad_to(buffer.length() + 1);
     return;
   }
-  WireBytes in(*field);
+  WireReader in(*field);
   switch (type.kind) {
     case Kind::kBoolean: buffer.append(in.number<std::uint8_t>()); break;
     case Kind::kInt:
@@ -123,8 +88,8 @@ class BatchBuilder {
   bool is_empty() const { return rows_ == 0; }
   bool is_full() const { return bytes_ >= kBatchBytes; }
 
-  void append(WireBytes row) {
-    bytes_ += row.size() + 1;
+  void append(WireReader row) {
+    bytes_ += row.left() + 1;
     for (auto& [column, values, elements, misfits] : columns_) {
       const auto misfit = column->misfit_test.empty() ? std::nullopt : row.field();
       const auto field = row.field();
@@ -135,7 +100,7 @@ class BatchBuilder {
       if (misfit || !field) {
         values.pad_to(rows_ + 1);
       } else if (column->is_array) {
-        append_elements(WireBytes(*field), column->type, elements);
+        append_elements(WireReader(*field), column->type, elements);
         values.append(static_cast<std::int32_t>(elements.length()));
       } else {
         append_scalar(field, column->type, values);
@@ -175,10 +140,10 @@ class BatchBuilder {
   };
 
   /// The array has one dimension, or none if it is empty.
-  static void append_elements(WireBytes in, Type type, ColumnBuffer& elements) {
+  static void append_elements(WireReader in, Type type, ColumnBuffer& elements) {
     if (in.number<std::int32_t>() == 0) return;
-    in.take(16);  // The flags, the element's type, the length and the first index.
-    while (in.size() > 0) append_scalar(in.field(), type, elements);
+    in.bytes(16);  // The flags, the element's type, the length and the first index.
+    while (in.left() > 0) append_scalar(in.field(), type, elements);
   }
 
   std::vector<Buffers> columns_;
@@ -190,22 +155,39 @@ class BatchBuilder {
 
 void copy_values(Connection& session, const std::string& select,
                  const std::function<void(std::string_view)>& visit) {
-  for_each_row(session, select, [&](WireBytes row) { visit(row.field().value_or("")); });
+  for_each_row(session, select, [&](WireReader row) { visit(row.field().value_or("")); });
 }
 
-void copy_rows(Connection& session, std::span<const SelectedColumn> columns,
-               const std::string& from, const std::string& is_late, const TableScan::Visit& visit) {
-  std::array by_lateness = {BatchBuilder(columns), BatchBuilder(columns)};
+std::vector<BlockRange> copy_rows(Connection& session, std::span<const SelectedColumn> columns,
+                                  const RowSelection& rows, const TableScan::Visit& visit) {
+  struct Pending {
+    BatchBuilder batch;
+    BlockRange blocks;
+  };
+  std::array by_lateness = {Pending{BatchBuilder(columns)}, Pending{BatchBuilder(columns)}};
+  std::vector<BlockRange> ranges;
+  const auto flush = [&](bool late) {
+    auto& [batch, blocks] = by_lateness[late ? 1 : 0];
+    if (batch.is_empty()) return;
+    ranges.push_back(std::exchange(blocks, {}));
+    visit(batch.finish(), late);
+  };
   const std::string select =
-      fmt::format("SELECT ({}) IS TRUE{} FROM {}", is_late, select_list(columns), from);
-  for_each_row(session, select, [&](WireBytes row) {
+      fmt::format("SELECT ({}) IS TRUE{}{} FROM {}", rows.is_late, rows.has_blocks ? ", ctid" : "",
+                  select_list(columns), rows.from);
+  for_each_row(session, select, [&](WireReader row) {
     const bool late = row.field() == "\1";
-    BatchBuilder& batch = by_lateness[late ? 1 : 0];
+    auto& [batch, blocks] = by_lateness[late ? 1 : 0];
+    if (rows.has_blocks) {
+      const auto block = WireReader(row.field().value_or("")).number<std::uint32_t>();
+      blocks = {std::min(blocks.first, block), std::max(blocks.last, block)};
+    }
     batch.append(row);
-    if (batch.is_full()) visit(batch.finish(), late);
+    if (batch.is_full()) flush(late);
   });
-  if (!by_lateness[0].is_empty()) visit(by_lateness[0].finish(), false);
-  if (!by_lateness[1].is_empty()) visit(by_lateness[1].finish(), true);
+  flush(/*late=*/false);
+  flush(/*late=*/true);
+  return ranges;
 }
 
 Rows empty_batch(std::span<const SelectedColumn> columns) { return BatchBuilder(columns).finish(); }

@@ -30,6 +30,8 @@ struct PlainType {
   std::string_view misfit;
 };
 
+constexpr int kMoneyDigits = 19;
+
 constexpr std::string_view kOutOfYears =
     "{0} NOT BETWEEN '0001-01-01' AND '9999-12-31 23:59:59.999999'";
 
@@ -96,14 +98,16 @@ void cast(SelectedColumn& column, Type type, std::string_view wire, std::string_
       fmt::format(" OR EXISTS (SELECT FROM unnest({}) AS element WHERE {})", column.value, test);
 }
 
-void choose_type(SelectedColumn& column, std::string_view base, int modifier,
-                 const Schema& mirror) {
+void choose_type(SelectedColumn& column, std::string_view base, int modifier, const Schema& mirror,
+                 Connection& session) {
   const auto plain = std::ranges::find(kPlainTypes, base, &PlainType::name);
   const auto declared = base == "numeric" ? declared_decimal(modifier) : std::nullopt;
-  const auto mirrored =
-      base == "numeric" || base == "money" ? mirrored_decimal(mirror, column.name) : std::nullopt;
+  const auto mirrored = base == "numeric" ? mirrored_decimal(mirror, column.name) : std::nullopt;
   if (plain != kPlainTypes.end()) {
     cast(column, {plain->kind}, plain->wire, plain->misfit);
+  } else if (base == "money") {
+    const int scale = number_at(session.execute("SELECT scale('0'::money::numeric)"), 0, 0);
+    cast(column, Type::decimal(kMoneyDigits, scale), "numeric", "");
   } else if (declared) {
     cast(column, *declared, "numeric", "{0} = 'NaN'");
   } else if (mirrored) {
@@ -141,7 +145,7 @@ std::vector<SelectedColumn> ColumnCatalog::describe(const std::string& table_oid
     column.sql_type = found.text(row, 1);
     column.is_array = base.is_array;
     column.value = quote_identifier(column.name);
-    choose_type(column, base.name, base.modifier, mirror);
+    choose_type(column, base.name, base.modifier, mirror, session_);
   }
   for (SelectedColumn& column : columns) {
     column.misfit_name = column.name;

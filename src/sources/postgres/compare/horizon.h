@@ -1,5 +1,5 @@
 // With no log to read, a row's `xmin` tells whether it was written after the last sync. So each
-// sync records its horizon: the oldest transaction that its copies may not have seen.
+// sync records its horizon: the transactions that had ended before its copies began.
 #pragma once
 
 #include <memory>

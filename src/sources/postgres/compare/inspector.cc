@@ -22,7 +22,7 @@ constexpr const char* kListRelations = R"(
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
   WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT starts_with(nspname, 'pg_') AND
         nspname <> 'information_schema'
-  ORDER BY nspname, relname)";
+  ORDER BY nspname <> 'public', nspname, relname)";
 
 class PostgresInspector final : public SourceInspector {
  public:
@@ -34,6 +34,7 @@ class PostgresInspector final : public SourceInspector {
     const Result all = session_->execute(kListRelations);
     std::vector<std::string> unmet = settings_.tables;
     std::vector<Origin> origins;
+    std::map<std::string, std::string> takers;
     for (int row = 0; row < all.rows(); ++row) {
       const std::string_view schema = all.text(row, 1);
       const std::string_view name = all.text(row, 2);
@@ -45,9 +46,18 @@ class PostgresInspector final : public SourceInspector {
       if (published) {
         is_wanted = published->contains(std::string(all.text(row, 0)));
       } else if (settings_.tables.empty()) {
-        is_wanted = all.text(row, 4) == "t" && (schema == "public" || mirrored.contains(stream));
+        // The tables of `public` come first, and so have first claim on a name.
+        const bool is_claimed = takers.contains(stream) && takers.at(stream).starts_with("public.");
+        is_wanted = all.text(row, 4) == "t" &&
+                    (schema == "public" || (mirrored.contains(stream) && !is_claimed));
       }
       if (!is_wanted) continue;
+      if (const auto [taker, is_free] = takers.try_emplace(stream, qualified); !is_free) {
+        throw Error(
+            ErrorKind::kConfig,
+            fmt::format("{} could be the copy of {} or of {}", stream, taker->second, qualified),
+            "Name one of them under `tables`.");
+      }
       const Origin& origin = origins.emplace_back(stream, "postgres:" + qualified);
       tables_[origin.uri] = {stream, quote_identifier(schema) + '.' + quote_identifier(name),
                              all.text(row, 3).front()};
@@ -65,7 +75,8 @@ class PostgresInspector final : public SourceInspector {
 
   void watch() override {
     // A scan that broke off has closed its session.
-    if (!session_->is_open() || (log_ && !log_->is_open())) connect();
+    const bool has_log = settings_.mode == Mode::kSnapshot || (log_ && log_->is_open());
+    if (!session_ || !session_->is_open() || !has_log) connect();
     if (log_) log_->renew();
   }
 

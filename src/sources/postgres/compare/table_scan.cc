@@ -18,6 +18,8 @@ namespace skippr::postgres::source {
 namespace {
 
 constexpr std::size_t kBacklogBatchBytes = 1 << 20;
+/// Before version 14, the server scans the whole table for each range of blocks.
+constexpr std::size_t kMostRanges = 16;
 
 /// With $2, an index that is the replica identity comes first, since the log names rows by it.
 constexpr const char* kFindKey = R"(
@@ -45,6 +47,16 @@ std::string position_of(const Positions& positions, const std::string& key) {
   return found == positions.end() ? "" : found->second;
 }
 
+std::vector<BlockRange> join_overlapping(std::vector<BlockRange> ranges) {
+  std::ranges::sort(ranges, {}, &BlockRange::first);
+  std::vector<BlockRange> joined;
+  for (const BlockRange& range : ranges) {
+    if (joined.empty() || range.first > joined.back().last) joined.push_back(range);
+    joined.back().last = std::max(joined.back().last, range.last);
+  }
+  return joined;
+}
+
 /// Has the server read the text of changed rows, so that they come back as a scan gives them.
 class TextRows {
  public:
@@ -67,8 +79,8 @@ class TextRows {
                                    fmt::join(std::exchange(texts, {}), ","), column.sql_type,
                                    quote_identifier(column.name)));
     }
-    copy_rows(session_, columns_, fmt::format("(SELECT {}) AS changed", fmt::join(values, ", ")),
-              "true", visit_);
+    copy_rows(session_, columns_,
+              {fmt::format("(SELECT {}) AS changed", fmt::join(values, ", ")), "true"}, visit_);
   }
 
  private:
@@ -97,8 +109,7 @@ class PostgresScan final : public TableScan {
         first_column(session.execute(kFindKey, {oid, context.log != nullptr ? "t" : "f"}));
     if (context.log != nullptr) {
       follow_log(oid, positions);
-    } else if (std::ranges::contains(columns_, context.settings.cursor_field,
-                                     &SelectedColumn::name)) {
+    } else if (!cursor_position(positions, "begun").empty()) {
       follow_cursor(positions);
     } else {
       follow_copies(positions);
@@ -108,7 +119,23 @@ class PostgresScan final : public TableScan {
   const TableDefinition& definition() const override { return definition_; }
 
   void read(const Visit& visit) override {
-    copy_rows(context_.session, columns_, table_.sql, is_late_, visit);
+    blocks_ = copy_rows(context_.session, columns_, {table_.sql, is_late_, has_blocks()}, visit);
+  }
+
+  void reread(const std::set<std::size_t>& batches, const Visit& visit) override {
+    std::vector<BlockRange> wanted;
+    wanted.reserve(batches.size());
+    for (const std::size_t batch : batches) wanted.push_back(blocks_.at(batch));
+    wanted = join_overlapping(std::move(wanted));
+    if (!wanted.empty() && (!has_blocks() || wanted.size() > kMostRanges)) {
+      copy_rows(context_.session, columns_, {table_.sql, is_late_}, visit);
+      return;
+    }
+    for (const auto& [first, last] : wanted) {
+      const std::string from =
+          fmt::format("{} WHERE ctid BETWEEN '({},0)' AND '({},65535)'", table_.sql, first, last);
+      copy_rows(context_.session, columns_, {from, is_late_}, visit);
+    }
   }
 
   bool read_backlog(const std::vector<std::string>& columns, const Visit& visit) override {
@@ -125,6 +152,8 @@ class PostgresScan final : public TableScan {
   }
 
  private:
+  bool has_blocks() const { return table_.kind != 'v' && table_.kind != 'f'; }
+
   void follow_log(const std::string& oid, const Positions& positions) {
     definition_.tracking = Tracking::kLog;
     definition_.is_complete = context_.settings.mode != Mode::kCdcOnly;
@@ -139,7 +168,7 @@ class PostgresScan final : public TableScan {
 
   void follow_copies(const Positions& positions) {
     const auto is_new = written_since_last_sync(positions);
-    if (table_.kind == 'v' || table_.kind == 'f') {
+    if (!has_blocks()) {
       definition_.blind_spot = "Postgres does not say when its rows were written";
     } else if (!is_new) {
       definition_.blind_spot = "the last sync did not record when it read the source";
@@ -148,14 +177,20 @@ class PostgresScan final : public TableScan {
     }
   }
 
-  /// Rows past the cursor's floor are late too, since they may have waited for an open transaction.
+  /// Empty unless syncs read the table by its cursor.
+  std::string cursor_position(const Positions& positions, std::string_view key) const {
+    const std::string& field = context_.settings.cursor_field;
+    if (!std::ranges::contains(columns_, field, &SelectedColumn::name)) return "";
+    return position_of(positions, fmt::format("cursor/{}/{}/{}", table_.stream, field, key));
+  }
+
+  /// With no `xmin` to go by, the rows past the cursor's floor are the late ones.
   void follow_cursor(const Positions& positions) {
     follow_copies(positions);
     definition_.tracking = Tracking::kIncrements;
-    const std::string& field = context_.settings.cursor_field;
-    const std::string floor =
-        position_of(positions, fmt::format("cursor/{}/{}/floor", table_.stream, field));
-    is_late_ += fmt::format(" OR {} {}", quote_identifier(field),
+    if (definition_.blind_spot.empty() && !cursor_position(positions, "ended").empty()) return;
+    const std::string floor = cursor_position(positions, "floor");
+    is_late_ += fmt::format(" OR {} {}", quote_identifier(context_.settings.cursor_field),
                             floor.empty() ? "IS NOT NULL" : "> " + quote_literal(floor));
   }
 
@@ -167,6 +202,8 @@ class PostgresScan final : public TableScan {
   /// In SQL.
   std::string is_late_ = "false";
   LogRange backlog_;
+  /// For each batch that read() gave.
+  std::vector<BlockRange> blocks_;
 };
 
 }  // namespace
