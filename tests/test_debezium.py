@@ -170,7 +170,7 @@ def test_only_a_broken_message_is_a_deadletter(project, kafka, table):
         (b"\0\0\0\0\7\2", "schema registry"),
         ({"op": "c", "after": '{"_id": 1}', "source": {"connector": "mongodb"}}, "MongoDB"),
         ({"id": 1, "op": "u", "__deleted": "false"}, "ExtractNewRecordState"),
-        (Table([field("v", "int32")]).change("u", 1, v="x")[1], "cannot hold"),
+        (texts().change("u", 1, v=1)[1], "cannot hold"),
         (texts().change("u", 1, undeclared=1)[1], "a field that its schema does not"),
     ],
 )
@@ -289,6 +289,126 @@ def test_a_change_that_comes_late_does_not_undo_later_ones(project, kafka):
     assert mirrored(1, change("t"), change("c", 6, v="f")) == {6: "f"}
     assert mirrored(0, late) == {6: "f"}
     assert len(project.deadletters()) == 1
+
+
+NEW_KEY = {"__debezium.newkey": "{}"}
+
+
+class Partitions:
+    """A mirror of a table with two large columns, whose changes can come out of order."""
+
+    def __init__(self, project, cluster):
+        self.project, self.cluster, self.topic = project, cluster, cluster.new_topic(3)
+        self.table = Table([field("v", "string"), field("w", "string")])
+        follow(project, cluster, self.topic, {"lake": True})
+
+    def change(self, op, number=None, v=UNAVAILABLE, w=UNAVAILABLE):
+        return [(self.table.change(op, number, v=v, w=w), None)]
+
+    def move(self, old, new):
+        return [
+            (self.table.change("d", old), NEW_KEY),
+            (self.table.tombstone(old), NEW_KEY),
+            (self.change("c", new)[0][0], {"__debezium.oldkey": json.dumps({"id": old})}),
+        ]
+
+    def send(self, partition, changes):
+        for message, headers in changes:
+            self.cluster.send(self.topic, [message], partition, headers)
+
+    def sync(self, partition, changes):
+        self.send(partition, changes)
+        self.project.sync()
+        return {row[0]: row[1] + row[2] for row in self.project.query("select id, v, w from p.t")}
+
+    def expire(self):
+        """Has retention remove the start of partition 2, after it was read."""
+        for _ in range(2):
+            self.sync(2, [c for _ in range(4) for c in self.change("u", 99, "x" * 900_000, "")])
+        self.sync(2, self.change("d", 99))
+
+
+@pytest.fixture
+def parts(project, mock):
+    parts = Partitions(project, mock)
+    parts.sync(0, parts.change("c", 1, "a", "b") + parts.change("c", 2, "c", "d"))
+    return parts
+
+
+@pytest.mark.parametrize("reuses_key", [False, True])
+def test_a_late_change_to_a_row_that_has_gone_needs_no_values(parts, reuses_key):
+    parts.expire()
+    late = parts.change("u", 1) + parts.change("u", 2, v="e")
+    later = parts.change("u", 1) + parts.change("d", 1) + parts.change("u", 2)
+    reused = {1: "xy"} if reuses_key else {}
+    parts.sync(1, later + (parts.change("c", 1, "x", "y") if reuses_key else []))
+    assert parts.sync(0, late) == {2: "ed", **reused}
+
+
+def test_a_late_change_before_a_truncate_needs_no_values(parts):
+    late = parts.change("u", 1)
+    parts.sync(1, parts.change("t") + parts.change("c", 3, "x", "y"))
+    assert parts.sync(0, late) == {3: "xy"}
+
+
+@pytest.mark.parametrize(
+    ("number", "values", "expected"),
+    [
+        (2, {"v": "e"}, {2: "ed", 5: "ab"}),
+        (1, {}, {2: "cd", 5: "ab"}),
+        (1, {"v": "e", "w": "f"}, {2: "cd", 5: "ef"}),
+    ],
+)
+def test_a_row_that_has_moved_takes_nothing_from_its_keys_next_row(parts, number, values, expected):
+    parts.expire()
+    late = parts.change("u", number, **values)
+    parts.sync(1, parts.move(1, 5) + parts.change("c", 1, "x", "y"))
+    assert parts.sync(0, late) == {1: "xy", **expected}
+
+
+def test_a_row_that_waits_for_its_new_key_outlasts_a_late_change(parts):
+    late, move = parts.change("u", 1, v="e"), parts.move(1, 5)
+    parts.sync(1, move[:2])
+    parts.sync(0, late)
+    assert parts.sync(1, move[2:]) == {2: "cd", 5: "eb"}
+
+
+def test_values_that_only_the_topic_still_has_are_read_from_it(parts):
+    late = parts.change("u", 1, v="e")
+    parts.sync(1, parts.move(1, 5) + parts.change("c", 1, "x", "y"))
+    assert parts.sync(0, late) == {1: "xy", 2: "cd", 5: "eb"}
+
+
+def test_a_late_insert_takes_nothing_from_its_old_keys_next_row(parts):
+    move = parts.move(1, 5)
+    parts.sync(1, move[:2] + parts.change("c", 1, "x", "y"))
+    assert parts.sync(0, move[2:]) == {1: "xy", 2: "cd", 5: "ab"}
+
+
+def test_an_obstacle_among_repeats_stops_the_table(project, mock, parts):
+    parts.expire()
+    late = parts.change("u", 1, v="e")
+    before = parts.sync(1, parts.move(1, 5) + parts.change("c", 1, "x", "y"))
+    parts.send(0, late)
+    stops(project, "partition 1, offset 2", "leaves out v, w", "new snapshot", "skip_unusable")
+    assert mirror(project) == {number: values[0] for number, values in before.items()}
+    follow(project, mock, parts.topic, {"lake": True}, skip_unusable_messages=True)
+    assert parts.sync(1, parts.change("r", 5, "e", "b")) == {1: "xy", 2: "cd", 5: "eb"}
+
+
+def test_a_running_sync_does_not_rebuild_from_a_topic_that_has_lost_its_start(project, mock, parts):
+    late = parts.change("u", 1, v="e")
+    with Service(project) as sync:
+        for number in range(10, 18):
+            parts.send(2, parts.change("c", number, "z", "x" * 900_000))
+            sync.until(lambda number=number: number in mirror(project))
+        parts.send(1, parts.move(1, 5) + parts.change("c", 1, "x", "y"))
+        sync.until(lambda: mirror(project).get(1) == "x")
+        before = mirror(project)
+        parts.send(0, late)
+        eventually(lambda: "no longer has the row" in sync.stderr)
+        assert "retention has removed messages" in sync.stderr
+    assert mirror(project) == before
 
 
 def test_a_running_sync_keeps_the_order_of_the_source(project, kafka):

@@ -4,11 +4,13 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "base/error.h"
 #include "decode/formats/chunk.h"
+#include "schema/schema.h"
 #include "schema/write_policy.h"
 
 namespace skippr {
@@ -43,6 +45,8 @@ struct StreamTreatment {
   bool is_default = false;
   /// Whether Intake::replace() may be called.
   bool can_replace = false;
+  /// `record_field_path` says where in each of them the records are.
+  bool has_record_path = false;
   /// The table was stored under another key or other declared types, or could not take a change.
   /// It must be replaced with Columns::kRenewed before any other rows come. Only an authoritative
   /// source's mirror is told so; any other stream stops.
@@ -83,6 +87,16 @@ struct Unchanged {
 /// What the config or the table makes of a top-level field.
 enum class FieldUse : std::uint8_t { kAsSent, kText, kDropped };
 
+/// What a stream's records have made of its table so far, and ALTER TABLE after them.
+struct TableColumns {
+  /// As a statement names the table.
+  std::string sql_name;
+  /// A struct, without the columns that the config injects.
+  Field root;
+  /// The top-level fields under `drop_fields`, as column_name() spells them.
+  std::vector<std::string> ignored;
+};
+
 /// How far a source has read, under keys and in words of its own. Empty text removes a key.
 using Positions = std::map<std::string, std::string>;
 
@@ -122,6 +136,11 @@ class Intake {
     return FieldUse::kAsSent;
   }
 
+  /// Nothing if there is no such table yet. It waits until all that was added has been decoded.
+  virtual std::optional<TableColumns> columns_of(const std::string& /*stream*/) {
+    return std::nullopt;
+  }
+
   /// The names of the pipeline's tables, without its deadletters.
   virtual std::vector<std::string> tables() const { return {}; }
 
@@ -156,8 +175,9 @@ class Intake {
   virtual void resume(const std::string& /*stream*/) {}
 
   /// Says that the source no longer has what fed a table. While the table has rows, that fails the
-  /// run as stop() does, unless a forced refresh covers it, which empties it.
-  virtual void abandon(const std::string& /*stream*/) {}
+  /// run as stop() does, unless a forced refresh covers it, which empties it. `how_to_keep` is a
+  /// sentence for the hint.
+  virtual void abandon(const std::string& /*stream*/, std::string_view /*how_to_keep*/) {}
 
   /// Whether a StreamError has stopped the stream. The source must then neither declare it nor hand
   /// over its records, and must be able to make up for them in a later subscription.

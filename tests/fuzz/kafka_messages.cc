@@ -76,7 +76,7 @@ void check_input(std::string_view input) {
       if (parts.size() > 1) message.value = parts[1];
       if (parts.size() > 2) message.headers = {{parts[2], parts.back()}};
       const bool is_loaded = std::holds_alternative<kafka::Loaded>(
-          format->load(message, batcher, flags.contains('g')));
+          format->load(message, batcher, {.follows_gap = flags.contains('g')}));
       if (!is_loaded) batcher.reject(offset, "", {});
     }
     Positions positions;

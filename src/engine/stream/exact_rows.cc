@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/load/replacements.h"
+#include "schema/names.h"
 
 namespace skippr {
 namespace {
@@ -15,6 +16,20 @@ const Field* find_misfit(const DecodedTable& table) {
     if (is_new && column.role == Role::kSibling) return table.schema->root.child(column.origin);
   }
   return nullptr;
+}
+
+std::string cure_for_misfit(const Field& column, const std::string& table,
+                            const Pipeline& pipeline) {
+  if (pipeline.stream_source->traits().is_authoritative) {
+    return fmt::format(
+        "Load it again with `{}`. If ALTER TABLE chose that type, convert the column first.",
+        refresh_command(pipeline, table));
+  }
+  // Loading it again would bring the same records, of both types.
+  return fmt::format(
+      "Give the column a type that holds the old values and the new, as with `ALTER TABLE {} ALTER "
+      "COLUMN {} TYPE VARCHAR`. No change is lost meanwhile.",
+      sql_table_name(pipeline.name, table), sql_identifier(column.name));
 }
 
 }  // namespace
@@ -42,9 +57,7 @@ void require_exact_rows(const DecodedChunk& decoded, const SourceFile& file,
     throw Error(ErrorKind::kSource,
                 fmt::format("{} has stopped at a value that does not fit its {} column {}",
                             file.stream, describe_type(*column), column->name),
-                fmt::format("Load it again with `{}`. If ALTER TABLE chose that type, convert the "
-                            "column first.",
-                            refresh_command(pipeline, file.stream)));
+                cure_for_misfit(*column, file.stream, pipeline));
   }
 }
 

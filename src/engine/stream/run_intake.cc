@@ -1,6 +1,7 @@
 #include "engine/stream/run_intake.h"
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 #include <utility>
 
@@ -20,9 +21,6 @@
 
 namespace skippr {
 namespace {
-
-/// How many steps may wait for a sample.
-constexpr std::size_t kMostSteps = 4096;
 
 SourceFile as_file(const Origin& origin) {
   return {.key = origin.uri, .uri = origin.uri, .stream = origin.stream};
@@ -45,7 +43,8 @@ RunIntake::RunIntake(WritingRun& run, Committer& committer, const Refresh& refre
       replacements_(run, committer, refresh),
       stopped_(stopped),
       unchanged_values_(pipeline_, committer),
-      decoder_(pipeline_, run.pool, committer, OrderedDecoder::kLeastParallelBytes) {
+      decoder_(pipeline_, run.pool, committer, OrderedDecoder::kLeastParallelBytes),
+      samples_(pipeline_, committer, decoder_) {
   if (!refresh.is_full || !refresh.tables.empty()) positions_ = to_positions(run.wal.positions());
   if (refresh.is_full) {
     std::erase_if(unrefreshed_.emplace(run.wal.state()).tables,
@@ -135,11 +134,7 @@ void RunIntake::open_stream(const std::string& stream) {
       committer_.introduce(name, stored_schema(name, table, rules));
     }
   }
-  if (feeds_any || !keeps_schema(known(), stream, rules)) {
-    samplers_.try_emplace(stream, stream, rules,
-                          *committer_.schemas() | std::views::keys | std::ranges::to<std::set>());
-    decoder_.pause();
-  }
+  samples_.open(stream, known());
 }
 
 void RunIntake::add(const Origin& origin, Chunk chunk) {
@@ -150,21 +145,23 @@ void RunIntake::add_changes(const Origin& origin, Chunk chunk,
                             const std::vector<Unchanged>& unchanged) {
   guard([&] {
     isolate(origin.stream, [&] { open_stream(origin.stream); });
-    const auto sampler = samplers_.find(origin.stream);
-    if (sampler != samplers_.end()) sampler->second.add(chunk);
-    const bool ends_sample = sampler == samplers_.end() || sampler->second.is_full();
+    const bool wants_more = samples_.add(origin.stream, chunk);
     decoder_.decode(as_file(origin), std::move(chunk),
-                    [this, stretch = stretch_, unchanged](const SourceFile& file, const Chunk& own,
-                                                          const auto& decode) {
-                      if (stretch == discarded_stretch_) return;
-                      isolate(file.stream, [&] {
-                        DecodedChunk decoded = decode();
-                        if (const auto shape = shapes_.find(file.stream); shape != shapes_.end())
-                          require_exact_rows(decoded, file, shape->second, pipeline_);
-                        take(std::move(decoded), file, own, unchanged);
-                      });
-                    });
-    ends_sample ? end_sampling() : limit_sampling();
+                    std::bind_front(&RunIntake::take_chunk, this, stretch_, unchanged));
+    wants_more ? limit_sampling() : end_sampling();
+  });
+}
+
+/// The decoder's turn for a chunk that was added in `stretch`.
+void RunIntake::take_chunk(std::int64_t stretch, const std::vector<Unchanged>& unchanged,
+                           const SourceFile& file, const Chunk& chunk,
+                           const OrderedDecoder::Decode& decode) {
+  if (stretch == discarded_stretch_) return;
+  isolate(file.stream, [&] {
+    DecodedChunk decoded = decode();
+    if (const auto shape = shapes_.find(file.stream); shape != shapes_.end())
+      require_exact_rows(decoded, file, shape->second, pipeline_);
+    take(std::move(decoded), file, chunk, unchanged);
   });
 }
 
@@ -173,8 +170,8 @@ void RunIntake::take(DecodedChunk decoded, const SourceFile& file, const Chunk& 
   check_envelopes(decoded.routing, file);
   require_merge_fields(decoded, file, *committer_.schemas(), pipeline_);
   records_ += decoded.routing.read;
-  fed_.insert_range(decoded.tables | std::views::keys);
-  for (DecodedTable& table : decoded.tables | std::views::values) {
+  for (auto& [name, table] : decoded.tables) {
+    samples_.note_fed(name);
     // A sink learns of new columns from a segment, even one with no rows.
     if (table.batches.empty() && table.base && table.schema != table.base && is_mirror(file.stream))
       table.batches.push_back(arrow::RecordBatch::Make(arrow::schema({}), 0, arrow::ArrayVector()));
@@ -196,30 +193,24 @@ FieldUse RunIntake::use_of(const std::string& stream, const std::string& field) 
   return field_use(pipeline_.rules, stream, field, schema);
 }
 
+std::optional<TableColumns> RunIntake::columns_of(const std::string& stream) {
+  return guard([&]() -> std::optional<TableColumns> {
+    isolate(stream, [&] { open_stream(stream); });
+    drain();
+    const auto found = committer_.schemas()->find(stream);
+    if (found == committer_.schemas()->end()) return std::nullopt;
+    return table_columns(pipeline_, stream, *found->second);
+  });
+}
+
 std::vector<std::string> RunIntake::tables() const { return data_tables(run_.wal.state()); }
 
 void RunIntake::limit_sampling() {
-  if (decoder_.queued_bytes() > Sampler::kMaxBytes || decoder_.queued_steps() > kMostSteps)
-    end_sampling();
+  if (samples_.is_overdue()) end_sampling();
 }
 
 void RunIntake::end_sampling() {
-  if (samplers_.empty()) return;
-  for (const auto& [stream, sampler] : std::exchange(samplers_, {})) {
-    if (sampler.is_empty()) {
-      streams_.erase(stream);  // Its sample is yet to come.
-      continue;
-    }
-    for (auto& [name, table] : conclude_sample(sampler, pipeline_, known(), /*preview=*/false)) {
-      const Schemas& schemas = *committer_.schemas();
-      if (fed_.contains(name) ||
-          (!schemas.contains(name) && admit_namespace(schemas.size() + 1, pipeline_.rules))) {
-        continue;
-      }
-      committer_.introduce(name, std::move(table.schema));
-    }
-  }
-  decoder_.resume();
+  for (const std::string& stream : samples_.close(known())) streams_.erase(stream);
 }
 
 /// An API may report an error in place of its records, and that must not pass for an empty table.
@@ -353,14 +344,14 @@ void RunIntake::stop(const std::string& stream, const Error& cause) {
   stopped_.report(stream, cause);
 }
 
-void RunIntake::abandon(const std::string& stream) {
+void RunIntake::abandon(const std::string& stream, std::string_view how_to_keep) {
   guard([&] {
     if (replacements_.rows_of(stream) == 0) return;
     if (refresh_.covers(stream) && refresh_.force) {
       replacements_.replace({stream});
       return;
     }
-    std::string hint = "To keep it as it is, list the source's other tables under `tables`.";
+    std::string hint(how_to_keep);
     if (pipeline_.stream_source->traits().can_start_over) {
       hint += fmt::format(" To empty it, run `{}`.",
                           refresh_command(pipeline_, stream, /*force=*/true));

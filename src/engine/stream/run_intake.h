@@ -4,10 +4,10 @@
 #include <set>
 
 #include "connector/intake.h"
-#include "decode/sampler.h"
 #include "engine/load/ordered_decoder.h"
 #include "engine/load/replacements.h"
 #include "engine/stream/stopped_streams.h"
+#include "engine/stream/table_samples.h"
 #include "engine/stream/unchanged_values.h"
 #include "engine/writing_run.h"
 
@@ -27,6 +27,7 @@ class RunIntake final : public Intake {
                    const std::vector<Unchanged>& unchanged) override;
   bool can_look_up() override { return unchanged_values_.can_look_up(); }
   FieldUse use_of(const std::string& stream, const std::string& field) const override;
+  std::optional<TableColumns> columns_of(const std::string& stream) override;
   std::vector<std::string> tables() const override;
   void reject(const Origin& origin, std::int64_t position, std::string record,
               Failure failure) override;
@@ -39,7 +40,7 @@ class RunIntake final : public Intake {
   void commit() override;
   void stop(const std::string& stream, const Error& cause) override;
   void resume(const std::string& stream) override { stopped_.resume(stream); }
-  void abandon(const std::string& stream) override;
+  void abandon(const std::string& stream, std::string_view how_to_keep) override;
   bool is_stopped(const std::string& stream) const override { return stopped_.is_excluded(stream); }
 
   /// Commits everything, replacements included, once the source has ended. Or else it commits
@@ -60,6 +61,8 @@ class RunIntake final : public Intake {
   bool is_mirror(const std::string& stream) const;
   const WalState& known() const;
   void queue_decoded(const Origin& origin, DecodedChunk decoded, std::size_t bytes);
+  void take_chunk(std::int64_t stretch, const std::vector<Unchanged>& unchanged,
+                  const SourceFile& file, const Chunk& chunk, const OrderedDecoder::Decode& decode);
   void take(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk,
             std::span<const Unchanged> unchanged = {});
   bool needs_renewal(const std::string& stream);
@@ -82,15 +85,13 @@ class RunIntake final : public Intake {
   UnchangedValues unchanged_values_;
   std::map<std::string, StreamShape> shapes_;
   std::set<std::string> streams_;
-  std::map<std::string, Sampler> samplers_;
-  /// The tables that this run has decoded records for.
-  std::set<std::string> fed_;
   /// Counts the settles and discards, and names the stretch of records after the last.
   std::int64_t stretch_ = 0;
   std::int64_t discarded_stretch_ = -1;
   std::int64_t records_ = 0;
   bool broken_ = false;
   OrderedDecoder decoder_;
+  TableSamples samples_;
 };
 
 /// A source's own entries in the journal.

@@ -40,7 +40,8 @@ StreamTreatment declare_stream(Pipeline& pipeline, const std::string& stream,
   const bool has_one_table = pipeline.rules.transform.namespace_fields.empty();
   StreamTreatment treatment{.policy = rules.policy,
                             .is_default = !sets_policy(pipeline.resolved.options, stream),
-                            .can_replace = has_one_table && supports(WritePolicy::kReplaceTable)};
+                            .can_replace = has_one_table && supports(WritePolicy::kReplaceTable),
+                            .has_record_path = !pipeline.rules.transform.record_path.empty()};
   for (const Path& path : rules.primary_key) {
     treatment.primary_key.push_back(dotted(path));
   }
@@ -83,6 +84,20 @@ FieldUse field_use(const DecodeRules& rules, const std::string& stream, const st
     if (leaf.type.kind == Kind::kString) return FieldUse::kText;
   }
   return FieldUse::kAsSent;
+}
+
+TableColumns table_columns(const Pipeline& pipeline, const std::string& table,
+                           const Schema& schema) {
+  TableColumns columns{sql_table_name(pipeline.name, table), schema.root};
+  for (const InjectedField& field : pipeline.rules.transform.injected) {
+    std::erase_if(columns.root.children, [&](const Field& column) {
+      return std::ranges::contains(column.keys, field.key);
+    });
+  }
+  for (const Path& path : pipeline.rules.transform.dropped) {
+    if (path.size() == 1) columns.ignored.push_back(path.front());
+  }
+  return columns;
 }
 
 std::vector<std::string> data_tables(const WalState& wal) {

@@ -23,6 +23,10 @@ bool can_renew(const Pipeline& pipeline, const std::string& stream, const Stream
 FieldUse field_use(const DecodeRules& rules, const std::string& stream, const std::string& field,
                    const Schema* schema);
 
+/// See Intake::columns_of().
+TableColumns table_columns(const Pipeline& pipeline, const std::string& table,
+                           const Schema& schema);
+
 /// See Intake::tables().
 std::vector<std::string> data_tables(const WalState& wal);
 

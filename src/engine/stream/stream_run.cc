@@ -25,18 +25,27 @@ class StreamRun {
       while (step()) {
       }
       return refusal_;
+    } catch (const StreamError& error) {
+      if (can_keep_settled(error)) keep_settled();
+      throw;
     } catch (const Error& error) {
-      if (intake_.is_broken() || error.kind() == ErrorKind::kInterrupted) throw;
-      if (!committer_.is_atomic()) {
-        intake_.discard();
-        intake_.commit();
-      }
-      if (dynamic_cast<const StreamError*>(&error) != nullptr) throw;
+      if (!can_keep_settled(error)) throw;
+      keep_settled();
       return error;
     }
   }
 
  private:
+  bool can_keep_settled(const Error& error) const {
+    return !intake_.is_broken() && error.kind() != ErrorKind::kInterrupted;
+  }
+
+  void keep_settled() {
+    if (committer_.is_atomic()) return;
+    intake_.discard();
+    intake_.commit();
+  }
+
   /// False at the end.
   bool step() {
     throw_if_stopped(run_.pipeline.runtime.stop);

@@ -53,6 +53,29 @@ std::expected<ChangeEvent, Obstacle> read_change_event(const Node& envelope) {
                      if_object(after)};
 }
 
+const Node* ChangeEvent::unchanged_value(std::string_view field) const {
+  // A value that was too large to be logged is never empty, unlike those that Debezium makes up.
+  const Node* old = find_member(before, field);
+  const bool may_be_large = old != nullptr && (old->size > 1 || !old->text.empty());
+  return may_be_large && !is_unavailable(*old) ? old : nullptr;
+}
+
+std::string source_of(const Message& message, const ChangeEvent& event) {
+  return fmt::format("{} {}", message.topic, event.source_table());
+}
+
+SourcePosition position_of(const Message& message, const ChangeEvent& event) {
+  return read_source_position(event.envelope, message.timestamp_ms.value_or(0));
+}
+
+std::optional<ChangeEvent> find_change(const Message& message, ConnectJson& value) {
+  if (!message.value || value.parse(*message.value) || value.payload() == nullptr) {
+    return std::nullopt;
+  }
+  const auto event = read_change_event(*value.payload());
+  return event ? std::optional(*event) : std::nullopt;
+}
+
 const Node* if_object(const Node* node) {
   return node != nullptr && node->kind() == Kind::kStruct ? node : nullptr;
 }

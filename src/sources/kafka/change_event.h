@@ -2,10 +2,13 @@
 
 #include <cstdint>
 #include <expected>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "sources/kafka/connect_json.h"
 #include "sources/kafka/format.h"
+#include "sources/kafka/source_position.h"
 
 namespace skippr::kafka {
 
@@ -28,7 +31,18 @@ struct ChangeEvent {
   /// Postgres logs only the old key, unless the table says otherwise, and Debezium then makes up
   /// the rest of `before` from defaults and zeros.
   bool may_lack_old_values() const;
+
+  /// What `before` has for a field that `after` leaves out, if that is the true value. Or null.
+  const Node* unchanged_value(std::string_view field) const;
 };
+
+/// Tells the table that a change is to from every other that feeds its stream.
+std::string source_of(const Message& message, const ChangeEvent& event);
+
+SourcePosition position_of(const Message& message, const ChangeEvent& event);
+
+/// The change in a message, whose nodes last until `value` parses again. Nothing if it has none.
+std::optional<ChangeEvent> find_change(const Message& message, ConnectJson& value);
 
 /// Fails for JSON in any other format.
 std::expected<ChangeEvent, Obstacle> read_change_event(const Node& envelope);

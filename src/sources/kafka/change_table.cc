@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "decode/values/render.h"
 
@@ -10,43 +11,81 @@ namespace skippr::kafka {
 namespace {
 
 using Refusal = ChangeTable::Refusal;
-
-/// A value that was too large to be logged is never empty, unlike those that Debezium makes up.
-bool may_be_large(const Node* value) {
-  return value != nullptr && (value->size > 1 || !value->text.empty());
-}
+using Verdict = RereadRows::Verdict;
 
 }  // namespace
 
-ChangeTable::ChangeTable(const Settings& settings, Intake& intake, Origin origin,
+ChangeTable::ChangeTable(const Settings& settings, Intake& intake, const Feeders& feeders,
                          const TableKey& table_key)
     : intake_(intake),
-      origin_(std::move(origin)),
+      feeders_(feeders),
       table_key_(table_key),
-      leaving_key_(intake, "leaving", origin_.stream),
+      leaving_key_(intake, "leaving", feeders.origin.stream),
+      reread_(feeders),
       columns_(settings.includes_metadata) {}
 
-Refusal ChangeTable::write(const Message& message, const Node* key, const ChangeEvent& event) {
+void ChangeTable::begin_reread(bool is_restart) {
+  // The delete that left a row waiting is the latest change, so it is among the repeats.
+  reread_.begin(is_restart,
+                leaving_key_.get().empty() ? nullptr : parse_old_key(leaving_key_.get()));
+  leaving_key_.set("");
+}
+
+Outcome ChangeTable::write(const Message& message, const Node* key, const ChangeEvent& event,
+                           bool is_repeat) {
   row_.open();
   for (const Node& field : Children(*event.after)) {
-    const Node* old = is_unavailable(field) ? find_member(event.before, field.key) : nullptr;
-    row_.add(may_be_large(old) ? *old : field);
+    const Node* old = is_unavailable(field) ? event.unchanged_value(field.key) : nullptr;
+    row_.add(old != nullptr ? *old : field);
   }
   row_.add_missing(key, [](std::string_view /*field*/) { return true; });
-  if (auto refusal = close(row_, message)) return refusal;
+  if (auto refusal = close(row_, message)) return *std::move(refusal);
 
-  const bool has_gaps = !row_.unchanged().empty();
-  if (has_gaps && event.operation == Operation::kInsert) {
-    if (const Node* old_key = take_old_key(message)) return write_move(message, old_key, key);
+  std::vector<std::string> unchanged = row_.unchanged();
+  const bool was_leaving = !leaving_key_.get().empty();
+  const bool may_have_moved = !unchanged.empty() && event.operation == Operation::kInsert;
+  const Node* old_key = may_have_moved ? take_old_key(message) : nullptr;
+  Verdict verdict = Verdict::kApply;
+  if (reread_.is_active() && merges_by(key)) {
+    std::erase_if(unchanged, [&](const std::string& field) {
+      return intake_.use_of(feeders_.origin.stream, field) == FieldUse::kDropped;
+    });
+    verdict = reread_.judge_write(message, event, *key, old_key, is_repeat, unchanged);
   }
+  if (verdict == Verdict::kApply) {
+    return to_outcome(old_key != nullptr ? write_move(message, old_key, key, std::move(unchanged))
+                                         : write_row(message, key, event, std::move(unchanged)));
+  }
+  Refusal refusal = was_leaving && old_key != nullptr ? write_delete(message, old_key, key)
+                                                      : finish_leaving(message);
+  return refusal || verdict == Verdict::kSkip ? to_outcome(std::move(refusal))
+                                              : recover_values(message, unchanged);
+}
+
+/// For a change whose unchanged values are left only in earlier messages.
+Outcome ChangeTable::recover_values(const Message& message,
+                                    const std::vector<std::string>& unchanged) {
+  if (feeders_.can_start_over && table_key_.can_replace()) {
+    truncate(message);
+    return StartOver();
+  }
+  return Obstacle{{failure::kMissingPath,
+                   fmt::format("a change of key leaves out {}, and since changes came out of "
+                               "order, the table no longer has the row to take that from",
+                               fmt::join(unchanged, ", "))},
+                  "Have Debezium take a new snapshot of the table."};
+}
+
+Refusal ChangeTable::write_row(const Message& message, const Node* key, const ChangeEvent& event,
+                               std::vector<std::string> unchanged) {
   if (auto refusal = finish_leaving(message)) return refusal;
-  if (leaves_its_key(event)) return write_move(message, event.before, key);
+  if (leaves_its_key(event)) return write_move(message, event.before, key, std::move(unchanged));
 
   if (auto refusal = close(row_, message)) return refusal;
   make_room();
   row_.add_to(rows_, message.offset, columns_);
-  if (has_gaps || event.operation == Operation::kUpdate) {
-    writer().update(order_of(message), row_.unchanged());
+  if (!unchanged.empty() || event.operation == Operation::kUpdate) {
+    writer().update(order_of(message), std::move(unchanged));
   } else if (event.operation == Operation::kInsert) {
     writer().insert(order_of(message));
   } else {
@@ -55,11 +94,15 @@ Refusal ChangeTable::write(const Message& message, const Node* key, const Change
   return std::nullopt;
 }
 
-Refusal ChangeTable::remove(const Message& message, const Node* key, const Node* before) {
+Refusal ChangeTable::remove(const Message& message, const Node* key, const Node* before,
+                            bool is_repeat) {
   if (auto refusal = finish_leaving(message)) return refusal;
   deleted_key_ = key != nullptr ? *message.key : "";
-  const bool merges_by_key = key != nullptr && table_key_.merges() && !table_key_.needs_more();
-  if (!merges_by_key || !find_header(message, kNewKeyHeader)) {
+  if (reread_.is_active() && merges_by(key) &&
+      reread_.judge_delete(*key, is_repeat) == Verdict::kSkip) {
+    return std::nullopt;
+  }
+  if (!merges_by(key) || !find_header(message, kNewKeyHeader)) {
     return write_delete(message, key, before);
   }
   leaving_key_.set(deleted_key_);
@@ -69,6 +112,7 @@ Refusal ChangeTable::remove(const Message& message, const Node* key, const Node*
 
 void ChangeTable::truncate(const Message& message) {
   leaving_key_.set("");
+  reread_.end();
   writer().truncate(order_of(message));
 }
 
@@ -78,7 +122,13 @@ void ChangeTable::flush() {
 
 ChangeWriter& ChangeTable::writer() {
   if (writer_) return *writer_;
-  return writer_.emplace(intake_, origin_, !table_key_.merges(), [this] { return rows_.take(); });
+  return writer_.emplace(intake_, feeders_.origin, !table_key_.merges(),
+                         [this] { return rows_.take(); });
+}
+
+/// Whether the message key alone says which row a change is to.
+bool ChangeTable::merges_by(const Node* key) const {
+  return key != nullptr && table_key_.merges() && !table_key_.needs_more();
 }
 
 /// Sorts the changes of each partition in a log.
@@ -131,11 +181,12 @@ Refusal ChangeTable::write_delete(const Message& message, const Node* first, con
 }
 
 /// Writes the open row in place of the one whose key `old_values` and `key` make.
-Refusal ChangeTable::write_move(const Message& message, const Node* old_values, const Node* key) {
+Refusal ChangeTable::write_move(const Message& message, const Node* old_values, const Node* key,
+                                std::vector<std::string> unchanged) {
   if (auto refusal = write_delete(message, old_values, key)) return refusal;
   if (auto refusal = close(row_, message)) return refusal;  // The delete may have added a column.
   row_.add_to(rows_, message.offset, columns_);
-  writer().insert(order_of(message), row_.unchanged());
+  writer().insert(order_of(message), std::move(unchanged));
   return std::nullopt;
 }
 

@@ -239,6 +239,11 @@ std::optional<ConnectType> read_connect_type(const Node& schema) {
   if (member_text(&schema, "type").empty()) return std::nullopt;
   const Meaning meaning = meaning_of(schema);
   ConnectType type{std::string(member_text(&schema, "field")), {meaning.kind}, meaning.encoding};
+  const std::string_view logical = member_text(&schema, "name");
+  type.declared = logical.empty() ? member_text(&schema, "type") : logical;
+  const Node* optional = find_member(&schema, "optional");
+  type.is_filled =
+      find_member(&schema, "default") != nullptr || (optional != nullptr && optional->integer == 0);
   if (meaning.kind == Kind::kDecimal) {
     const Node* parameters = find_member(&schema, "parameters");
     const auto scale = read_digit_count(member_text(parameters, "scale"));

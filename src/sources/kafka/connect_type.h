@@ -32,6 +32,10 @@ struct ConnectType {
   std::vector<ConnectType> children;
   /// A list for which Debezium sends null, where others have `__debezium_unavailable_value`.
   bool lacks_placeholder = false;
+  /// The logical or plain type that the schema names. Empty for a column of our own.
+  std::string declared;
+  /// It has a default or cannot be null, so adding it to a table gives the old rows a value.
+  bool is_filled = false;
 };
 
 /// Nothing if `schema` is not one.

@@ -7,6 +7,7 @@
 #include "sources/kafka/format.h"
 #include "sources/kafka/null_arrays.h"
 #include "sources/kafka/source_position.h"
+#include "sources/kafka/source_schemas.h"
 
 namespace skippr::kafka {
 namespace {
@@ -15,21 +16,11 @@ using Refusal = std::optional<Obstacle>;
 
 constexpr std::string_view kSeveralTables = "*";
 
-Outcome to_outcome(Refusal refusal) { return refusal ? Outcome(*std::move(refusal)) : Loaded(); }
-
-std::string source_of(const Message& message, const ChangeEvent& event) {
-  return fmt::format("{} {}", message.topic, event.source_table());
-}
-
-SourcePosition position_of(const Message& message, const ChangeEvent& event) {
-  return read_source_position(event.envelope, message.timestamp_ms.value_or(0));
-}
-
 /// For a change whose row in the table may be out of date.
 Refusal check_whole(const ChangeEvent& event) {
   if (event.after == nullptr) return std::nullopt;
   for (const Node& field : Children(*event.after)) {
-    if (!is_unavailable(field) || find_member(event.before, field.key) != nullptr) continue;
+    if (!is_unavailable(field) || event.unchanged_value(field.key) != nullptr) continue;
     return Obstacle{{failure::kMissingPath,
                      fmt::format("the change leaves out {}, and compaction may have removed the "
                                  "one that had it",
@@ -46,7 +37,8 @@ class DebeziumFormat final : public Format {
       : settings_(settings),
         feeders_(feeders),
         table_key_(settings, intake, stream()),
-        table_(settings, intake, feeders.origin, table_key_),
+        table_(settings, intake, feeders_, table_key_),
+        source_schemas_(settings, intake, feeders_, table_key_),
         source_table_(intake, "table", stream()),
         has_old_rows_(intake, "before", stream()),
         null_arrays_(intake, stream()) {
@@ -59,13 +51,15 @@ class DebeziumFormat final : public Format {
     }
   }
 
-  Outcome load(const Message& message, Batcher& batcher, bool follows_gap) override {
+  Outcome load(const Message& message, Batcher& batcher, Standing standing) override {
+    if (!standing.is_in_reread) table_.end_reread();
     if (auto failure = message.value ? value_.parse(*message.value) : std::nullopt) {
       return refuse_other_format(*message.value, *std::move(failure));
     }
     const bool has_key = message.key && !key_.parse(*message.key);
     const Node* key = has_key ? if_object(key_.payload()) : nullptr;
-    if (!message.value || value_.payload() == nullptr) return load_tombstone(message, key, batcher);
+    if (!message.value || value_.payload() == nullptr)
+      return load_tombstone(message, key, batcher, standing);
 
     const auto event = read_change_event(*value_.payload());
     if (!event) return event.error();
@@ -75,21 +69,27 @@ class DebeziumFormat final : public Format {
     }
     if (event->operation == Operation::kTruncate) return load_truncate(message, *event, batcher);
     if (auto refusal = follow_schemas(key)) return *std::move(refusal);
+    if (auto refusal = check_migration(message, *event, standing)) return *std::move(refusal);
     if (auto refusal = check_old_row(*event)) return *std::move(refusal);
-    if (auto refusal = follows_gap ? check_whole(*event) : std::nullopt) return *std::move(refusal);
+    if (auto refusal = standing.follows_gap ? check_whole(*event) : std::nullopt)
+      return *std::move(refusal);
     if (auto refusal = check_null_arrays(message, *event)) return *std::move(refusal);
     note_source_table(message, *event);
-    return to_outcome(event->operation == Operation::kDelete
-                          ? table_.remove(message, key, event->before)
-                          : table_.write(message, key, *event));
+    if (event->operation != Operation::kDelete) {
+      return table_.write(message, key, *event, standing.is_repeat);
+    }
+    return to_outcome(table_.remove(message, key, event->before, standing.is_repeat));
   }
 
-  bool is_mirror() const override { return table_key_.merges(); }
+  void begin_reread(bool is_restart) override { table_.begin_reread(is_restart); }
+
+  bool merges_changes() const override { return table_key_.merges(); }
 
   void flush(Positions& positions) override {
     table_.flush();
     table_.add_positions(positions);
     table_key_.add_to(positions);
+    source_schemas_.add_to(positions);
     source_table_.add_to(positions);
     has_old_rows_.add_to(positions);
     null_arrays_.add_to(positions);
@@ -130,8 +130,15 @@ class DebeziumFormat final : public Format {
     return std::nullopt;
   }
 
+  Refusal check_migration(const Message& message, const ChangeEvent& event, Standing standing) {
+    if (!table_key_.merges()) return std::nullopt;
+    return source_schemas_.follow(message, event, value_.type(), standing,
+                                  [this] { table_.flush(); });
+  }
+
   /// It is a delete in its own right, since compaction may have removed the one before it.
-  Outcome load_tombstone(const Message& message, const Node* key, Batcher& batcher) {
+  Outcome load_tombstone(const Message& message, const Node* key, Batcher& batcher,
+                         Standing standing) {
     if (key == nullptr && table_key_.has_message_key()) {
       return Failure{failure::kMissingKey, "the tombstone's key is not a JSON object"};
     }
@@ -143,7 +150,7 @@ class DebeziumFormat final : public Format {
     if (!has_whole_rows_ && std::exchange(followed_type_, key_.type()) != key_.type()) {
       table_.columns().follow(key_.type().get(), key, nullptr);
     }
-    return to_outcome(table_.remove(message, key, nullptr));
+    return to_outcome(table_.remove(message, key, nullptr, standing.is_repeat));
   }
 
   /// If the table merges by fields that the message key lacks, only `before` can say which row a
@@ -221,6 +228,7 @@ class DebeziumFormat final : public Format {
     SourcePosition position = position_of(message, event);
     if (auto refusal = check_truncate(position, is_one_of_several)) return *std::move(refusal);
     table_.truncate(message);
+    source_schemas_.note_truncate(table);
     if (is_one_of_several) {
       truncates_[table] = std::move(position);
       return StartOver();
@@ -255,6 +263,7 @@ class DebeziumFormat final : public Format {
   Feeders feeders_;
   TableKey table_key_;
   ChangeTable table_;
+  SourceSchemas source_schemas_;
   /// The one table whose changes have come, or kSeveralTables.
   StoredText source_table_;
   /// Not empty if the last update had the whole old row.

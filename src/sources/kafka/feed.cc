@@ -1,6 +1,7 @@
 #include "sources/kafka/feed.h"
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 #include <utility>
 
@@ -8,6 +9,7 @@
 #include <fmt/ranges.h>
 
 #include "decode/sampler.h"
+#include "sources/kafka/message_search.h"
 
 namespace skippr::kafka {
 namespace {
@@ -77,7 +79,8 @@ Feed::Feed(const Settings& settings, Intake& intake, Client& client, Extent exte
                            : fmt::format("kafka://{}", fmt::join(topics_ | std::views::keys, ","))},
       .topics = topics_.size(),
       .partitions = spans.size(),
-      .can_start_over = (is_whole && !settings.starts_at_end) || is_refreshed};
+      .can_start_over = (is_whole && !settings.starts_at_end) || is_refreshed,
+      .look_ahead = std::bind_front(&Feed::look_ahead, this)};
   format_ = (settings.is_debezium ? debezium_format : json_format)(settings, intake, feeders);
   if (settings.is_debezium && !is_refreshed) note_expired_start();
 }
@@ -93,7 +96,7 @@ void Feed::note_expired_start() {
 }
 
 void Feed::check_start() {
-  if (expired_start_.get().empty() || !format_->is_mirror()) return;
+  if (expired_start_.get().empty() || !format_->merges_changes()) return;
   throw StreamError(
       stream_,
       Error(ErrorKind::kSource,
@@ -124,7 +127,7 @@ bool Feed::is_unread(Partition& partition, const Message& message) {
 
 /// Compaction keeps a tombstone for a while only, and then leaves no trace of its row but a gap.
 void Feed::check_gap(Partition& partition) {
-  if (!format_->is_mirror() || partition.span.is_new) return;
+  if (!format_->merges_changes() || partition.span.is_new) return;
   const auto retention = client_.tombstone_retention(partition.id.first);
   if (!retention) return;
   Bookmark& bookmark = partition.span.bookmark;
@@ -186,9 +189,10 @@ void Feed::load_in_order(const Sequencer::Entry& entry) {
   Partition& partition = partition_of(message);
   if (message.offset < partition.span.bookmark.next) {
     if (rereading_ && rereading_->floor && compare(position, *rereading_->floor) < 0) return;
-  } else if (format_->is_mirror() && message.offset != partition.reread_for &&
+  } else if (format_->merges_changes() && message.offset != partition.reread_for &&
              sequencer_->is_late(position)) {
     // It may concern a row that later changes have had, so those are applied again after it.
+    format_->begin_reread(/*is_restart=*/is_rereading());
     reread(partition, message.offset, position);
     return;
   }
@@ -198,31 +202,30 @@ void Feed::load_in_order(const Sequencer::Entry& entry) {
 
 void Feed::load(Partition& partition, const Message& message) {
   Bookmark& bookmark = partition.span.bookmark;
-  Outcome outcome =
-      format_->load(message, *partition.batcher, message.offset < bookmark.compacted_until);
+  Outcome outcome = format_->load(message, *partition.batcher,
+                                  {.follows_gap = message.offset < bookmark.compacted_until,
+                                   .is_in_reread = is_rereading(),
+                                   .is_repeat = message.offset < bookmark.next});
   check_start();
   if (std::holds_alternative<StartOver>(outcome)) {
     require_same_starts();
     reread(partition, message.offset, std::nullopt);
     return;
   }
-  // A bad message has been set aside before, but an obstacle may be new.
-  const bool stops =
-      std::holds_alternative<Obstacle>(outcome) && !settings_.skips_unusable_messages;
-  if (message.offset < bookmark.next && !stops) return;
-
-  if (const auto* obstacle = std::get_if<Obstacle>(&outcome)) {
-    if (stops) {
-      const Error cause(ErrorKind::kSource, obstacle->failure.reason,
-                        obstacle->cure +
-                            " To go past such messages and make them deadletters, set "
-                            "skip_unusable_messages for one run.");
-      failure_.emplace(
-          stream_, cause.at(fmt::format("{}, offset {}", describe(partition.id), message.offset)));
-      return;
-    }
-    outcome = Failure(obstacle->failure);
+  const auto* obstacle = std::get_if<Obstacle>(&outcome);
+  if (obstacle != nullptr && !(obstacle->can_skip && settings_.skips_unusable_messages)) {
+    constexpr std::string_view kSkip =
+        " To go past such messages and make them deadletters, set skip_unusable_messages for one "
+        "run.";
+    const Error cause(ErrorKind::kSource, obstacle->failure.reason,
+                      fmt::format("{}{}", obstacle->cure, obstacle->can_skip ? kSkip : ""));
+    failure_.emplace(
+        stream_, cause.at(fmt::format("{}, offset {}", describe(partition.id), message.offset)));
+    return;
   }
+  if (message.offset < bookmark.next) return;  // If it is bad, it has been set aside before.
+
+  if (obstacle != nullptr) outcome = Failure(obstacle->failure);
   if (auto* failure = std::get_if<Failure>(&outcome)) {
     partition.batcher->reject(message.offset, message.value.value_or(""), std::move(*failure));
   }
@@ -231,6 +234,18 @@ void Feed::load(Partition& partition, const Message& message) {
   bookmark.epoch = message.leader_epoch;
   bookmark.read_at_ms = std::max(bookmark.read_at_ms, message.timestamp_ms.value_or(0));
   --partition.quota;
+}
+
+/// A run that ends must not count on messages that it will not load.
+bool Feed::look_ahead(Ahead ahead, const MessageTest& test) {
+  const bool wants_latest = ahead == Ahead::kAll && extent_ == Extent::kEndless;
+  Offsets ends = wants_latest ? client_.end_offsets(topics_) : Offsets();
+  Offsets starts;
+  for (const auto& [id, partition] : partitions_) {
+    starts[id] = cursor(partition);
+    ends.try_emplace(id, ahead == Ahead::kAll ? partition.span.end : partition.span.bookmark.next);
+  }
+  return search_messages(settings_, std::move(starts), ends, test);
 }
 
 /// Whether the topics can give the whole table again was judged by where they started then.
@@ -331,7 +346,7 @@ void Feed::flush(Positions& positions) {
       const std::int64_t time = extent_ == Extent::kEndless ? now_millis() : began_ms_;
       bookmark.read_at_ms = std::max(bookmark.read_at_ms, time);
     }
-    const bool is_stale = format_->is_mirror() &&
+    const bool is_stale = format_->merges_changes() &&
                           bookmark.read_at_ms - partition.flushed.read_at_ms > kIdleBookmarkMillis;
     if (bookmark.next == partition.flushed.next && !is_stale) continue;
     partition.flushed = bookmark;

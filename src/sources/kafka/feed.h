@@ -26,6 +26,8 @@ class Feed {
  public:
   /// The references must outlive it.
   Feed(const Settings& settings, Intake& intake, Client& client, Extent extent, Topics topics);
+  Feed(const Feed&) = delete;
+  Feed& operator=(const Feed&) = delete;
 
   /// Takes the client's event, which is for one of its partitions. False if nothing was new.
   bool take(Client::Event event);
@@ -96,6 +98,7 @@ class Feed {
   void load(Partition& partition, const Message& message);
   void load_in_order(const Sequencer::Entry& entry);
   void reread(Partition& partition, std::int64_t cause, std::optional<SourcePosition> floor);
+  bool look_ahead(Ahead ahead, const MessageTest& test);
   Offsets find_offsets_since(const SourcePosition& floor);
 
   const Settings& settings_;

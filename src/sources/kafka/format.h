@@ -1,8 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 
 #include "connector/intake.h"
@@ -19,6 +23,8 @@ struct Obstacle {
   Failure failure;
   /// Whole sentences.
   std::string cure;
+  /// False if the fault is the table's, so that leaving the message out would mend nothing.
+  bool can_skip = true;
 };
 
 /// The table has been emptied, and needs all the messages again, this one too.
@@ -26,6 +32,25 @@ struct StartOver {};
 
 /// A plain Failure is that of a bad message, which is a deadletter.
 using Outcome = std::variant<Loaded, Failure, Obstacle, StartOver>;
+
+inline Outcome to_outcome(std::optional<Obstacle> refusal) {
+  return refusal ? Outcome(*std::move(refusal)) : Loaded();
+}
+
+/// How a message stands to those that have been loaded.
+struct Standing {
+  /// Compaction may have removed unread messages with its key.
+  bool follows_gap = false;
+  /// It comes while messages are read again, whether or not it is one of those.
+  bool is_in_reread = false;
+  /// It has been loaded before.
+  bool is_repeat = false;
+};
+
+/// Some of the messages that come after the one that is being loaded.
+enum class Ahead : std::uint8_t { kAll, kRepeats };
+
+using MessageTest = std::function<bool(const Message&)>;
 
 /// The partitions that feed a stream.
 struct Feeders {
@@ -35,6 +60,10 @@ struct Feeders {
   std::size_t partitions = 1;
   /// They have every message that the table is made of.
   bool can_start_over = false;
+  /// Whether any of those messages passes the test. It fetches them apart, in no certain order.
+  std::function<bool(Ahead, const MessageTest&)> look_ahead = [](Ahead, const MessageTest&) {
+    return false;
+  };
 };
 
 /// Makes records of the messages that are bound for one stream.
@@ -42,12 +71,15 @@ class Format {
  public:
   virtual ~Format() = default;
 
-  /// `batcher` is that of the message's partition. If the message `follows_gap`, compaction may
-  /// have removed unread messages with its key.
-  virtual Outcome load(const Message& message, Batcher& batcher, bool follows_gap) = 0;
+  /// `batcher` is that of the message's partition.
+  virtual Outcome load(const Message& message, Batcher& batcher, Standing standing) = 0;
 
-  /// Whether the table is known to hold the latest state of each row in a database.
-  virtual bool is_mirror() const { return false; }
+  /// Says that a change has come late, so that it and all after it follow in their order. With
+  /// `is_restart`, an earlier reread was under way.
+  virtual void begin_reread(bool /*is_restart*/) {}
+
+  /// Whether the table is known to be merged from changes, so that a lost or late one matters.
+  virtual bool merges_changes() const { return false; }
 
   /// Hands over what it has gathered, and adds what must be settled together with the offsets.
   virtual void flush(Positions& /*positions*/) {}

@@ -33,7 +33,7 @@ Owned<rd_kafka_conf_t> make_conf(const Settings& settings) {
   return conf;
 }
 
-bool is_loopback(const sockaddr* address) {
+bool is_loopback_socket(const sockaddr* address) {
   if (address->sa_family == AF_INET6) {
     return IN6_IS_ADDR_LOOPBACK(&reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr);
   }
@@ -44,7 +44,7 @@ bool is_loopback(const sockaddr* address) {
 /// A broker on loopback, such as a tunnel's end, may name others that are not.
 int connect_on_loopback(int socket, const sockaddr* address, int size, const char* /*broker*/,
                         void* handles) {
-  if (is_loopback(address)) return ::connect(socket, address, size) == 0 ? 0 : errno;
+  if (is_loopback_socket(address)) return ::connect(socket, address, size) == 0 ? 0 : errno;
   static_cast<Handles*>(handles)->has_withheld_login = true;
   return EACCES;
 }

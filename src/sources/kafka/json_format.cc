@@ -13,7 +13,7 @@ class JsonFormat final : public Format {
  public:
   explicit JsonFormat(bool includes_metadata) : includes_metadata_(includes_metadata) {}
 
-  Outcome load(const Message& message, Batcher& batcher, bool /*follows_gap*/) override {
+  Outcome load(const Message& message, Batcher& batcher, Standing /*standing*/) override {
     if (!message.value) {
       batcher.skip();
       return Loaded();

@@ -37,6 +37,9 @@ class TableKey {
 
   bool is_merged_by(std::string_view field) const;
 
+  /// The fields of the message key, as column_name() spells them.
+  const std::vector<std::string>& fields() const { return fields_; }
+
   /// Whether the table merges by a column, or by a field of `row`, that the message key lacks.
   bool needs_more() const;
   bool needs_more_of(const Node* row) const;

@@ -1,0 +1,220 @@
+#include "sources/kafka/source_schemas.h"
+
+#include <algorithm>
+#include <iomanip>
+#include <sstream>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace skippr::kafka {
+namespace {
+
+std::string write_fields(const SourceFields& fields) {
+  std::ostringstream words;
+  words << fields.size();
+  for (const SourceField& field : fields) {
+    words << ' ' << std::quoted(field.name) << ' ' << field.depth << ' '
+          << std::quoted(field.type.kind == Kind::kUntyped ? "" : to_string(field.type)) << ' '
+          << std::quoted(field.form);
+  }
+  return std::move(words).str();
+}
+
+std::size_t hash_fields(const SourceFields& fields) {
+  return std::hash<std::string>()(write_fields(fields));
+}
+
+/// Reads a count, and calls `read_item` that many times.
+void read_list(std::istream& words, const std::function<void()>& read_item) {
+  std::size_t count = 0;
+  for (words >> count; words && count > 0; --count) read_item();
+}
+
+bool has_field(const SourceFields& fields, const std::string& name) {
+  return std::ranges::contains(fields, name, &SourceField::name);
+}
+
+}  // namespace
+
+SourceSchemas::SourceSchemas(const Settings& settings, Intake& intake, const Feeders& feeders,
+                             const TableKey& table_key)
+    : settings_(settings),
+      intake_(intake),
+      feeders_(feeders),
+      table_key_(table_key),
+      stored_(intake, "fields", feeders.origin.stream),
+      is_inherited_(stored_.get().empty() && table_key.is_declared()),
+      has_changed_(stored_.get().empty() && !is_inherited_) {
+  read();
+}
+
+void SourceSchemas::read() {
+  std::istringstream words(stored_.get());
+  read_list(words, [&] {
+    std::string name;
+    words >> std::quoted(name);
+    Source& source = sources_[name];
+    words >> std::quoted(source.since) >> source.is_empty;
+    read_list(words, [&] {
+      SourceField& field = source.fields.emplace_back();
+      std::string type;
+      words >> std::quoted(field.name) >> field.depth >> std::quoted(type) >>
+          std::quoted(field.form);
+      if (!type.empty()) field.type = parse_type(type).value_or(Type{Kind::kStruct});
+    });
+    read_list(words, [&] { words >> std::quoted(source.retired.emplace_back()); });
+    read_list(words, [&] { words >> source.earlier.emplace_back(); });
+  });
+}
+
+std::string SourceSchemas::write() const {
+  std::ostringstream words;
+  words << sources_.size();
+  for (const auto& [name, source] : sources_) {
+    words << ' ' << std::quoted(name) << ' ' << std::quoted(source.since) << ' ' << source.is_empty
+          << ' ' << write_fields(source.fields) << ' ' << source.retired.size();
+    for (const std::string& field : source.retired) words << ' ' << std::quoted(field);
+    words << ' ' << source.earlier.size();
+    for (const std::size_t hash : source.earlier) words << ' ' << hash;
+  }
+  return std::move(words).str();
+}
+
+void SourceSchemas::add_to(Positions& positions) {
+  if (table_key_.merges() && std::exchange(has_changed_, false)) stored_.set(write());
+  stored_.add_to(positions);
+}
+
+void SourceSchemas::note_truncate(const std::string& source) {
+  const auto found = sources_.find(source);
+  if (found != sources_.end()) found->second.is_empty = has_changed_ = true;
+}
+
+/// One that is new has no rows in the table, unless that is inherited.
+SourceSchemas::Source& SourceSchemas::find_source(const std::string& name,
+                                                  const SourceFields& fields) {
+  if (const auto known = sources_.find(name); known != sources_.end()) return known->second;
+  has_changed_ = true;
+  if (std::exchange(is_inherited_, false)) {
+    if (const auto table = intake_.columns_of(feeders_.origin.stream)) {
+      sources_[""].fields = infer_fields(*table, fields, table_key_.fields());
+    }
+  }
+  const auto inherited = sources_.find("");
+  return sources_[name] = {inherited != sources_.end() ? inherited->second.fields : fields};
+}
+
+std::optional<Obstacle> SourceSchemas::follow(const Message& message, const ChangeEvent& event,
+                                              const std::shared_ptr<const ConnectType>& envelope,
+                                              Standing standing,
+                                              const std::function<void()>& flush) {
+  const std::string name = source_of(message, event);
+  if (const auto known = sources_.find(name); known != sources_.end()) {
+    Source& source = known->second;
+    if (standing.is_repeat || (envelope && envelope == source.envelope)) {
+      has_changed_ |= std::exchange(source.is_empty, false);
+      return std::nullopt;
+    }
+  }
+  const ConnectType* row = find_child(envelope.get(), "after");
+  if (standing.is_repeat || (row == nullptr && event.after == nullptr)) return std::nullopt;
+  SourceFields fields = list_fields(row, event.after);
+  Source& source = find_source(name, fields);
+  const SourcePosition position = position_of(message, event);
+
+  if (fields != source.fields) {
+    // It came late, or a connector that has restarted sends it again.
+    const bool is_older =
+        !position.is_snapshot && !position.log.empty() && position.log < source.since &&
+        (standing.is_in_reread || std::ranges::contains(source.earlier, hash_fields(fields)));
+    if (is_older) return std::nullopt;
+
+    flush();
+    if (auto table = intake_.columns_of(feeders_.origin.stream)) {
+      const bool keeps_order =
+          row != nullptr && event.may_lack_old_values() && !source.since.empty();
+      const Drifts drifts =
+          find_drifts({source.fields, fields, row, source.retired, keeps_order}, *std::move(table));
+      if (auto obstacle = judge(message, event, source, drifts)) return obstacle;
+    }
+    source.earlier.push_back(hash_fields(source.fields));
+    for (const SourceField& field : source.fields) source.retired.push_back(field.name);
+    std::erase_if(source.retired,
+                  [&](const std::string& field) { return has_field(fields, field); });
+    source.fields = std::move(fields);
+    source.since.clear();
+    has_changed_ = true;
+  }
+  if (source.since.empty() && !position.log.empty()) {
+    source.since = position.log;
+    has_changed_ = true;
+  }
+  has_changed_ |= std::exchange(source.is_empty, false);
+  source.envelope = envelope;
+  return std::nullopt;
+}
+
+std::optional<Obstacle> SourceSchemas::judge(const Message& message, const ChangeEvent& event,
+                                             const Source& source, const Drifts& drifts) const {
+  const std::string_view table = member_text(find_member(event.envelope, "source"), "table");
+  const std::string subject = fmt::format("the source table{}{}", table.empty() ? "" : " ", table);
+  const auto refuse = [&](std::string_view cause, std::string cure) {
+    return Obstacle{{failure::kTypeMismatch, fmt::format("{} {}", subject, cause)},
+                    std::move(cure),
+                    /*can_skip=*/false};
+  };
+
+  if (!drifts.left_over.empty()) {
+    // The column may stay for the sake of another shard, or of a later column with its name.
+    std::vector<std::string> unused = drifts.left_over;
+    std::erase_if(unused, [&](const std::string& field) { return has_elsewhere(source, field); });
+    if (!(unused.empty() && source.is_empty) && !has_snapshot(message, event, unused)) {
+      return refuse(drifts.of_left_over.cause,
+                    drifts.of_left_over.cure +
+                        (unused.empty() ? " To keep it for the other tables that have it,"
+                                        : " If the source has added it again since,") +
+                        " have Debezium take a new snapshot of this table instead.");
+    }
+  }
+  if (drifts.misfit) return refuse(drifts.misfit->cause, drifts.misfit->cure);
+  if (drifts.stale.empty() || source.is_empty || has_snapshot(message, event, {})) {
+    return std::nullopt;
+  }
+  const std::string cause =
+      fmt::format("{}, and Debezium sends no changes for that", fmt::join(drifts.stale, ", and "));
+  if (settings_.skips_lost_messages) {
+    settings_.log.warn("{} {}; leaving the old rows as they are", subject, cause);
+    return std::nullopt;
+  }
+  return refuse(cause,
+                "Have Debezium take a new snapshot of the table, and sync again. If the migration "
+                "changed no value, set skip_lost_messages for one run instead.");
+}
+
+bool SourceSchemas::has_elsewhere(const Source& source, const std::string& field) const {
+  const bool has_several = feeders_.topics > 1 || table_key_.has_shards();
+  return std::ranges::any_of(sources_, [&](const auto& other) {
+    return &other.second != &source && (has_several || !other.first.empty()) &&
+           has_field(other.second.fields, field);
+  });
+}
+
+/// Whether this change or a later one is of a snapshot of its table that has these fields.
+bool SourceSchemas::has_snapshot(const Message& message, const ChangeEvent& event,
+                                 const std::vector<std::string>& fields) const {
+  const std::string name = source_of(message, event);
+  ConnectJson value;
+  const auto is_wanted = [&](const Message& later) {
+    const auto change = find_change(later, value);
+    if (!change || change->operation != Operation::kSnapshot || source_of(later, *change) != name) {
+      return false;
+    }
+    const SourceFields its = list_fields(nullptr, change->after);
+    return std::ranges::all_of(fields, [&](const auto& field) { return has_field(its, field); });
+  };
+  return is_wanted(message) || feeders_.look_ahead(Ahead::kAll, is_wanted);
+}
+
+}  // namespace skippr::kafka
