@@ -207,3 +207,37 @@ def test_a_late_update_beside_others_does_not_stop_a_table_that_appends(mirror):
     mirror.sql("UPDATE t SET at = 60 WHERE id = 2")
     mirror.sync()
     assert mirror.lake("at") == [[at] for at in range(10, 70, 10)]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "DELETE FROM t WHERE at = 10; INSERT INTO t(at) VALUES (15)",
+        "DELETE FROM t WHERE at < 30; INSERT INTO t(at) VALUES (NULL)",
+        "DELETE FROM t WHERE at = 30; INSERT INTO t(at) VALUES (30)",
+    ],
+)
+def test_deletes_do_not_hide_a_row_that_an_appended_views_cursor_has_passed(mirror, change):
+    start(mirror, view=True)
+    mirror.sql(change)
+    assert_stops_until_cured(mirror, "has changed below the highest")
+
+
+@pytest.mark.oldest_postgres_too
+def test_the_oldest_rows_of_an_appended_view_may_expire(mirror):
+    start(mirror, view=True)
+    for oldest, new in ((20, 40), (40, 50), (99, 100)):
+        mirror.sql(f"DELETE FROM t WHERE at < {oldest}; INSERT INTO t(at) VALUES ({new})")
+        assert mirror.sync()["read"] == 1
+    assert mirror.lake("at") == [[at] for at in (10, 20, 30, 40, 50, 100)]
+
+
+def test_any_number_of_an_appended_views_rows_may_expire_by_the_hour(mirror):
+    mirror.sql("""
+        CREATE TABLE t (at timestamptz); CREATE VIEW v AS SELECT * FROM t;
+        INSERT INTO t VALUES (NULL);
+        INSERT INTO t SELECT generate_series(timestamptz '2030-01-01', '2030-01-01 03:00', '1 s')""")
+    mirror.configure("snapshot", source={"cursor_field": "at", "tables": ["v"]})
+    mirror.sync()
+    mirror.sql("DELETE FROM t WHERE at < '2030-01-01 02:00'; INSERT INTO t VALUES ('2030-01-02')")
+    assert mirror.sync()["read"] == 1

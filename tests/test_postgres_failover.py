@@ -3,6 +3,7 @@
 import pytest
 
 from postgres_mirror import Mirror
+from service import Service
 
 
 def load(project, database):
@@ -58,3 +59,27 @@ def test_a_clean_switchover_goes_on(project, primary):
         for key, changes in ((4, 2), (5, 1)):
             mirror.sql(f"INSERT INTO t VALUES ({key})")
             assert mirror.assert_equal_after_sync()["read"] == changes
+
+
+@pytest.mark.parametrize("while_streaming", [False, True])
+def test_the_standby_that_is_read_may_be_promoted(project, primary, while_streaming):
+    mirror = load(project, primary)
+    with primary.server.standby() as standby:
+        mirror.sql("INSERT INTO t VALUES (2)")
+        standby.catch_up_with(primary.server)
+        mirror = move(mirror, standby)
+        if while_streaming:
+            with Service(project) as service:
+                count = "select count(*) from p.postgres_t"
+                service.until(lambda: project.query(count) == [[2]])
+                standby.promote()
+                mirror.sql("INSERT INTO t VALUES (3)")
+                service.until(lambda: project.query(count) == [[3]])
+        else:
+            mirror.assert_equal_after_sync()
+            standby.promote()
+        mirror.sql("INSERT INTO t VALUES (4)")
+        assert mirror.assert_equal_after_sync()["read"] == 1
+        if while_streaming:
+            primary.sql("INSERT INTO t SELECT generate_series(5, 500)")
+            assert "went back to" in move(mirror, primary.server).sync(status=1)["stderr"]

@@ -139,14 +139,13 @@ std::optional<Error> Admission::check_generated(const Route& route,
 std::optional<Error> Admission::choose_key(Route& route) {
   const Table& table = route.table;
   const std::vector<std::string> natural = natural_key(table);
-  StreamShape shape{.policy = WritePolicy::kMergeByKey, .has_mutations = true, .is_mirror = true};
+  StreamShape shape{.policy = WritePolicy::kMergeByKey, .has_mutations = true};
   // With no key at all, the intake would fall back on a change log that no one has asked for.
   shape.primary_key = natural.empty() ? std::vector<std::string>{"_skippr_no_key"} : natural;
-  declare(route, shape, intake_);
+  // A log is no mirror: it keeps the values that a column had under an earlier type beside it.
+  declare(route, shape, intake_,
+          [](const Route& declared) { return declared.treatment.policy != WritePolicy::kAppend; });
   if (route.treatment.policy == WritePolicy::kAppend) {
-    // A log keeps the values that a column had under an earlier type beside it.
-    shape.is_mirror = false;
-    declare(route, shape, intake_);
     route.is_log = true;
     route.key = natural;
     return std::nullopt;

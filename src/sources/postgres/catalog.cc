@@ -160,7 +160,7 @@ Type type_for_digits(int whole, int scale) {
   return Type::decimal(std::min(std::max(whole, kRoom) + scale, kMaxDecimalPrecision), scale);
 }
 
-std::string own_rows(const Table& table) {
+std::string from_item(const Table& table) {
   return (table.kind == 'p' || table.has_heirs ? "" : "ONLY ") + table.sql();
 }
 
@@ -268,7 +268,7 @@ void Catalog::measure_numbers(Table& table) {
   }
   if (types.empty()) return;
   const Result found = session_.execute(
-      fmt::format("SELECT {} FROM {}", fmt::join(measures, ", "), own_rows(table)));
+      fmt::format("SELECT {} FROM {}", fmt::join(measures, ", "), from_item(table)));
   for (int index = 0; ColumnType* type : types) {
     type->scalar =
         type_for_digits(number_at<int>(found, 0, index), number_at<int>(found, 0, index + 1));

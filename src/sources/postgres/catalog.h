@@ -105,8 +105,9 @@ struct Table : TableName {
 
 std::vector<Oid> part_oids(const Table& table);
 
-/// What follows FROM to read the table's rows. It takes in no heirs but those that are known.
-std::string own_rows(const Table& table);
+/// What follows FROM to read the table's rows. It includes heirs only if the table had some when
+/// it was described.
+std::string from_item(const Table& table);
 
 /// The columns by which the server names a changed row, if they are a key.
 std::vector<std::string> natural_key(const Table& table);

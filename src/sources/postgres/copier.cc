@@ -24,7 +24,7 @@ std::string copy_statement(const CopyJob& job) {
   // The server has less work with this form.
   if (is_plain) return fmt::format("COPY {} ({}) TO STDOUT", table.sql(), fmt::join(names, ", "));
   return fmt::format("COPY (SELECT {} FROM {} {}) TO STDOUT", fmt::join(names, ", "),
-                     own_rows(table), job.clauses);
+                     from_item(table), job.clauses);
 }
 
 /// Runs `action`, whose refusal by the server is the fault of this table alone.
@@ -56,7 +56,7 @@ void Copier::lock_tables() {
   for (const CopyJob& job : jobs_) {
     const Table& table = job.route.table;
     on_behalf_of(job.route, [&] {
-      session_->execute(fmt::format("SELECT FROM {} LIMIT 0", own_rows(table)));
+      session_->execute(fmt::format("SELECT FROM {} LIMIT 0", from_item(table)));
     });
     const Result same = session_->execute(
         "SELECT $2::regclass::oid = $1::oid AND "

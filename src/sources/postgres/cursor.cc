@@ -13,6 +13,7 @@
 #include "schema/names.h"
 #include "sources/postgres/cursor_floor.h"
 #include "sources/postgres/ended_transactions.h"
+#include "sources/postgres/view_checksums.h"
 
 namespace skippr::postgres::source {
 namespace {
@@ -37,6 +38,8 @@ struct Progress {
   std::string settled;
   /// For a view that merges: a hash of the loaded rows.
   std::string hash;
+  /// For a view that appends: see ViewChecksums.
+  std::string remainders;
   /// For whatever appends: how many loaded rows the source had, below the split and from it
   /// upwards. Old rows are purged while late ones arrive among the newest, and this keeps the two
   /// apart.
@@ -53,6 +56,7 @@ struct Progress {
                                                                 {"parts", &parts},
                                                                 {"settled", &settled},
                                                                 {"hash", &hash},
+                                                                {"remainders", &remainders},
                                                                 {"split", &split},
                                                                 {"below_split", &counts.front()},
                                                                 {"from_split", &counts.back()}});
@@ -159,7 +163,7 @@ class Cursor {
     const Result hashes = session_.execute(
         fmt::format("SELECT sum({0}) FILTER (WHERE {1}), sum({0}) FILTER (WHERE {2}) FROM {3} AS r",
                     "hashtextextended(ROW(r.*)::text, 0)", loaded_by_value(),
-                    up_to(next_.floor.value), own_rows(table_)));
+                    up_to(next_.floor.value), from_item(table_)));
     next_.hash = hashes.text(0, 1);
     if (hashes.text(0, 0) == last_.hash) job_.clauses = "WHERE NOT " + loaded_by_value();
   }
@@ -174,6 +178,17 @@ class Cursor {
     }
     next_.split = usual_split();
     append(loaded_by_value(), up_to(floor.value));
+
+    // Counts miss an insert that a delete makes up for.
+    const auto cursor = std::ranges::find(table_.columns, settings_.cursor_field, &Column::name);
+    const ViewChecksums checksums =
+        ViewChecksums::read(session_, table_, *cursor, loaded_by_value(), up_to(floor.value));
+    if (!checksums.agrees_with(last_.remainders)) {
+      stop(fmt::format(
+          "has changed below the highest {} that was loaded, and may have new rows there",
+          column_));
+    }
+    next_.remainders = checksums.remainders;
   }
 
   bool is_first() const { return last_.begun.empty(); }
@@ -197,7 +212,7 @@ class Cursor {
   std::string highest(const std::string& condition) {
     const Result found = session_.execute(
         fmt::format("SELECT {0} FROM {1} WHERE {0} IS NOT NULL AND {2} ORDER BY 1 DESC LIMIT 1",
-                    column_, own_rows(table_), condition));
+                    column_, from_item(table_), condition));
     return std::string(found.rows() > 0 ? found.text(0, 0) : "");
   }
 
@@ -221,7 +236,7 @@ class Cursor {
   std::array<Tally, 2> count_rows(const std::string& before, const std::string& after) {
     const Result groups = session_.execute(fmt::format(
         "SELECT count(*), {}, {}, {}, {}, {} FROM {} GROUP BY 2, 3, 4, 5, 6", before, after,
-        up_to(last_.settled), is_from(last_.split), is_from(next_.split), own_rows(table_)));
+        up_to(last_.settled), is_from(last_.split), is_from(next_.split), from_item(table_)));
     std::array<Tally, 2> tallies;
     for (int row = 0; row < groups.rows(); ++row) {
       const std::int64_t rows = std::stoll(std::string(groups.text(row, 0)));

@@ -2,18 +2,14 @@
 
 #include <algorithm>
 #include <chrono>
-#include <exception>
-#include <map>
+#include <functional>
 #include <optional>
-#include <set>
 #include <utility>
 #include <vector>
 
-#include <fmt/format.h>
-
+#include "sources/postgres/change_router.h"
 #include "sources/postgres/change_stream.h"
-#include "sources/postgres/copier.h"
-#include "sources/postgres/relation.h"
+#include "sources/postgres/mirror_copy.h"
 #include "sources/postgres/survey.h"
 
 namespace skippr::postgres::source {
@@ -28,21 +24,6 @@ constexpr const char* kEndOfLog = R"(
   SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
               ELSE pg_current_wal_flush_lsn() END)";
 
-/// Thrown where the stream tells of a table in a way that the last reading of the catalog does not
-/// explain. Its changes cannot be taken until the catalog has been read again.
-struct UnexpectedRelation : std::exception {
-  UnexpectedRelation(Relation found, Oid found_below)
-      : relation(std::move(found)), root(found_below) {}
-
-  Relation relation;
-  /// The table that it is a partition of, or 0.
-  Oid root;
-};
-
-bool has_part(const Route& route, Oid part) {
-  return std::ranges::contains(route.table.parts, part, &Part::oid);
-}
-
 class Replication final : public Subscription {
  public:
   Replication(const Settings& settings, Intake& intake, bool once)
@@ -52,13 +33,14 @@ class Replication final : public Subscription {
         catalog_(*session_),
         admission_(settings, catalog_, intake),
         state_(survey_source(settings, *session_, admission_, intake)),
+        router_(settings, state_, catalog_, intake),
         end_(once ? state_.now : kEndless) {
     // Earlier releases kept no definitions where they made no copies.
     if (state_.position && !copies() && !intake.position(kTablesPosition)) record_published();
     publish_tables();
     if (state_.position) {
       record_history();
-      plan_copies();
+      start_copies();
     } else {
       start_over();
     }
@@ -66,8 +48,11 @@ class Replication final : public Subscription {
 
   Flow pump(std::chrono::milliseconds patience) override {
     if (!stream_) catching_up_ = find_route_behind();
-    if (copier_ && !stream_ && !catching_up_ && *state_.position >= copier_->point()) {
-      if (copier_->copy_some()) finish_copies();
+    if (copy_ && !stream_ && !catching_up_ && *state_.position >= copy_->point()) {
+      if (copy_->copy_some()) {
+        copy_.reset();
+        commit_state();
+      }
       return Flow::kMore;
     }
     try {
@@ -99,9 +84,9 @@ class Replication final : public Subscription {
 
   Flow read_changes(std::chrono::milliseconds patience) {
     if (!stream_) open_stream();
-    const bool is_on_the_way = catching_up_ || copier_;
+    const bool is_on_the_way = catching_up_ || copy_;
     const Flow flow = stream_->pump(patience, catching_up_ ? *state_.position
-                                              : copier_    ? copier_->point()
+                                              : copy_      ? copy_->point()
                                                            : end_);
     if (is_on_the_way && flow == Flow::kEnded) {
       stream_.reset();
@@ -111,7 +96,7 @@ class Replication final : public Subscription {
     if (end_ == kEndless && !is_on_the_way && stream_->is_settled() &&
         Clock::now() - last_review_ >= kReviewInterval) {
       review();
-      plan_copies();
+      start_copies();
     }
     return flow;
   }
@@ -138,7 +123,10 @@ class Replication final : public Subscription {
       return;
     }
     state_.position = reached;
-    intake_.settle({{kLsnPosition, format_lsn(reached)}});
+    Positions positions{{kLsnPosition, format_lsn(reached)}};
+    if (state_.timeline.refresh())
+      positions[kTimelinePosition] = state_.timeline.history().to_text();
+    intake_.settle(positions);
   }
 
   void settle_tables() {
@@ -172,7 +160,7 @@ class Replication final : public Subscription {
       const StartingPoint start =
           is_adopted ? create_temporary_slot(*exporter) : create_slot(*exporter, settings_.slot);
       state_.position = start.lsn;
-      if (copies()) queue_copies(state_.routes, start);
+      if (copies()) copy_.emplace(settings_, state_, intake_, state_.routes, start);
     }
     if (!copies()) record_published();
     for (const Route& route : state_.stopped) state_.mirrored.invalidate(route);
@@ -189,28 +177,17 @@ class Replication final : public Subscription {
     intake_.commit();
   }
 
-  std::vector<Route> all_routes() const {
-    std::vector<Route> all = state_.routes;
-    all.append_range(state_.stopped);
-    return all;
-  }
-
   void record_published() {
-    for (const Route& route : all_routes()) {
+    for (const Route& route : state_.all_routes()) {
       if (state_.publication.members.contains(route.table.oid))
         state_.mirrored.record(route, state_.publication);
     }
   }
 
-  bool keeps_its_place(const Route& stopped) const {
-    return state_.mirrored.follows(stopped, state_.publication) &&
-           state_.mirrored.was_log(stopped) && has_identity(stopped.table);
-  }
-
   void publish_tables() {
     std::vector<Route> published = state_.routes;
     std::ranges::copy_if(state_.stopped, std::back_inserter(published),
-                         std::bind_front(&Replication::keeps_its_place, this));
+                         [&](const Route& route) { return state_.keeps_its_place(route); });
     publish(state_.publication, published, *session_, settings_);
   }
 
@@ -232,158 +209,43 @@ class Replication final : public Subscription {
     publish_tables();
   }
 
-  const Route* find_route(Oid table) const {
-    const auto found =
-        std::ranges::find(state_.routes, table, [](const Route& route) { return route.table.oid; });
-    return found == state_.routes.end() ? nullptr : &*found;
-  }
-
-  /// Whether a table that is not known yet may have changes that no copy will make up for.
-  bool may_be_new(Oid table) {
-    const auto has_it = [&](const Route& route) { return has_part(route, table); };
-    return !copies() && !state_.publication.is_ours && settings_.tables.empty() &&
-           std::ranges::none_of(state_.routes, has_it) && sought_.insert(table).second;
-  }
-
   std::unique_ptr<TableWriter> writer_for(const Relation& relation) {
     if (catching_up_ && relation.table != catching_up_->table.oid) return nullptr;
-    const Route* route = find_route(relation.table);
-    const Route* root = find_route(std::exchange(last_root_, 0));
-    if (route == nullptr && root != nullptr && !has_part(*root, relation.table))
-      throw UnexpectedRelation(relation, root->table.oid);
-    if (route == nullptr && may_be_new(relation.table)) throw UnexpectedRelation(relation, 0);
-    if (route == nullptr || !state_.mirrored.follows(*route, state_.publication)) return nullptr;
-    if (route->merges()) {
-      if (!agrees_with(relation, *route, catalog_)) throw UnexpectedRelation(relation, 0);
-      if (route->table.kind == 'p') last_root_ = relation.table;
-    }
-    return std::make_unique<TableWriter>(*route, columns_of(relation, catalog_), intake_);
+    return router_.writer_for(relation);
   }
 
-  /// Goes back to the last settled place. A migration may have been undone since, but not what it
-  /// did to rows.
+  /// Goes back to the last settled place.
   void rewind_and_review(const UnexpectedRelation& unexpected) {
     intake_.discard();
     stream_.reset();
-    copier_.reset();
-    copied_.clear();
+    copy_.reset();
     review();
-    const Relation& relation = unexpected.relation;
-    const Route* route = find_route(unexpected.root != 0 ? unexpected.root : relation.table);
-    if (route != nullptr && route->merges() && state_.mirrored.knows(*route)) {
-      const bool is_explained = unexpected.root != 0 ? has_part(*route, relation.table)
-                                                     : agrees_with(relation, *route, catalog_);
-      if (!is_explained) state_.mirrored.invalidate(*route);
-    }
-    plan_copies();
+    router_.reconcile(unexpected);
+    start_copies();
   }
 
-  /// With `cdc_only`, a table's rows are copied only in place of changes that have been missed.
-  bool needs_copy(const Route& route) {
-    const MirroredTables& mirrored = state_.mirrored;
-    if (!copies() && !mirrored.knows(route)) {
-      return state_.publication.is_ours && settings_.tables.empty();
-    }
-    if (!copies() && route.is_log && mirrored.follows(route, state_.publication)) return false;
-    return !mirrored.shortfall(route, state_.publication, catalog_).is_none();
-  }
-
-  /// Notes what the tables that have stopped will lack.
-  void set_aside_stopped() {
-    MirroredTables& mirrored = state_.mirrored;
-    for (const Route& route : state_.stopped) {
-      const bool was_read =
-          mirrored.follows(route, state_.publication) && !mirrored.resume_lsn(route);
-      if (!keeps_its_place(route)) {
-        mirrored.invalidate(route);
-      } else if (was_read) {
-        mirrored.set_resume_lsn(route, state_.position);
-      }
-      if (was_read) stream_.reset();
-    }
-  }
-
-  void plan_copies() {
-    MirroredTables& mirrored = state_.mirrored;
-    mirrored.invalidate_others(all_routes());
-    set_aside_stopped();
-    std::vector<Route> stale;
-    for (const Route& route : state_.routes) {
-      if (mirrored.resume_lsn(route)) stream_.reset();
-      if (needs_copy(route)) {
-        stale.push_back(route);
-        // Until the copy, its changes may not fit its columns.
-        if (route.merges() && mirrored.shortfall(route, state_.publication, catalog_).is_whole)
-          mirrored.invalidate(route);
-        continue;
-      }
-      if (route.merges() && mirrored.has_new_columns(route))
-        TableWriter(route, route.table.columns, intake_).hand_over();
-      mirrored.record(route, state_.publication);
-    }
+  void start_copies() {
+    const CopyPlan plan = plan_copies(settings_, state_, catalog_, intake_);
+    if (plan.restarts_stream) stream_.reset();
     settle_tables();
-    if (stale.empty()) return;
-    stream_.reset();
+    if (plan.stale.empty()) return;
     const auto exporter = open_session(settings_, Protocol::kReplication);
-    queue_copies(stale, create_temporary_slot(*exporter));
-  }
-
-  /// The tables are described again, as they were at the starting point.
-  void queue_copies(const std::vector<Route>& routes, const StartingPoint& start) {
-    copier_.emplace(settings_, intake_, start.snapshot, start.lsn);
-    std::map<Oid, const Route*> by_table;
-    std::vector<Oid> tables;
-    for (const Route& route : routes) {
-      by_table[tables.emplace_back(route.table.oid)] = &route;
-    }
-    for (Table& table : copier_->catalog().describe(tables)) {
-      Route& route = copied_.emplace_back(*by_table.at(table.oid));
-      drop_unpublished_columns(table, state_.publication);
-      route.table = std::move(table);
-      settings_.log.info("copying {}", route.table.label());
-      copier_->queue(job_for(route));
-    }
-  }
-
-  CopyJob job_for(Route route) {
-    Catalog& catalog = copier_->catalog();
-    const Shortfall lacking = state_.mirrored.shortfall(route, state_.publication, catalog);
-    if (!lacking.is_whole && !lacking.parts.empty()) {
-      return {route, "WHERE " + catalog.condition_for(lacking.parts)};
-    }
-    // A partition that was attached after the starting point would show rows of before it.
-    const std::string clauses =
-        route.table.kind == 'p'
-            ? fmt::format("WHERE tableoid = ANY ('{}')", oid_array(part_oids(route.table)))
-            : "";
-    const bool replaces = route.is_log
-                              ? state_.mirrored.knows(route)
-                              : route.treatment.can_replace ||
-                                    std::ranges::contains(intake_.tables(), route.origin.stream);
-    copier_->measure_numbers(route);
-    return {route, clauses, replaces, Columns::kRenewed};
-  }
-
-  void finish_copies() {
-    copier_.reset();
-    for (const Route& route : std::exchange(copied_, {})) {
-      state_.mirrored.record(route, state_.publication);
-    }
-    commit_state();
+    copy_.emplace(settings_, state_, intake_, plan.stale, create_temporary_slot(*exporter));
   }
 
   /// It must be settled before any position on a new timeline is.
   void record_history() {
-    const std::string history = state_.history.to_text();
+    const std::string history = state_.timeline.history().to_text();
     if (intake_.position(kTimelinePosition) != history) {
       intake_.settle({{kTimelinePosition, history}});
     }
   }
 
   void commit_state() {
+    state_.timeline.refresh();
     intake_.settle({{kLsnPosition, format_lsn(*state_.position)},
                     {kServerPosition, state_.server},
-                    {kTimelinePosition, state_.history.to_text()},
+                    {kTimelinePosition, state_.timeline.history().to_text()},
                     {kPublicationPosition, std::to_string(state_.publication.oid)},
                     {kTablesPosition, state_.mirrored.to_text()}});
     intake_.commit();
@@ -395,20 +257,16 @@ class Replication final : public Subscription {
   Catalog catalog_;
   Admission admission_;
   Survey state_;
+  ChangeRouter router_;
   Lsn end_;
   bool has_ended_ = false;
   Clock::time_point last_review_ = Clock::now();
-  /// The table of the last Relation, if it is partitioned and merges. A partition's follows.
-  Oid last_root_ = 0;
-  /// The unknown tables that the catalog has been searched for.
-  std::set<Oid> sought_;
 
   std::optional<ChangeStream> stream_;
   /// Set while the stream reads for this table alone.
   std::optional<Route> catching_up_;
   /// Set from when a copy is planned until it is settled.
-  std::optional<Copier> copier_;
-  std::vector<Route> copied_;
+  std::optional<MirrorCopy> copy_;
 };
 
 }  // namespace

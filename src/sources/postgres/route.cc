@@ -8,8 +8,12 @@
 
 namespace skippr::postgres::source {
 
-void declare(Route& route, const StreamShape& shape, Intake& intake) {
+void declare(Route& route, StreamShape shape, Intake& intake,
+             const std::function<bool(const Route&)>& suits_mirror) {
+  shape.is_mirror = true;
   route.treatment = intake.declare(route.origin.stream, shape);
+  shape.is_mirror = suits_mirror(route);
+  if (!shape.is_mirror) route.treatment = intake.declare(route.origin.stream, shape);
   route.key.clear();
   if (!route.merges()) return;
   for (const std::string& part : route.treatment.primary_key) {

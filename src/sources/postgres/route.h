@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,8 +23,10 @@ struct Route {
   bool merges() const { return treatment.policy == WritePolicy::kMergeByKey; }
 };
 
-/// Declares the stream, and fills in the treatment and the key.
-void declare(Route& route, const StreamShape& shape, Intake& intake);
+/// Declares the stream, and fills in the treatment and the key. It is a mirror unless the treatment
+/// that the config gives it fails `suits_mirror`, and only then is it declared again.
+void declare(Route& route, StreamShape shape, Intake& intake,
+             const std::function<bool(const Route&)>& suits_mirror);
 
 /// An error if the user may not read all of the table.
 std::optional<Error> check_readable(const Table& table);

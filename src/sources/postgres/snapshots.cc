@@ -22,7 +22,7 @@ bool is_replaced(const Route& route) {
 }
 
 /// Whether its copies keep one row for each of the source's, and not every reading of it.
-bool is_mirror(const Route& route, const Settings& settings) {
+bool keeps_each_row_once(const Route& route, const Settings& settings) {
   const bool adds_new_rows =
       route.treatment.policy == WritePolicy::kAppend && has_cursor(route.table, settings);
   return route.treatment.can_replace && (is_replaced(route) || route.merges() || adds_new_rows);
@@ -37,8 +37,8 @@ class SnapshotSubscription final : public Subscription {
     const auto follow_migration = [&](CopyJob& job) {
       const Route& route = job.route;
       if (copied.knows(route) ? copied.has_migrated(route, catalog) : is_replaced(route)) {
-        job.replaces |= is_mirror(route, settings);
-        if (is_mirror(route, settings)) job.columns = Columns::kRenewed;
+        job.replaces |= keeps_each_row_once(route, settings);
+        if (keeps_each_row_once(route, settings)) job.columns = Columns::kRenewed;
       }
       copied.record(route);
     };
@@ -95,14 +95,13 @@ std::vector<Route> plan_snapshot(Catalog& catalog, const Settings& settings, Int
     return refusal || intake.is_stopped(route.origin.stream);
   });
   for (Route& route : routes) {
-    StreamShape shape{.is_mirror = true};
+    StreamShape shape;
     shape.policy = is_incremental(route) ? WritePolicy::kMergeByKey : WritePolicy::kReplaceTable;
     // A key does not bind the tables that inherit it.
     if (!route.table.has_heirs)
       shape.primary_key = columns_where(route.table, &Column::in_primary_key);
-    declare(route, shape, intake);
-    shape.is_mirror = is_mirror(route, settings);
-    if (!shape.is_mirror) declare(route, shape, intake);
+    declare(route, shape, intake,
+            [&](const Route& declared) { return keeps_each_row_once(declared, settings); });
   }
   return routes;
 }

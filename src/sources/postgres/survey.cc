@@ -1,5 +1,7 @@
 #include "sources/postgres/survey.h"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "schema/names.h"
@@ -28,7 +30,7 @@ void identify(Survey& survey, const Settings& settings) {
   const Result system = session->execute("IDENTIFY_SYSTEM");
   survey.server = fmt::format("{}/{}", system.text(0, 0), system.text(0, 3));
   survey.now = parse_lsn(system.text(0, 2));
-  survey.history = TimelineHistory::read(*session);
+  survey.timeline = TimelineWatch(std::move(session));
 }
 
 Error gap(const Settings& settings, Lsn position, std::string_view reason) {
@@ -65,7 +67,8 @@ void check_slot(const Survey& survey, const Settings& settings, const Intake& in
   const Lsn position = *survey.position;
   const bool is_same_server = intake.position(kServerPosition) == survey.server;
   const TimelineHistory followed(intake.position(kTimelinePosition).value_or(""));
-  if (const auto fork = survey.history.fork_before(position, followed); fork && is_same_server) {
+  if (const auto fork = survey.timeline.history().fork_before(position, followed);
+      fork && is_same_server) {
     throw gap(settings, position,
               fmt::format("in a failover or a restore the server went back to {}, and lost changes "
                           "that were already loaded",
@@ -82,6 +85,17 @@ void check_slot(const Survey& survey, const Settings& settings, const Intake& in
 }
 
 }  // namespace
+
+std::vector<Route> Survey::all_routes() const {
+  std::vector<Route> all = routes;
+  all.append_range(stopped);
+  return all;
+}
+
+bool Survey::keeps_its_place(const Route& route) const {
+  return mirrored.follows(route, publication) && mirrored.was_log(route) &&
+         has_identity(route.table);
+}
 
 Survey survey_source(const Settings& settings, Connection& session, Admission& admission,
                      const Intake& intake) {

@@ -22,7 +22,7 @@ inline constexpr const char* kOwnSlotPosition = "own_slot";
 struct Survey {
   /// The cluster and the database.
   std::string server;
-  TimelineHistory history;
+  TimelineWatch timeline;
   /// The end of the server's log.
   Lsn now = 0;
   /// Where to resume. Without it, replication starts over.
@@ -35,6 +35,11 @@ struct Survey {
   std::vector<Route> routes;
   /// See Admitted.
   std::vector<Route> stopped;
+
+  std::vector<Route> all_routes() const;
+
+  /// Whether a table that has stopped is a log that stays published, to go on from where it was.
+  bool keeps_its_place(const Route& route) const;
 };
 
 /// Declares the tables. Throws if the slot has lost any change. It changes

@@ -17,7 +17,7 @@ namespace {
 
 using Action = Change::Action;
 
-constexpr std::size_t kBatchBytes = 1 << 20;
+constexpr std::size_t kChunkBytes = 1 << 20;
 /// What a cell takes even if it is null.
 constexpr std::size_t kCellBytes = 4;
 
@@ -42,15 +42,17 @@ TableWriter::TableWriter(const Route& route, std::vector<Column> columns, Intake
 }
 
 void TableWriter::copy(const Tuple& row, Order order) {
+  require_width(row);
   append(row);
   changes_.snapshot(token(order));
-  if (bytes_ >= kBatchBytes) flush();
+  if (bytes_ >= kChunkBytes) flush();
 }
 
 void TableWriter::apply(Change& change, Order order) {
-  if (!change.before.empty()) require_width(change.before);
+  if (change.action == Action::kDelete || !change.before.empty()) require_width(change.before);
   if (change.action != Action::kDelete) require_width(change.after);
-  std::vector<std::string> unchanged = unchanged_fields(change);
+  std::vector<std::string> unchanged;
+  if (change.action == Action::kUpdate) unchanged = unchanged_fields(change);
   const bool deletes = change.action == Action::kDelete || leaves_its_key(change);
   if (deletes) {
     append(change.before);
@@ -63,7 +65,7 @@ void TableWriter::apply(Change& change, Order order) {
   } else if (change.action != Action::kDelete) {
     changes_.insert(token(order), std::move(unchanged));
   }
-  if (bytes_ >= kBatchBytes) flush();
+  if (bytes_ >= kChunkBytes) flush();
 }
 
 /// An update does not repeat a value that is stored out of line (TOAST) and that it left alone.
@@ -102,7 +104,6 @@ void TableWriter::require_width(const Tuple& row) const {
 }
 
 void TableWriter::append(const Tuple& row) {
-  require_width(row);
   for (std::size_t index = 0; index < row.size(); ++index) {
     const Cell& cell = row[index];
     bytes_ += cell.text.size() + kCellBytes;

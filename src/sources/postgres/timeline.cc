@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <limits>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -49,6 +50,23 @@ std::optional<Lsn> TimelineHistory::fork_before(Lsn position,
   const Lsn start = ours == timelines_.begin() ? 0 : std::prev(ours)->end;
   const Lsn fork = ours->id == theirs->id ? std::min(ours->end, theirs->end) : start;
   return fork < position ? std::optional(fork) : std::nullopt;
+}
+
+TimelineWatch::TimelineWatch(std::unique_ptr<Connection> session) : session_(std::move(session)) {
+  read();
+}
+
+bool TimelineWatch::refresh() {
+  if (!session_ || history_.ends_on(session_->execute("IDENTIFY_SYSTEM").text(0, 1))) return false;
+  read();
+  return true;
+}
+
+/// The role is read first, so that a promotion between the two queries is not missed.
+void TimelineWatch::read() {
+  const bool is_standby = session_->execute("SELECT pg_is_in_recovery()").text(0, 0) == "t";
+  history_ = TimelineHistory::read(*session_);
+  if (!is_standby) session_.reset();
 }
 
 }  // namespace skippr::postgres::source

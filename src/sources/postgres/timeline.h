@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,6 +30,10 @@ class TimelineHistory {
   explicit TimelineHistory(std::string_view text);
   std::string to_text() const;
 
+  bool ends_on(std::string_view id) const {
+    return !timelines_.empty() && timelines_.back().id == id;
+  }
+
   /// Where this history parts from `followed`, if that is before `position`. What was read between
   /// the two places never happened here.
   std::optional<Lsn> fork_before(Lsn position, const TimelineHistory& followed) const;
@@ -43,6 +48,28 @@ class TimelineHistory {
   };
 
   std::vector<Timeline> timelines_;
+};
+
+/// Keeps up with a server's history. A standby moves to a new timeline when it or its upstream is
+/// promoted, and its replication streams carry on without a sign of that.
+class TimelineWatch {
+ public:
+  TimelineWatch() = default;
+
+  /// `session` is a replication session. It stays open while the server is a standby.
+  explicit TimelineWatch(std::unique_ptr<Connection> session);
+
+  const TimelineHistory& history() const { return history_; }
+
+  /// Extends the history over all that the server has sent so far, and says whether it changed. A
+  /// primary is not asked.
+  bool refresh();
+
+ private:
+  void read();
+
+  std::unique_ptr<Connection> session_;
+  TimelineHistory history_;
 };
 
 }  // namespace skippr::postgres::source

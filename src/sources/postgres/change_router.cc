@@ -1,0 +1,53 @@
+#include "sources/postgres/change_router.h"
+
+#include <algorithm>
+
+#include "sources/postgres/relation.h"
+
+namespace skippr::postgres::source {
+namespace {
+
+bool has_part(const Route& route, Oid part) {
+  return std::ranges::contains(route.table.parts, part, &Part::oid);
+}
+
+}  // namespace
+
+std::unique_ptr<TableWriter> ChangeRouter::writer_for(const Relation& relation) {
+  const Route* route = find_route(relation.table);
+  const Route* root = find_route(std::exchange(last_root_, 0));
+  if (route == nullptr && root != nullptr && !has_part(*root, relation.table))
+    throw UnexpectedRelation(relation, root->table.oid);
+  if (route == nullptr && may_be_new(relation.table)) throw UnexpectedRelation(relation, 0);
+  if (route == nullptr || !survey_.mirrored.follows(*route, survey_.publication)) return nullptr;
+  if (route->merges()) {
+    if (!agrees_with(relation, *route, catalog_)) throw UnexpectedRelation(relation, 0);
+    if (route->table.kind == 'p') last_root_ = relation.table;
+  }
+  return std::make_unique<TableWriter>(*route, columns_of(relation, catalog_), intake_);
+}
+
+void ChangeRouter::reconcile(const UnexpectedRelation& unexpected) {
+  const Relation& relation = unexpected.relation;
+  const Route* route = find_route(unexpected.root != 0 ? unexpected.root : relation.table);
+  if (route == nullptr || !route->merges() || !survey_.mirrored.knows(*route)) return;
+  const bool is_explained = unexpected.root != 0 ? has_part(*route, relation.table)
+                                                 : agrees_with(relation, *route, catalog_);
+  if (!is_explained) survey_.mirrored.invalidate(*route);
+}
+
+const Route* ChangeRouter::find_route(Oid table) const {
+  const auto found =
+      std::ranges::find(survey_.routes, table, [](const Route& route) { return route.table.oid; });
+  return found == survey_.routes.end() ? nullptr : &*found;
+}
+
+/// Whether a table that is not known yet may have changes that no copy will make up for.
+bool ChangeRouter::may_be_new(Oid table) {
+  const auto has_it = [&](const Route& route) { return has_part(route, table); };
+  return settings_.mode == Mode::kCdcOnly && !survey_.publication.is_ours &&
+         settings_.tables.empty() && std::ranges::none_of(survey_.routes, has_it) &&
+         sought_.insert(table).second;
+}
+
+}  // namespace skippr::postgres::source
