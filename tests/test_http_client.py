@@ -250,6 +250,15 @@ def test_the_reason_for_a_refusal_is_shown_without_secrets(project, api, monkeyp
     assert error.count('"***"') == len(echoes)
 
 
+def test_a_user_and_a_port_from_the_environment_are_masked(project, api, monkeypatch):
+    address, port = api.url.rsplit(":", 1)
+    monkeypatch.setenv("PORT", port)
+    configure(project, api, {"url": address + ":${PORT}/items", "auth": {"user": "keyasuser"}})
+    api.play(Reply(f"no account keyasuser at port {port} today", status=400))
+    error = " ".join(project.sync(status=1)["stderr"].split())
+    assert "no account *** at port *** today" in error
+
+
 def test_basic_auth_and_a_body_follow_a_redirect_only_within_the_origin(
     project, api, elsewhere, monkeypatch
 ):

@@ -283,6 +283,39 @@ def test_a_list_that_has_been_there_must_be_unless_it_may_be_absent(project, api
     assert project.sync()["read"] == 0
 
 
+@pytest.mark.parametrize("source", [{}, {"may_be_absent": ["alerts"]}, {"incremental": SINCE_N}])
+def test_a_list_may_come_and_go_in_a_reply_that_is_one_row(project, api, source):
+    configure(project, api, source, write_policy="append")
+    some = {"alerts": [{"level": 1}]}
+    for n, rest in enumerate([some, {}, {"alerts": []}, some, {"alerts": None}]):
+        api.play({"n": n, **rest})
+        project.sync()
+    assert numbers(project) == ALL
+
+
+def test_an_error_does_not_replace_a_reply_that_is_one_row(project, api):
+    configure(project, api)
+    api.play({"n": 1, "alerts": [{"level": 1}]})
+    project.sync()
+    api.play({"message": "all clear"})
+    assert "`may_be_absent`" in refusal(project)
+    configure(project, api, {"may_be_absent": ["alerts"]})
+    project.sync()
+    assert project.query("select message from p.http") == [["all clear"]]
+
+
+def test_a_record_beside_an_absent_list_is_not_dropped(project, api):
+    source = {"may_be_absent": ["alerts"]}
+    configure(project, api, source, write_policy="append", **UNDER_DATA)
+    api.play({"data": {"n": 0}, "alerts": [{"level": 1}]})
+    project.sync()
+    api.play({"data": {"n": 1}})
+    assert "Set the source's records_path" in refusal(project)
+    configure(project, api, {"records_path": "data"}, write_policy="append", **UNDER_DATA)
+    project.sync()
+    assert numbers(project) == [0, 1]
+
+
 @pytest.mark.parametrize("policy", [{}, {"write_policy": "replace_table"}])
 def test_only_an_empty_list_empties_a_table(project, api, policy):
     configure(project, api, **policy)

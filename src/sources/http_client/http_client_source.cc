@@ -25,7 +25,7 @@ class Scraping final : public Subscription {
       : settings_(settings),
         intake_(intake),
         treatment_(declare()),
-        scrape_(settings, fetcher, recall(intake, settings), treatment_.policy) {}
+        scrape_(settings, fetcher, recall(intake, settings), treatment_) {}
 
   Flow pump(std::chrono::milliseconds patience) override {
     if (auto chunk = scrape_.next(patience)) {
@@ -127,10 +127,10 @@ class HttpClientSource final : public StreamSource {
 
  private:
   Scrape start_afresh(Intake& intake) {
-    const WritePolicy policy = intake.declare(settings_.origin.stream, {}).policy;
+    const StreamTreatment treatment = intake.declare(settings_.origin.stream, {});
     Memory memory = recall(intake, settings_);
     memory.bookmark = {};
-    return {settings_, fetcher_, std::move(memory), policy};
+    return {settings_, fetcher_, std::move(memory), treatment};
   }
 
   Settings settings_;

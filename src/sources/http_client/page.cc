@@ -74,8 +74,8 @@ PageForm form_of(std::string_view text, bool expects_lines) {
 
 class Inspector final : public RecordSink {
  public:
-  Inspector(const Settings& settings, Cursor& cursor, Page& page)
-      : settings_(settings), cursor_(cursor), page_(page) {}
+  Inspector(const Settings& settings, Cursor& cursor, Page& page, bool has_record_path)
+      : settings_(settings), cursor_(cursor), page_(page), has_record_path_(has_record_path) {}
 
   void accept(const Node& document, std::string_view raw) override {
     read_paging(document);
@@ -146,6 +146,7 @@ class Inspector final : public RecordSink {
     std::vector<Member> lists;
     for (const Member& member : members) {
       const Node& value = *member.value;
+      page_.has_inner_objects |= value.kind() == Kind::kStruct;
       if (named.empty() ? could_hold_records(member)
                         : member.path == named && is_nested(value.kind())) {
         lists.push_back(member);
@@ -157,7 +158,10 @@ class Inspector final : public RecordSink {
       }
     }
     add_hints(page_.hints, members, lists, settings_);
-    if (lists.size() > 1) {
+    if (is_incremental_record(object)) {
+      page_.lists.clear();
+      note(object);
+    } else if (lists.size() > 1) {
       page_.is_ambiguous = true;
       page_.records = std::ranges::max(page_.lists | std::views::values);
     } else if (lists.size() == 1) {
@@ -165,6 +169,13 @@ class Inspector final : public RecordSink {
     } else if (named.empty() && !page_.values.empty()) {
       note(object);
     }
+  }
+
+  /// Whether the object is one row with a cursor of its own, so that its lists are only data.
+  bool is_incremental_record(const Node& object) const {
+    return settings_.incremental && !has_record_path_ && settings_.records_path.empty() &&
+           !settings_.pagination.counts() &&
+           find(object, settings_.incremental->cursor_field) != nullptr;
   }
 
   void note_all(const Node& records) {
@@ -204,6 +215,7 @@ class Inspector final : public RecordSink {
   const Settings& settings_;
   Cursor& cursor_;
   Page& page_;
+  bool has_record_path_;
   Checksum checksum_;
   std::string scratch_;
   bool has_parsed_ = false;
@@ -218,7 +230,7 @@ class Inspector final : public RecordSink {
 }  // namespace
 
 Page read_page(http::Response response, const Settings& settings, Cursor& cursor,
-               bool expects_lines) {
+               Expectation expected) {
   const std::string type = ascii_lower(response.header("Content-Type").value_or(""));
   const bool says_lines = type.contains("ndjson") || type.contains("jsonl");
   Page page{.may_be_empty = says_lines || response.status == kNoContent,
@@ -227,13 +239,13 @@ Page read_page(http::Response response, const Settings& settings, Cursor& cursor
   Chunk& chunk = page.chunk.emplace();
   chunk.set_text(std::move(response.body));
   const std::string_view text = trim(chunk.text);
-  page.form = form_of(text, says_lines || expects_lines);
+  page.form = form_of(text, says_lines || expected.has_lines);
   const JsonLayout layout{.arrays = page.form == PageForm::kArray};
   if (layout.arrays && !text.ends_with(']')) {
     throw Error(ErrorKind::kRetryable, "the reply breaks off inside its array");
   }
   chunk.content = layout;
-  Inspector inspector(settings, cursor, page);
+  Inspector inspector(settings, cursor, page, expected.has_record_path);
   parse_json(chunk.text, layout, kLoosestLimits, inspector);
   inspector.finish();
   return page;

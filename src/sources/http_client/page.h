@@ -44,14 +44,22 @@ struct Page {
   /// The lists that could hold the records, and their lengths.
   std::map<std::string, std::int64_t> lists;
   std::set<std::string> nulls;
+  bool has_inner_objects = false;
   /// The texts and numbers that are not empty.
   std::map<std::string, std::string> values;
 };
 
-/// With `expects_lines`, a single object is a record and has none inside it. Throws kRetryable if
-/// the body breaks off or is not JSON at all. A bad record among good ones is left to become a
-/// deadletter.
+/// What is known of a page before it is read.
+struct Expectation {
+  /// A single object is a line, and has no records inside it.
+  bool has_lines = false;
+  /// The pipeline takes its rows from within an object. If not, the whole object is one.
+  bool has_record_path = false;
+};
+
+/// Throws kRetryable if the body breaks off or is not JSON at all. A bad record among good ones is
+/// left to become a deadletter.
 Page read_page(http::Response response, const Settings& settings, Cursor& cursor,
-               bool expects_lines = false);
+               Expectation expected);
 
 }  // namespace skippr::http_client

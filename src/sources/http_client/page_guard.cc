@@ -13,25 +13,34 @@
 namespace skippr::http_client {
 namespace {
 
-constexpr std::size_t kMostLineKeys = 200;
+constexpr std::size_t kMostNames = 200;
 
-[[noreturn]] void refuse(const std::string& message, std::string_view cure) {
+void remember(std::set<std::string>& known, const std::ranges::range auto& names) {
+  for (const std::string& name : names) {
+    if (known.size() < kMostNames) known.insert(name);
+  }
+}
+
+[[noreturn]] void refuse_page(const std::string& message, std::string_view cure) {
   throw Error(ErrorKind::kRetryable, message,
               fmt::format("Nothing of this scrape was loaded. {}", cure));
 }
 
 }  // namespace
 
-PageGuard::PageGuard(const Settings& settings, Habit habit, bool replaces)
-    : settings_(settings), habit_(std::move(habit)), replaces_(replaces) {
+PageGuard::PageGuard(const Settings& settings, Habit habit, bool replaces, bool has_record_path)
+    : settings_(settings),
+      habit_(std::move(habit)),
+      replaces_(replaces),
+      has_record_path_(has_record_path) {
   if (settings.pagination.style == Style::kNone) habit_ = {};
 }
 
 void PageGuard::check(Page& page) {
   if (const auto& error = page.hints.error) {
-    refuse(fmt::format("it has an error in place of records, or of some of them ({}: {})",
-                       printable(error->name), settings_.secrets.quote(error->text)),
-           how_to_ignore(*error));
+    refuse_page(fmt::format("it has an error in place of records, or of some of them ({}: {})",
+                            printable(error->name), settings_.secrets.quote(error->text)),
+                how_to_ignore(*error));
   }
   switch (page.form) {
     case PageForm::kEmpty: check_empty(page); break;
@@ -49,9 +58,10 @@ void PageGuard::check_empty(const Page& page) const {
   const bool would_empty_table = is_first_ && replaces_;
   if (settings_.may_lack("body") || ((page.may_be_empty || may_be_lines) && !would_empty_table))
     return;
-  refuse("it has no body, not even an empty list",
-         "If that is how the API says that it has no records, set the source's `may_be_absent: "
-         "[body]`.");
+  refuse_page(
+      "it has no body, not even an empty list",
+      "If that is how the API says that it has no records, set the source's `may_be_absent: "
+      "[body]`.");
 }
 
 void PageGuard::check_line(const Page& page) const {
@@ -59,17 +69,19 @@ void PageGuard::check_line(const Page& page) const {
   if (page.records != 1 || !expects_lines() || std::ranges::any_of(page.record_keys, is_known)) {
     return;
   }
-  refuse(fmt::format("it is one object that is unlike the records before it ({})",
-                     settings_.secrets.quote(fmt::to_string(fmt::join(page.record_keys, ", ")))),
-         "Fetch the page yourself to see whether it is an error. If it is none, set `pagination: "
-         "{style: none}` to take any reply as it is.");
+  refuse_page(
+      fmt::format("it is one object that is unlike the records before it ({})",
+                  settings_.secrets.quote(fmt::to_string(fmt::join(page.record_keys, ", ")))),
+      "Fetch the page yourself to see whether it is an error. If it is none, set `pagination: "
+      "{style: none}` to take any reply as it is.");
 }
 
 void PageGuard::check_object(Page& page) const {
   if (habit_.has_arrays && settings_.records_path.empty()) {
-    refuse("it is one object, where arrays of records came before",
-           "If that is no error, set `pagination: {style: none}` to take any reply as it is. If "
-           "the API has changed for good, use RESET PIPELINE.");
+    refuse_page(
+        "it is one object, where arrays of records came before",
+        "If that is no error, set `pagination: {style: none}` to take any reply as it is. If "
+        "the API has changed for good, use RESET PIPELINE.");
   }
   const std::set<std::string> paths =
       settings_.records_path.empty() ? habit_.lists : std::set{settings_.records_path};
@@ -77,17 +89,40 @@ void PageGuard::check_object(Page& page) const {
     return page.lists.contains(path) || has_null_list(page, path);
   };
   if (paths.empty()) return;
-  if (!std::ranges::any_of(paths, is_there)) {
-    if (!std::ranges::all_of(paths, [&](const auto& path) { return settings_.may_lack(path); })) {
-      refuse(fmt::format("it has no records under {}, not even an empty list",
-                         printable(*paths.begin())),
-             "Fetch the page yourself to see whether it is an error. If the whole reply is one "
-             "record, set `pagination: {style: none}`. If only the list has records, and the API "
-             "leaves out an empty one, put its path under the source's `may_be_absent`.");
-    }
-    if (page.lists.empty()) page.chunk.reset();
-  }
+  if (!std::ranges::any_of(paths, is_there) && !is_familiar_row(page)) check_absence(page, paths);
   if (page.lists.empty()) page.records = 0;
+}
+
+/// The page has none of the lists at `paths`.
+void PageGuard::check_absence(Page& page, const std::set<std::string>& paths) const {
+  const std::string lack =
+      fmt::format("it has no records under {}, not even an empty list", printable(*paths.begin()));
+  const bool may_have_other_path = has_record_path_ && settings_.records_path.empty();
+  constexpr std::string_view kNamePath =
+      "Set the source's records_path to the same as transform.record_field_path.";
+  if (!std::ranges::all_of(paths, [&](const auto& path) { return settings_.may_lack(path); })) {
+    refuse_page(
+        lack,
+        fmt::format(
+            "Fetch the page yourself to see whether it is an error. If the API "
+            "leaves out an empty list, put its path under the source's "
+            "`may_be_absent`.{}",
+            may_have_other_path ? fmt::format(" Are the records elsewhere? {}", kNamePath) : ""));
+  }
+  if (!has_record_path_ || !page.lists.empty()) return;
+  if (may_have_other_path && page.has_inner_objects) {
+    refuse_page(lack + ", but has an object that could be a record", kNamePath);
+  }
+  page.chunk.reset();
+}
+
+/// Whether the reply is one row, like those before it but for a list, which is only data then. An
+/// error in its place would have none of their values.
+bool PageGuard::is_familiar_row(const Page& page) const {
+  const bool is_paged = !is_first_ || settings_.pagination.style != Style::kAutomatic;
+  if (has_record_path_ || !settings_.records_path.empty() || is_paged) return false;
+  const auto is_known = [&](const std::string& path) { return habit_.row_values.contains(path); };
+  return page.values.empty() || std::ranges::any_of(page.values | std::views::keys, is_known);
 }
 
 /// Null is how many an API says that there are no more. Beside something new, it may be an error.
@@ -100,9 +135,9 @@ bool PageGuard::has_null_list(const Page& page, const std::string& path) const {
 void PageGuard::learn(const Page& page) {
   is_first_ = false;
   value_paths_.insert_range(page.values | std::views::keys);
-  for (const std::string& key : page.record_keys) {
-    if (habit_.line_keys.size() < kMostLineKeys) habit_.line_keys.insert(key);
-  }
+  remember(habit_.line_keys, page.record_keys);
+  if (!has_record_path_ && !page.lists.empty())
+    remember(habit_.row_values, page.values | std::views::keys);
   if (page.records == 0) return;
   habit_.has_arrays = page.form == PageForm::kArray;
   habit_.lists.clear();

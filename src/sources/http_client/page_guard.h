@@ -15,6 +15,8 @@ struct Habit {
   std::set<std::string> lists;
   /// The keys that first records have had, if pages are JSON lines.
   std::set<std::string> line_keys;
+  /// The paths of Page::values, if each page is one row and has had lists.
+  std::set<std::string> row_values;
 };
 
 /// Tells pages of records from the errors that some APIs send with a 200, which must neither end
@@ -22,24 +24,28 @@ struct Habit {
 class PageGuard {
  public:
   /// `settings` must outlive it. With `replaces`, a scrape with no records empties the table.
-  PageGuard(const Settings& settings, Habit habit, bool replaces);
+  PageGuard(const Settings& settings, Habit habit, bool replaces, bool has_record_path);
 
   /// Throws kRetryable unless the page is one of records. Empties one that rightly lacks its list.
   void check(Page& page);
 
-  bool expects_lines() const { return !habit_.line_keys.empty(); }
+  Expectation expectation() const { return {expects_lines(), has_record_path_}; }
   const Habit& habit() const { return habit_; }
 
  private:
+  bool expects_lines() const { return !habit_.line_keys.empty(); }
   void check_empty(const Page& page) const;
   void check_line(const Page& page) const;
   void check_object(Page& page) const;
+  void check_absence(Page& page, const std::set<std::string>& paths) const;
+  bool is_familiar_row(const Page& page) const;
   bool has_null_list(const Page& page, const std::string& path) const;
   void learn(const Page& page);
 
   const Settings& settings_;
   Habit habit_;
   bool replaces_;
+  bool has_record_path_;
   bool is_first_ = true;
   /// The paths of Page::values so far.
   std::set<std::string> value_paths_;

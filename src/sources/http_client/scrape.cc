@@ -41,15 +41,18 @@ std::string with_bookmark(const Settings& settings, const Bookmark& bookmark) {
 
 }  // namespace
 
-Scrape::Scrape(const Settings& settings, Fetcher& fetcher, Memory memory, WritePolicy policy)
+Scrape::Scrape(const Settings& settings, Fetcher& fetcher, Memory memory,
+               const StreamTreatment& treatment)
     : settings_(settings),
       fetcher_(fetcher),
-      cursor_(keeps_rows(policy) ? std::move(memory.bookmark) : Bookmark(),
-              /*remembers=*/policy == WritePolicy::kAppend),
+      cursor_(keeps_rows(treatment.policy) ? std::move(memory.bookmark) : Bookmark(),
+              /*remembers=*/treatment.policy == WritePolicy::kAppend),
       base_url_(with_bookmark(settings, cursor_.since())),
-      guard_(settings, std::move(memory.habit), /*replaces=*/!keeps_rows(policy)),
-      coverage_(settings, memory.knows_next_path,
-                /*is_unique=*/!settings.incremental && policy != WritePolicy::kMergeByKey),
+      guard_(settings, std::move(memory.habit), /*replaces=*/!keeps_rows(treatment.policy),
+             treatment.has_record_path),
+      coverage_(
+          settings, memory.knows_next_path,
+          /*is_unique=*/!settings.incremental && treatment.policy != WritePolicy::kMergeByKey),
       count_(settings.pagination.start) {
   url_ = settings.pagination.counts() ? url_with(fmt::to_string(count_)) : base_url_;
 }
@@ -60,7 +63,7 @@ std::optional<Chunk> Scrape::next(std::chrono::milliseconds patience) {
     if (!fetched) return std::nullopt;
     const std::optional<std::string> link = next_link(fetched->response.headers);
     cursor_.begin_page(fetched->asked_at);
-    Page page = read_page(std::move(fetched->response), settings_, cursor_, guard_.expects_lines());
+    Page page = read_page(std::move(fetched->response), settings_, cursor_, guard_.expectation());
     guard_.check(page);
     check(page);
     coverage_.add(page);

@@ -24,10 +24,10 @@ struct Memory {
 /// missed a record, and throws otherwise.
 class Scrape {
  public:
-  /// `policy` is how its records meet the table's. One that replaces them ignores the bookmark.
+  /// Under a policy that replaces the table's rows, it ignores the bookmark.
   /// The references must outlive it.
-  Scrape(const Settings& settings, Fetcher& fetcher, Memory memory = {},
-         WritePolicy policy = WritePolicy::kAppend);
+  Scrape(const Settings& settings, Fetcher& fetcher, Memory memory,
+         const StreamTreatment& treatment);
 
   bool is_over() const { return !url_; }
   std::int64_t pages() const { return pages_; }
