@@ -1,10 +1,12 @@
 """Rows that the Postgres sink does not take: which wait, which are deadletters, and the cures."""
 
+import contextlib
 import json
 import os
 
 import pytest
 
+import skippr
 import web
 from project import lines, numbered
 from service import Service
@@ -138,6 +140,16 @@ def test_a_change_that_breaks_a_constraint_waits_whatever_the_config_says(projec
     mirror.sql("ALTER TABLE copy.postgres_t DROP CONSTRAINT c")
     mirror.sync()
     assert len(copied()) == 3
+
+
+def test_a_write_to_another_table_drops_no_row_that_a_mirror_waits_at(project, mirror, copied):
+    mirror.sql(r"""UPDATE t SET doc = '"\u0000"' WHERE id = 1""")
+    mirror.sync(status=1)
+    with contextlib.suppress(skippr.Error):
+        project.session().write([{"n": 1}], "other")
+    assert mirror.sql("SELECT n FROM copy.other") == [[1]]
+    assert project.deadletters() == []
+    assert "cannot hold the row with the key 1" in mirror.sync(status=1)["stderr"]
 
 
 def listen(project, postgres, **pipeline):

@@ -43,6 +43,14 @@ struct ConnectorContext {
   std::stop_token stop;
 };
 
+/// What follows from a source's block alone, so that it is known to a run that only delivers.
+struct SourceTraits {
+  /// Its tables are copies of a database's, so a sink must stop rather than leave a row out.
+  bool copies_tables = false;
+  /// Whoever sent a record is not there to correct it, and all others wait behind it.
+  bool has_remote_senders = false;
+};
+
 /// A connector's one declaration, and the function that makes one from options that match it.
 /// Making a connector checks its options but touches nothing; I/O waits for the first use.
 struct Connector {
@@ -50,6 +58,7 @@ struct Connector {
   std::unique_ptr<Source> (*make_source)(const Options&, const ConnectorContext&) = nullptr;
   std::unique_ptr<StreamSource> (*make_stream_source)(const Options&,
                                                       const ConnectorContext&) = nullptr;
+  SourceTraits (*source_traits)(const Options&) = [](const Options&) { return SourceTraits(); };
   std::unique_ptr<Sink> (*make_sink)(const Options&, const ConnectorContext&) = nullptr;
   /// How dbt reaches a sink's tables, if it can. See connector/handover.h.
   Handover (*hand_over)(const Options&, const ConnectorContext&) = nullptr;

@@ -88,13 +88,6 @@ bool has_one_table(const ResolvedPipeline& pipeline) {
          pipeline.options.object("transform").list("namespace_fields").empty();
 }
 
-/// Whoever sent such a source a record is not there to correct it, and all others wait behind it.
-bool takes_records_from_strangers(const ResolvedPipeline& pipeline) {
-  if (!pipeline.data_source) return false;
-  const std::string& plugin = pipeline.data_source->spec.plugin;
-  return plugin == "HttpServer" || plugin == "Kafka";
-}
-
 /// Checks that the policy has what it needs. A key binds its columns under any policy, but only one
 /// merges by it.
 void settle_policy(TableRules& rules, const Options& block, bool needs_key) {
@@ -181,8 +174,7 @@ DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules* file
       .transform = transform_rules(transform),
       .spelling = files != nullptr ? files->spelling : Spelling(),
       .metadata_columns = options.boolean("metadata_columns"),
-      .replaces_files = files != nullptr && files->replaces_files(),
-      .deadletters_past_limits = takes_records_from_strangers(pipeline)};
+      .replaces_files = files != nullptr && files->replaces_files()};
 
   rules.every_table = overlay(layout_rules(transform), options, has_one_table(pipeline));
   for (const auto& [name, block] : options.object_map("namespaces")) {

@@ -66,6 +66,20 @@ void make_source(Pipeline& pipeline, const Config* config) {
   }
 }
 
+SourceTraits traits_of(const std::optional<ResolvedConnector>& source) {
+  return source ? find_connector(source->spec).source_traits(source->options) : SourceTraits();
+}
+
+/// For a run with a source of its own, which may lack the secrets of the config's.
+SourceTraits traits_of_unused_source(const Config& config, const ResolvedPipeline& pipeline) {
+  if (!pipeline.options.has("data_source")) return {};
+  try {
+    return traits_of(config.resolve(pipeline.name, {ConnectorRole::kDataSource}).data_source);
+  } catch (const Error&) {
+    return {.copies_tables = true};  // Then no row is lost, whatever the source is.
+  }
+}
+
 std::chrono::seconds poll_interval(const Pipeline& pipeline) {
   const Options& options = pipeline.resolved.options;
   const std::chrono::seconds configured(options.integer("sync_frequency_seconds"));
@@ -113,10 +127,13 @@ Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runti
       sink(make_sink(resolved.data_sink, resolved, runtime)),
       deadletter_sink(make_sink(resolved.deadletter_sink, resolved, runtime)),
       stream_source(std::move(own_source)),
+      source_traits(stream_source ? traits_of_unused_source(config, resolved)
+                                  : traits_of(resolved.data_source)),
       settings(load_settings(resolved)) {
   if (!stream_source) make_source(*this, &config);
   settings.poll_interval = poll_interval(*this);
   rules = decode_rules(resolved, source ? &source->rules() : nullptr);
+  rules.deadletters_past_limits = resolved.data_source && source_traits.has_remote_senders;
   require_exclusive_sink(config, resolved);
   rules.frozen_types = sink && sink->freezes_types();
   rules.limits.max_sink_columns = sink ? sink->max_columns() : 0;

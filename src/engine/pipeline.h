@@ -59,6 +59,8 @@ struct Pipeline {
   /// One of these is null.
   std::unique_ptr<Source> source;
   std::unique_ptr<StreamSource> stream_source;
+  /// Those of the config's source, whose rows may be in the WAL even if this run has its own.
+  SourceTraits source_traits;
   LoadSettings settings;
   DecodeRules rules;
 };

@@ -42,15 +42,11 @@ bool may_be_refusal(const Error& failure) {
   return failure.kind() == ErrorKind::kSource || failure.kind() == ErrorKind::kConfig;
 }
 
-/// It goes by the config, since a backlog may be delivered before its source has declared anything.
-bool is_mirror(const TableState& table, const ResolvedPipeline& pipeline) {
+/// Whether a row that the sink left out would make it differ from a table in the source.
+bool is_mirror(const Schema& table, const SourceTraits& source) {
   // A log has no row to leave stale, and its source could never correct a change that it has made.
-  if (is_change_log(table.schema)) return false;
-  if (table.schema.root.child(change_column::kMutation) != nullptr) return true;
-  if (!pipeline.data_source) return false;
-  const std::string& plugin = pipeline.data_source->spec.plugin;
-  return plugin == "Postgres" ||
-         (plugin == "Kafka" && pipeline.data_source->options.boolean("debezium_format"));
+  if (is_change_log(table)) return false;
+  return source.copies_tables || table.root.child(change_column::kMutation) != nullptr;
 }
 
 }  // namespace
@@ -139,23 +135,24 @@ std::vector<Segment> Deliverer::send(const std::string& name, Sink& sink, const 
     sideline != nullptr ? sideline->in_turn(record) : record();
   };
   const Schema schema = visible_schema(name, table.schema);
-  const Delivery delivery{name,
-                          schema,
-                          plan.through,
-                          table,
-                          wal,
-                          wal_.folder(),
-                          &pool_,
-                          stop_,
-                          layout_for(name),
-                          pipeline_.settings.memory_limit,
-                          ledger_.cursor(name),
-                          record_plan,
-                          plan.text,
-                          [this] { wal_.fence(); },
-                          recoders_.get(),
-                          !is_deadletter_table(name) && is_mirror(table, pipeline_.resolved),
-                          pipeline_.rules.deadletters_past_limits};
+  const Delivery delivery{
+      name,
+      schema,
+      plan.through,
+      table,
+      wal,
+      wal_.folder(),
+      &pool_,
+      stop_,
+      layout_for(name),
+      pipeline_.settings.memory_limit,
+      ledger_.cursor(name),
+      record_plan,
+      plan.text,
+      [this] { wal_.fence(); },
+      recoders_.get(),
+      !is_deadletter_table(name) && is_mirror(table.schema, pipeline_.source_traits),
+      pipeline_.source_traits.has_remote_senders};
   const auto deliver = [&] { sink.deliver(delivery); };
   sideline != nullptr ? sideline->aside(deliver) : deliver();
   unchecked_.erase(name);

@@ -52,7 +52,7 @@ void read_back(const Segment& segment, std::span<const RejectedRow> rejected,
 }  // namespace
 
 bool keeps_rejected_rows(const Pipeline& pipeline) {
-  return pipeline.deadletter_sink != nullptr || pipeline.rules.deadletters_past_limits;
+  return pipeline.deadletter_sink != nullptr || pipeline.source_traits.has_remote_senders;
 }
 
 Error kept_in_the_wal(const Tally& rejected, const Pipeline& pipeline) {

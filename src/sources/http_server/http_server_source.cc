@@ -282,7 +282,8 @@ Connector http_server_source() {
                                 .role = ConnectorRole::kDataSource,
                                 .help = "JSON that is posted to Skippr, confirmed once durable.",
                                 .options = http_server::declared_options()},
-          .make_stream_source = http_server::make};
+          .make_stream_source = http_server::make,
+          .source_traits = [](const Options&) { return SourceTraits{.has_remote_senders = true}; }};
 }
 
 }  // namespace skippr

@@ -72,7 +72,11 @@ Connector kafka_source() {
                                 .role = ConnectorRole::kDataSource,
                                 .help = "JSON messages or Debezium's changes in Kafka topics.",
                                 .options = kafka::declare_options()},
-          .make_stream_source = make};
+          .make_stream_source = make,
+          .source_traits = [](const Options& options) {
+            return SourceTraits{.copies_tables = options.boolean("debezium_format"),
+                                .has_remote_senders = true};
+          }};
 }
 
 }  // namespace skippr

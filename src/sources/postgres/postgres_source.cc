@@ -94,7 +94,8 @@ Connector postgres_source() {
                                 .role = ConnectorRole::kDataSource,
                                 .help = "The tables of a PostgreSQL database, and their changes.",
                                 .options = with_source_options(postgres::source::own_options())},
-          .make_stream_source = postgres::source::make};
+          .make_stream_source = postgres::source::make,
+          .source_traits = [](const Options&) { return SourceTraits{.copies_tables = true}; }};
 }
 
 }  // namespace skippr

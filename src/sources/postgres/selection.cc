@@ -94,7 +94,8 @@ std::vector<Route> name_routes(std::vector<Table> tables, const Settings& settin
   for (const std::string& stream : intake.tables()) {
     const bool is_ours =
         is_named ? stream == settings.single_stream : stream.starts_with("postgres_");
-    if (is_ours && !taken.contains(stream)) intake.abandon(stream);
+    if (!is_ours || taken.contains(stream)) continue;
+    intake.abandon(stream, "To keep it as it is, list the source's other tables under `tables`.");
   }
   return routes;
 }
