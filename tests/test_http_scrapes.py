@@ -304,6 +304,16 @@ def test_an_error_does_not_replace_a_reply_that_is_one_row(project, api):
     assert project.query("select message from p.http") == [["all clear"]]
 
 
+@pytest.mark.parametrize("error", [{}, {"messages": ["slow down"]}, {"code": 429, "msg": "later"}])
+def test_an_error_that_is_a_little_like_the_row_is_refused(project, api, error):
+    configure(project, api)
+    api.play({"code": 0, "at": 5, "data": [{"n": 1}]})
+    project.sync()
+    api.play(error)
+    refusal(project)
+    assert project.query("select code from p.http") == [[0]]
+
+
 def test_a_record_beside_an_absent_list_is_not_dropped(project, api):
     source = {"may_be_absent": ["alerts"]}
     configure(project, api, source, write_policy="append", **UNDER_DATA)

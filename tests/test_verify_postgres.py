@@ -442,3 +442,33 @@ def test_money_that_is_declared_as_text_is_equal(mirror):
     mirror.configure(columns={"cash": "string"})
     mirror.sync()
     assert Verified(mirror.project).counts() == {"equal": 1}
+
+
+def test_a_repair_keeps_a_row_whose_new_value_the_config_refuses(mirror):
+    mirror.sql("CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, '1')")
+    mirror.configure(columns={"v": "long"})
+    mirror.sync()
+    mirror.sql("UPDATE t SET v = 'bad'")
+    mirror.sync(status=1)
+    assert "Mend those rows" in Verified(mirror.project, "--repair", ok=False).errors
+    assert mirror.lake() == [[1, 1]]
+
+
+def test_a_change_log_may_lack_a_column_that_no_change_has_had(mirror):
+    mirror.sql(TABLE + "ALTER TABLE t REPLICA IDENTITY FULL")
+    mirror.configure(write_policy="append")
+    mirror.sync()
+    mirror.sql("ALTER TABLE t ADD c int")
+    mirror.sync()
+    assert Verified(mirror.project).counts() == {"equal": 1000}
+
+
+def test_a_change_log_that_has_stopped_is_only_behind(mirror):
+    mirror.sql("CREATE TABLE t (id int PRIMARY KEY, v text); ALTER TABLE t REPLICA IDENTITY FULL")
+    mirror.sql("INSERT INTO t VALUES (1, '1'), (2, '2'), (3, '3')")
+    mirror.configure(write_policy="append", columns={"v": "long"})
+    mirror.sync()
+    mirror.sql("UPDATE t SET v = 'bad' WHERE id = 1; UPDATE t SET v = '20' WHERE id = 2")
+    mirror.sync(status=1)
+    mirror.sql("UPDATE t SET v = '1' WHERE id = 1")
+    assert Verified(mirror.project).counts() == {"equal": 2, "behind": 1}

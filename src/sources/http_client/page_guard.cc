@@ -95,12 +95,15 @@ void PageGuard::check_object(Page& page) const {
 
 /// The page has none of the lists at `paths`.
 void PageGuard::check_absence(Page& page, const std::set<std::string>& paths) const {
+  std::set<std::string> needed = paths;
+  std::erase_if(needed, [&](const std::string& path) { return settings_.may_lack(path); });
   const std::string lack =
-      fmt::format("it has no records under {}, not even an empty list", printable(*paths.begin()));
+      fmt::format("it has no records under {}, not even an empty list",
+                  printable(fmt::to_string(fmt::join(needed.empty() ? paths : needed, " or "))));
   const bool may_have_other_path = has_record_path_ && settings_.records_path.empty();
   constexpr std::string_view kNamePath =
       "Set the source's records_path to the same as transform.record_field_path.";
-  if (!std::ranges::all_of(paths, [&](const auto& path) { return settings_.may_lack(path); })) {
+  if (!needed.empty()) {
     refuse_page(
         lack,
         fmt::format(
@@ -117,12 +120,12 @@ void PageGuard::check_absence(Page& page, const std::set<std::string>& paths) co
 }
 
 /// Whether the reply is one row, like those before it but for a list, which is only data then. An
-/// error in its place would have none of their values.
+/// error in its place would lack most of their values.
 bool PageGuard::is_familiar_row(const Page& page) const {
   const bool is_paged = !is_first_ || settings_.pagination.style != Style::kAutomatic;
   if (has_record_path_ || !settings_.records_path.empty() || is_paged) return false;
-  const auto is_known = [&](const std::string& path) { return habit_.row_values.contains(path); };
-  return page.values.empty() || std::ranges::any_of(page.values | std::views::keys, is_known);
+  const auto is_there = [&](const std::string& path) { return page.values.contains(path); };
+  return 2 * std::ranges::count_if(habit_.row_values, is_there) > std::ssize(habit_.row_values);
 }
 
 /// Null is how many an API says that there are no more. Beside something new, it may be an error.

@@ -87,7 +87,7 @@ class Cursor {
         session_(session),
         settings_(settings),
         column_(quote_identifier(settings.cursor_field)),
-        prefix_(fmt::format("cursor/{}/{}/", job.route.origin.stream, settings.cursor_field)) {
+        prefix_(cursor_prefix(job.route.origin.stream, settings.cursor_field)) {
     next_.begun = "yes";
     if (job.columns == Columns::kRenewed) return;
     for (const auto& [key, text] : last_.fields()) {
@@ -285,6 +285,10 @@ class Cursor {
 };
 
 }  // namespace
+
+std::string cursor_prefix(const std::string& stream, const std::string& field) {
+  return fmt::format("cursor/{}/{}", stream, field.empty() ? "" : field + '/');
+}
 
 bool has_cursor(const Table& table, const Settings& settings) {
   return std::ranges::contains(table.columns, settings.cursor_field, &Column::name);

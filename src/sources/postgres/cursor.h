@@ -20,6 +20,9 @@ namespace skippr::postgres::source {
 Positions narrow_to_new_rows(std::vector<CopyJob>& jobs, Connection& session,
                              const Settings& settings, const Intake& intake);
 
+/// How the keys of a stream's positions begin: those of one cursor `field`, or else of any.
+std::string cursor_prefix(const std::string& stream, const std::string& field = "");
+
 bool has_cursor(const Table& table, const Settings& settings);
 
 }  // namespace skippr::postgres::source

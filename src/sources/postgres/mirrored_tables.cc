@@ -131,8 +131,8 @@ bool MirroredTables::was_log(const Route& route) const {
   return entries_.at(route.origin.stream).key_types.empty();
 }
 
-std::optional<Lsn> MirroredTables::resume_lsn(const Route& route) const {
-  return knows(route) ? entries_.at(route.origin.stream).resume_lsn : std::nullopt;
+std::optional<Lsn> MirroredTables::resume_lsn(const std::string& stream) const {
+  return entries_.contains(stream) ? entries_.at(stream).resume_lsn : std::nullopt;
 }
 
 void MirroredTables::set_resume_lsn(const Route& route, std::optional<Lsn> place) {

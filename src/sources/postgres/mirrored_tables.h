@@ -52,7 +52,10 @@ class MirroredTables {
   // own in the server's log, and resumes from there.
 
   bool was_log(const Route& route) const;
-  std::optional<Lsn> resume_lsn(const Route& route) const;
+  std::optional<Lsn> resume_lsn(const std::string& stream) const;
+  std::optional<Lsn> resume_lsn(const Route& route) const {
+    return resume_lsn(route.origin.stream);
+  }
   void set_resume_lsn(const Route& route, std::optional<Lsn> place);
   /// The earliest place of any, or `otherwise` if that is earlier.
   Lsn earliest_resume_lsn(Lsn otherwise) const;

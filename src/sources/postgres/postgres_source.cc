@@ -8,6 +8,7 @@
 #include "sources/postgres/compare/horizon.h"
 #include "sources/postgres/compare/inspector.h"
 #include "sources/postgres/copier.h"
+#include "sources/postgres/cursor.h"
 #include "sources/postgres/mirrored_tables.h"
 #include "sources/postgres/replication.h"
 #include "sources/postgres/snapshots.h"
@@ -50,7 +51,7 @@ class PostgresSource final : public StreamSource, public ComparableSource {
   }
 
   void rewind(const std::string& stream, Positions& positions) const override {
-    const std::string prefix = fmt::format("cursor/{}/", stream);
+    const std::string prefix = cursor_prefix(stream);
     std::erase_if(positions, [&](const auto& entry) { return entry.first.starts_with(prefix); });
     if (const auto copied = positions.find(kTablesPosition); copied != positions.end()) {
       MirroredTables tables(copied->second);

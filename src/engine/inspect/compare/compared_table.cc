@@ -34,8 +34,10 @@ void ComparedTable::allow_for_rejected(std::int64_t rejected) {
     counts.deadlettered += std::exchange(counts.missing, 0);
     return;
   }
-  notes.push_back(fmt::format("{} that it lacks may be among the {} that the sink rejected",
-                              counted(counts.missing, "row"), with_commas(rejected)));
+  cannot_check({ErrorKind::kSource,
+                fmt::format("{} that it lacks may be among the {} that the sink has rejected",
+                            counted(counts.missing, "row"), with_commas(rejected)),
+                "A full refresh counts them anew."});
   counts.unchecked += std::exchange(counts.missing, 0);
 }
 

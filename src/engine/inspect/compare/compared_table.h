@@ -84,7 +84,8 @@ struct ComparedTable {
 
   void cannot_check(const Error& cause);
 
-  /// Takes missing rows for deadletters if the sink has `rejected` just as many.
+  /// Takes missing rows for deadletters if the sink has `rejected` just as many. If it has
+  /// rejected more, they cannot be told from lost ones.
   void allow_for_rejected(std::int64_t rejected);
 
   static constexpr const char* kRepairHint = "Run `skipprd verify --source --repair`.";

@@ -99,6 +99,8 @@ std::set<std::string> PairedTable::compare_columns(ComparedTable& result) const 
     if (column.role != Role::kValue || !is_fed(column)) continue;
     const Field* own = stored.child(column.name);
     if (own == nullptr) {
+      // A log gains a column with its next change, and has nulls there until then.
+      if (mirror_->is_change_log()) continue;
       result.missing_columns.push_back(*ignored.insert(column.name).first);
     } else if (describe_type(*own) != describe_type(column) && !mirror_->is_change_log()) {
       result.retyped_columns.push_back(*ignored.insert(column.name).first);

@@ -18,6 +18,7 @@ namespace skippr {
 inline constexpr std::uint32_t kSettledRow = 1U << 31;
 
 inline bool is_late(const RowDigest& row) { return row.origin < kSettledRow; }
+inline std::size_t batch_of(const RowDigest& row) { return row.origin % kSettledRow; }
 
 void sort_unique(KeyHashes& keys);
 

@@ -14,6 +14,7 @@ namespace {
 
 /// With more wrong keys than this, the table is loaded again.
 constexpr std::size_t kMostKeys = 200'000;
+constexpr const char* kMendHint = "Mend those rows in the source, or the config, and run a sync.";
 
 class RowComparison {
  public:
@@ -48,11 +49,12 @@ class RowComparison {
         });
     counts_.behind = refused.late;
     counts_.deadlettered = std::min(refused.settled, deadlettered);
-    if (refused.settled <= deadlettered) return;
+    has_refused_rows_ = refused.settled > deadlettered;
+    if (!has_refused_rows_) return;
     result_.differs(
         fmt::format("{} lacks {} that the config refuses and no run has set aside: {}",
                     result_.name, counted(refused.settled - deadlettered, "row"), refused.reason),
-        "Mend those rows in the source, or the config, and run a sync.", Cure::kNone);
+        kMendHint, Cure::kNone);
   }
 
   void read_backlog() {
@@ -104,7 +106,7 @@ class RowComparison {
     if (list.keys.size() == kMostKeys) return;
     list.keys.push_back(found.key);
     for (const auto* digests : {&found.matched, &found.only_source}) {
-      for (const RowDigest& row : *digests) list.batches.insert(row.origin % kSettledRow);
+      for (const RowDigest& row : *digests) list.batches.insert(batch_of(row));
     }
   }
 
@@ -148,6 +150,9 @@ class RowComparison {
     }
     if (definition_.tracking == Tracking::kCopies) {
       result_.count_wrong_rows(Cure::kSync);
+    } else if (has_refused_rows_) {
+      // The mirror's last version of such a row passes for extra, and a repair would delete it.
+      result_.count_wrong_rows(Cure::kNone, kMendHint);
     } else if (pair_.mirror().is_change_log()) {
       result_.count_wrong_rows(
           Cure::kNone, fmt::format("A log of changes cannot be repaired. To start it again from a "
@@ -186,6 +191,7 @@ class RowComparison {
   DigestSet mirror_;
   std::string blind_spot_;
   KeyHashes backlog_;
+  bool has_refused_rows_ = false;
   WrongRows wrong_;
   /// These may yet be explained: by what the sink has rejected, and by deletes in the source.
   WrongRows missing_;

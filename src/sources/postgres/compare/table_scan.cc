@@ -13,6 +13,8 @@
 #include "sources/postgres/compare/binary_copy.h"
 #include "sources/postgres/compare/horizon.h"
 #include "sources/postgres/compare/read_only.h"
+#include "sources/postgres/cursor.h"
+#include "sources/postgres/survey.h"
 
 namespace skippr::postgres::source {
 namespace {
@@ -158,7 +160,10 @@ class PostgresScan final : public TableScan {
     definition_.tracking = Tracking::kLog;
     definition_.is_complete = context_.settings.mode != Mode::kCdcOnly;
     const std::string position = position_of(positions, kLsnPosition);
-    backlog_.from = position.empty() ? 0 : parse_lsn(position);
+    // A change log that has stopped is further behind than the pipeline.
+    backlog_.from = MirroredTables(position_of(positions, kTablesPosition))
+                        .resume_lsn(table_.stream)
+                        .value_or(position.empty() ? 0 : parse_lsn(position));
     backlog_.to = read_end_of_log(context_.session);
     for (const std::string& each :
          first_column(context_.session.execute(kFindDescendants, {oid}))) {
@@ -178,10 +183,10 @@ class PostgresScan final : public TableScan {
   }
 
   /// Empty unless syncs read the table by its cursor.
-  std::string cursor_position(const Positions& positions, std::string_view key) const {
+  std::string cursor_position(const Positions& positions, const char* key) const {
     const std::string& field = context_.settings.cursor_field;
     if (!std::ranges::contains(columns_, field, &SelectedColumn::name)) return "";
-    return position_of(positions, fmt::format("cursor/{}/{}/{}", table_.stream, field, key));
+    return position_of(positions, cursor_prefix(table_.stream, field) + key);
   }
 
   /// With no `xmin` to go by, the rows past the cursor's floor are the late ones.
