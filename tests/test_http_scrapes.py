@@ -56,6 +56,9 @@ def test_with_only_a_url_the_table_is_what_the_api_has(project, api):
         {"links": {"next": "/v1/items?p=2"}},
         {"_links": {"next": {"href": "items?p=2"}}},
         {"@odata.nextLink": "?p=2", "next_cursor": "abc"},
+        {"hydra:view": {"hydra:next": "?p=2"}},
+        {"link": [{"relation": "self", "url": "?p=1"}, {"relation": "next", "url": "?p=2"}]},
+        {"links": [{"rel": "next", "href": "?p=2"}], "cursor": "abc"},
     ],
 )
 def test_a_next_link_in_the_body_is_followed_too(project, api, link):
@@ -162,6 +165,20 @@ def test_the_default_suits_folders_and_stdout_and_stops_where_it_cannot_replace(
         ({"meta": {"total_count": 6}}, {}, "meta.total_count"),
         ({"count": "6"}, {}, "count"),
         ({"total_pages": 2}, {}, "total_pages"),
+        ({"meta": {"current_page": 1, "last_page": 3}}, {}, "meta.last_page"),
+        ({"page": 1, "pages": 3}, {}, "pages"),
+        ({"offset": "itrX/recY"}, {}, "offset"),
+        ({"after": "t3_x"}, {}, "after"),
+        ({"cursor": "abc", "Count": 5}, {}, "cursor"),
+        ({"LastEvaluatedKey": {"id": 2}}, {}, "LastEvaluatedKey"),
+        ({"metadata": {"continue": "a"}}, {}, "metadata.continue"),
+        ({"end_of_stream": False}, {}, "end_of_stream"),
+        ({"AFTER_CURSOR": "a"}, {}, "AFTER_CURSOR"),
+        ({"numFound": 6}, {}, "numFound"),
+        ({"nbHits": 6}, {}, "nbHits"),
+        ({"nbPages": 2}, {}, "nbPages"),
+        ({"recordsTotal": 6}, {}, "recordsTotal"),
+        ({"errcode": 45009}, {}, "errcode"),
         ({"incomplete_results": True}, {}, "incomplete_results"),
         ({"errors": ["shard 3 is down"]}, {}, "errors"),
         ({}, {"X-Total-Count": "6"}, "X-Total-Count"),
@@ -175,6 +192,87 @@ def test_a_reply_that_tells_of_more_fails_until_its_hint_is_ignored(
     configure(project, api, **UNDER_DATA)
     assert f"If {hint} means something else" in refusal(project)
     configure(project, api, {"ignored_hints": [hint]}, **UNDER_DATA)
+    project.sync()
+    assert numbers(project) == ALL
+
+
+def test_a_complete_reply_passes_whatever_else_its_envelope_has(project, api):
+    configure(project, api, {"url": f"{api.url}/items?after=2020-01-01T00:00"}, **UNDER_DATA)
+    for envelope in [
+        {"offset": 0, "page": 1, "pages": 1, "page_number": 7, "request_id": "a1"},
+        {"after": "2020-01-01T00:00", "offset": "+02:00", "next_billing_date": "2030-01-01"},
+        {"cursor": "a", "next_cursor": None},
+        {"_scroll_id": "a", "numFound": 5},
+        {"after_cursor": "a", "end_of_stream": True},
+        {"recordsTotal": 90, "recordsFiltered": 5},
+        {"errcode": 0, "errmsg": "all is well", "links": [{"rel": "self", "href": "?p=1"}]},
+    ]:
+        api.play({"data": RECORDS, **envelope})
+        project.sync()
+        assert (numbers(project), len(api.requests)) == (ALL, 1)
+
+
+def test_a_record_with_a_list_may_have_pages_and_a_status_of_its_own(project, api):
+    configure(project, api, write_policy="append")
+    book = {"id": 1, "pages": 300, "done": False, "after": "tea"}
+    for n, (status, items) in enumerate([("lent", [{"to": "Ann"}]), ("lost", [])]):
+        api.play({"n": n, "status": status, "items": items, **book})
+        project.sync()
+    assert numbers(project) == [0, 1]
+
+
+def test_the_cursor_that_a_refusal_names_reads_every_page(project, api):
+    api.play(
+        {"data": RECORDS[:2], "after_cursor": "a", "end_of_stream": False},
+        {"data": RECORDS[2:], "after_cursor": "b", "end_of_stream": True},
+        {"data": [], "after_cursor": "b", "end_of_stream": True},
+    )
+    configure(project, api, **UNDER_DATA)
+    assert "style: cursor, next_path: after_cursor" in refusal(project)
+    api.requests.clear()
+    configure(
+        project, api, {"pagination": {**BY_CURSOR, "next_path": "after_cursor"}}, **UNDER_DATA
+    )
+    project.sync()
+    assert numbers(project) == ALL
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [
+        ({"errcode": 0}, {"errcode": 45009, "errmsg": "limit"}),
+        ({"code": 0}, {"code": 429, "message": "Too many requests"}),
+        ({"status": "1"}, {"status": "0"}),
+        ({"meta": {"retCode": 1000}}, {"meta": {"retCode": 1006}}),
+        ({"msg": "Found 5 in 3ms"}, {"msg": "Slow down"}),
+        ({}, {"Note": "Slow down"}),
+    ],
+)
+def test_an_empty_page_with_another_status_neither_empties_nor_shrinks_a_table(
+    project, api, good, bad
+):
+    configure(project, api, {"pagination": BY_PAGE}, **UNDER_DATA)
+    end = {"data": [], **good, "request_id": "b", "time": 2}
+    api.play({"data": RECORDS, **good, "request_id": "a", "time": 1}, end)
+    project.sync()
+    for before in ([], [{"data": RECORDS[:2], **good}]):
+        api.play(*before, {"data": [], **bad})
+        assert "`ignored_hints`" in refusal(project)
+    assert numbers(project) == ALL
+    api.play({**end, "message": "No records found."})
+    project.sync()
+    assert numbers(project) == []
+
+
+def test_a_zero_based_api_that_counts_its_hits_is_told_where_to_start(project, api):
+    api.answer = lambda request: {
+        "data": RECORDS[3 * int(request.query["page"]) :][:3],
+        "nbHits": 5,
+        "nbPages": 2,
+    }
+    configure(project, api, {"pagination": BY_PAGE}, **UNDER_DATA)
+    assert "`pagination.start: 0`" in refusal(project)
+    configure(project, api, {"pagination": {**BY_PAGE, "start": 0}}, **UNDER_DATA)
     project.sync()
     assert numbers(project) == ALL
 

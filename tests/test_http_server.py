@@ -395,3 +395,21 @@ def test_every_request_that_got_a_200_is_there_once_after_kills(project):
     stored = {n // 2 for n in found}
     assert found == sorted(n for r in stored for n in (2 * r, 2 * r + 1))
     assert set(confirmed) <= stored <= {*confirmed, *doubtful}
+
+
+def test_the_hint_for_a_number_that_does_not_fit_needs_no_refresh(project):
+    configure(project)
+    with Listener(project) as sync:
+        assert sync.post(lines({"n": 9007199254740993})).status == 200
+        assert sync.post(lines({"n": 0.5})).status == 503
+        sync.until(lambda: "Convert the column" in sync.stderr)
+        hint = " ".join(sync.stderr.split())
+    assert "--full-refresh" not in hint
+    project.run("query", "--sql", hint.split("Convert the column: ")[1].split(". To make")[0])
+    with Listener(project) as sync:
+        assert sync.post(lines({"n": 0.5})).status == 200
+        sync.stop()
+    assert project.query("select (n * 2)::bigint from p.http_server order by n") == [
+        [1],
+        [2 * 9007199254740993],
+    ]

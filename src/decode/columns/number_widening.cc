@@ -116,11 +116,17 @@ Type widen_for(const Field& leaf, const Node& value, const Schema& schema, std::
   std::string obstacle = leaf.fixed
                              ? "ALTER TABLE chose that type"
                              : "no other type is sure to hold both it and the earlier values";
-  std::string hint = fmt::format(
-      "Convert the column: ALTER TABLE {} ALTER COLUMN {} TYPE {}; or {} under `columns`, and if "
-      "the table has rows, load it again with `sync --full-refresh`.",
-      sql_table_name(rules.pipeline, table), address.sql, sql_name(type),
-      how_to_declare(address, type));
+  // What remote senders have sent may not be there to read again.
+  const std::string reload =
+      rules.deadletters_past_limits
+          ? ""
+          : fmt::format(
+                "; or {} under `columns`, and if the table has rows, load it again with "
+                "`sync --full-refresh`",
+                how_to_declare(address, type));
+  std::string hint =
+      fmt::format("Convert the column: ALTER TABLE {} ALTER COLUMN {} TYPE {}{}.",
+                  sql_table_name(rules.pipeline, table), address.sql, sql_name(type), reload);
   if (rules.frozen_types) {
     obstacle = "the sink's readers cannot follow a change of that type";
     hint = fmt::format(

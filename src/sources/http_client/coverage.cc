@@ -17,11 +17,19 @@ namespace {
               fmt::format("Nothing of this scrape was loaded. {}", cure));
 }
 
-std::string_view how_to_page(const Pagination& pagination) {
-  return pagination.style == Style::kAutomatic
-             ? "Set `pagination` as the API's manual describes it, or `pagination: {style: none}` "
-               "if the first page is all that you want."
-             : "Check `pagination` against the API's manual.";
+/// `token` is what seems to ask for the next page, if anything does.
+std::string how_to_page(const Pagination& pagination, const std::optional<Hint>& token = {}) {
+  if (pagination.style == Style::kPage && pagination.start == 1) {
+    return "Check `pagination` against the API's manual. If its first page is 0, set "
+           "`pagination.start: 0`.";
+  }
+  if (pagination.style != Style::kAutomatic) return "Check `pagination` against the API's manual.";
+  return fmt::format(
+      "Set `pagination` as the API's manual describes it, perhaps to {}. If the first page is all "
+      "that you want, set `pagination: {{style: none}}`.",
+      token && !token->is_header
+          ? fmt::format("`{{style: cursor, next_path: {}, param: ...}}`", printable(token->name))
+          : "`{style: page}` or `{style: offset}`");
 }
 
 bool has_repeats(std::vector<std::uint64_t>& ids) {
@@ -79,14 +87,31 @@ void Coverage::check_for_more(const Page& last) const {
   if (last.has_more == true) refuse(says_more(pagination.has_more_path), how_to_page(pagination));
   if (last.has_more) return;
   const Hints& hints = last.hints;
+  const std::optional<Hint> token = hints.next_token ? hints.next_token : unused_position(last);
   std::optional<Hint> more = hints.more;
   // Many an API has a token on every page, to ask for what may come later.
   if (!more && !hints.is_last && last.records > 0) {
-    more = hints.next_link ? hints.next_link : hints.next_token;
+    more = hints.next_link ? hints.next_link : token;
   }
   if (!more) return;
   refuse(says_more(more->name),
-         fmt::format("{} {}", how_to_page(pagination), how_to_ignore(*more)));
+         fmt::format("{} {}", how_to_page(pagination, token), how_to_ignore(*more)));
+}
+
+/// Last pages have positions too, so one counts only if nothing else has been a way to page.
+std::optional<Hint> Coverage::unused_position(const Page& last) const {
+  const Pagination& pagination = settings_.pagination;
+  const bool has_paged = pages_ > 1 || pagination.counts() || !pagination.next_path.empty();
+  const bool is_only_page = total_pages_ && total_pages_->number == 1;
+  if (last.hints.positions.empty() || last.hints.has_empty_next || has_paged || is_only_page ||
+      has_stated_total()) {
+    return std::nullopt;
+  }
+  return last.hints.positions.front();
+}
+
+bool Coverage::has_stated_total() const {
+  return total_records_ && !total_records_->may_be_of_page && total_records_->number == records_;
 }
 
 /// A last page may well lack `next_path`. But until some page has had it, it may be misspelt.
@@ -94,10 +119,8 @@ void Coverage::check_next_path(const Page& last) const {
   const std::string& path = settings_.pagination.next_path;
   if (path.empty() || knows_next_path_ || settings_.may_lack(path)) return;
   const bool says_last = last.has_more ? !*last.has_more : last.hints.is_last;
-  const bool has_all =
-      total_records_ && total_records_->name != "count" && total_records_->number == records_;
   const bool has_no_token = last.form == PageForm::kObject && last.values.empty();
-  if (says_last || has_all || has_no_token || last.records == 0) return;
+  if (says_last || has_stated_total() || has_no_token || last.records == 0) return;
   std::vector<std::string> paths(std::from_range, last.values | std::views::keys);
   paths.append_range(last.nulls);
   refuse(fmt::format("no page has had {}, which next_path names", path),

@@ -24,6 +24,9 @@ class Coverage {
 
  private:
   void check_for_more(const Page& last) const;
+  std::optional<Hint> unused_position(const Page& last) const;
+  /// Whether there have been just as many records as the API says that it has.
+  bool has_stated_total() const;
   void check_next_path(const Page& last) const;
   void check_total(const std::optional<Hint>& total, std::int64_t count, const char* noun) const;
   void check_ids();

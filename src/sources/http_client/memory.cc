@@ -10,10 +10,11 @@ namespace {
 
 /// Has the source's URI once its pages have been arrays. That says nothing of another URI.
 constexpr const char* kArraysKey = "arrays";
-/// These three have the request's digest and then the names, a line each.
+/// These four have the request's digest and then the names, a line each.
 constexpr const char* kListsKey = "lists";
 constexpr const char* kLineKeysKey = "line_keys";
 constexpr const char* kRowValuesKey = "row_values";
+constexpr const char* kStatusesKey = "statuses";
 constexpr const char* kNextPathKey = "next_path";
 
 /// A bookmark means nothing for another field.
@@ -48,6 +49,7 @@ Memory recall(const Intake& intake, const Settings& settings) {
   memory.habit.lists = recall_names(intake, kListsKey, settings);
   memory.habit.line_keys = recall_names(intake, kLineKeysKey, settings);
   memory.habit.row_values = recall_names(intake, kRowValuesKey, settings);
+  memory.habit.statuses = recall_names(intake, kStatusesKey, settings);
   memory.knows_next_path = intake.position(kNextPathKey) == settings.pagination.next_path;
   return memory;
 }
@@ -58,6 +60,7 @@ Positions to_positions(const Memory& memory, const Settings& settings) {
                       {kListsKey, spell_names(habit.lists, settings)},
                       {kLineKeysKey, spell_names(habit.line_keys, settings)},
                       {kRowValuesKey, spell_names(habit.row_values, settings)},
+                      {kStatusesKey, spell_names(habit.statuses, settings)},
                       {kNextPathKey, memory.knows_next_path ? settings.pagination.next_path : ""}};
   if (const auto& incremental = settings.incremental) {
     positions[cursor_key(*incremental)] = memory.bookmark.value.value_or("");

@@ -43,7 +43,7 @@ void collect_members(const Node& object, const std::string& prefix, std::vector<
 
 bool could_hold_records(const Member& member) {
   const Node& list = *member.value;
-  return list.kind() == Kind::kList &&
+  return list.kind() == Kind::kList && !is_list_of_links(list) &&
          (list.size == 1 || (*Children(list).begin()).kind() == Kind::kStruct);
 }
 
@@ -157,7 +157,8 @@ class Inspector final : public RecordSink {
         page_.values[member.path] = value.text;
       }
     }
-    add_hints(page_.hints, members, lists, settings_);
+    page_.is_envelope = has_record_path_ || !named.empty() || settings_.pagination.counts();
+    add_hints(page_.hints, members, lists, settings_, page_.is_envelope);
     if (is_incremental_record(object)) {
       page_.lists.clear();
       note(object);

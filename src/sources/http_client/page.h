@@ -45,6 +45,8 @@ struct Page {
   std::map<std::string, std::int64_t> lists;
   std::set<std::string> nulls;
   bool has_inner_objects = false;
+  /// The config says that the records are inside it.
+  bool is_envelope = false;
   /// The texts and numbers that are not empty.
   std::map<std::string, std::string> values;
 };

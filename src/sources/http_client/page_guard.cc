@@ -1,12 +1,14 @@
 #include "sources/http_client/page_guard.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -14,6 +16,13 @@ namespace skippr::http_client {
 namespace {
 
 constexpr std::size_t kMostNames = 200;
+/// Among Habit::statuses once there have been records, even with no status beside them.
+constexpr const char* kHadRecords = "records";
+
+std::string digest_of(std::string_view text) { return fmt::format("{:x}", Checksum::of(text)); }
+std::string digest_of(const Status& status) {
+  return digest_of(status.hint.name + '=' + status.gist);
+}
 
 void remember(std::set<std::string>& known, const std::ranges::range auto& names) {
   for (const std::string& name : names) {
@@ -33,7 +42,7 @@ PageGuard::PageGuard(const Settings& settings, Habit habit, bool replaces, bool 
       habit_(std::move(habit)),
       replaces_(replaces),
       has_record_path_(has_record_path) {
-  if (settings.pagination.style == Style::kNone) habit_ = {};
+  if (settings.pagination.style == Style::kNone) habit_ = Habit{.statuses = habit_.statuses};
 }
 
 void PageGuard::check(Page& page) {
@@ -48,6 +57,8 @@ void PageGuard::check(Page& page) {
     case PageForm::kObject: check_object(page); break;
     case PageForm::kArray: break;
   }
+  check_statuses(page);
+  learn_statuses(page);
   learn(page);
 }
 
@@ -117,6 +128,39 @@ void PageGuard::check_absence(Page& page, const std::set<std::string>& paths) co
     refuse_page(lack + ", but has an object that could be a record", kNamePath);
   }
   page.chunk.reset();
+}
+
+/// No list of codes holds for every API, so they are compared with those that came with records.
+void PageGuard::check_statuses(const Page& page) const {
+  const bool is_paged = !is_first_ || page.next.has_value();
+  if (!page.is_envelope && !is_paged) return;
+  const auto has_records = [&](const std::string& path) {
+    return page.lists.contains(path) && page.lists.at(path) > 0;
+  };
+  const bool is_empty = page.records == 0 ||
+                        (!habit_.lists.empty() && std::ranges::none_of(habit_.lists, has_records));
+  const bool can_compare = habit_.statuses.contains(kHadRecords);
+  for (const Status& status : page.hints.statuses) {
+    const Hint& hint = status.hint;
+    if (status.is_harmless || habit_.statuses.contains(digest_of(status))) continue;
+    // Zero mostly means success, but means failure where records have come with a one.
+    if (hint.text == "0" && !habit_.statuses.contains(digest_of(hint.name))) continue;
+    if (status.is_http_failure ? is_empty || can_compare : is_empty && can_compare) {
+      refuse_page(
+          fmt::format("it may be an error: {}its {} ({}) is not what pages with records have had",
+                      is_empty ? "it has no records, and " : "", printable(hint.name),
+                      settings_.secrets.quote(hint.text)),
+          "If it is one, sync again later. " + how_to_ignore(hint));
+    }
+  }
+}
+
+void PageGuard::learn_statuses(const Page& page) {
+  if (std::ranges::none_of(page.lists, [](const auto& list) { return list.second > 0; })) return;
+  if (!std::exchange(has_met_records_, true)) habit_.statuses = {kHadRecords};
+  for (const Status& status : page.hints.statuses) {
+    remember(habit_.statuses, std::array{digest_of(status.hint.name), digest_of(status)});
+  }
 }
 
 /// Whether the reply is one row, like those before it but for a list, which is only data then. An

@@ -17,6 +17,8 @@ struct Habit {
   std::set<std::string> line_keys;
   /// The paths of Page::values, if each page is one row and has had lists.
   std::set<std::string> row_values;
+  /// Checksums of the codes and messages that came with the latest scrape's records.
+  std::set<std::string> statuses;
 };
 
 /// Tells pages of records from the errors that some APIs send with a 200, which must neither end
@@ -38,6 +40,8 @@ class PageGuard {
   void check_line(const Page& page) const;
   void check_object(Page& page) const;
   void check_absence(Page& page, const std::set<std::string>& paths) const;
+  void check_statuses(const Page& page) const;
+  void learn_statuses(const Page& page);
   bool is_familiar_row(const Page& page) const;
   bool has_null_list(const Page& page, const std::string& path) const;
   void learn(const Page& page);
@@ -47,6 +51,7 @@ class PageGuard {
   bool replaces_;
   bool has_record_path_;
   bool is_first_ = true;
+  bool has_met_records_ = false;
   /// The paths of Page::values so far.
   std::set<std::string> value_paths_;
 };

@@ -27,6 +27,14 @@ std::optional<std::string> follow(const std::string& url, const std::string& lin
               "If that value is a token, use the `cursor` style.");
 }
 
+/// Whether the request itself had `value`, in its query or its body.
+bool is_echo(const std::string& value, const std::string& url, const std::string& body) {
+  const std::string sample = with_parameter("http://host/", "name", value);
+  const std::string query = url + '&';
+  return query.contains(sample.substr(sample.find('=')) + '&') ||
+         query.contains('=' + value + '&') || body.contains('"' + value + '"');
+}
+
 bool keeps_rows(WritePolicy policy) {
   return policy == WritePolicy::kAppend || policy == WritePolicy::kMergeByKey;
 }
@@ -64,17 +72,22 @@ std::optional<Chunk> Scrape::next(std::chrono::milliseconds patience) {
     const std::optional<std::string> link = next_link(fetched->response.headers);
     cursor_.begin_page(fetched->asked_at);
     Page page = read_page(std::move(fetched->response), settings_, cursor_, guard_.expectation());
+    std::erase_if(page.hints.positions, [&](const Hint& position) {
+      return is_echo(position.text, *url_, settings_.request.body);
+    });
     guard_.check(page);
     check(page);
     coverage_.add(page);
 
     seen_urls_.insert(Checksum::of(*url_));
     url_ = page.has_more == false ? std::nullopt : url_after(page, fetched->url, link);
-    if (!url_) {
-      coverage_.check(page);
-    } else if (seen_urls_.contains(Checksum::of(*url_))) {
-      throw_repeat("it leads back to a page that was read already");
+    if (url_ && seen_urls_.contains(Checksum::of(*url_))) {
+      if (!page.hints.is_last || page.records > 0) {
+        throw_repeat("it leads back to a page that was read already");
+      }
+      url_.reset();
     }
+    if (!url_) coverage_.check(page);
     ++pages_;
     if (page.chunk) {
       page.chunk->offset = bytes_;
