@@ -30,7 +30,7 @@ std::string ChangeEvent::source_table() const {
                      member_text(source, "schema"), member_text(source, "table"));
 }
 
-bool ChangeEvent::may_lack_old_values() const {
+bool ChangeEvent::may_be_postgres() const {
   const std::string_view connector = member_text(find_member(envelope, "source"), "connector");
   return connector.empty() || connector == "postgresql";
 }

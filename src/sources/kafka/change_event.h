@@ -28,9 +28,8 @@ struct ChangeEvent {
   /// Tells its table from every other of any server.
   std::string source_table() const;
 
-  /// Postgres logs only the old key, unless the table says otherwise, and Debezium then makes up
-  /// the rest of `before` from defaults and zeros.
-  bool may_lack_old_values() const;
+  /// Also true if it does not name its connector.
+  bool may_be_postgres() const;
 
   /// What `before` has for a field that `after` leaves out, if that is the true value. Or null.
   const Node* unchanged_value(std::string_view field) const;

@@ -10,11 +10,8 @@
 #include "sources/kafka/metadata.h"
 
 namespace skippr::kafka {
-namespace {
 
 std::string text_column(std::string_view field) { return fmt::format("{}_string", field); }
-
-}  // namespace
 
 void ChangeColumns::follow(const ConnectType* row, const Node* key, const ConnectType* key_type) {
   type_.reset();

@@ -5,12 +5,16 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sources/kafka/message.h"
 #include "sources/kafka/row_buffer.h"
 
 namespace skippr::kafka {
+
+/// The name of the column for the values that `field` cannot hold, such as infinite times.
+std::string text_column(std::string_view field);
 
 /// The columns of a table that Debezium's changes feed, as the latest schemas have them.
 class ChangeColumns {
@@ -21,7 +25,7 @@ class ChangeColumns {
   /// that only the key has become columns too, since they may be all that tells two shards apart.
   void follow(const ConnectType* row, const Node* key, const ConnectType* key_type);
 
-  /// Adds `<field>_string`, for the values that `field` cannot hold. False if that name is taken.
+  /// Adds the text_column() of `field`. False if that name is taken.
   bool add_text_column(const std::string& field);
 
   const RowBuffer::RowType& type() const { return type_; }

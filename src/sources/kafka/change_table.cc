@@ -21,7 +21,7 @@ ChangeTable::ChangeTable(const Settings& settings, Intake& intake, const Feeders
       feeders_(feeders),
       table_key_(table_key),
       leaving_key_(intake, "leaving", feeders.origin.stream),
-      reread_(feeders),
+      reread_(feeders, table_key),
       columns_(settings.includes_metadata) {}
 
 void ChangeTable::begin_reread(bool is_restart) {
@@ -169,7 +169,7 @@ Refusal ChangeTable::finish_leaving(const Message& message) {
 Refusal ChangeTable::write_delete(const Message& message, const Node* first, const Node* second) {
   // A merge needs only the key, and no other value may get the delete turned away.
   const auto is_wanted = [&](std::string_view field) {
-    return !table_key_.merges() || table_key_.is_merged_by(field);
+    return !table_key_.merges() || table_key_.may_identify(field);
   };
   deleted_row_.open();
   for (const Node* values : {first, second}) deleted_row_.add_missing(values, is_wanted);

@@ -14,8 +14,6 @@ namespace {
 
 using Refusal = std::optional<Obstacle>;
 
-constexpr std::string_view kSeveralTables = "*";
-
 /// For a change whose row in the table may be out of date.
 Refusal check_whole(const ChangeEvent& event) {
   if (event.after == nullptr) return std::nullopt;
@@ -38,8 +36,8 @@ class DebeziumFormat final : public Format {
         feeders_(feeders),
         table_key_(settings, intake, stream()),
         table_(settings, intake, feeders_, table_key_),
-        source_schemas_(settings, intake, feeders_, table_key_),
         source_table_(intake, "table", stream()),
+        source_schemas_(settings, intake, feeders_, table_key_, source_table_),
         has_old_rows_(intake, "before", stream()),
         null_arrays_(intake, stream()) {
     if (table_key_.merges_by_shard() && source_table_.get().empty()) {
@@ -63,18 +61,21 @@ class DebeziumFormat final : public Format {
 
     const auto event = read_change_event(*value_.payload());
     if (!event) return event.error();
-    if (event->operation == Operation::kNote || was_truncated(message, *event)) {
+    const std::string source = source_of(message, *event);
+    if (event->operation == Operation::kNote || was_truncated(message, *event, source)) {
       batcher.skip();
       return Loaded();
     }
-    if (event->operation == Operation::kTruncate) return load_truncate(message, *event, batcher);
+    if (event->operation == Operation::kTruncate)
+      return load_truncate(message, *event, source, batcher);
     if (auto refusal = follow_schemas(key)) return *std::move(refusal);
-    if (auto refusal = check_migration(message, *event, standing)) return *std::move(refusal);
+    if (auto refusal = check_migration(message, *event, source, standing))
+      return *std::move(refusal);
     if (auto refusal = check_old_row(*event)) return *std::move(refusal);
     if (auto refusal = standing.follows_gap ? check_whole(*event) : std::nullopt)
       return *std::move(refusal);
     if (auto refusal = check_null_arrays(message, *event)) return *std::move(refusal);
-    note_source_table(message, *event);
+    note_source_table(source);
     if (event->operation != Operation::kDelete) {
       return table_.write(message, key, *event, standing.is_repeat);
     }
@@ -98,13 +99,14 @@ class DebeziumFormat final : public Format {
  private:
   const std::string& stream() const { return feeders_.origin.stream; }
 
-  void follow_key(const Node* key) {
-    if (!table_key_.is_new(key)) return;
+  Refusal follow_key(const Node* key) {
+    if (!table_key_.is_new(key)) return std::nullopt;
     table_.flush();
-    table_key_.declare(key);
+    if (auto refusal = table_key_.declare(key)) return refusal;
     if (table_key_.has_shards()) source_table_.set(kSeveralTables);
     followed_type_.reset();
     has_whole_rows_ = false;
+    return std::nullopt;
   }
 
   Refusal follow_schemas(const Node* key) {
@@ -121,7 +123,7 @@ class DebeziumFormat final : public Format {
       return Obstacle{{failure::kTypeMismatch, "the change's schema has no row in `after`"},
                       "Remove any transform that reshapes Debezium's events."};
     }
-    follow_key(key);
+    if (auto refusal = follow_key(key)) return refusal;
     if (std::exchange(followed_type_, envelope) != envelope) {
       table_.columns().follow(row, key, key_.type().get());
       null_arrays_.follow(row);
@@ -130,9 +132,10 @@ class DebeziumFormat final : public Format {
     return std::nullopt;
   }
 
-  Refusal check_migration(const Message& message, const ChangeEvent& event, Standing standing) {
+  Refusal check_migration(const Message& message, const ChangeEvent& event,
+                          const std::string& source, Standing standing) {
     if (!table_key_.merges()) return std::nullopt;
-    return source_schemas_.follow(message, event, value_.type(), standing,
+    return source_schemas_.follow(message, event, source, value_.type(), standing,
                                   [this] { table_.flush(); });
   }
 
@@ -142,7 +145,7 @@ class DebeziumFormat final : public Format {
     if (key == nullptr && table_key_.has_message_key()) {
       return Failure{failure::kMissingKey, "the tombstone's key is not a JSON object"};
     }
-    if (key != nullptr) follow_key(key);
+    if (auto refusal = key != nullptr ? follow_key(key) : std::nullopt) return *std::move(refusal);
     if (key == nullptr || table_key_.needs_more() || table_.is_leaving(message)) {
       batcher.skip();
       return Loaded();
@@ -165,8 +168,10 @@ class DebeziumFormat final : public Format {
       return std::nullopt;
     }
     if (is_update) has_old_rows_.set(event.before != nullptr ? "whole" : "");
+    // Postgres logs only the old key, unless the table says otherwise, and Debezium then makes up
+    // the rest of `before` from defaults and zeros.
     const bool is_trusted =
-        settings_.trusts_before || !has_old_rows_.get().empty() || !event.may_lack_old_values();
+        settings_.trusts_before || !has_old_rows_.get().empty() || !event.may_be_postgres();
     if (event.before != nullptr && is_trusted) return std::nullopt;
     return Obstacle{
         {failure::kMissingKey,
@@ -178,7 +183,7 @@ class DebeziumFormat final : public Format {
   }
 
   Refusal check_null_arrays(const Message& message, const ChangeEvent& event) {
-    if (event.after == nullptr || !event.may_lack_old_values()) return std::nullopt;
+    if (event.after == nullptr || !event.may_be_postgres()) return std::nullopt;
     null_arrays_.note(*event.after);
     // A change of key is an insert, which has no `before` even if the old row was logged.
     const bool may_leave_out =
@@ -196,23 +201,23 @@ class DebeziumFormat final : public Format {
         "and have Debezium take a new snapshot of it."};
   }
 
-  void note_source_table(const Message& message, const ChangeEvent& event) {
+  void note_source_table(const std::string& table) {
     const std::string& known = source_table_.get();
     if (known == kSeveralTables) return;
-    const std::string table = source_of(message, event);
     source_table_.set(known.empty() || known == table ? table : kSeveralTables);
   }
 
   /// Whether a truncate of its table, which is one of several, has undone it or is the same.
-  bool was_truncated(const Message& message, const ChangeEvent& event) const {
-    if (truncates_.empty()) return false;
-    const auto truncate = truncates_.find(source_of(message, event));
+  bool was_truncated(const Message& message, const ChangeEvent& event,
+                     const std::string& table) const {
+    const auto truncate = truncates_.find(table);
     if (truncate == truncates_.end()) return false;
     const auto order = compare(position_of(message, event), truncate->second);
     return event.operation == Operation::kTruncate ? order <= 0 : order < 0;
   }
 
-  Outcome load_truncate(const Message& message, const ChangeEvent& event, Batcher& batcher) {
+  Outcome load_truncate(const Message& message, const ChangeEvent& event, const std::string& table,
+                        Batcher& batcher) {
     if (!table_key_.is_declared()) {  // It has had no rows.
       batcher.skip();
       return Loaded();
@@ -221,7 +226,6 @@ class DebeziumFormat final : public Format {
       table_.truncate(message);
       return Loaded();
     }
-    const std::string table = source_of(message, event);
     const std::string& known = source_table_.get();
     const bool is_one_of_several =
         feeders_.topics > 1 || table_key_.has_shards() || (!known.empty() && known != table);
@@ -263,9 +267,9 @@ class DebeziumFormat final : public Format {
   Feeders feeders_;
   TableKey table_key_;
   ChangeTable table_;
-  SourceSchemas source_schemas_;
   /// The one table whose changes have come, or kSeveralTables.
   StoredText source_table_;
+  SourceSchemas source_schemas_;
   /// Not empty if the last update had the whole old row.
   StoredText has_old_rows_;
   NullArrays null_arrays_;

@@ -80,7 +80,7 @@ Feed::Feed(const Settings& settings, Intake& intake, Client& client, Extent exte
       .topics = topics_.size(),
       .partitions = spans.size(),
       .can_start_over = (is_whole && !settings.starts_at_end) || is_refreshed,
-      .look_ahead = std::bind_front(&Feed::look_ahead, this)};
+      .search = std::bind_front(&Feed::search, this)};
   format_ = (settings.is_debezium ? debezium_format : json_format)(settings, intake, feeders);
   if (settings.is_debezium && !is_refreshed) note_expired_start();
 }
@@ -237,13 +237,19 @@ void Feed::load(Partition& partition, const Message& message) {
 }
 
 /// A run that ends must not count on messages that it will not load.
-bool Feed::look_ahead(Ahead ahead, const MessageTest& test) {
-  const bool wants_latest = ahead == Ahead::kAll && extent_ == Extent::kEndless;
+bool Feed::search(Among among, const MessageTest& test) {
+  const bool wants_latest = among == Among::kLater && extent_ == Extent::kEndless;
   Offsets ends = wants_latest ? client_.end_offsets(topics_) : Offsets();
   Offsets starts;
   for (const auto& [id, partition] : partitions_) {
-    starts[id] = cursor(partition);
-    ends.try_emplace(id, ahead == Ahead::kAll ? partition.span.end : partition.span.bookmark.next);
+    const Span& span = partition.span;
+    if (among == Among::kLoaded) {
+      starts[id] = span.first;
+      ends[id] = std::max(cursor(partition), span.bookmark.next);
+    } else {
+      starts[id] = cursor(partition);
+      ends.try_emplace(id, among == Among::kLater ? span.end : span.bookmark.next);
+    }
   }
   return search_messages(settings_, std::move(starts), ends, test);
 }

@@ -98,7 +98,7 @@ class Feed {
   void load(Partition& partition, const Message& message);
   void load_in_order(const Sequencer::Entry& entry);
   void reread(Partition& partition, std::int64_t cause, std::optional<SourcePosition> floor);
-  bool look_ahead(Ahead ahead, const MessageTest& test);
+  bool search(Among among, const MessageTest& test);
   Offsets find_offsets_since(const SourcePosition& floor);
 
   const Settings& settings_;

@@ -47,8 +47,12 @@ struct Standing {
   bool is_repeat = false;
 };
 
-/// Some of the messages that come after the one that is being loaded.
-enum class Ahead : std::uint8_t { kAll, kRepeats };
+/// Some of a stream's messages, as seen from the one that is being loaded.
+enum class Among : std::uint8_t {
+  kLater,
+  kRepeats,  ///< Those of the later ones that have been loaded before.
+  kLoaded,   ///< Those that have been loaded, and this one.
+};
 
 using MessageTest = std::function<bool(const Message&)>;
 
@@ -60,8 +64,9 @@ struct Feeders {
   std::size_t partitions = 1;
   /// They have every message that the table is made of.
   bool can_start_over = false;
-  /// Whether any of those messages passes the test. It fetches them apart, in no certain order.
-  std::function<bool(Ahead, const MessageTest&)> look_ahead = [](Ahead, const MessageTest&) {
+  /// Whether any of those messages passes the test. It fetches them apart, and keeps only the order
+  /// within each partition.
+  std::function<bool(Among, const MessageTest&)> search = [](Among, const MessageTest&) {
     return false;
   };
 };

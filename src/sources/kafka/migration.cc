@@ -9,12 +9,13 @@
 
 #include "schema/evolution.h"
 #include "schema/names.h"
+#include "sources/kafka/change_row.h"
 
 namespace skippr::kafka {
 namespace {
 
 /// For a time, it is the digits of a second.
-std::string form_of(const ConnectType& type) {
+std::string variant_of(const ConnectType& type) {
   if (type.type.kind == Kind::kLong) return "int";
   if (is_temporal(type.type.kind)) {
     if (type.encoding == ConnectType::Encoding::kMillis) return "3";
@@ -24,23 +25,35 @@ std::string form_of(const ConnectType& type) {
   if (type.children.empty()) return type.declared;
   std::string members;
   for (const ConnectType& member : type.children) {
-    members += fmt::format("{} {} {},", member.name, to_string(member.type), form_of(member));
+    members += fmt::format("{} {} {},", member.name, to_string(member.type), variant_of(member));
   }
   return members;
 }
 
-/// Whether the source's values are the same under both types, and a column widens by itself.
+bool is_real(const SourceField& field) { return field.variant == "float"; }
+
+/// Whether its values are stored in another way than a change with no schema has them.
+bool needs_schema(const SourceField& field) {
+  const Kind kind = field.type.kind;
+  if (kind == Kind::kString) {
+    return field.variant.starts_with("scale ") || field.variant.ends_with("VariableScaleDecimal");
+  }
+  return kind != Kind::kBoolean && kind != Kind::kLong && kind != Kind::kDouble &&
+         kind != Kind::kTimestampTz;
+}
+
+/// Whether the source's values are the same under both types, if a column can hold them as either.
 bool keeps_values(const SourceField& old, const SourceField& now) {
   const Kind from = old.type.kind;
   const Kind to = now.type.kind;
-  if (from == Kind::kUntyped || to == Kind::kUntyped) return true;
+  if (from == Kind::kUntyped) return !needs_schema(now);
   if (old.depth != now.depth) return false;
-  if (from == Kind::kLong) return is_number(to);
+  if (from == Kind::kLong) return is_number(to) && !is_real(now);
   if (from != to) return false;
   if (from == Kind::kDecimal) return old.type.scale <= now.type.scale;
-  if (is_temporal(from)) return old.form <= now.form;
-  return old.form == now.form || old.form == "float" || now.form == "string" ||
-         now.form == "io.debezium.data.Enum";
+  if (is_temporal(from)) return old.variant <= now.variant;
+  return old.variant == now.variant || now.variant == "string" ||
+         now.variant == "io.debezium.data.Enum";
 }
 
 /// Whether ALTER TABLE gives the values that a database's plain cast does.
@@ -50,7 +63,7 @@ bool converts_alike(const SourceField& old, const SourceField& now) {
                                 from == Kind::kDecimal || from == Kind::kDate ||
                                 from == Kind::kString;
   return has_one_spelling && old.depth == now.depth && from != now.type.kind &&
-         now.type.kind != Kind::kTimestampTz;
+         now.type.kind != Kind::kTimestampTz && !is_real(now);
 }
 
 std::string describe_field(const SourceField& field) {
@@ -69,9 +82,14 @@ std::pair<const Field*, int> leaf_of(const Field& column) {
 
 bool is_chosen(const Field& leaf) { return leaf.fixed || leaf.binding == Binding::kDeclared; }
 
-const SourceField* find_field(const SourceFields& fields, const std::string& name) {
-  const auto found = std::ranges::find(fields, name, &SourceField::name);
-  return found == fields.end() ? nullptr : &*found;
+/// Whether the column has its type for good, and may take values of any other.
+bool takes_any_type(const Field& leaf) {
+  return leaf.binding == Binding::kDeclared || (leaf.fixed && leaf.type.kind == Kind::kString);
+}
+
+/// ALTER TABLE converts no key, version or partition column.
+bool is_key(const Field& column) {
+  return column.binding == Binding::kKey || column.merge_part != MergePart::kNone;
 }
 
 /// Finds where the fields of a source go in a table.
@@ -98,10 +116,10 @@ class FieldRoutes {
   }
 
   /// Also the column for its values that are out of range, or those that it was flattened into.
-  std::vector<const Field*> columns_of(const SourceField& field) {
+  std::vector<const Field*> columns_holding(const SourceField& field) {
     std::vector<const Field*> columns{column_of(field.name)};
     const Kind kind = field.type.kind;
-    if (is_temporal(kind)) columns.push_back(column_of(field.name + "_string"));
+    if (is_temporal(kind)) columns.push_back(column_of(text_column(field.name)));
     if (columns.front() == nullptr && (kind == Kind::kStruct || kind == Kind::kUntyped)) {
       for (const Field& column : table_.root.children) {
         if (column.name.starts_with(column_name(field.name) + '_')) columns.push_back(&column);
@@ -111,9 +129,9 @@ class FieldRoutes {
     return columns;
   }
 
-  std::set<const Field*> columns_of(const SourceFields& fields) {
+  std::set<const Field*> columns_fed_by(const SourceFields& fields) {
     std::set<const Field*> columns;
-    for (const SourceField& field : fields) columns.insert_range(columns_of(field));
+    for (const SourceField& field : fields) columns.insert_range(columns_holding(field));
     return columns;
   }
 
@@ -143,6 +161,7 @@ class DriftFinder {
         check_added(field);
       } else if (!routes_.was_dropped(field.name)) {
         check_type(*old, field);
+        check_siblings(field);
         if (renamed != nullptr) continue;
         if (migration_.keeps_order && previous != nullptr && old < previous) {
           drifts_.stale.push_back(fmt::format("has dropped and added {}", field.name));
@@ -178,6 +197,9 @@ class DriftFinder {
     }
     for (const SourceField& old : gone_) {
       if (!routes_.is_ignored(old.name)) continue;
+      if (!std::ranges::contains(drifts_.maybe_ignored, field.name)) {
+        drifts_.maybe_ignored.push_back(field.name);
+      }
       drifts_.stale.push_back(fmt::format("may have renamed {}, which is under drop_fields, to {}",
                                           old.name, field.name));
     }
@@ -203,31 +225,84 @@ class DriftFinder {
   }
 
   void check_type(const SourceField& old, const SourceField& now) {
-    if (keeps_values(old, now)) return;
-    std::string cause = describe_field(old) == describe_field(now)
-                            ? fmt::format("has changed the type of {}", now.name)
-                            : fmt::format("has changed {} from {} to {}", now.name,
-                                          describe_field(old), describe_field(now));
-    if (const Field* column = routes_.column_of(now.name)) {
-      const auto [leaf, depth] = leaf_of(*column);
-      const bool is_same = depth == now.depth && leaf->type.kind == now.type.kind;
-      const bool are_numbers =
-          depth == now.depth && is_number(leaf->type.kind) && now.type.kind == Kind::kLong;
-      if (is_same && is_chosen(*leaf) && converts_alike(old, now)) return;
-      if (!is_same && !are_numbers && !is_chosen(*leaf)) {
-        drifts_.misfit = {std::move(cause), advise_conversion(*column, old, now)};
-        return;
-      }
+    const Kind from = old.type.kind;
+    const Kind to = now.type.kind;
+    if (to == Kind::kUntyped) return;
+    if (from == Kind::kUntyped && !has_values(old)) return;
+    const bool is_kept = keeps_values(old, now);
+    if (is_kept && from == to) return;
+
+    const Field* column = routes_.column_of(now.name);
+    if (column == nullptr) {
+      if (!is_kept) drifts_.stale.push_back(describe_change(old, now));
+      return;
     }
-    drifts_.stale.push_back(std::move(cause));
+    const auto [leaf, depth] = leaf_of(*column);
+    const Kind held = leaf->type.kind;
+    const bool is_same = depth == now.depth && held == to;
+    const bool widens = !is_chosen(*leaf) && held == Kind::kLong && is_number(to) &&
+                        !(to == Kind::kDouble && leaf->beyond_double);
+    const bool fits = is_same || held == Kind::kUntyped ||
+                      (depth == now.depth && (widens || (is_number(held) && to == Kind::kLong)));
+    // ALTER TABLE may have spelled a guessed date or number in another way than the source does.
+    const bool was_converted = from == Kind::kUntyped && leaf->fixed;
+    if (is_kept && !was_converted && (fits || leaf->binding == Binding::kDeclared)) return;
+    if (is_same && is_chosen(*leaf) && converts_alike(old, now)) return;
+    if (fits || takes_any_type(*leaf)) {
+      drifts_.stale.push_back(describe_change(old, now));
+    } else {
+      drifts_.misfit = {describe_change(old, now), advise_conversion(*column, old, now)};
+    }
+  }
+
+  bool has_values(const SourceField& field) {
+    return std::ranges::any_of(routes_.columns_holding(field), &Field::is_stored);
+  }
+
+  static std::string describe_change(const SourceField& old, const SourceField& now) {
+    if (old.type.kind == Kind::kUntyped) {
+      return fmt::format("now gives {} the type {}, which its old rows were loaded without",
+                         now.name, describe_field(now));
+    }
+    if (describe_field(old) == describe_field(now)) {
+      return fmt::format("has changed the type of {}", now.name);
+    }
+    return fmt::format("has changed {} from {} to {}", now.name, describe_field(old),
+                       describe_field(now));
+  }
+
+  /// A field with a type has one column, but older rows may have their values in a sibling.
+  void check_siblings(const SourceField& field) {
+    const Field* column = routes_.column_of(field.name);
+    if (column == nullptr || field.type.kind == Kind::kUntyped || drifts_.misfit) return;
+    const std::string name = sql_identifier(column->name);
+    for (const Field& sibling : routes_.columns()) {
+      if (sibling.role != Role::kSibling || sibling.origin != column->name) continue;
+      drifts_.misfit = {
+          fmt::format("has one column {}, but some of its values were loaded into {}", field.name,
+                      sibling.name),
+          fmt::format(
+              "Run {}. If that refuses a value, first run {}, and have Debezium take a new "
+              "snapshot of the table.",
+              alter(fmt::format("MERGE COLUMN {} INTO {}", sql_identifier(sibling.name), name)),
+              alter(fmt::format("ALTER COLUMN {} TYPE VARCHAR", name)))};
+      return;
+    }
   }
 
   std::string advise_conversion(const Field& column, const SourceField& old,
                                 const SourceField& now) const {
+    if (is_key(column)) {
+      return fmt::format(
+          "Declare `{}: {}` under `columns`, {}and run `sync --full-refresh`.", column.name,
+          describe_field(now),
+          converts_alike(old, now) ? "" : "have Debezium take a new snapshot of the table, ");
+    }
     const std::string name = sql_identifier(column.name);
     const std::string as_text = alter(fmt::format("ALTER COLUMN {} TYPE VARCHAR", name));
     const Kind kind = now.type.kind;
-    if (old.depth != now.depth || is_nested(kind) || kind == Kind::kTime || kind == Kind::kBinary) {
+    if (leaf_of(column).second != now.depth || is_nested(kind) || kind == Kind::kTime ||
+        kind == Kind::kBinary) {
       return fmt::format("Run {}, and have Debezium take a new snapshot of the table.", as_text);
     }
     std::string path = name;
@@ -242,20 +317,22 @@ class DriftFinder {
 
   void check_gone() {
     if (gone_.empty()) return;
-    const std::set<const Field*> fed = routes_.columns_of(migration_.after);
-    const auto has_heir = [&](const Field* column) {
+    const std::set<const Field*> fed = routes_.columns_fed_by(migration_.after);
+    const auto is_still_fed = [&](const Field* column) {
       return std::ranges::any_of(migration_.after, [&](const SourceField& field) {
         return routes_.column_of(field.name) == column;
       });
     };
     std::vector<std::string> columns;
     std::vector<std::string> drops;
+    bool has_key = false;
     for (const SourceField& field : gone_) {
       if (routes_.is_ignored(field.name)) continue;
       const std::size_t known = columns.size();
-      for (const Field* column : routes_.columns_of(field)) {
+      for (const Field* column : routes_.columns_holding(field)) {
         const bool is_own = column == routes_.column_of(field.name);
-        if (is_own ? has_heir(column) : fed.contains(column)) continue;
+        if (is_own ? is_still_fed(column) : fed.contains(column)) continue;
+        has_key |= is_key(*column);
         columns.push_back(sql_identifier(column->name));
         drops.push_back(alter("DROP COLUMN " + columns.back()));
       }
@@ -267,13 +344,15 @@ class DriftFinder {
     drift.cause = fmt::format("no longer has {}", fmt::join(drifts_.left_over, ", "));
     drift.cure = fmt::format("If that was dropped, run {}.", fmt::join(drops, " and "));
     const bool is_plain = columns.size() == 1 && added_.size() == 1;
-    const Field* heir = is_plain ? routes_.column_of(added_.front()) : nullptr;
+    const Field* target = is_plain ? routes_.column_of(added_.front()) : nullptr;
     const std::string from = columns.size() == 1 ? columns.front() : "<old>";
     const std::string to = is_plain ? sql_identifier(column_name(added_.front())) : "<new>";
     drift.cure += fmt::format(
-        " If it was renamed, run {}.",
-        alter(heir != nullptr
-                  ? fmt::format("MERGE COLUMN {} INTO {}", from, sql_identifier(heir->name))
+        " If it was renamed, {}run {}.",
+        has_key ? "give it the new name in the config, set `write_policy: merge_by_key`, and then "
+                : "",
+        alter(target != nullptr
+                  ? fmt::format("MERGE COLUMN {} INTO {}", from, sql_identifier(target->name))
                   : fmt::format("RENAME COLUMN {} TO {}", from, to)));
     if (!is_plain) drift.cure += " Where the table has both names, use MERGE COLUMN instead.";
     if (!added_.empty()) drift.cause += fmt::format(", and now has {}", fmt::join(added_, ", "));
@@ -288,6 +367,11 @@ class DriftFinder {
 
 }  // namespace
 
+const SourceField* find_field(const SourceFields& fields, const std::string& name) {
+  const auto found = std::ranges::find(fields, name, &SourceField::name);
+  return found == fields.end() ? nullptr : &*found;
+}
+
 SourceFields list_fields(const ConnectType* row, const Node* values) {
   SourceFields fields;
   if (row == nullptr) {
@@ -298,7 +382,7 @@ SourceFields list_fields(const ConnectType* row, const Node* values) {
     const ConnectType* leaf = &field;
     int depth = 0;
     for (; leaf->type.kind == Kind::kList; ++depth) leaf = &leaf->children.front();
-    fields.push_back({field.name, depth, leaf->type, form_of(*leaf)});
+    fields.push_back({field.name, depth, leaf->type, variant_of(*leaf)});
   }
   return fields;
 }
@@ -308,7 +392,7 @@ SourceFields infer_fields(const TableColumns& table, const SourceFields& now,
   FieldRoutes routes(table);
   SourceFields fields;
   for (const SourceField& field : now) {
-    if (routes.columns_of(field).empty() && !routes.was_dropped(field.name)) continue;
+    if (routes.columns_holding(field).empty() && !routes.was_dropped(field.name)) continue;
     fields.push_back(field);
     const Field* column = routes.column_of(field.name);
     if (column == nullptr || field.type.kind == Kind::kUntyped) continue;
@@ -317,7 +401,7 @@ SourceFields infer_fields(const TableColumns& table, const SourceFields& now,
                          leaf->type.scale <= field.type.scale;
     if (!is_same && !is_chosen(*leaf)) fields.back() = {field.name, depth, leaf->type};
   }
-  const std::set<const Field*> fed = routes.columns_of(now);
+  const std::set<const Field*> fed = routes.columns_fed_by(now);
   for (const Field& column : routes.columns()) {
     const bool is_ours = column.role != Role::kValue || column.keys.empty() ||
                          column.merge_part == MergePart::kMutation ||

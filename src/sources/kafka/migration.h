@@ -18,12 +18,15 @@ struct SourceField {
   /// Of those values. It is untyped if the change has no schema.
   Type type;
   /// Tells apart the types of the source that `type` does not. Empty if that is not known.
-  std::string form;
+  std::string variant;
 
   bool operator==(const SourceField&) const = default;
 };
 
 using SourceFields = std::vector<SourceField>;
+
+/// Null if there is none.
+const SourceField* find_field(const SourceFields& fields, const std::string& name);
 
 /// By the schema of the `row`, or if that is null by a change's `values`.
 SourceFields list_fields(const ConnectType* row, const Node* values);
@@ -59,6 +62,8 @@ struct Drifts {
   std::optional<Drift> misfit;
   /// Why the old rows differ from the source's, in a way that only the source can mend.
   std::vector<std::string> stale;
+  /// New fields that may be ones under `drop_fields` by another name.
+  std::vector<std::string> maybe_ignored;
 };
 
 Drifts find_drifts(const Migration& migration, TableColumns table);

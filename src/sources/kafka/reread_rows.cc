@@ -9,17 +9,6 @@
 namespace skippr::kafka {
 namespace {
 
-/// The values in `old_key`, which may be null, outrank those in `key`.
-std::string spell_key(const Node& key, const Node* old_key = nullptr) {
-  std::string text;
-  for (const Node& field : Children(key)) {
-    const Node* old = find_member(old_key, field.key);
-    append_json(text, old != nullptr ? *old : field);
-    text += ',';
-  }
-  return text;
-}
-
 bool is_before(const SourcePosition& a, const SourcePosition& b) { return compare(a, b) < 0; }
 
 void keep_latest(std::map<std::string, SourcePosition>& latest, const std::string& name,
@@ -35,6 +24,19 @@ bool has_later(const std::map<std::string, SourcePosition>& latest, const std::s
 }
 
 }  // namespace
+
+/// Only the fields that the table merges by tell its rows apart. The values in `old_key`, which may
+/// be null, outrank those in `key`.
+std::string RereadRows::spell_key(const Node& key, const Node* old_key) const {
+  std::string text;
+  for (const Node& field : Children(key)) {
+    if (!table_key_.is_merged_by(field.key)) continue;
+    const Node* old = find_member(old_key, field.key);
+    append_json(text, old != nullptr ? *old : field);
+    text += ',';
+  }
+  return text;
+}
 
 void RereadRows::begin(bool is_restart, const Node* leaving) {
   // An unfinished reread has left its rows behind the others, or all rows if it emptied the table.
@@ -69,7 +71,8 @@ RereadRows::Verdict RereadRows::judge_write(const Message& message, const Change
   const std::string own = spell_key(key);
   const std::string from = spell_key(key, old_key);
   std::vector<std::string> unknown = unchanged;
-  if (const auto old = rows_.find(from); old != rows_.end() && old->second.unknown) {
+  const auto old = rows_.find(from);
+  if (old != rows_.end() && old->second.unknown) {
     std::erase_if(unknown, [&](const std::string& field) {
       return !std::ranges::contains(*old->second.unknown, field);
     });
@@ -77,19 +80,21 @@ RereadRows::Verdict RereadRows::judge_write(const Message& message, const Change
   if (is_repeat && is_untouched(own) && unknown == unchanged) return Verdict::kSkip;
 
   // A row that keeps its key may take a later value of its own, which a repeat then writes anyway.
-  bool is_hollow = false;
+  bool lacks_values = false;
   if (!unknown.empty()) {
     const SourcePosition position = position_of(message, event);
-    is_hollow = is_removed_later(own, source_of(message, event), position);
-    if (is_hollow) {
+    lacks_values = is_removed_later(own, source_of(message, event), position);
+    if (lacks_values) {
       std::erase_if(unchanged,
                     [&](const auto& field) { return std::ranges::contains(unknown, field); });
+    } else if (old != rows_.end() && old->second.lacks_values) {
+      return Verdict::kLost;
     } else if (from != own && (is_repeat || !is_as_it_was(from, position))) {
       return Verdict::kLost;
     }
   }
   rows_.try_emplace(from);
-  rows_[own] = {std::move(unknown), is_hollow};
+  rows_[own] = {std::move(unknown), lacks_values};
   return Verdict::kApply;
 }
 
@@ -106,7 +111,7 @@ bool RereadRows::is_removed_later(const std::string& key, const std::string& sou
 /// Whether the table has the row that has just left this key.
 bool RereadRows::is_as_it_was(const std::string& key, const SourcePosition& position) {
   const auto row = rows_.find(key);
-  return row != rows_.end() && !row->second.is_hollow &&
+  return row != rows_.end() && !row->second.lacks_values &&
          !has_later(repeats().last_write, key, position);
 }
 
@@ -115,7 +120,7 @@ const RereadRows::Repeats& RereadRows::repeats() {
   Repeats found;
   ConnectJson key;
   ConnectJson value;
-  feeders_.look_ahead(Ahead::kRepeats, [&](const Message& message) {
+  feeders_.search(Among::kRepeats, [&](const Message& message) {
     const auto event = find_change(message, value);
     if (!event) return false;
     const SourcePosition position = position_of(message, *event);

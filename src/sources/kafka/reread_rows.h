@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sources/kafka/change_event.h"
+#include "sources/kafka/table_key.h"
 
 namespace skippr::kafka {
 
@@ -16,7 +17,7 @@ namespace skippr::kafka {
 /// left values out of. A row that no new change reaches is right already, and is left alone. For
 /// the others it tracks which values the changes themselves have given.
 ///
-/// Each `key` is a message's, and the table must merge by it.
+/// Each `key` is a message's, and the table must merge by all or some of its fields.
 class RereadRows {
  public:
   enum class Verdict : std::uint8_t {
@@ -25,8 +26,9 @@ class RereadRows {
     kLost,  ///< The table no longer has a value that the change leaves out.
   };
 
-  /// `feeders` must outlive it.
-  explicit RereadRows(const Feeders& feeders) : feeders_(feeders) {}
+  /// The arguments must outlive it.
+  RereadRows(const Feeders& feeders, const TableKey& table_key)
+      : feeders_(feeders), table_key_(table_key) {}
 
   /// `leaving` is the key of a row that has been deleted but is kept for an insert, or null.
   void begin(bool is_restart, const Node* leaving);
@@ -45,7 +47,7 @@ class RereadRows {
     /// The fields that no change has given a value since the reread began. Nothing for all.
     std::optional<std::vector<std::string>> unknown;
     /// Those were written as null.
-    bool is_hollow = false;
+    bool lacks_values = false;
   };
 
   /// What the repeats that are yet to come do, by key or by source table.
@@ -55,6 +57,7 @@ class RereadRows {
     std::map<std::string, SourcePosition> last_truncate;
   };
 
+  std::string spell_key(const Node& key, const Node* old_key = nullptr) const;
   bool is_untouched(const std::string& key) const { return !touches_all_ && !rows_.contains(key); }
   const Repeats& repeats();
   bool is_removed_later(const std::string& key, const std::string& source,
@@ -62,6 +65,7 @@ class RereadRows {
   bool is_as_it_was(const std::string& key, const SourcePosition& position);
 
   const Feeders& feeders_;
+  const TableKey& table_key_;
   bool is_active_ = false;
   bool touches_all_ = false;
   std::string leaving_;

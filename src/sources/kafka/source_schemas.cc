@@ -8,6 +8,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/checksum.h"
+
 namespace skippr::kafka {
 namespace {
 
@@ -17,14 +19,12 @@ std::string write_fields(const SourceFields& fields) {
   for (const SourceField& field : fields) {
     words << ' ' << std::quoted(field.name) << ' ' << field.depth << ' '
           << std::quoted(field.type.kind == Kind::kUntyped ? "" : to_string(field.type)) << ' '
-          << std::quoted(field.form);
+          << std::quoted(field.variant);
   }
   return std::move(words).str();
 }
 
-std::size_t hash_fields(const SourceFields& fields) {
-  return std::hash<std::string>()(write_fields(fields));
-}
+std::uint64_t hash_fields(const SourceFields& fields) { return Checksum::of(write_fields(fields)); }
 
 /// Reads a count, and calls `read_item` that many times.
 void read_list(std::istream& words, const std::function<void()>& read_item) {
@@ -32,18 +32,15 @@ void read_list(std::istream& words, const std::function<void()>& read_item) {
   for (words >> count; words && count > 0; --count) read_item();
 }
 
-bool has_field(const SourceFields& fields, const std::string& name) {
-  return std::ranges::contains(fields, name, &SourceField::name);
-}
-
 }  // namespace
 
 SourceSchemas::SourceSchemas(const Settings& settings, Intake& intake, const Feeders& feeders,
-                             const TableKey& table_key)
+                             const TableKey& table_key, const StoredText& source_table)
     : settings_(settings),
       intake_(intake),
       feeders_(feeders),
       table_key_(table_key),
+      source_table_(source_table),
       stored_(intake, "fields", feeders.origin.stream),
       is_inherited_(stored_.get().empty() && table_key.is_declared()),
       has_changed_(stored_.get().empty() && !is_inherited_) {
@@ -61,7 +58,7 @@ void SourceSchemas::read() {
       SourceField& field = source.fields.emplace_back();
       std::string type;
       words >> std::quoted(field.name) >> field.depth >> std::quoted(type) >>
-          std::quoted(field.form);
+          std::quoted(field.variant);
       if (!type.empty()) field.type = parse_type(type).value_or(Type{Kind::kStruct});
     });
     read_list(words, [&] { words >> std::quoted(source.retired.emplace_back()); });
@@ -77,7 +74,7 @@ std::string SourceSchemas::write() const {
           << ' ' << write_fields(source.fields) << ' ' << source.retired.size();
     for (const std::string& field : source.retired) words << ' ' << std::quoted(field);
     words << ' ' << source.earlier.size();
-    for (const std::size_t hash : source.earlier) words << ' ' << hash;
+    for (const std::uint64_t hash : source.earlier) words << ' ' << hash;
   }
   return std::move(words).str();
 }
@@ -92,25 +89,51 @@ void SourceSchemas::note_truncate(const std::string& source) {
   if (found != sources_.end()) found->second.is_empty = has_changed_ = true;
 }
 
-/// One that is new has no rows in the table, unless that is inherited.
-SourceSchemas::Source& SourceSchemas::find_source(const std::string& name,
+bool SourceSchemas::has_several() const {
+  return feeders_.topics > 1 || table_key_.has_shards() || source_table_.get() == kSeveralTables;
+}
+
+/// Gives the table's own fields to each source table that may have rows in it.
+void SourceSchemas::inherit(const Message& message, const std::string& name,
+                            const SourceFields& fields) {
+  const auto table = intake_.columns_of(feeders_.origin.stream);
+  if (!table) return;
+  const Source inherited{infer_fields(*table, fields, table_key_.fields())};
+  if (!has_several() || !feeders_.can_start_over) {
+    sources_[has_several() ? "" : name] = inherited;
+    return;
+  }
+  ConnectJson value;
+  feeders_.search(Among::kLoaded, [&](const Message& earlier) {
+    const bool is_this = earlier.offset == message.offset &&
+                         earlier.partition == message.partition && earlier.topic == message.topic;
+    const auto change = is_this ? std::nullopt : find_change(earlier, value);
+    if (change && change->after != nullptr) {
+      sources_.try_emplace(source_of(earlier, *change), inherited);
+    }
+    return false;
+  });
+}
+
+/// One that is new has no rows in the table, unless it may have inherited some.
+SourceSchemas::Source& SourceSchemas::find_source(const Message& message, const std::string& name,
                                                   const SourceFields& fields) {
+  if (is_inherited_) {
+    inherit(message, name, fields);
+    is_inherited_ = false;
+    has_changed_ = true;
+  }
   if (const auto known = sources_.find(name); known != sources_.end()) return known->second;
   has_changed_ = true;
-  if (std::exchange(is_inherited_, false)) {
-    if (const auto table = intake_.columns_of(feeders_.origin.stream)) {
-      sources_[""].fields = infer_fields(*table, fields, table_key_.fields());
-    }
-  }
   const auto inherited = sources_.find("");
   return sources_[name] = {inherited != sources_.end() ? inherited->second.fields : fields};
 }
 
 std::optional<Obstacle> SourceSchemas::follow(const Message& message, const ChangeEvent& event,
+                                              const std::string& name,
                                               const std::shared_ptr<const ConnectType>& envelope,
                                               Standing standing,
                                               const std::function<void()>& flush) {
-  const std::string name = source_of(message, event);
   if (const auto known = sources_.find(name); known != sources_.end()) {
     Source& source = known->second;
     if (standing.is_repeat || (envelope && envelope == source.envelope)) {
@@ -121,28 +144,32 @@ std::optional<Obstacle> SourceSchemas::follow(const Message& message, const Chan
   const ConnectType* row = find_child(envelope.get(), "after");
   if (standing.is_repeat || (row == nullptr && event.after == nullptr)) return std::nullopt;
   SourceFields fields = list_fields(row, event.after);
-  Source& source = find_source(name, fields);
+  Source& source = find_source(message, name, fields);
   const SourcePosition position = position_of(message, event);
 
-  if (fields != source.fields) {
+  const bool is_migrated = fields != source.fields;
+  if (is_migrated) {
     // It came late, or a connector that has restarted sends it again.
     const bool is_older =
         !position.is_snapshot && !position.log.empty() && position.log < source.since &&
         (standing.is_in_reread || std::ranges::contains(source.earlier, hash_fields(fields)));
     if (is_older) return std::nullopt;
-
+  }
+  // A table may have had siblings before this run, so its first schema is checked in any case.
+  if (is_migrated || (envelope && !source.envelope)) {
     flush();
     if (auto table = intake_.columns_of(feeders_.origin.stream)) {
-      const bool keeps_order =
-          row != nullptr && event.may_lack_old_values() && !source.since.empty();
+      const bool keeps_order = row != nullptr && event.may_be_postgres() && !source.since.empty();
       const Drifts drifts =
           find_drifts({source.fields, fields, row, source.retired, keeps_order}, *std::move(table));
       if (auto obstacle = judge(message, event, source, drifts)) return obstacle;
     }
+  }
+  if (is_migrated) {
     source.earlier.push_back(hash_fields(source.fields));
     for (const SourceField& field : source.fields) source.retired.push_back(field.name);
     std::erase_if(source.retired,
-                  [&](const std::string& field) { return has_field(fields, field); });
+                  [&](const std::string& field) { return find_field(fields, field) != nullptr; });
     source.fields = std::move(fields);
     source.since.clear();
     has_changed_ = true;
@@ -170,51 +197,57 @@ std::optional<Obstacle> SourceSchemas::judge(const Message& message, const Chang
     // The column may stay for the sake of another shard, or of a later column with its name.
     std::vector<std::string> unused = drifts.left_over;
     std::erase_if(unused, [&](const std::string& field) { return has_elsewhere(source, field); });
-    if (!(unused.empty() && source.is_empty) && !has_snapshot(message, event, unused)) {
-      return refuse(drifts.of_left_over.cause,
-                    drifts.of_left_over.cure +
-                        (unused.empty() ? " To keep it for the other tables that have it,"
-                                        : " If the source has added it again since,") +
-                        " have Debezium take a new snapshot of this table instead.");
+    if (!(unused.empty() && source.is_empty)) {
+      const auto coverage = measure_coverage(feeders_, table_key_, message, event, unused);
+      if (!coverage.is_complete() && !(coverage.has_snapshot && settings_.skips_lost_messages)) {
+        return refuse(drifts.of_left_over.cause,
+                      fmt::format("{} {}, {}", drifts.of_left_over.cure,
+                                  unused.empty() ? "To keep it for the other tables that have it"
+                                                 : "If the source has added it again since",
+                                  advise_snapshot(coverage)));
+      }
     }
   }
   if (drifts.misfit) return refuse(drifts.misfit->cause, drifts.misfit->cure);
-  if (drifts.stale.empty() || source.is_empty || has_snapshot(message, event, {})) {
-    return std::nullopt;
-  }
+  if (drifts.stale.empty() || source.is_empty) return std::nullopt;
+  const auto coverage = measure_coverage(feeders_, table_key_, message, event, {});
+  if (coverage.is_complete()) return std::nullopt;
   const std::string cause =
       fmt::format("{}, and Debezium sends no changes for that", fmt::join(drifts.stale, ", and "));
   if (settings_.skips_lost_messages) {
-    settings_.log.warn("{} {}; leaving the old rows as they are", subject, cause);
+    settings_.log.warn("{} {}; leaving the old rows as they are{}", subject, cause,
+                       coverage.has_snapshot ? ", unless the snapshot has them" : "");
     return std::nullopt;
   }
-  return refuse(cause,
-                "Have Debezium take a new snapshot of the table, and sync again. If the migration "
-                "changed no value, set skip_lost_messages for one run instead.");
+  const std::string lead =
+      drifts.maybe_ignored.empty()
+          ? "To mend the old rows"
+          : fmt::format("If it was renamed, list {} under drop_fields too. To load it instead",
+                        fmt::join(drifts.maybe_ignored, " or "));
+  return refuse(cause, fmt::format("{}, {} If the migration changed no value, skip_lost_messages "
+                                   "for one run is enough.",
+                                   lead, advise_snapshot(coverage)));
+}
+
+/// It starts in the middle of a sentence.
+std::string SourceSchemas::advise_snapshot(const SnapshotCoverage& coverage) const {
+  constexpr std::string_view kAdvice = "have Debezium take a new snapshot of the whole table";
+  if (!feeders_.can_start_over) {
+    return fmt::format(
+        "{}. Once it is complete, set skip_lost_messages for one run, since the topic no longer "
+        "has the messages to check it against.",
+        kAdvice);
+  }
+  if (!coverage.rows_left) return fmt::format("{}, and sync again.", kAdvice);
+  return fmt::format("{}, and sync again. The snapshot so far lacks {} of the old rows.", kAdvice,
+                     *coverage.rows_left);
 }
 
 bool SourceSchemas::has_elsewhere(const Source& source, const std::string& field) const {
-  const bool has_several = feeders_.topics > 1 || table_key_.has_shards();
   return std::ranges::any_of(sources_, [&](const auto& other) {
-    return &other.second != &source && (has_several || !other.first.empty()) &&
-           has_field(other.second.fields, field);
+    return &other.second != &source && (has_several() || !other.first.empty()) &&
+           find_field(other.second.fields, field) != nullptr;
   });
-}
-
-/// Whether this change or a later one is of a snapshot of its table that has these fields.
-bool SourceSchemas::has_snapshot(const Message& message, const ChangeEvent& event,
-                                 const std::vector<std::string>& fields) const {
-  const std::string name = source_of(message, event);
-  ConnectJson value;
-  const auto is_wanted = [&](const Message& later) {
-    const auto change = find_change(later, value);
-    if (!change || change->operation != Operation::kSnapshot || source_of(later, *change) != name) {
-      return false;
-    }
-    const SourceFields its = list_fields(nullptr, change->after);
-    return std::ranges::all_of(fields, [&](const auto& field) { return has_field(its, field); });
-  };
-  return is_wanted(message) || feeders_.look_ahead(Ahead::kAll, is_wanted);
 }
 
 }  // namespace skippr::kafka

@@ -1,6 +1,7 @@
 #include "sources/kafka/table_key.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
@@ -44,32 +45,60 @@ bool TableKey::is_new(const Node* key) const {
   return !treatment_ || (key != nullptr && column_names(key) != fields_);
 }
 
-void TableKey::declare(const Node* key) {
-  declare(column_names(key));
+std::optional<Obstacle> TableKey::declare(const Node* key) {
+  if (auto refusal = declare(column_names(key))) return refusal;
   stored_.set(fmt::format("({})", fmt::join(fields_, ",")));
+  return std::nullopt;
 }
 
-void TableKey::declare(std::vector<std::string> fields) {
+std::optional<Obstacle> TableKey::declare(std::vector<std::string> fields) {
+  const auto declare_by = [&](const std::vector<std::string>& key) {
+    return intake_.declare(stream_, {.policy = WritePolicy::kMergeByKey,
+                                     .primary_key = key,
+                                     .has_mutations = true,
+                                     .is_mirror = !settings_.allows_missing_schemas});
+  };
   const std::string change =
       fmt::format("the key of the messages for {} changes from ({}) to ({})", stream_,
                   fmt::join(fields_, ", "), fmt::join(fields, ", "));
+  const std::optional<std::string> rename = advise_rename(fields);
   StreamTreatment treatment;
   try {
-    treatment = intake_.declare(stream_, {.policy = WritePolicy::kMergeByKey,
-                                          .primary_key = fields,
-                                          .has_mutations = true,
-                                          .is_mirror = !settings_.allows_missing_schemas});
+    treatment = declare_by(fields);
   } catch (const Error& error) {
     if (!treatment_ || error.kind() != ErrorKind::kConfig) throw;
+    if (rename) throw StreamError(stream_, {ErrorKind::kSource, change, *rename});
     throw StreamError(stream_, error.at(change));
   }
   if (treatment_ && treatment.primary_key != treatment_->primary_key) {
-    throw StreamError(stream_, {ErrorKind::kSource, change,
-                                "Set the table's primary_key. One that differs from the old key "
-                                "needs `sync --full-refresh`."});
+    declare_by(fields_);  // The changes before this one are still to be committed.
+    return Obstacle{{failure::kMissingKey, change},
+                    rename.value_or("Set the table's primary_key. One that differs from the old "
+                                    "key needs `sync --full-refresh`."),
+                    /*can_skip=*/false};
   }
   treatment_ = std::move(treatment);
   fields_ = std::move(fields);
+  return std::nullopt;
+}
+
+/// Nothing unless `fields` could be the key's own under new names.
+std::optional<std::string> TableKey::advise_rename(const std::vector<std::string>& fields) {
+  if (!merges() || fields.size() != fields_.size()) return std::nullopt;
+  const auto table = intake_.columns_of(stream_);
+  if (!table) return std::nullopt;
+  std::vector<std::string> statements;
+  for (const auto& [old, now] : std::views::zip(fields_, fields)) {
+    if (old == now) continue;
+    if (table->root.child(now) != nullptr) return std::nullopt;
+    statements.push_back(fmt::format("`ALTER TABLE {} RENAME COLUMN {} TO {}`", table->sql_name,
+                                     sql_identifier(old), sql_identifier(now)));
+  }
+  return fmt::format(
+      "If the source renamed its key, set `primary_key: [{}]` and `write_policy: merge_by_key`, "
+      "and then run {}. If it has another "
+      "key, set primary_key to columns that all changes have, and run `sync --full-refresh`.",
+      fmt::join(fields, ", "), fmt::join(statements, " and "));
 }
 
 bool TableKey::has_shards() const { return std::ranges::any_of(fields_, names_shard); }
@@ -80,6 +109,11 @@ bool TableKey::merges_by_shard() const {
 
 bool TableKey::is_merged_by(std::string_view field) const {
   return std::ranges::contains(treatment_->primary_key, column_name(field), top_level);
+}
+
+bool TableKey::may_identify(std::string_view field) const {
+  return is_merged_by(field) ||
+         (needs_more() && std::ranges::contains(fields_, column_name(field)));
 }
 
 bool TableKey::needs_more() const {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sources/kafka/format.h"
 #include "sources/kafka/settings.h"
 #include "sources/kafka/stored_text.h"
 
@@ -20,8 +21,8 @@ class TableKey {
   /// Whether `key`, which is an object or null, has other fields than the stream was declared with.
   bool is_new(const Node* key) const;
 
-  /// Throws a StreamError if the table has merged by other columns.
-  void declare(const Node* key);
+  /// Refuses, or throws a StreamError, if the table has merged by other columns.
+  std::optional<Obstacle> declare(const Node* key);
 
   bool is_declared() const { return treatment_.has_value(); }
   bool merges() const { return treatment_ && treatment_->policy == WritePolicy::kMergeByKey; }
@@ -37,6 +38,9 @@ class TableKey {
 
   bool is_merged_by(std::string_view field) const;
 
+  /// Whether a delete needs it. A field of the message key may be the old name of a key column.
+  bool may_identify(std::string_view field) const;
+
   /// The fields of the message key, as column_name() spells them.
   const std::vector<std::string>& fields() const { return fields_; }
 
@@ -47,7 +51,8 @@ class TableKey {
   void add_to(Positions& positions) { stored_.add_to(positions); }
 
  private:
-  void declare(std::vector<std::string> fields);
+  std::optional<Obstacle> declare(std::vector<std::string> fields);
+  std::optional<std::string> advise_rename(const std::vector<std::string>& fields);
 
   const Settings& settings_;
   Intake& intake_;
