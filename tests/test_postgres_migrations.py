@@ -1,6 +1,8 @@
 """A Postgres mirror follows its source's migrations, or that table alone stops."""
 
 import json
+import sqlite3
+from contextlib import closing
 from decimal import Decimal
 
 import pytest
@@ -376,3 +378,110 @@ def test_a_running_sync_follows_a_migration_and_takes_up_a_mended_table(loaded):
         loaded.sql("ALTER TABLE u ADD PRIMARY KEY (id)")
         service.until(lambda: len(rows("postgres_u")) == 2)
         service.stop()
+
+
+SHIFT = "UPDATE t SET id = id + 1"
+FULL = "ALTER TABLE t REPLICA IDENTITY FULL;"
+DROP_KEY = "ALTER TABLE t DROP CONSTRAINT t_pkey"
+ADD_KEY = "ALTER TABLE t ADD PRIMARY KEY (id)"
+DUPLICATE = "INSERT INTO t VALUES (1, 7); DELETE FROM t WHERE n = 7"
+
+
+@pytest.mark.oldest_postgres_too
+@pytest.mark.parametrize("table", [TABLE, PARTITIONED], ids=["plain", "partitioned"])
+def test_a_table_is_copied_again_after_its_key_was_not_enforced(mirror, table):
+    mirror.sql(table + ROWS)
+    mirror.configure(source={"tables": ["t"]})
+    mirror.sync()
+    wider = f"{DROP_KEY}, ADD PRIMARY KEY (id, n); {SHIFT}; {DROP_KEY}; {ADD_KEY}"
+    assert_follows(mirror, [(wider, 3)])
+    for name in ("t", "low", "high") if table == PARTITIONED else ("t",):
+        mirror.sql(f"ALTER TABLE {name} REPLICA IDENTITY FULL")
+    steps = [
+        (f"{DROP_KEY}; {SHIFT}; {ADD_KEY}", 3),
+        (f"{DROP_KEY}; {ADD_KEY} DEFERRABLE; {SHIFT}", None),
+        (f"{DROP_KEY}; {ADD_KEY}", 3),
+        (f"{DROP_KEY}; INSERT INTO t VALUES (4, 7); DELETE FROM t WHERE n = 7; {ADD_KEY}", 3),
+        ("REINDEX TABLE t" if table == TABLE else "REINDEX TABLE high", 0),
+        ("CREATE UNIQUE INDEX spare ON t (id)", 0),
+        (f"{DROP_KEY}; UPDATE t SET n = 0 WHERE id = 4; {ADD_KEY}", 1),
+    ]
+    for statement, rows in steps:
+        mirror.sql(statement)
+        if rows is not None:
+            assert assert_same_table(mirror)["read"] == rows, statement
+
+
+@pytest.mark.parametrize("key", ["PRIMARY KEY DEFERRABLE", ""])
+def test_rows_that_share_a_configured_key_within_a_transaction_are_not_lost(mirror, key):
+    mirror.sql(TABLE.replace("PRIMARY KEY", key) + ROWS + FULL)
+    mirror.configure(primary_key="id")
+    mirror.sync()
+    assert_follows(mirror, [("UPDATE t SET n = 0 WHERE id = 1; DELETE FROM t WHERE id = 3", 2)])
+    for statement in (DUPLICATE.replace(";", "; GRANT SELECT ON t TO PUBLIC;"), SHIFT):
+        mirror.sql(f"BEGIN; SET CONSTRAINTS ALL DEFERRED; {statement}; COMMIT")
+        assert_same_table(mirror)
+
+
+def test_a_running_sync_applies_no_change_by_a_key_that_was_not_enforced(loaded):
+    loaded.sql(FULL)
+    with Service(loaded.project) as service:
+        service.until(lambda: loaded.slots("active") == [[True]])
+        before = loaded.lake()
+        loaded.sql(f"{DROP_KEY}; {SHIFT}; {ADD_KEY}")
+        service.until(lambda: loaded.lake() != before)
+        assert loaded.lake() == loaded.source()
+        service.stop()
+
+
+@pytest.mark.parametrize("mode", ["changes", "increments"])
+def test_a_table_whose_indexes_were_not_recorded_is_read_once_more(mirror, mode):
+    mirror.sql(TABLE + ROWS)
+    mirror.configure(**MODES[mode])
+    mirror.sync()
+    with closing(sqlite3.connect(mirror.project.state / "journal.db")) as journal, journal:
+        find = "SELECT key, cursor FROM positions WHERE key GLOB '*tables' OR key GLOB '*copied'"
+        ((key, line),) = journal.execute(find)
+        earlier = line.rsplit(" ", 2)[0] + "\n"
+        journal.execute("UPDATE positions SET cursor = ? WHERE key = ?", (earlier, key))
+    assert [assert_same_table(mirror)["read"] for _ in range(2)] == [3, 0]
+
+
+def test_increments_restore_a_row_that_a_duplicate_had_displaced(mirror):
+    mirror.sql(TABLE + ROWS)
+    mirror.configure(**CURSOR, primary_key="id", write_policy="merge_by_key")
+    mirror.sync()
+    mirror.sql(f"{DROP_KEY}; INSERT INTO t VALUES (1, 7)")
+    mirror.sync()
+    assert_follows(mirror, [(f"DELETE FROM t WHERE n = 7; {ADD_KEY}", 3)])
+
+
+def test_increments_are_copied_again_when_a_key_needs_a_wider_number(mirror):
+    mirror.sql("CREATE TABLE t (id numeric PRIMARY KEY, u serial); INSERT INTO t VALUES (1)")
+    mirror.configure("snapshot", source={"cursor_field": "u"})
+    mirror.sync()
+    for key, rows in (("2.5", 2), ("3.50", 1), ("1e20", 4)):
+        assert_follows(mirror, [(f"INSERT INTO t VALUES ({key})", rows)])
+    mirror.sql("DELETE FROM t WHERE id = 1; INSERT INTO t VALUES (0.125)")
+    assert "--namespace postgres_t --force" in mirror.sync(status=1)["stderr"]
+    assert "missing: id = 0.125" in mirror.project.run("verify", "--source", status=1).stdout
+    mirror.project.run("sync", "--full-refresh", "--namespace", "postgres_t", "--force")
+    assert assert_same_table(mirror)["read"] == 0
+
+
+def test_increments_name_a_change_of_the_sources_key(mirror):
+    mirror.sql(TABLE + ROWS + OTHER + "CREATE TABLE heir (LIKE t INCLUDING ALL)")
+    mirror.configure("snapshot", source={"cursor_field": "id", "tables": ["t", "u"]})
+    mirror.sync()
+    for migration, cause in (
+        ("INSERT INTO heir VALUES (4, 4); ALTER TABLE heir INHERIT t", "now inherit from it"),
+        (
+            f"{DROP_KEY}, ADD PRIMARY KEY (id, n); INSERT INTO t SELECT * FROM heir; DROP TABLE heir",
+            "tells its rows apart has changed",
+        ),
+        (DROP_KEY, "has lost its primary key"),
+    ):
+        mirror.sql(migration)
+        stderr = assert_stops_alone(mirror, cause)
+        mirror.project.run(*stderr.split("`")[1].split())
+        assert assert_same_table(mirror)["read"] == 0

@@ -472,3 +472,48 @@ def test_a_change_log_that_has_stopped_is_only_behind(mirror):
     mirror.sync(status=1)
     mirror.sql("UPDATE t SET v = '1' WHERE id = 1")
     assert Verified(mirror.project).counts() == {"equal": 2, "behind": 1}
+
+
+@pytest.mark.parametrize("mode", ["snapshot", "snapshot_then_cdc"])
+def test_columns_whose_names_collide_are_told_apart(mirror, mode):
+    mirror.sql('CREATE TABLE t (id int PRIMARY KEY, "Price $" int, "Price €" text, "Price %" date)')
+    mirror.use_postgres_sink(mode)
+    for change in (
+        "SELECT",
+        "INSERT INTO t VALUES (1, NULL, 'a', NULL), (2, 10, 'b', '2031-01-01')",
+        'ALTER TABLE t ADD "Price #" bool',
+        'ALTER TABLE t DROP "Price #"',
+    ):
+        mirror.sql(change)
+        mirror.sync()
+        assert len(mirror.columns("copy.postgres_t")) == len(mirror.columns())
+        assert Verified(mirror.project).table()["verdict"] == "equal"
+    assert mirror.source("id, price, price_2", "copy.postgres_t") == [[1, None, "a"], [2, 10, "b"]]
+
+
+def test_an_array_in_a_postgres_sink_is_read_back_with_its_bounds_and_json_nulls(mirror):
+    mirror.sql("""
+        CREATE TABLE t (id int PRIMARY KEY, ints int[], docs jsonb[], doc jsonb);
+        INSERT INTO t SELECT n, '{1,2}', ARRAY['null', NULL, '"null"', '{"a": [1]}']::jsonb[], '[1]'
+        FROM generate_series(1, 3) n""")
+    mirror.use_postgres_sink()
+    mirror.sync()
+    assert Verified(mirror.project).counts() == {"equal": 3}
+    mirror.sql("""
+        UPDATE copy.postgres_t SET ints = '[0:1]={1,2}' WHERE id = 1;
+        UPDATE copy.postgres_t SET docs[1] = NULL WHERE id = 2""")
+    found = Verified(mirror.project, ok=False)
+    assert found.rows() == [("changed", "1", "ints"), ("changed", "2", "docs")]
+    repair(mirror.project)
+    columns = "id, ints::text, docs::text"
+    assert mirror.source(columns, "copy.postgres_t") == mirror.source(columns)
+
+
+def test_a_repair_that_cures_a_stopped_table_succeeds(mirror):
+    mirror.sql("CREATE TABLE t (u int, v text); INSERT INTO t VALUES (1, 'a'), (2, 'b')")
+    mirror.use_postgres_sink("snapshot", source={"cursor_field": "u"})
+    mirror.sync()
+    mirror.sql("TRUNCATE t; INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, 'c')")
+    mirror.sync(status=1)
+    repair(mirror.project)
+    assert mirror.source(table="copy.postgres_t") == mirror.source()

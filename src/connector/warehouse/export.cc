@@ -20,6 +20,15 @@ bool is_json(const Field& field) {
   return field.type.kind == Kind::kJson || is_nested(field.type.kind);
 }
 
+/// For a list of JSON, the same with text as its element.
+std::optional<Field> as_list_of_text(Field field) {
+  if (field.type.kind != Kind::kList || field.children.front().type.kind != Kind::kJson) {
+    return std::nullopt;
+  }
+  field.children.front().type = {Kind::kString};
+  return field;
+}
+
 class Export {
  public:
   Export(Table& table, const ExportRequest& request)
@@ -52,19 +61,24 @@ class Export {
   /// type goes by way of JSON, where no value can fail the statement.
   void select(const Field& field) {
     const std::optional<Table::Stored> stored = table_.find(field);
-    const std::string name = stored ? quote_identifier(stored->column.name) : "NULL";
+    std::string name = stored ? quote_identifier(stored->column.name) : "NULL";
+    // As JSON, an array would show no difference between a null element and one that says null.
+    const bool is_native = stored && stored->is_as_made && stored->column.is_native;
+    const std::optional<Field> texts = is_native ? as_list_of_text(field) : std::nullopt;
+    if (texts) name = fmt::format("CAST({} AS {})", name, database_.native_type_of(*texts).value());
     const bool is_cast = !is_json(field) && (!stored || stored->is_as_made);
     const Type type = is_cast ? field.type : Type{Kind::kString};
     values_.push_back({is_cast || !stored
                            ? fmt::format("CAST({} AS {})", name, database_.type_of(type))
                            : database_.as_json(name),
                        type});
-    needs_parsing_.push_back(!is_cast && field.type.kind != Kind::kJson);
+    parsed_as_.emplace_back();
+    if (!is_cast && field.type.kind != Kind::kJson) parsed_as_.back() = texts.value_or(field);
   }
 
   void hand_over(arrow::ArrayVector page) const {
-    for (const auto& [index, field] : std::views::enumerate(request_.columns.root.children)) {
-      if (needs_parsing_[index]) page[index] = parse_json_column(field, *page[index]);
+    for (auto&& [values, field] : std::views::zip(page, parsed_as_)) {
+      if (field) values = parse_json_column(*field, *values);
     }
     request_.take(*arrow::RecordBatch::Make(schema_, page.front()->length(), page));
   }
@@ -107,7 +121,7 @@ class Export {
   std::shared_ptr<arrow::Schema> schema_;
   // For each column.
   std::vector<Unload::Value> values_;
-  std::vector<bool> needs_parsing_;
+  std::vector<std::optional<Field>> parsed_as_;
 };
 
 }  // namespace

@@ -33,6 +33,27 @@ std::string latest_key(const Field& member, const Node& object) {
   return *latest;
 }
 
+/// Gives a column to each of the keys in `header` that share one, unless a statement has joined
+/// them. They are numbered in order, as in a sample. True if there were any.
+bool separate_keys(Field& root, const Node& header) {
+  const auto is_absent = [&](const std::string& key) {
+    for (const Node& value : Children(header)) {
+      if (value.key == key) return false;
+    }
+    return true;
+  };
+  const std::size_t width = root.children.size();
+  for (std::size_t index = 0; index < width; ++index) {
+    if (root.children[index].keys.size() < 2 || !root.children[index].aliases.empty()) continue;
+    std::vector<std::string> keys = root.children[index].keys;
+    std::erase_if(keys, is_absent);
+    for (std::size_t later = 1; later < keys.size(); ++later) {
+      separate_key(root, root.children[index], keys[later]);
+    }
+  }
+  return root.children.size() > width;
+}
+
 }  // namespace
 
 std::size_t width_of(const Field& field) {
@@ -71,7 +92,10 @@ std::optional<Failure> TableDecoder::declare(const Node& specimen) {
   if (contract_ != Contract::kEvolve) return std::nullopt;
   const Schema before = rules_.deadletters_past_limits ? schema_ : Schema();
   graft(schema_.root, specimen);
-  std::optional<Failure> failure = adopt_schema(/*reindex=*/false);
+  const bool has_separated = separate_keys(schema_.root, specimen);
+  if (has_separated) graft(schema_.root, specimen);
+  result_.needs_exact_base |= has_separated;
+  std::optional<Failure> failure = adopt_schema(/*reindex=*/has_separated);
   if (failure) restore(before);
   return failure;
 }

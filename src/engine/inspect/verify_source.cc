@@ -77,14 +77,25 @@ class SourceVerifier {
   /// Each cure is tried on what the lesser ones have left.
   void repair() {
     const std::vector<ComparedTable> before = tables_;
+    bool had_deadletters = false;
+    const auto sync = [&](Pipeline& pipeline, const RunHooks& hooks) {
+      SyncReport report = sync_once(pipeline, hooks, {});
+      had_deadletters = report.counts.deadlettered > 0;
+      return report;
+    };
     // A sync follows a migration, and keeps what a reload would drop.
-    if (!needing({Cure::kSync, Cure::kReload}).empty()) {
-      write(
-          [](Pipeline& pipeline, const RunHooks& hooks) { return sync_once(pipeline, hooks, {}); });
-    }
+    if (!needing({Cure::kSync, Cure::kReload}).empty()) write(sync);
+    const auto sync_failures = std::ssize(repair_failures_);
+    const std::set<std::string> left = needing({Cure::kRows, Cure::kReload});
     if (!needing({Cure::kRows}).empty()) write(std::bind_front(&SourceVerifier::reload_rows, this));
     if (!needing({Cure::kRows, Cure::kReload}).empty() && !was_locked_out_) {
       write(std::bind_front(&SourceVerifier::reload_tables, this));
+    }
+    // What stopped the sync may have been cured since. Any failure but a discard would recur.
+    if (sync_failures > 0 && !had_deadletters && !was_locked_out_ &&
+        std::ranges::any_of(left, std::bind_front(&SourceVerifier::is_equal, this))) {
+      repair_failures_.erase(repair_failures_.begin(), repair_failures_.begin() + sync_failures);
+      write(sync);
     }
     std::ranges::copy_if(before, std::back_inserter(repaired_), [&](const ComparedTable& table) {
       return table.verdict == TableVerdict::kDiffers && is_equal(table.name);

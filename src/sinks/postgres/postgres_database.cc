@@ -143,8 +143,14 @@ class PostgresDatabase final : public warehouse::Database {
         type.kind == Kind::kDate ? days : fmt::format("({}) * 86400000000 + {}", days, micros));
   }
 
+  /// JSON would drop the bounds of an array that does not start at 1, so that one comes as its
+  /// text.
   std::string as_json(const std::string& value) const override {
-    return fmt::format("CAST(to_json({}) AS text)", value);
+    return fmt::format(
+        "CAST(CASE WHEN pg_typeof({0}) NOT IN ('json'::regtype, 'jsonb'::regtype) AND "
+        "starts_with(CAST({0} AS text) COLLATE \"C\", '[') THEN to_json(CAST({0} AS text)) "
+        "ELSE to_json({0}) END AS text)",
+        value);
   }
 
   std::string constant(const arrow::Array& values, std::int64_t row,

@@ -55,6 +55,14 @@ constexpr const char* kDescribeColumns = R"(
   WHERE a.attrelid = ANY ($1::oid[]) AND a.attnum > 0 AND NOT a.attisdropped
   ORDER BY a.attrelid, a.attnum)";
 
+constexpr const char* kDescribeUniqueIndexes = R"(
+  SELECT indrelid, indexrelid, attname
+  FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND
+                                     attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1])
+  WHERE indrelid = ANY ($1::oid[]) AND indisunique AND indimmediate AND indisvalid AND
+        indpred IS NULL AND indexprs IS NULL
+  ORDER BY indexrelid)";
+
 /// A catalog's row gets another xmin with each change to it. The system's own types never change.
 constexpr const char* kDescribeDependencies = R"(
   WITH RECURSIVE used(root, oid) AS (
@@ -164,10 +172,25 @@ std::string from_item(const Table& table) {
   return (table.kind == 'p' || table.has_heirs ? "" : "ONLY ") + table.sql();
 }
 
+std::vector<std::string> own_key(const Table& table) {
+  if (table.has_heirs) return {};
+  return columns_where(table, &Column::in_primary_key);
+}
+
 std::vector<std::string> natural_key(const Table& table) {
   if (table.identity == 'i') return columns_where(table, &Column::in_identity_index);
   if (table.key_is_deferrable) return {};
   return columns_where(table, &Column::in_primary_key);
+}
+
+std::vector<Oid> indexes_enforcing(const Table& table, const std::vector<std::string>& key) {
+  const auto is_in_key = [&](const std::string& name) { return std::ranges::contains(key, name); };
+  std::vector<Oid> oids;
+  for (const UniqueIndex& index : table.unique_indexes) {
+    if (!table.has_heirs && std::ranges::all_of(index.columns, is_in_key))
+      oids.push_back(index.oid);
+  }
+  return oids;
 }
 
 bool has_identity(const Table& table) {
@@ -217,6 +240,7 @@ std::vector<Table> Catalog::describe(const std::vector<Oid>& tables) {
   }
   add_columns(described, oids);
   add_parts(described, oids);
+  add_unique_indexes(described, oids);
   add_dependencies(described, oids);
   return described;
 }
@@ -237,6 +261,18 @@ void Catalog::add_parts(std::vector<Table>& tables, const std::string& oids) {
     table->identity = weaker_identity(table->identity, letter_at(found, row, 4));
     table->has_unlogged_part |= flag_at(found, row, 5);
   }
+}
+
+void Catalog::add_unique_indexes(std::vector<Table>& tables, const std::string& oids) {
+  std::map<Oid, std::vector<UniqueIndex>> by_table;
+  const Result found = session_.execute(kDescribeUniqueIndexes, {oids});
+  for (int row = 0; row < found.rows(); ++row) {
+    std::vector<UniqueIndex>& indexes = by_table[oid_at(found, row, 0)];
+    const Oid index = oid_at(found, row, 1);
+    if (indexes.empty() || indexes.back().oid != index) indexes.push_back({.oid = index});
+    indexes.back().columns.emplace_back(found.text(row, 2));
+  }
+  for (Table& table : tables) table.unique_indexes = std::move(by_table[table.oid]);
 }
 
 void Catalog::add_dependencies(std::vector<Table>& tables, const std::string& oids) {
@@ -283,6 +319,21 @@ bool Catalog::was_filled(const Table& table, const Column& column) {
       "atthasmissing LIMIT 1",
       {oid_array(part_oids(table)), column.name});
   return found.rows() > 0;
+}
+
+bool Catalog::has_any_index(const std::vector<Oid>& indexes) {
+  const Result found = session_.execute("SELECT FROM pg_index WHERE indexrelid = ANY ($1::oid[])",
+                                        {oid_array(indexes)});
+  return found.rows() > 0;
+}
+
+bool Catalog::numbers_fit(const Table& table, const Column& column, Type decimal) {
+  const Result misfits = session_.execute(fmt::format(
+      "SELECT FROM {0} WHERE scale({1}) >= 0 AND (abs({1}) >= 1e{2} OR {1} <> trunc({1}, {3})) "
+      "LIMIT 1",
+      from_item(table), quote_identifier(column.name), decimal.precision - decimal.scale,
+      decimal.scale));
+  return misfits.rows() == 0;
 }
 
 /// The partitions' constraints are only there to spare the server a scan of the others.

@@ -80,6 +80,12 @@ struct Part {
   Oid file = 0;
 };
 
+/// An index that keeps any two rows from having the same values in its columns, even for a moment.
+struct UniqueIndex {
+  Oid oid = 0;
+  std::vector<std::string> columns;
+};
+
 struct Table : TableName {
   /// pg_class.relkind
   char kind = 'r';
@@ -101,6 +107,7 @@ struct Table : TableName {
   /// The table itself comes first.
   std::vector<Part> parts;
   std::vector<Column> columns;
+  std::vector<UniqueIndex> unique_indexes;
 };
 
 std::vector<Oid> part_oids(const Table& table);
@@ -109,8 +116,14 @@ std::vector<Oid> part_oids(const Table& table);
 /// it was described.
 std::string from_item(const Table& table);
 
+/// Its primary key, unless it has heirs, which a key does not bind.
+std::vector<std::string> own_key(const Table& table);
+
 /// The columns by which the server names a changed row, if they are a key.
 std::vector<std::string> natural_key(const Table& table);
+
+/// The indexes that enforce `key`. One that is dropped and made again has another oid.
+std::vector<Oid> indexes_enforcing(const Table& table, const std::vector<std::string>& key);
 
 /// Whether the server can name changed rows. If not, publishing the table makes its updates fail.
 bool has_identity(const Table& table);
@@ -139,6 +152,12 @@ class Catalog {
   /// Whether adding the column gave a value to the rows that were there, without rewriting them.
   bool was_filled(const Table& table, const Column& column);
 
+  /// Whether any of these indexes is still there.
+  bool has_any_index(const std::vector<Oid>& indexes);
+
+  /// Whether `decimal` holds every finite value of a `numeric` column. It reads the table.
+  bool numbers_fit(const Table& table, const Column& column, Type decimal);
+
   /// An SQL condition that only the rows of these parts meet.
   std::string condition_for(const std::vector<Oid>& parts);
 
@@ -152,7 +171,7 @@ class Catalog {
   ColumnType look_up(Oid type, std::int32_t modifier);
   void add_parts(std::vector<Table>& tables, const std::string& oids);
   void add_columns(std::vector<Table>& tables, const std::string& oids);
-
+  void add_unique_indexes(std::vector<Table>& tables, const std::string& oids);
   void add_dependencies(std::vector<Table>& tables, const std::string& oids);
 
   Connection& session_;

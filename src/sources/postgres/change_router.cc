@@ -22,6 +22,9 @@ std::unique_ptr<TableWriter> ChangeRouter::writer_for(const Relation& relation) 
   if (route == nullptr || !survey_.mirrored.follows(*route, survey_.publication)) return nullptr;
   if (route->merges()) {
     if (!agrees_with(relation, *route, catalog_)) throw UnexpectedRelation(relation, 0);
+    // The server tells of a table anew after any of its indexes is dropped.
+    const std::vector<Oid> indexes = indexes_enforcing(route->table, route->key);
+    if (!indexes.empty() && !catalog_.has_any_index(indexes)) throw UnexpectedRelation(relation, 0);
     if (route->table.kind == 'p') last_root_ = relation.table;
   }
   return std::make_unique<TableWriter>(*route, columns_of(relation, catalog_), intake_);

@@ -103,7 +103,9 @@ void ChangeStream::take(std::string_view bytes, Lsn end) {
 void ChangeStream::take(const Relation& relation) {
   std::unique_ptr<TableWriter>& table = tables_[relation.table];
   if (table) table->flush();
-  table = router_(relation);
+  std::unique_ptr<TableWriter> next = router_(relation);
+  if (table && next) next->succeed(*table);
+  table = std::move(next);
 }
 
 TableWriter* ChangeStream::changes_to(Oid table) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/checksum.h"
 #include "base/text.h"
@@ -53,19 +54,22 @@ MirroredTables::MirroredTables(const std::string& text) {
   for (const std::string& line : split(text, '\n')) {
     std::vector<std::string> words = split(line, ' ');
     if (words.size() < 6) continue;
-    words.resize(8);
+    words.resize(10);
     Entry& entry =
         entries_[words[0]] = {words[1], words[2], words[3], words[4], words[5], words[6]};
     if (!words[7].empty()) entry.resume_lsn = parse_lsn(words[7]);
+    entry.key_indexes = words[8];
+    entry.own_key = words[9];
   }
 }
 
 std::string MirroredTables::to_text() const {
   std::string text;
   for (const auto& [stream, entry] : entries_) {
-    text += fmt::format("{} {} {} {} {} {} {} {}\n", stream, entry.identity, entry.key_types,
+    text += fmt::format("{} {} {} {} {} {} {} {} {} {}\n", stream, entry.identity, entry.key_types,
                         entry.columns, entry.alterations, entry.parts, entry.dependencies,
-                        entry.resume_lsn.transform(format_lsn).value_or(""));
+                        entry.resume_lsn.transform(format_lsn).value_or(""), entry.key_indexes,
+                        entry.own_key);
   }
   return text;
 }
@@ -81,6 +85,11 @@ MirroredTables::Entry MirroredTables::entry_of(const Route& route, const Publica
   entry.alterations = std::to_string(alterations.digest());
   entry.dependencies = std::to_string(Checksum::of(route.table.dependencies));
   for (const Part& part : route.table.parts) entry.parts += spell(part);
+  for (const Oid index : indexes_enforcing(route.table, route.key)) {
+    entry.key_indexes += fmt::format("{};", index);
+  }
+  entry.own_key =
+      std::to_string(Checksum::of(fmt::to_string(fmt::join(own_key(route.table), ";"))));
   return entry;
 }
 
@@ -107,14 +116,32 @@ bool MirroredTables::has_migrated(const Route& route, Catalog& catalog) const {
   return is_rewritten && now.alterations != before.alterations;
 }
 
+bool MirroredTables::key_has_lapsed(const Route& route) const {
+  const Entry& before = entries_.at(route.origin.stream);
+  if (before.own_key.empty()) return route.merges();
+  const std::vector<Oid> now = indexes_enforcing(route.table, route.key);
+  if (now.empty()) return !before.key_indexes.empty();
+  const std::vector<std::string> earlier = split(before.key_indexes, ';');
+  return std::ranges::none_of(
+      now, [&](Oid index) { return std::ranges::contains(earlier, std::to_string(index)); });
+}
+
+bool MirroredTables::has_other_key(const Route& route) const {
+  if (!knows(route)) return false;
+  const std::string& before = entries_.at(route.origin.stream).own_key;
+  return !before.empty() && before != entry_of(route, {}).own_key;
+}
+
 bool MirroredTables::has_new_columns(const Route& route) const {
   return knows(route) && entries_.at(route.origin.stream).columns != entry_of(route, {}).columns;
 }
 
 Shortfall MirroredTables::shortfall(const Route& route, const Publication& publication,
                                     Catalog& catalog) const {
-  if (route.treatment.needs_renewal || !follows(route, publication) || has_migrated(route, catalog))
+  if (route.treatment.needs_renewal || !follows(route, publication) ||
+      has_migrated(route, catalog) || key_has_lapsed(route)) {
     return {.is_whole = true};
+  }
   if (route.table.kind != 'p') return {};
   return compare_partitions(entries_.at(route.origin.stream).parts, route);
 }

@@ -39,6 +39,13 @@ class MirroredTables {
   /// `catalog` must be the one that described the route's table.
   bool has_migrated(const Route& route, Catalog& catalog) const;
 
+  /// Whether two rows may have had the same key at some time since the table was recorded, though
+  /// an index forbids that now or did then.
+  bool key_has_lapsed(const Route& route) const;
+
+  /// Whether the table is known to have had another key of its own, or none.
+  bool has_other_key(const Route& route) const;
+
   bool has_new_columns(const Route& route) const;
 
   Shortfall shortfall(const Route& route, const Publication& publication, Catalog& catalog) const;
@@ -76,6 +83,9 @@ class MirroredTables {
     /// Empty if it is not known.
     std::string dependencies;
     std::optional<Lsn> resume_lsn;
+    std::string key_indexes;
+    /// Empty if neither it nor `key_indexes` is known.
+    std::string own_key;
   };
 
   static Entry entry_of(const Route& route, const Publication& publication);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -28,15 +29,61 @@ bool keeps_each_row_once(const Route& route, const Settings& settings) {
   return route.treatment.can_replace && (is_replaced(route) || route.merges() || adds_new_rows);
 }
 
+/// Whether a number with no precision needs a wider type than its column has. A column that rows
+/// are merged or laid out by cannot widen in place.
+bool has_outgrown_a_key(const Route& route, Catalog& catalog, Intake& intake) try {
+  for (const Column& column : route.table.columns) {
+    if (column.type.notation != Notation::kFree || column.type.is_array) continue;
+    const std::optional<TableColumns> stored = intake.columns_of(route.origin.stream);
+    if (!stored) return false;
+    for (const Field& field : stored->root.children) {
+      if (field.binding == Binding::kKey && field.type.kind == Kind::kDecimal && !field.fixed &&
+          std::ranges::contains(field.keys, column.name) &&
+          !catalog.numbers_fit(route.table, column, field.type)) {
+        return true;
+      }
+    }
+  }
+  return false;
+} catch (const Refusal& refusal) {
+  if (refusal.kind() == ErrorKind::kRetryable) throw;
+  throw StreamError(route.origin.stream, refusal.at(route.table.label()));
+}
+
+/// Why the rows that were loaded cannot be kept, now that the table has another key.
+StreamError changed_key(const Route& route) {
+  const Table& table = route.table;
+  const std::string cause =
+      table.has_heirs ? "other tables now inherit from it, and its primary key does not bind them"
+      : own_key(table).empty() ? "it has lost its primary key"
+                               : "the key that tells its rows apart has changed";
+  return {route.origin.stream,
+          {ErrorKind::kSource,
+           fmt::format("cannot add to the rows of {}: in Postgres, {}", table.label(), cause),
+           fmt::format("Load it again with `sync --full-refresh --namespace {}`. Add --force to "
+                       "drop the rows that the source has deleted.",
+                       route.origin.stream)}};
+}
+
 class SnapshotSubscription final : public Subscription {
  public:
   SnapshotSubscription(const Settings& settings, Intake& intake) : intake_(intake) {
     const auto session = open_session(settings);
     Catalog catalog(*session);
     MirroredTables copied(intake.position(kCopiedPosition).value_or(""));
+    const auto needs_renewal = [&](const Route& route) {
+      if (!copied.knows(route)) return is_replaced(route);
+      return copied.has_migrated(route, catalog) ||
+             (!is_replaced(route) && has_outgrown_a_key(route, catalog, intake));
+    };
+    // While a key was not enforced, a row may have been loaded in place of another that had it.
+    std::set<std::string> to_read_whole;
     const auto follow_migration = [&](CopyJob& job) {
       const Route& route = job.route;
-      if (copied.knows(route) ? copied.has_migrated(route, catalog) : is_replaced(route)) {
+      if (route.merges() && copied.knows(route) && copied.key_has_lapsed(route)) {
+        to_read_whole.insert(route.origin.stream);
+      }
+      if (needs_renewal(route)) {
         job.replaces |= keeps_each_row_once(route, settings);
         if (keeps_each_row_once(route, settings)) job.columns = Columns::kRenewed;
       }
@@ -53,6 +100,7 @@ class SnapshotSubscription final : public Subscription {
     positions_ = narrow_to_new_rows(jobs, *session, settings, intake);
     copier_.emplace(settings, intake);
     for (CopyJob& job : jobs) {
+      if (to_read_whole.contains(job.route.origin.stream)) job.clauses.clear();
       if (is_replaced(job.route) || job.replaces) copier_->measure_numbers(job.route);
       // Here the types that its numbers need count as a part of its definition.
       if (is_replaced(job.route)) follow_migration(job);
@@ -94,14 +142,18 @@ std::vector<Route> plan_snapshot(Catalog& catalog, const Settings& settings, Int
     if (refusal) intake.stop(route.origin.stream, *refusal);
     return refusal || intake.is_stopped(route.origin.stream);
   });
+  const MirroredTables copied(intake.position(kCopiedPosition).value_or(""));
   for (Route& route : routes) {
     StreamShape shape;
     shape.policy = is_incremental(route) ? WritePolicy::kMergeByKey : WritePolicy::kReplaceTable;
-    // A key does not bind the tables that inherit it.
-    if (!route.table.has_heirs)
-      shape.primary_key = columns_where(route.table, &Column::in_primary_key);
-    declare(route, shape, intake,
-            [&](const Route& declared) { return keeps_each_row_once(declared, settings); });
+    shape.primary_key = own_key(route.table);
+    try {
+      declare(route, shape, intake,
+              [&](const Route& declared) { return keeps_each_row_once(declared, settings); });
+    } catch (const StreamError&) {
+      if (copied.has_other_key(route)) throw changed_key(route);
+      throw;
+    }
   }
   return routes;
 }

@@ -9,6 +9,7 @@
 #include <arrow/type.h>
 #include <fmt/format.h>
 
+#include "base/checksum.h"
 #include "base/text.h"
 #include "schema/uuid_mark.h"
 
@@ -20,6 +21,8 @@ using Action = Change::Action;
 constexpr std::size_t kChunkBytes = 1 << 20;
 /// What a cell takes even if it is null.
 constexpr std::size_t kCellBytes = 4;
+/// Past this many, any key is taken to be among them.
+constexpr std::size_t kMostArrivals = 1 << 18;
 
 /// A misfit is null in its column, where it would pass for any other. So a key may have only one
 /// for each type.
@@ -39,6 +42,11 @@ TableWriter::TableWriter(const Route& route, std::vector<Column> columns, Intake
     builders_.emplace_back(stays_text ? ColumnType{.is_array = column.type.is_array} : column.type);
     is_key_.push_back(std::ranges::contains(route.key, column.name));
   }
+  if (merges_ && indexes_enforcing(route.table, route.key).empty()) arrivals_.emplace();
+}
+
+void TableWriter::succeed(TableWriter& earlier) {
+  if (arrivals_ && earlier.arrivals_) arrivals_ = std::move(earlier.arrivals_);
 }
 
 void TableWriter::copy(const Tuple& row, Order order) {
@@ -54,6 +62,7 @@ void TableWriter::apply(Change& change, Order order) {
   std::vector<std::string> unchanged;
   if (change.action == Action::kUpdate) unchanged = unchanged_fields(change);
   const bool deletes = change.action == Action::kDelete || leaves_its_key(change);
+  if (arrivals_) require_unshared_key(change, deletes, order.commit);
   if (deletes) {
     append(change.before);
     changes_.remove(token(order));
@@ -66,6 +75,32 @@ void TableWriter::apply(Change& change, Order order) {
     changes_.insert(token(order), std::move(unchanged));
   }
   if (bytes_ >= kChunkBytes) flush();
+}
+
+/// Two rows may share a key until their transaction ends, and a delete by key would take both.
+void TableWriter::require_unshared_key(const Change& change, bool deletes, Lsn commit) {
+  if (arrivals_->commit != commit) arrivals_ = Arrivals{.commit = commit};
+  std::unordered_set<std::uint64_t>& keys = arrivals_->keys;
+  const bool is_full = keys.size() >= kMostArrivals;
+  if (deletes && (is_full || keys.contains(hash_key(change.before)))) {
+    throw StreamError(
+        origin_.stream,
+        {ErrorKind::kSource,
+         fmt::format("{}: two rows may have shared a primary_key, which no index enforces",
+                     origin_.uri),
+         "Give it a unique index that is not deferrable, or set `write_policy: append`."});
+  }
+  const bool arrives =
+      change.action == Action::kInsert || (change.action == Action::kUpdate && deletes);
+  if (arrives && !is_full) keys.insert(hash_key(change.after));
+}
+
+std::uint64_t TableWriter::hash_key(const Tuple& row) const {
+  std::string text;
+  for (const auto& [is_key, cell] : std::views::zip(is_key_, row)) {
+    if (is_key) text.append(cell.text).push_back('\0');
+  }
+  return Checksum::of(text);
 }
 
 /// An update does not repeat a value that is stored out of line (TOAST) and that it left alone.

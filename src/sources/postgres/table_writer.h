@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "connector/changes/change_writer.h"
@@ -38,6 +40,9 @@ class TableWriter {
   /// It takes up two steps of the order.
   void apply(Change& change, Order order);
 
+  /// Goes on from where a writer of the same table has got to in a transaction.
+  void succeed(TableWriter& earlier);
+
   /// Empties the table. A change log gets a record that says so.
   void truncate(Order order) { changes_.truncate(token(order)); }
 
@@ -48,6 +53,14 @@ class TableWriter {
   void hand_over() { changes_.hand_over(); }
 
  private:
+  /// The hashes of the keys that rows have taken in one transaction.
+  struct Arrivals {
+    Lsn commit = 0;
+    std::unordered_set<std::uint64_t> keys;
+  };
+
+  void require_unshared_key(const Change& change, bool deletes, Lsn commit);
+  std::uint64_t hash_key(const Tuple& row) const;
   void append(const Tuple& row);
   void require_width(const Tuple& row) const;
   std::vector<std::string> unchanged_fields(Change& change) const;
@@ -61,6 +74,8 @@ class TableWriter {
   /// For each column, whether it is among Route::key.
   std::vector<bool> is_key_;
   bool merges_;
+  /// Set if the table merges by a key that no index enforces.
+  std::optional<Arrivals> arrivals_;
   ChangeWriter changes_;
   std::vector<ColumnBuilder> builders_;
   std::int64_t rows_ = 0;

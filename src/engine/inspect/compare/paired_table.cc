@@ -30,6 +30,15 @@ bool holds_misfits(const Field& column, const std::vector<std::string>& columns)
   });
 }
 
+/// The column of `stored` that takes the same values as `column`, or null. Where the source's names
+/// collide, the suffix that each gets depends on the order in which they came.
+const Field* counterpart(const Field& column, const Field& stored) {
+  const auto same = std::ranges::find_if(stored.children, [&](const Field& own) {
+    return std::ranges::find_first_of(own.keys, column.keys) != own.keys.end();
+  });
+  return same != stored.children.end() ? &*same : stored.child(column.name);
+}
+
 }  // namespace
 
 void sort_unique(KeyHashes& keys) {
@@ -95,20 +104,20 @@ std::set<std::string> PairedTable::compare_columns(ComparedTable& result) const 
     return !column.keys.empty() && column.is_stored();
   };
   std::set<std::string> ignored;
+  std::set<const Field*> matched;
   for (const Field& column : wanted.children) {
+    const Field* own = *matched.insert(counterpart(column, stored)).first;
     if (column.role != Role::kValue || !is_fed(column)) continue;
-    const Field* own = stored.child(column.name);
     if (own == nullptr) {
       // A log gains a column with its next change, and has nulls there until then.
       if (mirror_->is_change_log()) continue;
       result.missing_columns.push_back(*ignored.insert(column.name).first);
     } else if (describe_type(*own) != describe_type(column) && !mirror_->is_change_log()) {
-      result.retyped_columns.push_back(*ignored.insert(column.name).first);
+      result.retyped_columns.push_back(*ignored.insert(own->name).first);
     }
   }
   for (const Field& column : stored.children) {
-    if (column.role != Role::kValue || wanted.child(column.name) != nullptr ||
-        holds_misfits(column, names)) {
+    if (column.role != Role::kValue || matched.contains(&column) || holds_misfits(column, names)) {
       continue;
     }
     ignored.insert(column.name);

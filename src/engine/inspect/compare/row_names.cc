@@ -28,6 +28,13 @@ struct Sightings {
 
 using Side = std::map<std::uint64_t, Sightings>;
 
+/// The column that keeps the text of the values that `name` cannot hold, or null.
+std::shared_ptr<arrow::Array> misfits_of(const arrow::RecordBatch& rows, std::string name) {
+  std::shared_ptr<arrow::Array> misfits;
+  while (auto longer = rows.GetColumnByName(name += "_string")) misfits = std::move(longer);
+  return misfits;
+}
+
 decltype(NamedRow::key) read_key(const RowHasher& hasher, const arrow::RecordBatch& rows,
                                  std::int64_t row) {
   std::vector<std::string> names;
@@ -37,7 +44,8 @@ decltype(NamedRow::key) read_key(const RowHasher& hasher, const arrow::RecordBat
   for (const std::string& name : names) {
     if (!hasher.compares(name)) continue;
     auto& value = key.emplace_back(name, std::nullopt).second;
-    const auto column = rows.GetColumnByName(name);
+    auto column = rows.GetColumnByName(name);
+    if (!hasher.key().empty() && column && column->IsNull(row)) column = misfits_of(rows, name);
     if (column && column->IsValid(row))
       value = abbreviate(value_text(*column, row), kMaxValueLength);
   }
