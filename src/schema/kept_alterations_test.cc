@@ -17,14 +17,15 @@ namespace {
 using enum Kind;
 using enum ColumnEdit::Action;
 
-Field column(const std::string& key, Kind kind, std::vector<Field> members = {}) {
+Field keyed_column(const std::string& key, Kind kind, std::vector<Field> members = {}) {
   Field field{.name = column_name(key), .type = {kind}, .keys = {key}};
   for (Field& member : members) add_member(field, std::move(member));
   return field;
 }
 
 Field list(const std::string& key, Kind kind, std::vector<Field> members = {}) {
-  return column(key, kList, {{.name = "element", .type = {kind}, .children = std::move(members)}});
+  return keyed_column(key, kList,
+                      {{.name = "element", .type = {kind}, .children = std::move(members)}});
 }
 
 Schema table(std::vector<Field> columns) {
@@ -62,16 +63,17 @@ std::string after_refresh(const Schema& stored, std::vector<Field> sampled) {
 }
 
 TEST(KeptAlterations, LeaveAloneATableThatHadNone) {
-  const Schema stored = altered(table({column("a", kLong), column("gone", kDate)}), {});
-  const Schema fresh = table({column("new", kDouble), column("a", kString)});
+  const Schema stored = altered(table({keyed_column("a", kLong), keyed_column("gone", kDate)}), {});
+  const Schema fresh = table({keyed_column("new", kDouble), keyed_column("a", kString)});
   EXPECT_EQ(refreshed(stored, fresh), fresh);
 }
 
 TEST(KeptAlterations, ARenamedColumnKeepsItsNameButNotItsTypeOrItsId) {
-  Schema stored =
-      altered(table({column("Kg", kLong), column("n", kLong)}), {{kRename, {"kg"}, {"weight"}}});
+  Schema stored = altered(table({keyed_column("Kg", kLong), keyed_column("n", kLong)}),
+                          {{kRename, {"kg"}, {"weight"}}});
   stored.root.children[0].merge_part = MergePart::kKey;
-  const Schema fresh = refreshed(stored, table({column("KG", kDouble), column("n", kString)}));
+  const Schema fresh =
+      refreshed(stored, table({keyed_column("KG", kDouble), keyed_column("n", kString)}));
   EXPECT_EQ(describe(fresh.root), "weight=Kg:double n=n:string");
   const Field& weight = fresh.root.children[0];
   EXPECT_EQ(weight.aliases, stored.root.children[0].aliases);
@@ -81,29 +83,34 @@ TEST(KeptAlterations, ARenamedColumnKeepsItsNameButNotItsTypeOrItsId) {
 
 TEST(KeptAlterations, SwappedNamesStaySwapped) {
   const Schema stored =
-      altered(table({column("a", kLong), column("b", kDate)}),
+      altered(table({keyed_column("a", kLong), keyed_column("b", kDate)}),
               {{kRename, {"a"}, {"x"}}, {kRename, {"b"}, {"a"}}, {kRename, {"x"}, {"b"}}});
-  EXPECT_EQ(after_refresh(stored, {column("a", kLong), column("b", kDate)}), "b=a:long a=b:date");
+  EXPECT_EQ(after_refresh(stored, {keyed_column("a", kLong), keyed_column("b", kDate)}),
+            "b=a:long a=b:date");
 }
 
 TEST(KeptAlterations, AnInferredColumnGivesUpAChosenName) {
-  const Schema stored = altered(table({column("x", kLong)}), {{kRename, {"x"}, {"a_2"}}});
-  EXPECT_EQ(after_refresh(stored, {column("a", kDate), column("A", kString), column("x", kLong)}),
+  const Schema stored = altered(table({keyed_column("x", kLong)}), {{kRename, {"x"}, {"a_2"}}});
+  EXPECT_EQ(after_refresh(stored, {keyed_column("a", kDate), keyed_column("A", kString),
+                                   keyed_column("x", kLong)}),
             "a=a:date a_2=x:long a_2_2=A:string");
 }
 
 TEST(KeptAlterations, MergedColumnsGetATypeThatHoldsBoth) {
-  const Schema stored =
-      altered(table({column("a", kLong), column("b", kLong)}), {{kMerge, {"a"}, {"b"}}});
-  EXPECT_EQ(after_refresh(stored, {column("a", kLong), column("b", kDouble)}), "b=b+a:double");
-  EXPECT_EQ(after_refresh(stored, {column("a", kDate), column("b", kString)}), "b=b+a:string");
-  EXPECT_EQ(after_refresh(stored, {column("a", kString), column("b", kLong)}), "b=b+a:string");
+  const Schema stored = altered(table({keyed_column("a", kLong), keyed_column("b", kLong)}),
+                                {{kMerge, {"a"}, {"b"}}});
+  EXPECT_EQ(after_refresh(stored, {keyed_column("a", kLong), keyed_column("b", kDouble)}),
+            "b=b+a:double");
+  EXPECT_EQ(after_refresh(stored, {keyed_column("a", kDate), keyed_column("b", kString)}),
+            "b=b+a:string");
+  EXPECT_EQ(after_refresh(stored, {keyed_column("a", kString), keyed_column("b", kLong)}),
+            "b=b+a:string");
 }
 
 TEST(KeptAlterations, MergedStructsHaveTheMembersOfBoth) {
   const std::vector<Field> columns = {
-      column("s", kStruct, {column("d", kDate), column("k", kLong)}),
-      column("home", kStruct, {column("k", kLong), column("extra", kBoolean)})};
+      keyed_column("s", kStruct, {keyed_column("d", kDate), keyed_column("k", kLong)}),
+      keyed_column("home", kStruct, {keyed_column("k", kLong), keyed_column("extra", kBoolean)})};
   const Schema stored =
       altered(table(columns), {{kMerge, {"home"}, {"s"}}, {kRetype, {"s", "k"}, {}, {kString}}});
   EXPECT_EQ(after_refresh(stored, columns), "s=s+home:(d=d:date k=k:string! extra=extra:boolean)");
@@ -111,23 +118,25 @@ TEST(KeptAlterations, MergedStructsHaveTheMembersOfBoth) {
 
 TEST(KeptAlterations, ADropTakesEverySpellingButTheOneThatHasItsOwnColumn) {
   const Schema stored =
-      altered(table({column("userId", kLong), column("user_id", kString)}), {{kDrop, {"user_id"}}});
-  EXPECT_EQ(after_refresh(stored, {column("USER ID", kLong), column("user_id", kDate)}),
+      altered(table({keyed_column("userId", kLong), keyed_column("user_id", kString)}),
+              {{kDrop, {"user_id"}}});
+  EXPECT_EQ(after_refresh(stored, {keyed_column("USER ID", kLong), keyed_column("user_id", kDate)}),
             "user_id_2=user_id:date");
   EXPECT_EQ(after_refresh(stored, {}), "user_id_2=user_id:?");
   EXPECT_EQ(refreshed(stored, {}).root.dropped, stored.root.dropped);
 }
 
 TEST(KeptAlterations, AChosenTypeKeepsItsSpelling) {
-  const Schema stored = altered(table({column("t", kLong)}),
+  const Schema stored = altered(table({keyed_column("t", kLong)}),
                                 {{kRetype, {"t"}, {}, {kTimestampTz}, {.epoch_exponent = 3}}});
-  const Schema fresh = refreshed(stored, table({column("t", kStruct, {column("x", kLong)})}));
+  const Schema fresh =
+      refreshed(stored, table({keyed_column("t", kStruct, {keyed_column("x", kLong)})}));
   EXPECT_EQ(describe(fresh.root), "t=t:timestamptz!");
   EXPECT_EQ(fresh.root.children[0].spelling.epoch_exponent, 3);
 }
 
 TEST(KeptAlterations, ARenamedSiblingStillServesItsOrigin) {
-  Schema inferred = table({column("v", kLong)});
+  Schema inferred = table({keyed_column("v", kLong)});
   add_sibling(inferred.root, inferred.root.children[0], {kString});
   add_sibling(inferred.root, inferred.root.children[0], {kDate});
   const Schema fresh = refreshed(altered(inferred, {{kRename, {"v_string"}, {"note"}}}), {});
@@ -137,8 +146,9 @@ TEST(KeptAlterations, ARenamedSiblingStillServesItsOrigin) {
 }
 
 TEST(KeptAlterations, ReachIntoStructsAndListsWhetherOrNotTheSampleHasThem) {
-  const std::vector<Field> members = {column("x", kLong), column("y", kLong), column("w", kLong)};
-  const std::vector<Field> columns = {column("n", kLong), column("s", kStruct, members),
+  const std::vector<Field> members = {keyed_column("x", kLong), keyed_column("y", kLong),
+                                      keyed_column("w", kLong)};
+  const std::vector<Field> columns = {keyed_column("n", kLong), keyed_column("s", kStruct, members),
                                       list("l", kStruct, members), list("tags", kLong)};
   const Schema stored = altered(
       table(columns),
@@ -151,7 +161,8 @@ TEST(KeptAlterations, ReachIntoStructsAndListsWhetherOrNotTheSampleHasThem) {
   EXPECT_EQ(describe(unsampled.root), "s=s:(z=x:?) l=l:(element=:()) tags=tags:(element=:string!)");
   EXPECT_EQ(unsampled.root.child("l")->children[0].dropped, std::vector<std::string>{"y"});
 
-  EXPECT_EQ(after_refresh(stored, {column("s", kDate), column("l", kLong), column("tags", kJson)}),
+  EXPECT_EQ(after_refresh(stored, {keyed_column("s", kDate), keyed_column("l", kLong),
+                                   keyed_column("tags", kJson)}),
             "s=s:date l=l:long tags=tags:(element=:string!)");
 }
 

@@ -40,8 +40,9 @@ void check_reply(const std::string& body) {
     http_client::Bookmark bookmark;
     for (int reading = 0; reading < 2; ++reading) {
       http_client::Cursor cursor(bookmark, /*remembers=*/true);
-      unless_refused(
-          [&] { return http_client::read_page({.status = 200, .body = body}, settings, cursor); });
+      unless_refused([&] {
+        return http_client::read_page({.status = 200, .body = body}, settings, cursor, {});
+      });
       bookmark = cursor.finish();
     }
   }

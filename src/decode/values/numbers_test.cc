@@ -11,7 +11,7 @@
 namespace skippr {
 namespace {
 
-Node read(std::string_view text) {
+Node read_text(std::string_view text) {
   Node node;
   EXPECT_TRUE(read_number(text, node)) << text;
   return node;
@@ -32,11 +32,11 @@ TEST(Numbers, OnlyJsonsGrammarIsANumber) {
 }
 
 TEST(Numbers, WholeNumbersTakeTheSmallestTypeThatHoldsThem) {
-  EXPECT_EQ(read("-9223372036854775808").integer, INT64_MIN);
-  EXPECT_EQ(read("9223372036854775807").integer, INT64_MAX);
-  EXPECT_EQ(read("9223372036854775808").type, kBigInteger);
-  EXPECT_EQ(read("18446744073709551617").type, kBigInteger);
-  EXPECT_EQ(read(std::string(39, '9')).kind(), Kind::kString);
+  EXPECT_EQ(read_text("-9223372036854775808").integer, INT64_MIN);
+  EXPECT_EQ(read_text("9223372036854775807").integer, INT64_MAX);
+  EXPECT_EQ(read_text("9223372036854775808").type, kBigInteger);
+  EXPECT_EQ(read_text("18446744073709551617").type, kBigInteger);
+  EXPECT_EQ(read_text(std::string(39, '9')).kind(), Kind::kString);
 }
 
 TEST(Numbers, ShortFractionsAgreeWithTheCLibrary) {
@@ -44,7 +44,7 @@ TEST(Numbers, ShortFractionsAgreeWithTheCLibrary) {
   for (int round = 0; round < 20'000; ++round) {
     std::string text = std::to_string(10 + (random() >> (1 + random() % 62)));
     text.insert(1 + random() % (text.size() - 1), ".");
-    ASSERT_EQ(read(text).real, std::strtod(text.c_str(), nullptr)) << text;
+    ASSERT_EQ(read_text(text).real, std::strtod(text.c_str(), nullptr)) << text;
   }
 }
 
@@ -83,7 +83,7 @@ TEST(Numbers, WhatAProgramPrintedIsNeverLossy) {
     const auto value = std::bit_cast<double>(random());
     const std::string text = fmt::to_string(value);
     if (!std::isfinite(value) || text.find_first_of(".e") == std::string::npos) continue;
-    const Node node = read(text);
+    const Node node = read_text(text);
     ASSERT_TRUE(node.real == value && !node.lossy) << text;
   }
 }
@@ -91,10 +91,10 @@ TEST(Numbers, WhatAProgramPrintedIsNeverLossy) {
 TEST(Numbers, DigitsThatADoubleDropsAreFlagged) {
   for (const char* text :
        {"9007199254740993.0", "0.1000000000000000001", "1e400", "1e-400", "1.23456789e-320"}) {
-    EXPECT_TRUE(read(text).lossy) << text;
+    EXPECT_TRUE(read_text(text).lossy) << text;
   }
   for (const char* text : {"0.500000000000000000000", "0e999", "1200000000000000000000.0"}) {
-    EXPECT_FALSE(read(text).lossy) << text;
+    EXPECT_FALSE(read_text(text).lossy) << text;
   }
 }
 
