@@ -21,14 +21,16 @@ include(cmake/modules.cmake)
 include(cmake/layout.cmake)
 
 # Bottom to top: a module may include only those before it.
-foreach(module base io config schema iceberg wal decode connector sources sinks sql engine cli python
-    simulation)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${module}/CMakeLists.txt)
-    add_subdirectory(src/${module})
-  endif()
+set(engine_modules base io net parquet store config schema iceberg wal decode rows connector plugin
+  sources sinks sql engine)
+foreach(module IN LISTS engine_modules ITEMS cli python)
+  add_subdirectory(src/${module})
 endforeach()
 add_subdirectory(bench)
 
+if(SKIPPR_TESTS)
+  add_subdirectory(tests/simulation)
+endif()
 if(SKIPPR_TESTS AND NOT SKIPPR_SANITIZER STREQUAL thread)  # Fuzz targets start no threads.
   add_subdirectory(tests/fuzz)
 endif()

@@ -13,7 +13,7 @@ _STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror")
 def build_probe(library, **macros):
     """tests/probe_plugin.c, with its macros set."""
     flags = [f"-D{name}={json.dumps(value)}" for name, value in macros.items()]
-    flags += ["-shared", "-fPIC", "-I", ROOT / "src/connector/plugin", "-o", library]
+    flags += ["-shared", "-fPIC", "-I", ROOT / "src/plugin", "-o", library]
     subprocess.run(["cc", "-std=c99", *_STRICT, *flags, ROOT / "tests/probe_plugin.c"], check=True)
     return library
 

@@ -5,4 +5,4 @@ here=$(dirname "$0")
 output=$1
 shift
 "${CC:-cc}" -std=c99 -O2 -Wall -Wextra -shared -fPIC -fvisibility=hidden \
-  -I "$here/../../src/connector/plugin" "$here"/*.c "$@" -lsqlite3 -o "$output"
+  -I "$here/../../src/plugin" "$here"/*.c "$@" -lsqlite3 -o "$output"

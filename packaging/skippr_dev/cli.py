@@ -113,7 +113,7 @@ def _bench(arguments: list[str]) -> None:
 def _simulate(arguments: list[str]) -> None:
     """[--help]: try every fault at every I/O call of the engine, on a simulated disk"""
     _build(["simulate"])
-    _run([str(dev_tree() / "src/simulation/simulate"), *arguments])
+    _run([str(dev_tree() / "tests/simulation/simulate"), *arguments])
 
 
 def _run(command: list[str]) -> None:

@@ -6,9 +6,9 @@ from pathlib import Path, PurePosixPath
 
 #: Bottom to top. A module may include itself and the layers before its own.
 LAYERS = (
-    *(("base",), ("io",), ("config",), ("schema",), ("iceberg",), ("wal",), ("decode",)),
-    *(("connector",), ("sources", "sinks"), ("sql",), ("engine",), ("cli", "python")),
-    ("simulation",),
+    *(("base",), ("io",), ("net", "parquet"), ("store",), ("config",), ("schema",), ("iceberg",)),
+    *(("wal", "decode"), ("rows",), ("connector",), ("plugin",), ("sources", "sinks"), ("sql",)),
+    *(("engine",), ("cli", "python")),
 )
 _HEIGHT = {module: height for height, layer in enumerate(LAYERS) for module in layer}
 _INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
@@ -18,7 +18,7 @@ def direct_includes(file: Path, src: Path) -> Iterator[tuple[int, Path]]:
     """Yields the line number and the path of each include that names a file of ours."""
     for number, line in enumerate(file.read_text(encoding="utf-8").splitlines(), start=1):
         if match := _INCLUDE.match(line):
-            for header in (file.parent / match[1], src / match[1]):
+            for header in (file.parent / match[1], src / match[1], src.parent / "tests" / match[1]):
                 if header.is_file():
                     yield number, header.resolve()
                     break
@@ -40,15 +40,14 @@ def objection(file: PurePosixPath, header: PurePosixPath) -> str | None:
     if module == "testing":
         return None
     if target == "testing":
-        is_test = file.name.endswith("_test.cc") or module == "simulation"
-        return None if is_test else "src/testing is for tests only"
+        return None if file.name.endswith("_test.cc") else "src/testing is for tests only"
     if unknown := {module, target} - _HEIGHT.keys():
         return f"src/{min(unknown)} has no layer; add it to packaging/skippr_dev/includes.py"
-    if module == "iceberg" and target not in ("base", "io", "iceberg"):
-        return "src/iceberg is a library of its own, and includes only base/ and io/"
+    if module == "iceberg" and target in ("config", "schema"):
+        return "src/iceberg is a library of its own, and knows no config or schema of ours"
     if {module, target} <= {"sources", "sinks"}:
-        same_connector = file.parts[:2] == header.parts[:2]
-        return None if same_connector else "move what connectors share to src/connector"
+        is_shared = module == target and header.parts[1] in (file.parts[1], "common")
+        return None if is_shared else "move what connectors share to common/ or src/connector"
     if module != target and _HEIGHT[target] >= _HEIGHT[module]:
         return f"src/{target} is not below src/{module}"
     return None

@@ -5,8 +5,8 @@
 #include "config/place.h"
 #include "config/reference.h"
 #include "engine/registry.h"
-#include "io/object_store.h"
 #include "schema/names.h"
+#include "store/object_store.h"
 
 namespace skippr::cli {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "cli/console.h"
 #include "engine/session.h"
-#include "io/http/server.h"
+#include "net/http/server.h"
 
 namespace skippr::cli {
 

@@ -7,8 +7,8 @@
 
 #include "base/text.h"
 #include "config/layout.h"
-#include "connector/plugin/publish.h"
 #include "engine/registry.h"
+#include "plugin/publish.h"
 
 namespace skippr::cli {
 namespace {

@@ -1,2 +1,1 @@
-skippr_module(connector skippr_config skippr_decode skippr_wal lib::crypto nlohmann_json::nlohmann_json
-  ${CMAKE_DL_LIBS})
+skippr_module(connector skippr_config skippr_rows)

@@ -47,7 +47,8 @@ class TableScan {
 
   virtual void read(const Visit& visit) = 0;
 
-  /// Gives the rows of some of read()'s batches again, counted from 0, and perhaps others, once each.
+  /// Gives the rows of some of read()'s batches again, counted from 0, and perhaps others, once
+  /// each.
   virtual void reread(const std::set<std::size_t>& batches, const Visit& visit) = 0;
 
   /// For Tracking::kLog: these `columns` of each row that changed between the mirror's position

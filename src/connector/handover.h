@@ -10,7 +10,7 @@
 
 #include "config/options.h"
 #include "config/value.h"
-#include "connector/row_layout.h"
+#include "rows/row_layout.h"
 #include "schema/schema.h"
 
 namespace skippr {

@@ -7,7 +7,7 @@
 #include "base/stop.h"
 #include "connector/audit.h"
 #include "connector/lineage.h"
-#include "connector/recode/remote_checks.h"
+#include "connector/remote/remote_checks.h"
 #include "wal/deadletter_table.h"
 #include "wal/reset_note.h"
 #include "wal/segment_policy.h"

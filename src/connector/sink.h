@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "connector/arrange/workspace.h"
-#include "connector/row_layout.h"
+#include "rows/row_layout.h"
+#include "rows/sort/workspace.h"
 #include "wal/wal_folder.h"
 
 namespace skippr {

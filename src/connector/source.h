@@ -9,9 +9,9 @@
 
 #include <arrow/io/type_fwd.h>
 
-#include "connector/file_rules.h"
-
 namespace skippr {
+
+struct FileRules;
 
 struct SourceFile {
   /// Names the file in the ledger for good. An input that cannot be read again has none, and is

@@ -1,8 +1,7 @@
-skippr_module(engine skippr_sources skippr_sinks skippr_sql nlohmann_json::nlohmann_json)
+skippr_module(engine skippr_sources skippr_sinks skippr_sql skippr_plugin)
 
 # The one library that skipprd and the Python module share.
-set(modules base io config schema iceberg wal decode connector sources sinks sql engine)
-list(TRANSFORM modules PREPEND skippr_)
+list(TRANSFORM engine_modules PREPEND skippr_ OUTPUT_VARIABLE modules)
 list(TRANSFORM modules REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
 add_library(skippr SHARED ${objects})
 target_link_libraries(skippr PUBLIC skippr_options lib::arrow PRIVATE skippr_engine)

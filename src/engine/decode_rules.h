@@ -1,9 +1,9 @@
 #pragma once
 
 #include "config/resolved.h"
-#include "connector/file_rules.h"
 #include "connector/intake.h"
 #include "decode/rules.h"
+#include "sources/common/file_rules.h"
 
 namespace skippr {
 

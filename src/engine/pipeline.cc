@@ -12,6 +12,7 @@
 #include "engine/pipeline_outputs.h"
 #include "engine/plugins.h"
 #include "engine/registry.h"
+#include "sources/common/file_rules.h"
 
 namespace skippr {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 #include "config/resolve.h"
-#include "connector/s3_options.h"
+#include "connector/options/s3_options.h"
 #include "engine/pipeline.h"
 #include "engine/registry.h"
 

@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "connector/plugin/cache.h"
-#include "connector/plugin/plugin_sink.h"
 #include "engine/registry.h"
+#include "plugin/cache.h"
+#include "plugin/plugin_sink.h"
 
 namespace skippr {
 namespace {

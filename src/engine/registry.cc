@@ -2,14 +2,14 @@
 
 #include <stdexcept>
 
-#include "sinks/file/aws_sinks.h"
-#include "sinks/file/file_sink.h"
-#include "sinks/lake/athena_iceberg.h"
-#include "sinks/lake/duckdb_lake.h"
-#include "sinks/lake/rest_lake.h"
-#include "sinks/lake/skippr_lake.h"
-#include "sinks/postgres/postgres_sink.h"
-#include "sinks/snowflake/snowflake_sink.h"
+#include "sinks/folder/aws_sinks.h"
+#include "sinks/folder/file_sink.h"
+#include "sinks/lake/catalogs/athena_iceberg.h"
+#include "sinks/lake/catalogs/duckdb_lake.h"
+#include "sinks/lake/catalogs/rest_lake.h"
+#include "sinks/lake/catalogs/skippr_lake.h"
+#include "sinks/sql/postgres/postgres_sink.h"
+#include "sinks/sql/snowflake/snowflake_sink.h"
 #include "sinks/stdout/stdout_sink.h"
 #include "sources/file/file_source.h"
 #include "sources/http_client/http_client_source.h"

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 
 #include "connector/audit.h"
-#include "engine/load/inventory.h"
+#include "engine/files/inventory.h"
 #include "engine/table_reader.h"
 #include "wal/commit_group.h"
 #include "wal/deadletter_table.h"

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "base/sleep.h"
-#include "engine/load/file_run.h"
+#include "engine/files/file_run.h"
 #include "engine/run.h"
 #include "engine/stream/stream_run.h"
 

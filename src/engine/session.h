@@ -43,7 +43,7 @@ class Session {
   SyncReport sync_once(const RunHooks& hooks = {}) const;
   SyncReport full_refresh(const std::vector<std::string>& tables, bool force,
                           const RunHooks& hooks = {}) const;
-  /// A single sync whose files `workers` read. See engine/spread/driver.h.
+  /// A single sync whose files `workers` read. See engine/distributed/driver.h.
   SyncReport sync_on(Workers& workers, const RunHooks& hooks = {}) const;
   /// See engine/service.h.
   SyncReport sync(const RunHooks& hooks) const;

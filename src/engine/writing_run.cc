@@ -9,7 +9,7 @@
 #include "base/sleep.h"
 #include "base/text.h"
 #include "engine/deliver/rejected_rows.h"
-#include "engine/spread/recoding.h"
+#include "engine/distributed/recoding.h"
 #include "engine/statements/alterer.h"
 #include "schema/names.h"
 #include "wal/segment_store.h"

@@ -8,7 +8,7 @@
 
 #include "engine/deliver/courier.h"
 #include "engine/deliver/deliverer.h"
-#include "engine/load/committer.h"
+#include "engine/ingest/committer.h"
 #include "io/thread_pool.h"
 #include "wal/wal.h"
 

@@ -1,1 +1,1 @@
-skippr_module(iceberg skippr_io nlohmann_json::nlohmann_json lib::utf8proc lib::z)
+skippr_module(iceberg skippr_parquet skippr_store lib::utf8proc lib::z)

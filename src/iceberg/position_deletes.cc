@@ -14,9 +14,9 @@
 #include "iceberg/schema_arrow.h"
 #include "iceberg/stored_file.h"
 #include "io/arrow_status.h"
-#include "io/parquet_reader.h"
-#include "io/parquet_writer.h"
 #include "io/projection.h"
+#include "parquet/parquet_reader.h"
+#include "parquet/parquet_writer.h"
 
 namespace skippr::iceberg {
 namespace {

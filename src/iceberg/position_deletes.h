@@ -7,7 +7,7 @@
 
 #include "iceberg/data_file.h"
 #include "iceberg/scan.h"
-#include "io/object_store.h"
+#include "store/object_store.h"
 
 namespace skippr::iceberg {
 

@@ -10,7 +10,7 @@
 #include "iceberg/manifest.h"
 #include "iceberg/metadata.h"
 #include "iceberg/partitioning.h"
-#include "io/object_store.h"
+#include "store/object_store.h"
 
 namespace skippr::iceberg {
 

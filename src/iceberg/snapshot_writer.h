@@ -12,7 +12,7 @@
 #include "iceberg/metadata.h"
 #include "iceberg/partitioning.h"
 #include "iceberg/snapshot_summary.h"
-#include "io/object_store.h"
+#include "store/object_store.h"
 
 namespace skippr::iceberg {
 

@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
-#include "io/object_store.h"
+#include "store/object_store.h"
 
 namespace skippr::iceberg {
 

@@ -12,9 +12,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "base/text.h"
+#include "engine/distributed/workers.h"
 #include "engine/inspect/verify.h"
 #include "engine/session.h"
-#include "engine/spread/workers.h"
 #include "engine/stream/record_writer.h"
 #include "io/arrow_status.h"
 #include "python/bindings.h"

@@ -3,8 +3,8 @@
 
 #include <nanobind/stl/string.h>
 
-#include "engine/spread/task.h"
-#include "engine/spread/workers.h"
+#include "engine/distributed/task.h"
+#include "engine/distributed/workers.h"
 #include "python/bindings.h"
 #include "python/engine_call.h"
 

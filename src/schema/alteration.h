@@ -31,7 +31,7 @@ struct Alteration {
   std::string table;
   Schema before;
   Schema after;
-  /// Set if stored values change, which connector/row_converter.h does.
+  /// Set if stored values change, which rows/row_converter.h does.
   std::optional<Conversion> conversion;
 };
 

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "io/parquet_writer.h"
 #include "io/private_files.h"
+#include "parquet/parquet_writer.h"
 
 namespace skippr::sql {
 namespace {

@@ -8,8 +8,8 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
-#include "io/aws/s3_store.h"
-#include "io/ca_bundle.h"
+#include "net/ca_bundle.h"
+#include "store/s3/s3_store.h"
 
 namespace skippr::sql {
 namespace {

@@ -13,15 +13,15 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
-#include "io/object_store.h"
-#include "io/parquet_reader.h"
 #include "io/projection.h"
 #include "io/thread_pool.h"
+#include "parquet/parquet_reader.h"
 #include "schema/arrow_schema.h"
 #include "schema/names.h"
 #include "sql/database.h"
 #include "sql/s3_access.h"
 #include "sql/select_list.h"
+#include "store/object_store.h"
 
 namespace skippr::sql {
 namespace {

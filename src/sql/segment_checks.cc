@@ -7,8 +7,8 @@
 #include <arrow/io/interfaces.h>
 
 #include "io/arrow_status.h"
-#include "io/parquet_footer.h"
 #include "io/thread_pool.h"
+#include "parquet/parquet_footer.h"
 #include "wal/segment_store.h"
 
 namespace skippr::sql {

@@ -7,9 +7,9 @@
 #include <arrow/record_batch.h>
 
 #include "base/text.h"
-#include "io/object_store.h"
 #include "sql/exported_rows.h"
 #include "sql/segment_checks.h"
+#include "store/object_store.h"
 #include "wal/deadletter_table.h"
 #include "wal/held_rows.h"
 #include "wal/segment_store.h"

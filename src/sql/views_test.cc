@@ -16,8 +16,8 @@
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
-#include "io/object_store.h"
 #include "sql/database.h"
+#include "store/object_store.h"
 #include "testing/temp_folder.h"
 #include "wal/deadletter_table.h"
 

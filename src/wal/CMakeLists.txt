@@ -1,1 +1,1 @@
-skippr_module(wal skippr_schema)
+skippr_module(wal skippr_schema skippr_parquet skippr_store)

@@ -8,8 +8,8 @@
 
 #include "base/time.h"
 #include "io/arrow_status.h"
-#include "io/parquet_writer.h"
 #include "io/projection.h"
+#include "parquet/parquet_writer.h"
 #include "schema/arrow_schema.h"
 #include "wal/held_rows.h"
 #include "wal/segment_store.h"

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "base/error.h"
-#include "io/aws/s3_store.h"
 #include "io/private_files.h"
+#include "store/s3/s3_store.h"
 
 namespace skippr {
 namespace {

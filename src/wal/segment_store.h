@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/object_store.h"
+#include "store/object_store.h"
 
 namespace skippr {
 

@@ -20,7 +20,7 @@ endfunction()
 add_library(fuzz_entry OBJECT support/fuzz.cc)
 target_link_libraries(fuzz_entry PUBLIC skippr_base)
 add_library(fuzz_replay OBJECT support/replay.cc)
-target_link_libraries(fuzz_replay PUBLIC skippr_io)
+target_link_libraries(fuzz_replay PUBLIC skippr_store)
 add_library(fuzz_transcript STATIC support/transcript.cc)
 target_link_libraries(fuzz_transcript PUBLIC skippr_decode)
 

@@ -3,9 +3,9 @@
 #include "config/config.h"
 
 #include "base/text.h"
-#include "connector/file_rules.h"
 #include "engine/decode_rules.h"
 #include "engine/registry.h"
+#include "sources/common/file_rules.h"
 #include "support/fuzz.h"
 #include "testing/temp_folder.h"
 

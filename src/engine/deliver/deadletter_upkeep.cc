@@ -8,10 +8,10 @@
 #include <arrow/record_batch.h>
 
 #include "base/stop.h"
-#include "engine/load/deadletters.h"
-#include "io/parquet_reader.h"
-#include "io/parquet_writer.h"
+#include "engine/ingest/deadletters.h"
 #include "io/projection.h"
+#include "parquet/parquet_reader.h"
+#include "parquet/parquet_writer.h"
 #include "schema/arrow_schema.h"
 #include "wal/deadletter_table.h"
 #include "wal/segment_name.h"

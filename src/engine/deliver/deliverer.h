@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "connector/recode/recoders.h"
+#include "connector/remote/recoders.h"
 #include "engine/deliver/delivery_ledger.h"
-#include "engine/load/pending.h"
+#include "engine/ingest/pending.h"
 #include "engine/pipeline.h"
 #include "engine/report.h"
 #include "wal/wal.h"

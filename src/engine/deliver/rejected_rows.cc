@@ -10,11 +10,11 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "engine/load/deadletters.h"
+#include "engine/ingest/deadletters.h"
 #include "io/arrow_text.h"
-#include "io/object_store.h"
-#include "io/parquet_reader.h"
+#include "parquet/parquet_reader.h"
 #include "schema/names.h"
+#include "store/object_store.h"
 #include "wal/commit_group.h"
 #include "wal/deadletter_table.h"
 #include "wal/segment_store.h"

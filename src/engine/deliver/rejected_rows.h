@@ -4,7 +4,7 @@
 #include <span>
 
 #include "connector/sink.h"
-#include "engine/load/pending.h"
+#include "engine/ingest/pending.h"
 #include "engine/pipeline.h"
 #include "wal/wal.h"
 

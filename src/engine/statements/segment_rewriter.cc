@@ -3,10 +3,10 @@
 #include <arrow/record_batch.h>
 
 #include "base/stop.h"
-#include "connector/row_converter.h"
-#include "io/parquet_reader.h"
-#include "io/parquet_writer.h"
 #include "io/projection.h"
+#include "parquet/parquet_reader.h"
+#include "parquet/parquet_writer.h"
+#include "rows/row_converter.h"
 #include "schema/arrow_schema.h"
 #include "wal/segment_name.h"
 #include "wal/segment_store.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/load/replacements.h"
+#include "engine/ingest/replacements.h"
 #include "schema/names.h"
 
 namespace skippr {

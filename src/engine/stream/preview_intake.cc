@@ -1,6 +1,6 @@
 #include "engine/stream/preview_intake.h"
 
-#include "engine/load/starting_schemas.h"
+#include "engine/ingest/starting_schemas.h"
 #include "engine/stream/stream_declarations.h"
 #include "engine/table_reader.h"
 

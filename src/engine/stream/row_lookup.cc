@@ -16,7 +16,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "engine/load/row_keys.h"
+#include "engine/ingest/row_keys.h"
 #include "io/arrow_status.h"
 #include "io/arrow_text.h"
 #include "io/projection.h"

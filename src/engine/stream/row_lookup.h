@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "engine/load/committer.h"
+#include "engine/ingest/committer.h"
 #include "engine/table_reader.h"
 
 namespace skippr {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "connector/intake.h"
-#include "engine/load/ordered_decoder.h"
-#include "engine/load/replacements.h"
+#include "engine/ingest/ordered_decoder.h"
+#include "engine/ingest/replacements.h"
 #include "engine/stream/stopped_streams.h"
 #include "engine/stream/table_samples.h"
 #include "engine/stream/unchanged_values.h"

@@ -3,7 +3,7 @@
 #include <ranges>
 #include <utility>
 
-#include "engine/load/starting_schemas.h"
+#include "engine/ingest/starting_schemas.h"
 
 namespace skippr {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "decode/sampler.h"
-#include "engine/load/ordered_decoder.h"
+#include "engine/ingest/ordered_decoder.h"
 
 namespace skippr {
 

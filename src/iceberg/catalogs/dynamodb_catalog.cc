@@ -8,7 +8,7 @@
 #include "base/time.h"
 #include "iceberg/catalogs/pointer_catalog.h"
 #include "iceberg/catalogs/reply_json.h"
-#include "io/aws/dynamodb_table.h"
+#include "net/aws/dynamodb_table.h"
 
 namespace skippr::iceberg {
 namespace {

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "iceberg/catalogs/pointer_catalog.h"
 #include "iceberg/catalogs/reply_json.h"
-#include "io/aws/json_client.h"
+#include "net/aws/json_client.h"
 
 namespace skippr::iceberg {
 namespace {

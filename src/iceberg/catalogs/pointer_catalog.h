@@ -4,7 +4,7 @@
 #include <string>
 
 #include "iceberg/catalog.h"
-#include "io/object_store.h"
+#include "store/object_store.h"
 
 namespace skippr::iceberg {
 

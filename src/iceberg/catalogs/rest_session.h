@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "io/http/client.h"
+#include "net/http/client.h"
 
 namespace skippr::iceberg {
 

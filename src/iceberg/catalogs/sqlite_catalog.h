@@ -6,7 +6,7 @@
 
 #include "iceberg/catalog.h"
 #include "io/disk.h"
-#include "io/object_store.h"
+#include "store/object_store.h"
 
 namespace skippr::iceberg {
 

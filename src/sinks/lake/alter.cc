@@ -6,13 +6,13 @@
 
 #include <arrow/record_batch.h>
 
-#include "connector/merge/row_set.h"
-#include "connector/row_converter.h"
 #include "iceberg/position_deletes.h"
-#include "io/parquet_reader.h"
-#include "sinks/lake/data_writer.h"
+#include "parquet/parquet_reader.h"
+#include "rows/merge/row_set.h"
+#include "rows/row_converter.h"
 #include "sinks/lake/retry.h"
 #include "sinks/lake/stamp.h"
+#include "sinks/lake/write/data_writer.h"
 #include "wal/deadletter_table.h"
 
 namespace skippr {

@@ -12,7 +12,7 @@
 #include "connector/lineage.h"
 #include "iceberg/position_deletes.h"
 #include "io/arrow_status.h"
-#include "io/parquet_reader.h"
+#include "parquet/parquet_reader.h"
 #include "sinks/lake/stamp.h"
 #include "wal/segment_name.h"
 

@@ -9,7 +9,7 @@
 
 #include "iceberg/catalog.h"
 #include "iceberg/table.h"
-#include "io/object_store.h"
+#include "store/object_store.h"
 
 namespace skippr {
 

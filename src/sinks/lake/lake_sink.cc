@@ -4,10 +4,10 @@
 
 #include "sinks/lake/alter.h"
 #include "sinks/lake/audit.h"
-#include "sinks/lake/delivery.h"
 #include "sinks/lake/landed.h"
 #include "sinks/lake/stamp.h"
-#include "sinks/lake/upkeep.h"
+#include "sinks/lake/upkeep/upkeep.h"
+#include "sinks/lake/write/delivery.h"
 
 namespace skippr {
 namespace {

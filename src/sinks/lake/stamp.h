@@ -7,7 +7,7 @@
 #include "connector/balance.h"
 #include "connector/sink.h"
 #include "iceberg/table.h"
-#include "sinks/lake/alignment.h"
+#include "sinks/lake/write/alignment.h"
 
 namespace skippr {
 

@@ -5,8 +5,8 @@
 
 #include "connector/sink.h"
 #include "io/arrow_text.h"
-#include "io/parquet_reader.h"
 #include "io/projection.h"
+#include "parquet/parquet_reader.h"
 #include "schema/arrow_schema.h"
 #include "sinks/stdout/line_output.h"
 

@@ -11,8 +11,9 @@
 #include "base/stop.h"
 #include "base/time.h"
 #include "connector/source.h"
-#include "io/object_store.h"
+#include "sources/common/file_rules.h"
 #include "sources/file/writers.h"
+#include "store/object_store.h"
 #include "wal/segment_name.h"
 
 namespace skippr {

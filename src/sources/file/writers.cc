@@ -12,7 +12,7 @@
 #include "base/sleep.h"
 #include "base/stop.h"
 #include "base/time.h"
-#include "io/object_store.h"
+#include "store/object_store.h"
 
 namespace skippr {
 namespace {

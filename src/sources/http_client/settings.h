@@ -9,7 +9,7 @@
 
 #include "config/options.h"
 #include "connector/intake.h"
-#include "io/http/client.h"
+#include "net/http/client.h"
 #include "sources/http_client/secret_mask.h"
 
 namespace skippr::http_client {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/http/client.h"
+#include "net/http/client.h"
 
 namespace skippr::http_client {
 

@@ -5,7 +5,7 @@
 #include <semaphore>
 #include <string>
 
-#include "io/http/server.h"
+#include "net/http/server.h"
 #include "sources/http_server/digest.h"
 #include "sources/http_server/inbox.h"
 

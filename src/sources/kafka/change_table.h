@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "connector/changes/change_writer.h"
+#include "sources/common/change_writer.h"
 #include "sources/kafka/change_event.h"
 #include "sources/kafka/change_row.h"
 #include "sources/kafka/connect_json.h"

@@ -9,8 +9,8 @@
 #include <fmt/ranges.h>
 
 #include "connector/stream_source.h"
-#include "io/ca_bundle.h"
-#include "io/http/server.h"
+#include "net/ca_bundle.h"
+#include "net/http/server.h"
 #include "schema/names.h"
 
 namespace skippr::kafka {

@@ -5,7 +5,7 @@
 #include <stop_token>
 #include <string>
 
-#include "io/postgres/connection.h"
+#include "net/postgres/connection.h"
 
 namespace skippr::postgres::source {
 

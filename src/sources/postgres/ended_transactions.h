@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/postgres/connection.h"
+#include "net/postgres/connection.h"
 
 namespace skippr::postgres::source {
 

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/time.h"
-#include "io/postgres/wire_reader.h"
+#include "net/postgres/wire_reader.h"
 
 namespace skippr::postgres::source {
 namespace {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "connector/connector.h"
-#include "connector/postgres_options.h"
+#include "connector/options/postgres_options.h"
 #include "connector/stream_source.h"
 
 namespace skippr::postgres::source {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/log.h"
-#include "io/postgres/connection.h"
+#include "net/postgres/connection.h"
 
 namespace skippr {
 class Options;

@@ -7,7 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "connector/changes/change_writer.h"
+#include "sources/common/change_writer.h"
 #include "sources/postgres/column_builder.h"
 #include "sources/postgres/route.h"
 

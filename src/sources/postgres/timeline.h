@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/postgres/connection.h"
+#include "net/postgres/connection.h"
 #include "sources/postgres/pgoutput.h"
 
 namespace skippr::postgres::source {

@@ -10,8 +10,8 @@
 
 #include <arrow/io/type_fwd.h>
 
-#include "io/aws/s3_bucket.h"
 #include "io/thread_pool.h"
+#include "store/s3/s3_bucket.h"
 
 namespace skippr {
 

@@ -4,8 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "connector/s3_options.h"
+#include "connector/options/s3_options.h"
 #include "connector/source.h"
+#include "sources/common/file_rules.h"
 #include "sources/s3/read_ahead.h"
 
 namespace skippr {

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "connector/source.h"
+#include "sources/common/file_rules.h"
 #include "sources/stdin/spool.h"
 
 namespace skippr {

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/random.h"
-#include "io/aws/dynamodb_table.h"
+#include "net/aws/dynamodb_table.h"
 #include "wal/shared/swap_store.h"
 
 namespace skippr {

@@ -6,10 +6,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "engine/ingest/replacements.h"
 #include "engine/inspect/compare/row_comparison.h"
 #include "engine/inspect/compare/row_names.h"
 #include "engine/inspect/compare/row_repair.h"
-#include "engine/load/replacements.h"
 #include "engine/stream/stream_declarations.h"
 #include "io/thread_pool.h"
 

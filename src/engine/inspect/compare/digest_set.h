@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "connector/arrange/spill_file.h"
 #include "io/private_files.h"
+#include "rows/sort/spill_file.h"
 
 namespace skippr {
 

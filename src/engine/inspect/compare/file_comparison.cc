@@ -11,14 +11,15 @@
 
 #include "base/checksum.h"
 #include "base/text.h"
+#include "engine/files/feed.h"
+#include "engine/files/file_run.h"
+#include "engine/files/inventory.h"
+#include "engine/ingest/starting_schemas.h"
 #include "engine/inspect/compare/file_tally.h"
 #include "engine/inspect/compare/mirror_table.h"
-#include "engine/load/feed.h"
-#include "engine/load/file_run.h"
-#include "engine/load/inventory.h"
-#include "engine/load/starting_schemas.h"
 #include "io/thread_pool.h"
 #include "schema/file_id.h"
+#include "sources/common/file_rules.h"
 #include "wal/deadletter_table.h"
 
 namespace skippr {

@@ -3,11 +3,11 @@
 #include <utility>
 #include <vector>
 
-#include "engine/load/file_run.h"
-#include "engine/load/loaded_rows.h"
-#include "engine/load/loader.h"
-#include "engine/load/replacements.h"
-#include "engine/load/starting_schemas.h"
+#include "engine/files/file_run.h"
+#include "engine/files/loaded_rows.h"
+#include "engine/files/loader.h"
+#include "engine/ingest/replacements.h"
+#include "engine/ingest/starting_schemas.h"
 
 namespace skippr {
 

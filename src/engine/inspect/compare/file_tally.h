@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "engine/files/file_record.h"
 #include "engine/inspect/compare/compared_table.h"
 #include "engine/inspect/compare/digest_set.h"
-#include "engine/load/file_record.h"
 #include "wal/journal.h"
 
 namespace skippr {

@@ -10,6 +10,7 @@
 #include "decode/decoder.h"
 #include "engine/decode_rules.h"
 #include "engine/stream/run_intake.h"
+#include "sources/common/file_rules.h"
 
 namespace skippr {
 namespace {

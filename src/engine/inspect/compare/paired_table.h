@@ -11,6 +11,7 @@
 #include "connector/comparable_source.h"
 #include "engine/inspect/compare/compared_table.h"
 #include "engine/inspect/compare/mirror_table.h"
+#include "sources/common/file_rules.h"
 
 namespace skippr {
 

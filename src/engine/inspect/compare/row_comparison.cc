@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "engine/load/replacements.h"
+#include "engine/ingest/replacements.h"
 
 namespace skippr {
 namespace {

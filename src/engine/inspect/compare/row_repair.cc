@@ -9,7 +9,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 
-#include "engine/load/starting_schemas.h"
+#include "engine/ingest/starting_schemas.h"
 #include "engine/stream/stream_declarations.h"
 #include "io/arrow_status.h"
 #include "io/projection.h"

@@ -14,7 +14,7 @@
 
 #include "base/time.h"
 #include "decode/columns/column_buffer.h"
-#include "io/postgres/wire_reader.h"
+#include "net/postgres/wire_reader.h"
 #include "schema/arrow_schema.h"
 
 namespace skippr::postgres::source {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/postgres/connection.h"
+#include "net/postgres/connection.h"
 #include "schema/schema.h"
 
 namespace skippr::postgres::source {

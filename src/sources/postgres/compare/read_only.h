@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/postgres/connection.h"
+#include "net/postgres/connection.h"
 
 namespace skippr::postgres::source {
 

@@ -1,0 +1,74 @@
+#include "engine/distributed/recoding.h"
+
+#include <algorithm>
+#include <deque>
+#include <filesystem>
+#include <utility>
+
+#include "connector/remote/remote_checks.h"
+#include "engine/distributed/assignment.h"
+#include "sinks/folder/recoding.h"
+#include "sinks/lake/write/recoding.h"
+
+namespace skippr {
+namespace {
+
+/// Each job adds a file to every partition that it meets, and the driver must see to them all.
+constexpr int kMostJobs = 32;
+constexpr std::int64_t kLeastJobBytes = 32 << 20;
+/// A job that sorts needs several times this on its node's disk.
+constexpr std::int64_t kMostJobBytes = 512 << 20;
+
+class WorkerRecoders final : public Recoders {
+ public:
+  explicit WorkerRecoders(const WritingRun& run) : run_(run) {}
+
+  std::int64_t job_bytes(std::int64_t total_bytes) const override {
+    const Workers& workers = *run_.workers;
+    const std::int64_t least =
+        workers.task_bytes() > 0 ? std::min(workers.task_bytes(), kLeastJobBytes) : kLeastJobBytes;
+    return std::clamp(total_bytes / std::min(workers.slots(), kMostJobs), least, kMostJobBytes);
+  }
+
+  std::vector<Recoded> run(RecodeFor sink, std::span<const std::string> jobs) override {
+    Task task = make_task(Errand::kRecode, run_, {}, {});
+    task.recode_for = sink;
+    std::deque<Assignment> assignments;
+    for (const std::string& job : jobs) {
+      task.job = job;
+      assignments.emplace_back(run_, task);
+    }
+    std::vector<Recoded> results;
+    for (Assignment& assignment : assignments) {
+      TaskOutcome outcome = assignment.await();
+      heed(outcome, run_.pipeline.runtime.log);
+      results.push_back(std::move(outcome.recoded));
+    }
+    verify_staged_files(results, *this);
+    return results;
+  }
+
+ private:
+  const WritingRun& run_;
+};
+
+}  // namespace
+
+std::unique_ptr<Recoders> make_recoders(const WritingRun& run) {
+  return std::make_unique<WorkerRecoders>(run);
+}
+
+Recoded recode(const Task& task, const Pipeline& pipeline) {
+  if (task.recode_for == RecodeFor::kCheck) {
+    return verify_for_driver(task.job, pipeline.folder, pipeline.runtime.stop);
+  }
+  // With a second thread, one file is encoded while another waits for the store.
+  ThreadPool pool(2);
+  // The driver's `data_dir` may be missing here, or be across a network.
+  const Workspace workspace{&pool, pipeline.settings.memory_limit,
+                            std::filesystem::temp_directory_path(), pipeline.runtime.stop};
+  const auto run = task.recode_for == RecodeFor::kLake ? recode_for_lake : recode_for_folder;
+  return run(task.job, pipeline.folder, workspace);
+}
+
+}  // namespace skippr

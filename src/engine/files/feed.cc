@@ -1,0 +1,147 @@
+#include "engine/files/feed.h"
+
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/stop.h"
+#include "base/text.h"
+#include "sources/common/file_rules.h"
+
+namespace skippr {
+namespace {
+
+void require_unchanged(bool is_unchanged) {
+  if (is_unchanged) return;
+  throw Error(ErrorKind::kRetryable, "the file changed while it was being read",
+              "Run again to read what is there now.");
+}
+
+}  // namespace
+
+std::vector<SourceFile> unread_files(std::vector<SourceFile> files, const SourcePositions& ledger) {
+  std::erase_if(files, [&](const SourceFile& file) {
+    const auto known = ledger.find(file.key);
+    return file.size == 0 || (known != ledger.end() && !file.version.empty() &&
+                              known->second.version == file.version);
+  });
+  return files;
+}
+
+std::unique_ptr<FileReader> open_reader(Source& source, const SourceFile& file,
+                                        const Limits& limits, const std::stop_token& stop) {
+  auto reader = open_file_reader(source.open(file), file.uri, source.rules().read, limits);
+  reader->wait_for_record_end([&] { return source.is_being_written(file, stop); });
+  return reader;
+}
+
+Error still_being_rewritten(const SourceFile& file) {
+  return {ErrorKind::kRetryable,
+          display_name(file) + ": the file is being rewritten, so its old rows stay for now",
+          "Run again once its writer has finished."};
+}
+
+std::string display_name(const SourceFile& file) {
+  constexpr std::string_view kLocal = "file://";
+  return file.uri.starts_with(kLocal) ? file.key : file.uri;
+}
+
+Feed::Feed(Source& source, std::span<const SourceFile> files, const SourcePositions& starts,
+           const Limits& limits, std::stop_token stop, const FilePart* part)
+    : source_(source),
+      files_(files),
+      starts_(starts),
+      limits_(limits),
+      stop_(std::move(stop)),
+      part_(part) {
+  if (part != nullptr) {
+    source_.will_read(files_.front(), part->range.begin, part->range.end);
+  } else {
+    source_.will_open(files_);
+  }
+}
+
+std::optional<Piece> Feed::next(std::size_t chunk_bytes) {
+  throw_if_stopped(stop_);
+  if (files_.empty()) return std::nullopt;
+  Piece piece{.file = files_.data()};
+  try {
+    if (part_ != nullptr) {
+      read_part(piece, chunk_bytes);
+    } else {
+      if (!reader_) open(*piece.file);
+      read(piece, chunk_bytes);
+    }
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInterrupted) throw;
+    piece = {.file = piece.file, .error = error.at(display_name(*piece.file))};
+  }
+  if (!piece.chunk) abandon(piece.file);
+  return piece;
+}
+
+void Feed::abandon(const SourceFile* file) {
+  if (files_.empty() || file != files_.data()) return;
+  reader_.reset();
+  files_ = files_.subspan(1);
+}
+
+void Feed::open(const SourceFile& file) {
+  last_write_ = source_.last_write(file);
+  was_written_to_ = false;
+  reader_ = open_reader(source_, file, limits_, stop_);
+  const auto start = starts_.find(file.key);
+  record_ = {.id = file.id, .stream = file.stream};
+  if (start != starts_.end()) record_ = parse_file_record(start->second.cursor).value_or(record_);
+  record_.rewritten = {};
+  resumed_ = record_.position.bytes > 0;
+  if (!resumed_) return;
+  require_unchanged(reader_->resume(record_.position, stop_) == Resumption::kResumed);
+  reader_->take_warnings();  // They were given when the file was first read.
+}
+
+void Feed::read(Piece& piece, std::size_t chunk_bytes) {
+  const SourceFile& file = *piece.file;
+  piece.chunk = reader_->next(chunk_bytes);
+  piece.resumed = resumed_;
+  piece.is_divisible = reader_->is_divisible();
+  piece.is_waiting = !piece.chunk && reader_->is_waiting();
+  piece.file_bytes = reader_->file_bytes_read();
+  piece.warnings = reader_->take_warnings();
+  if (piece.is_waiting && !file.is_watched && !file.must_be_whole)
+    piece.warnings.emplace_back(kWaitsForWriter);
+  record_.has_records |=
+      piece.chunk && (piece.chunk->text.empty() || !trim(piece.chunk->text).empty());
+  record_.position = reader_->position();
+
+  // The write may have added to the file or rewritten it, so what follows counts only at the end.
+  was_written_to_ = was_written_to_ || source_.last_write(file) != last_write_;
+  if (was_written_to_ && !piece.chunk) require_same_start(file);
+  if (piece.chunk && (was_written_to_ || reader_->is_atomic() || file.key.empty())) return;
+  piece.position = {piece.chunk || piece.is_waiting ? "" : file.version, to_cursor(record_)};
+}
+
+void Feed::require_same_start(const SourceFile& file) {
+  const ReadPosition& read = record_.position;
+  require_unchanged(
+      open_reader(source_, file, limits_, stop_)->checksum_through(read.bytes, stop_) ==
+      read.checksum);
+}
+
+void Feed::read_part(Piece& piece, std::size_t chunk_bytes) {
+  if (!reader_) {
+    const SourceFile& file = *piece.file;
+    reader_ = open_file_reader(source_.open(file), file.uri, source_.rules().read, limits_);
+    require_unchanged(reader_->confine(part_->range));
+  }
+  piece.chunk = reader_->next(chunk_bytes);
+  piece.resumed = part_->resumed;
+  if (piece.chunk) {
+    part_checksum_.update(piece.chunk->text);
+  } else {
+    require_unchanged(part_checksum_.digest() == part_->checksum);
+    piece.position = part_->position;
+  }
+}
+
+}  // namespace skippr

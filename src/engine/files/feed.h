@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/checksum.h"
+#include "base/error.h"
+#include "connector/source.h"
+#include "decode/input/file_reader.h"
+#include "engine/files/file_record.h"
+#include "wal/journal.h"
+
+namespace skippr {
+
+/// One step through a file. Every file ends with a piece that has no chunk.
+struct Piece {
+  const SourceFile* file = nullptr;
+  std::optional<Chunk> chunk;
+  /// Set on the last piece of a file that could not be read.
+  std::optional<Error> error;
+  /// What the ledger may say once this piece is committed, if a later run could go on from there.
+  std::optional<SourcePosition> position;
+  /// An earlier run consumed the start of the file.
+  bool resumed = false;
+  /// As in FileReader.
+  bool is_divisible = false;
+  bool is_waiting = false;
+  /// How much of the stored file has been read.
+  std::int64_t file_bytes = 0;
+  std::vector<std::string> warnings;
+};
+
+/// A stretch of a large file, which an earlier reading has marked out.
+struct FilePart {
+  TextRange range;
+  /// Of its text.
+  std::uint64_t checksum = 0;
+  /// What the ledger may say once it is committed.
+  SourcePosition position;
+  /// Other records of the file come before it.
+  bool resumed = false;
+  bool is_last = false;
+};
+
+/// Those of `files` that the ledger does not know to be fully read.
+std::vector<SourceFile> unread_files(std::vector<SourceFile> files, const SourcePositions& ledger);
+
+/// A reader of `file` that leaves alone what a writer has yet to finish. The arguments must outlive
+/// it.
+std::unique_ptr<FileReader> open_reader(Source& source, const SourceFile& file,
+                                        const Limits& limits, const std::stop_token& stop);
+
+/// What to tell the user if it does.
+inline constexpr const char* kWaitsForWriter =
+    "the file is still being written, so its unfinished end waits for a later sync";
+
+/// The failure that it is instead, if the file was to replace its earlier rows.
+Error still_being_rewritten(const SourceFile& file);
+
+/// Reads files in turn, each from where `starts` says, and cuts them into chunks.
+class Feed {
+ public:
+  /// All the arguments must outlive the feed. With a `part`, it reads only that of its one file,
+  /// and gives a position only at the end.
+  Feed(Source& source, std::span<const SourceFile> files, const SourcePositions& starts,
+       const Limits& limits, std::stop_token stop, const FilePart* part = nullptr);
+
+  /// Nothing once all files have ended. A fault in one file ends only that file.
+  std::optional<Piece> next(std::size_t chunk_bytes);
+
+  /// Moves on to the next file if `file` is still being read.
+  void abandon(const SourceFile* file);
+
+ private:
+  void open(const SourceFile& file);
+  void require_same_start(const SourceFile& file);
+  void read(Piece& piece, std::size_t chunk_bytes);
+  void read_part(Piece& piece, std::size_t chunk_bytes);
+
+  Source& source_;
+  std::span<const SourceFile> files_;
+  const SourcePositions& starts_;
+  const Limits& limits_;
+  std::stop_token stop_;
+  /// Of the first of `files_`, once it is open.
+  std::unique_ptr<FileReader> reader_;
+  FileRecord record_;
+  bool resumed_ = false;
+  /// Source::last_write() from before it was opened, and whether that has changed since.
+  std::string last_write_;
+  bool was_written_to_ = false;
+  const FilePart* part_;
+  Checksum part_checksum_;
+};
+
+/// A file's URI as people know it: a local one as its path.
+std::string display_name(const SourceFile& file);
+
+}  // namespace skippr

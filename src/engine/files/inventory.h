@@ -1,0 +1,63 @@
+// Which of the listed files is which of the known ones.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/files/file_record.h"
+#include "engine/pipeline.h"
+#include "wal/journal.h"
+
+namespace skippr {
+
+/// Begins the key of a file that has gone, and whose path another known file has taken.
+inline constexpr std::string_view kDisplacedPrefix = "skippr://gone/";
+
+enum class FileState : std::uint8_t {
+  kNew,
+  kSame,  ///< It has nothing more to give now.
+  kGrown,
+  kRewritten,
+  kCut,         ///< See Resumption.
+  kUnreadable,  ///< So it cannot be told.
+};
+
+struct ListedFile {
+  /// With its id, and the stream that it had before any move.
+  SourceFile file;
+  FileState state = FileState::kNew;
+  FileRecord record;
+};
+
+struct Inventory {
+  /// In path order, without empty ones.
+  std::vector<ListedFile> files;
+  /// The known files that are nowhere, by key. Each has its stream.
+  std::map<std::string, FileRecord> gone;
+  /// For some of those keys, the empty file that is there now.
+  std::map<std::string, SourceFile> emptied;
+  /// What the journal must say of files that have moved, or were only touched.
+  SourcePositions updates;
+  /// One for each unreadable file.
+  std::vector<Error> failures;
+  /// As in SyncReport.
+  std::int64_t files_waiting = 0;
+};
+
+/// What the journal must say so that a full refresh still knows, after RESET or DROP PIPELINE,
+/// which files the sink has rows of. They are not taken for any other, and load again if they are
+/// there.
+SourcePositions files_to_remember(const SourcePositions& positions);
+
+/// A file is a known one if it starts with all that was read of that, and that is no longer at its
+/// own path. Files that show their known version are not opened, nor are new ones while no known
+/// file is missing.
+Inventory take_inventory(const Pipeline& pipeline, const WalState& wal,
+                         std::vector<SourceFile> listed, const SourcePositions& positions,
+                         const std::stop_token& stop);
+
+}  // namespace skippr

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "engine/files/inventory.h"
+#include "engine/writing_run.h"
+
+namespace skippr {
+
+/// "rows of the deleted file a.csv", for a key of Inventory::gone.
+std::string describe_gone(std::string_view key);
+
+/// Says what the tables hold of each file, by the journal's Provenance.
+class LoadedRows {
+ public:
+  /// The arguments must outlive it, and nothing may be committed meanwhile.
+  LoadedRows(WritingRun& run, const Inventory& inventory) : run_(run), inventory_(inventory) {}
+
+  /// In whatever tables.
+  const Provenance& of_file(std::int64_t id);
+
+  /// Whether each row of the file has its id, and can go without uncovering another of its key.
+  bool can_take_out(const FileRecord& record);
+
+  /// Whether a table still has rows of content that the file has had before.
+  bool has_overwritten(const FileRecord& record);
+
+  /// Describes rows of `table` that are of none of the `expendable` files, if it has any.
+  std::optional<std::string> find_others(const std::string& table,
+                                         const std::set<std::int64_t>& expendable) const;
+
+  /// Whether the sink's table has rows that this pipeline did not write.
+  bool has_foreign_rows(const std::string& table) const;
+
+  /// As from Session.write.
+  bool has_rows_from_no_file(const std::string& table) const;
+
+ private:
+  std::string describe(std::int64_t id) const;
+
+  WritingRun& run_;
+  const Inventory& inventory_;
+  std::optional<std::map<std::int64_t, Provenance>> by_file_;
+};
+
+}  // namespace skippr

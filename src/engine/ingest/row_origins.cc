@@ -1,0 +1,40 @@
+#include "engine/ingest/row_origins.h"
+
+#include <arrow/array/array_binary.h>
+#include <arrow/record_batch.h>
+#include <fmt/format.h>
+
+#include "base/checksum.h"
+#include "io/projection.h"
+#include "rows/sort/sort_keys.h"
+#include "schema/arrow_schema.h"
+
+namespace skippr {
+
+std::map<RowOrigin, std::int64_t> count_by_origin(const std::string& table, const Schema& schema,
+                                                  std::span<const Rows> batches, std::int64_t file,
+                                                  const DecodeRules& rules) {
+  std::map<RowOrigin, std::int64_t> counts;
+  if (rules.policy_of(table) != WritePolicy::kReplacePartition) {
+    for (const Rows& batch : batches) {
+      if (file != kNoFile && batch->num_rows() > 0) counts[{table, file}] += batch->num_rows();
+    }
+    return counts;
+  }
+  // Layouts go by field id, and these rows have none yet.
+  const Schema numbered = next_version({}, schema);
+  const auto columns = arrow_schema(numbered);
+  const RowLayout layout = resolve_layout(numbered, table, rules);
+  for (const Rows& batch : batches) {
+    const auto keys =
+        encode_keys(*project(*batch, columns, {FieldMatch::By::kName}), layout.partition);
+    std::map<std::string_view, std::int64_t> by_key;
+    for (std::int64_t row = 0; row < keys->length(); ++row) ++by_key[keys->GetView(row)];
+    for (const auto& [key, rows] : by_key) {
+      counts[{table, file, fmt::format("{:x}", Checksum::of(key))}] += rows;
+    }
+  }
+  return counts;
+}
+
+}  // namespace skippr

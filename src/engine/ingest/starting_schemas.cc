@@ -1,0 +1,113 @@
+#include "engine/ingest/starting_schemas.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "decode/decoder.h"
+#include "engine/files/feed.h"
+#include "wal/deadletter_table.h"
+
+namespace skippr {
+namespace {
+
+/// Files that cannot be read are passed over. The sync reports them when it gets there.
+void fill(Sampler& sampler, Feed& feed, std::size_t chunk_bytes) {
+  while (!sampler.is_full()) {
+    std::optional<Piece> piece = feed.next(chunk_bytes);
+    if (!piece) return;
+    if (!piece->chunk) continue;
+    try {
+      sampler.add(std::move(*piece->chunk));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kSource) throw error.at(display_name(*piece->file));
+      feed.abandon(piece->file);
+    }
+  }
+}
+
+}  // namespace
+
+Schema stored_schema(const std::string& name, const TableState& table, const DecodeRules& rules) {
+  Schema schema = table.schema;
+  apply_rules(schema, name, rules, table.rows > 0);
+  return schema;
+}
+
+Schemas stored_schemas(const WalState& wal, const DecodeRules& rules) {
+  Schemas schemas;
+  for (const auto& [name, table] : wal.tables) {
+    if (is_deadletter_table(name)) continue;
+    schemas[name] = std::make_shared<const Schema>(stored_schema(name, table, rules));
+  }
+  return schemas;
+}
+
+bool keeps_schema(const WalState& wal, const std::string& table, const DecodeRules& rules) {
+  const auto stored = wal.tables.find(table);
+  return stored != wal.tables.end() &&
+         (stored->second.rows > 0 || stored->second.schema_is_settled ||
+          rules.for_table(table).contract != Contract::kEvolve);
+}
+
+std::map<std::string, SampledTable> conclude_sample(const Sampler& sampler,
+                                                    const Pipeline& pipeline, const WalState& wal,
+                                                    bool preview) {
+  const DecodeRules& rules = pipeline.rules;
+  auto tables = sampler.infer();
+  std::erase_if(
+      tables, [&](const auto& table) { return !preview && keeps_schema(wal, table.first, rules); });
+  for (auto& [name, table] : tables) {
+    if (keeps_schema(wal, name, rules)) table = {stored_schema(name, wal.tables.at(name), rules)};
+  }
+  // A contract starts to bind only after the sample, so the sample must have had its way.
+  if (preview || std::ranges::any_of(tables, [&](const auto& table) {
+        return rules.for_table(table.first).contract != Contract::kEvolve;
+      })) {
+    sampler.rehearse(tables);
+  }
+  for (const auto& [name, table] : tables) {
+    for (const std::string& warning : table.warnings)
+      pipeline.runtime.log.warn("{}: {}", name, warning);
+  }
+  return tables;
+}
+
+bool needs_sample(const SourceFile& file, const WalState& wal, const DecodeRules& rules) {
+  return !rules.transform.namespace_fields.empty() || !keeps_schema(wal, file.stream, rules);
+}
+
+Schemas sample_schemas(const Pipeline& pipeline, const WalState& wal,
+                       std::span<const SourceFile> files, const SourcePositions& ledger,
+                       const std::stop_token& stop) {
+  Schemas schemas;
+  for (auto& [name, table] :
+       sample_streams(pipeline, wal, files, ledger, /*preview=*/false, stop)) {
+    schemas[name] = std::make_shared<const Schema>(std::move(table.schema));
+  }
+  return schemas;
+}
+
+std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline, const WalState& wal,
+                                                   std::span<const SourceFile> files,
+                                                   const SourcePositions& ledger, bool preview,
+                                                   const std::stop_token& stop) {
+  const DecodeRules& rules = pipeline.rules;
+  std::map<std::string, std::vector<SourceFile>> streams;
+  for (const SourceFile& file : files) {
+    if (preview || needs_sample(file, wal, rules)) streams[file.stream].push_back(file);
+  }
+
+  std::map<std::string, SampledTable> result;
+  for (const auto& [stream, stream_files] : streams) {
+    Sampler sampler(stream, rules);
+    Feed feed(*pipeline.source, stream_files, ledger, rules.limits, stop);
+    fill(sampler, feed, pipeline.settings.chunk_bytes);
+
+    result.merge(conclude_sample(sampler, pipeline, wal, preview));
+    check_namespace_count(result.size(), rules.limits);
+  }
+  return result;
+}
+
+}  // namespace skippr

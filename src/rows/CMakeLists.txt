@@ -1,0 +1,1 @@
+skippr_module(rows skippr_decode skippr_wal)

@@ -1,0 +1,165 @@
+#include "rows/sort/sort_keys.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <ranges>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <arrow/array.h>
+#include <arrow/buffer.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/decimal.h>
+
+#include "base/error.h"
+
+namespace skippr {
+namespace {
+
+template <typename Bits>
+constexpr Bits kSignBit = Bits{1} << ((sizeof(Bits) * 8) - 1);
+
+template <std::unsigned_integral Bits>
+void append_unsigned(std::string& key, Bits value) {
+  const auto bytes = std::bit_cast<std::array<char, sizeof(Bits)>>(std::byteswap(value));
+  key.append(bytes.data(), bytes.size());
+}
+
+template <std::signed_integral Integer>
+void append_signed(std::string& key, Integer value) {
+  using Bits = std::make_unsigned_t<Integer>;
+  append_unsigned<Bits>(key, static_cast<Bits>(value) ^ kSignBit<Bits>);
+}
+
+template <typename Bits, std::floating_point Real>
+void append_real(std::string& key, Real value, Zeros zeros) {
+  if (zeros == Zeros::kEqual && value == 0) value = 0;
+  const auto bits =
+      std::bit_cast<Bits>(std::isnan(value) ? std::numeric_limits<Real>::quiet_NaN() : value);
+  append_unsigned<Bits>(key, (bits & kSignBit<Bits>) != 0 ? ~bits : bits | kSignBit<Bits>);
+}
+
+/// Two zeros end the bytes, so a zero among them is followed by a one.
+void append_bytes(std::string& key, std::string_view bytes) {
+  for (std::size_t zero = bytes.find('\0'); zero != std::string_view::npos;
+       zero = bytes.find('\0')) {
+    key.append(bytes.substr(0, zero + 1)).push_back('\1');
+    bytes.remove_prefix(zero + 1);
+  }
+  key.append(bytes).append(2, '\0');
+}
+
+void append_value(std::string& key, const arrow::Array& column, std::int64_t row, Zeros zeros) {
+  const arrow::ArrayData& data = *column.data();
+  switch (column.type_id()) {
+    case arrow::Type::BOOL:
+      key.push_back(static_cast<const arrow::BooleanArray&>(column).Value(row) ? '\1' : '\0');
+      break;
+    case arrow::Type::INT32:
+    case arrow::Type::DATE32: append_signed(key, data.GetValues<std::int32_t>(1)[row]); break;
+    case arrow::Type::INT64:
+    case arrow::Type::TIME64:
+    case arrow::Type::TIMESTAMP: append_signed(key, data.GetValues<std::int64_t>(1)[row]); break;
+    case arrow::Type::FLOAT:
+      append_real<std::uint32_t>(key, data.GetValues<float>(1)[row], zeros);
+      break;
+    case arrow::Type::DOUBLE:
+      append_real<std::uint64_t>(key, data.GetValues<double>(1)[row], zeros);
+      break;
+    case arrow::Type::DECIMAL128: {
+      const arrow::Decimal128 value(
+          static_cast<const arrow::Decimal128Array&>(column).GetValue(row));
+      append_signed(key, value.high_bits());
+      append_unsigned(key, value.low_bits());
+      break;
+    }
+    case arrow::Type::STRING:
+    case arrow::Type::BINARY:
+      append_bytes(key, static_cast<const arrow::BinaryArray&>(column).GetView(row));
+      break;
+    default:
+      throw Error(ErrorKind::kConfig,
+                  "cannot compare rows by a column of " + data.type->ToString());
+  }
+}
+
+/// Most keys are told apart by their first bytes, without a trip to the rest.
+struct Entry {
+  std::uint64_t head = 0;
+  std::uint32_t row = 0;
+  bool has_tail = false;
+};
+
+/// A radix sort, which passes over the bytes that all heads share.
+void sort_by_head(std::vector<Entry>& entries) {
+  std::uint64_t varying = 0;
+  for (const Entry& entry : entries) varying |= entry.head ^ entries.front().head;
+  std::vector<Entry> sorted(entries.size());
+  for (unsigned shift = 0; shift < 64; shift += 8) {
+    const auto byte = [shift](std::uint64_t head) { return head >> shift & 0xffU; };
+    if (byte(varying) == 0) continue;
+    std::array<std::uint32_t, 256> places{};
+    for (const Entry& entry : entries) ++places[byte(entry.head)];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+    for (const Entry& entry : entries) sorted[places[byte(entry.head)]++] = entry;
+    entries.swap(sorted);
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<arrow::LargeBinaryArray> encode_keys(const arrow::RecordBatch& batch,
+                                                     std::span<const LayoutKey> keys, Zeros zeros) {
+  std::vector<std::pair<std::shared_ptr<arrow::Array>, std::optional<TimeUnit>>> columns;
+  for (const LayoutKey& key : keys) {
+    if (auto column = column_by_id(batch, key.field_id)) {
+      columns.emplace_back(std::move(column), key.unit);
+    }
+  }
+  std::string bytes;
+  std::vector<std::int64_t> offsets(batch.num_rows() + 1);
+  for (std::int64_t row = 0; row < batch.num_rows(); ++row) {
+    for (const auto& [column, unit] : columns) {
+      const bool is_null = column->IsNull(row);
+      bytes.push_back(is_null ? '\0' : '\1');
+      if (is_null) continue;
+      if (unit) {
+        append_signed(bytes, time_ordinal(*column, row, *unit));
+      } else {
+        append_value(bytes, *column, row, zeros);
+      }
+    }
+    offsets[row + 1] = std::ssize(bytes);
+  }
+  return std::make_shared<arrow::LargeBinaryArray>(batch.num_rows(),
+                                                   arrow::Buffer::FromVector(std::move(offsets)),
+                                                   arrow::Buffer::FromString(std::move(bytes)));
+}
+
+std::shared_ptr<arrow::Array> sort_order(const arrow::LargeBinaryArray& keys) {
+  std::vector<Entry> entries(keys.length());
+  for (std::uint32_t row = 0; row < entries.size(); ++row) {
+    const std::string_view key = keys.GetView(row);
+    std::array<char, sizeof(Entry::head)> head{};
+    key.copy(head.data(), head.size());
+    entries[row] = {std::byteswap(std::bit_cast<std::uint64_t>(head)), row,
+                    key.size() > head.size()};
+  }
+  sort_by_head(entries);
+  const auto same_head = [](const Entry& a, const Entry& b) { return a.head == b.head; };
+  for (const auto ties : entries | std::views::chunk_by(same_head)) {
+    if (!ties.front().has_tail || ties.size() == 1) continue;
+    std::ranges::stable_sort(ties, {}, [&](const Entry& entry) { return keys.GetView(entry.row); });
+  }
+  std::vector<std::uint32_t> rows(entries.size());
+  std::ranges::transform(entries, rows.begin(), &Entry::row);
+  return std::make_shared<arrow::UInt32Array>(keys.length(),
+                                              arrow::Buffer::FromVector(std::move(rows)));
+}
+
+}  // namespace skippr

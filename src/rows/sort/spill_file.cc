@@ -1,0 +1,56 @@
+#include "rows/sort/spill_file.h"
+
+#include <limits>
+#include <utility>
+
+#include <arrow/io/file.h>
+#include <arrow/io/memory.h>
+#include <arrow/ipc/dictionary.h>
+#include <arrow/ipc/reader.h>
+#include <arrow/ipc/writer.h>
+#include <arrow/record_batch.h>
+
+#include "io/arrow_status.h"
+#include "io/disk.h"
+#include "io/private_files.h"
+
+namespace skippr {
+namespace {
+
+/// Arrow's defaults would limit nesting, and start threads of its own.
+template <typename IpcOptions>
+IpcOptions ipc_options() {
+  auto options = IpcOptions::Defaults();
+  options.max_recursion_depth = std::numeric_limits<int>::max();
+  options.use_threads = false;
+  return options;
+}
+
+}  // namespace
+
+SpillFile::SpillFile(const std::filesystem::path& folder, std::shared_ptr<arrow::Schema> schema)
+    : action_("sort rows in a temporary file in " + folder.string()), schema_(std::move(schema)) {
+  const std::filesystem::path file = create_private_file(folder);
+  output_ = check(arrow::io::FileOutputStream::Open(file), action_);
+  auto input = arrow::io::ReadableFile::Open(file);
+  local_disk().remove(file);
+  input_ = check(std::move(input), action_);
+}
+
+SpillFile::Block SpillFile::write(const arrow::RecordBatch& batch) {
+  const std::int64_t offset = check(output_->Tell(), action_);
+  check(arrow::ipc::SerializeRecordBatch(batch, ipc_options<arrow::ipc::IpcWriteOptions>(),
+                                         output_.get()),
+        action_);
+  return {offset, check(output_->Tell(), action_) - offset};
+}
+
+std::shared_ptr<arrow::RecordBatch> SpillFile::read(Block block) const {
+  arrow::io::BufferReader bytes(check(input_->ReadAt(block.offset, block.bytes), action_));
+  const arrow::ipc::DictionaryMemo no_dictionaries;
+  return check(arrow::ipc::ReadRecordBatch(schema_, &no_dictionaries,
+                                           ipc_options<arrow::ipc::IpcReadOptions>(), &bytes),
+               action_);
+}
+
+}  // namespace skippr

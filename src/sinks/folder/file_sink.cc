@@ -1,0 +1,43 @@
+#include "sinks/folder/file_sink.h"
+
+#include "sinks/folder/dbt.h"
+#include "sinks/folder/folder_sink.h"
+
+namespace skippr {
+namespace {
+
+std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& context) {
+  const std::filesystem::path folder = options.path("output_dir");
+  std::string root = file_uri(folder);
+  if (root.ends_with('/')) root.pop_back();
+  return make_folder_sink({.store = make_file_store(*context.disk),
+                           .root = root,
+                           .disk = context.disk,
+                           .as_json = options.text("format") == "json",
+                           .allow_missing_files = options.boolean("allow_missing_files"),
+                           .local_paths = {folder}},
+                          context);
+}
+
+Handover hand_over(const Options& options, const ConnectorContext& /*context*/) {
+  return hand_over_folders(options.path("output_dir") / "", options.text("format") == "json");
+}
+
+}  // namespace
+
+Connector file_sink() {
+  const Option output_dir{.name = "output_dir",
+                          .type = OptionType::kPath,
+                          .help = "The folder to write to.",
+                          .required = true,
+                          .env = "DATA_OUTPUT_PATH"};
+  return {.spec = {.plugin = "File",
+                   .role = ConnectorRole::kDataSink,
+                   .help = "Files on a local disk, in a folder for each table and day.",
+                   .options = {output_dir, format_option(), missing_files_option()},
+                   .takes_deadletters = true},
+          .make_sink = make,
+          .hand_over = hand_over};
+}
+
+}  // namespace skippr

@@ -1,0 +1,162 @@
+#include "sinks/folder/glue/glue_catalog.h"
+
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "sinks/folder/glue/athena_schema.h"
+#include "sinks/folder/glue/partition_batches.h"
+#include "sinks/folder/glue/table_definition.h"
+#include "wal/deadletter_table.h"
+
+namespace skippr {
+namespace {
+
+using nlohmann::json;
+
+constexpr int kAttempts = 5;
+
+/// A deadletter table is named after its pipeline, hyphens and all.
+std::string glue_name(const std::string& table) {
+  return is_deadletter_table(table) ? ascii_lower(table) : athena_name(table);
+}
+
+/// Whether the call succeeded. A refusal of any type but `expected` is thrown.
+bool succeeded(const std::expected<json, aws::Refusal>& reply, std::string_view expected) {
+  if (!reply && reply.error().type != expected) throw Error(reply.error().error);
+  return reply.has_value();
+}
+
+/// Names the table in what `step` throws.
+template <typename Step>
+auto for_table(const std::string& database, const std::string& name, Step step) try {
+  return step();
+} catch (const Error& error) {
+  if (error.kind() == ErrorKind::kInterrupted) throw;
+  throw error.at(fmt::format("the Glue table {}.{}", database, name));
+} catch (const json::exception& error) {
+  throw Error(
+      ErrorKind::kRetryable,
+      fmt::format("cannot understand Glue's answer about {}.{}: {}", database, name, error.what()),
+      "Check that AWS_ENDPOINT_URL, if it is set, leads to Glue.");
+}
+
+}  // namespace
+
+GlueCatalog::GlueCatalog(GlueSettings settings, std::stop_token stop)
+    : settings_(std::move(settings)), client_(aws::kGlue, settings_.region, std::move(stop)) {}
+
+void GlueCatalog::probe(const std::string& table, const std::string& location) {
+  const std::string name = glue_name(table);
+  for_table(settings_.database, name, [&] { find(name, location); });
+}
+
+GlueTable GlueCatalog::prepare(const std::string& table, const std::string& location,
+                               const Schema& schema, const std::vector<std::string>& folder_keys,
+                               WritePolicy policy) {
+  const std::string name = glue_name(table);
+  std::vector<std::string> keys;
+  keys.reserve(folder_keys.size());
+  for (const std::string& key : folder_keys) keys.push_back(athena_name(ascii_lower(key)));
+  Schema adapted = athena_schema(schema, keys);
+  json wanted = define_table(name, location, schema, adapted, keys);
+  json definition = for_table(settings_.database, name, [&]() -> json {
+    for (int attempt = 1; attempt <= kAttempts; ++attempt) {
+      if (const auto stored = find(name, location)) {
+        json changed = policy == WritePolicy::kReplaceTable ? renew_table(*stored, wanted)
+                                                            : extend_table(*stored, wanted);
+        if (update(changed, *stored)) return changed;
+      } else if (create(wanted)) {
+        return wanted;
+      }
+      client_.back_off(attempt);
+    }
+    throw Error(ErrorKind::kConflict, "another writer keeps changing it", "Run again later.");
+  });
+  return {std::move(adapted), std::move(definition)};
+}
+
+void GlueCatalog::add_partitions(const GlueTable& table,
+                                 const std::set<HivePartition>& partitions) {
+  const std::string name = table.definition.at("Name");
+  for_table(settings_.database, name, [&] {
+    json storage = table.definition.at("StorageDescriptor");
+    std::string location = storage.at("Location");
+    if (!location.ends_with('/')) location += '/';
+    PartitionBatches batches(client_, kCreatePartitions,
+                             {{"DatabaseName", settings_.database}, {"TableName", name}},
+                             settings_.concurrency);
+    for (const HivePartition& partition : partitions) {
+      storage["Location"] = location + partition.folders + '/';
+      batches.add({{"Values", partition.values}, {"StorageDescriptor", storage}});
+    }
+    batches.flush();
+  });
+}
+
+std::optional<json> GlueCatalog::find(const std::string& name, const std::string& location) {
+  const auto reply =
+      client_.try_call("GetTable", {{"DatabaseName", settings_.database}, {"Name", name}});
+  if (!succeeded(reply, "EntityNotFoundException")) return std::nullopt;
+  const json& table = reply->at("Table");
+  const std::string stored = table.value("/StorageDescriptor/Location"_json_pointer, "");
+  const std::string serde =
+      table.value("/StorageDescriptor/SerdeInfo/SerializationLibrary"_json_pointer, "");
+  if (stored != location && stored != location + '/') {
+    throw Error(ErrorKind::kConfig,
+                fmt::format("it describes the files at '{}', not those at {}", stored, location),
+                "Name another glue_database_name, or point the sink at that place.");
+  }
+  if (!serde.contains("Parquet")) {
+    throw Error(ErrorKind::kConfig, "it is not a Hive table of Parquet files",
+                "Point the sink at another prefix and database.");
+  }
+  return table;
+}
+
+bool GlueCatalog::create(const json& definition) {
+  const json request{{"DatabaseName", settings_.database}, {"TableInput", definition}};
+  auto reply = client_.try_call("CreateTable", request);
+  // Asked for only now, so that a database made by someone else needs no right to make one.
+  if (!reply && reply.error().type == "EntityNotFoundException") {
+    succeeded(
+        client_.try_call("CreateDatabase", {{"DatabaseInput", {{"Name", settings_.database}}}}),
+        "AlreadyExistsException");
+    reply = client_.try_call("CreateTable", request);
+  }
+  return succeeded(reply, "AlreadyExistsException");
+}
+
+bool GlueCatalog::update(const json& definition, const json& stored) {
+  if (definition.at("StorageDescriptor") == stored.at("StorageDescriptor")) return true;
+  // The table goes last: while it is behind, a retry knows that the partitions may be too.
+  update_partitions(definition);
+  json request{{"DatabaseName", settings_.database}, {"TableInput", definition}};
+  if (stored.contains("VersionId")) request["VersionId"] = stored.at("VersionId");
+  return succeeded(client_.try_call("UpdateTable", request), "ConcurrentModificationException");
+}
+
+/// Athena refuses a query if a partition's struct differs from the table's.
+void GlueCatalog::update_partitions(const json& definition) {
+  const json table{{"DatabaseName", settings_.database}, {"TableName", definition.at("Name")}};
+  PartitionBatches batches(client_, kUpdatePartitions, table, settings_.concurrency);
+  json request = table;
+  request["ExcludeColumnSchema"] = true;
+  request["MaxResults"] = 1000;
+  for (bool more = true; more;) {
+    json page = client_.call("GetPartitions", request);
+    for (json& partition : page["Partitions"]) {
+      json input{{"Values", partition.at("Values")},
+                 {"StorageDescriptor", partition.at("StorageDescriptor")}};
+      if (partition["Parameters"].is_object()) input["Parameters"] = partition["Parameters"];
+      input["StorageDescriptor"]["Columns"] = definition.at("StorageDescriptor").at("Columns");
+      batches.add({{"PartitionValueList", partition.at("Values")}, {"PartitionInput", input}});
+    }
+    batches.flush();
+    request["NextToken"] = page["NextToken"];
+    more = page["NextToken"].is_string() && !page["NextToken"].get<std::string>().empty();
+  }
+}
+
+}  // namespace skippr

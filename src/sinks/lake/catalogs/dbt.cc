@@ -1,0 +1,103 @@
+#include "sinks/lake/catalogs/dbt.h"
+
+#include <string>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "connector/handover.h"
+#include "sinks/lake/catalogs/warehouse.h"
+
+namespace skippr {
+namespace {
+
+void add_store(Handover& handover, const Options& store, ConfigValue region) {
+  if (store.optional_text("type") == "r2") region = "auto";
+  ConfigValue secret =
+      ConfigValue::map({{"region", store.has("region") ? dbt::setting(store, "region") : region},
+                        {"key_id", dbt::setting(store, "access_key_id")},
+                        {"secret", dbt::setting(store, "secret_access_key")}});
+  if (store.has("path_style"))
+    secret.set("url_style", store.boolean("path_style") ? "path" : "vhost");
+  dbt::add_s3_access(handover, std::move(secret), store.optional_text("endpoint").value_or(""));
+}
+
+/// Null if the catalog asks for no login.
+ConfigValue catalog_secret(const Options& options) {
+  ConfigValue secret = ConfigValue::map({{"type", "iceberg"}});
+  if (options.has("token")) {
+    secret.set("token", dbt::setting(options, "token"));
+    return secret;
+  }
+  if (!options.has("credential")) return {};
+  // The template is one `{{ env_var('NAME') }}`, and the value is `[id:]secret`.
+  const std::string whole = dbt::setting(options, "credential").text;
+  const std::string call = whole.substr(0, whole.rfind(' '));
+  secret.set("client_id", call + ".split(':', 1)[:-1] | join }}");
+  secret.set("client_secret", call + ".split(':', 1)[-1] }}");
+  secret.set("oauth2_scope", dbt::setting(options, "scope"));
+  secret.set("oauth2_server_uri", options.has("token_uri")
+                                      ? dbt::setting(options, "token_uri").text
+                                      : dbt::literal(options.text("uri").substr(
+                                            0, options.text("uri").find_last_not_of('/') + 1)) +
+                                            "/v1/oauth/tokens");
+  return secret;
+}
+
+}  // namespace
+
+Handover hand_over_local_lake(const Options& options, const ConnectorContext& /*context*/) {
+  const std::string warehouse = warehouse_uri(options);
+  const std::string folder = (is_local(warehouse) ? local_path(warehouse).native() : warehouse) +
+                             '/' + options.text("table_namespace") + '/';
+  Handover handover = dbt::through_duckdb({"iceberg"});
+  handover.scan = [folder](const std::string& table, const Schema& /*schema*/) {
+    return fmt::format("iceberg_scan({})", dbt::sql_string(folder + table));
+  };
+  return handover;
+}
+
+Handover hand_over_skippr_lake(const Options& options, const ConnectorContext& context) {
+  Handover handover = hand_over_local_lake(options, context);
+  if (!is_local(warehouse_uri(options))) {
+    add_store(handover, options.object("object_store"), dbt::setting(options, "region"));
+  }
+  return handover;
+}
+
+Handover hand_over_rest_lake(const Options& options, const ConnectorContext& /*context*/) {
+  constexpr const char* kAlias = "lake";
+  Handover handover = dbt::through_duckdb({"iceberg"});
+  ConfigValue connection = ConfigValue::map({{"endpoint", dbt::setting(options, "uri")}});
+  if (const ConfigValue secret = catalog_secret(options); secret.is_null()) {
+    connection.set("authorization_type", "none");
+  } else {
+    handover.output.set("secrets", ConfigValue::list({secret}));
+  }
+  const Options store = options.object("object_store");
+  if (!is_local(options.optional_text("warehouse").value_or("")) &&
+      store.optional_text("type") != "file") {
+    add_store(handover, store, {});
+  }
+  handover.output.set(
+      "attach",
+      ConfigValue::list({ConfigValue::map({{"path", dbt::setting(options, "warehouse").text},
+                                           {"alias", kAlias},
+                                           {"type", "iceberg"},
+                                           {"options", connection}})}));
+  handover.source = ConfigValue::map(
+      {{"database", kAlias}, {"schema", dbt::setting(options, "table_namespace")}});
+  return handover;
+}
+
+Handover hand_over_glue_lake(const Options& options, const ConnectorContext& /*context*/) {
+  if (options.has("catalog_id")) {
+    options.reject("catalog_id", "dbt needs the name under which Athena knows that catalog",
+                   "Leave the key out for this command, and put that name in each `database`.");
+  }
+  return dbt::through_athena(options, dbt::literal(ascii_lower(options.text("glue_database_name"))),
+                             dbt::setting(options, "region"));
+}
+
+}  // namespace skippr

@@ -1,0 +1,188 @@
+#include "sinks/lake/write/alignment.h"
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace skippr {
+namespace {
+
+using Fields = std::vector<iceberg::Field>;
+
+class Aligner {
+ public:
+  Aligner(const Schema& wal, int last_column_id, const FieldIds& known)
+      : known_(known),
+        last_column_id_(last_column_id),
+        last_spare_id_(std::max(last_column_id, wal.last_id)) {
+    claim_columns(wal.root);
+  }
+
+  Fields align_children(const Field& parent, const Fields& existing) {
+    Fields aligned;
+    std::set<int> used;
+    for (const Field& field : parent.children) {
+      if (!field.is_stored()) continue;
+      const iceberg::Field* counterpart = find_counterpart(field, existing);
+      if (counterpart != nullptr) used.insert(counterpart->id);
+      aligned.push_back(align_field(field, counterpart));
+    }
+    std::ranges::copy_if(existing, std::back_inserter(aligned),
+                         [&](const iceberg::Field& own) { return !used.contains(own.id); });
+    if (parent.type.kind == Kind::kMap) aligned.front().required = true;
+    return aligned;
+  }
+
+  Alignment result;
+
+ private:
+  /// A column whose field is gone, as all are after DROP PIPELINE, is free to be joined by name.
+  void claim_columns(const Field& parent) {
+    for (const Field& field : parent.children) {
+      if (known_.contains(field.id)) claimed_.insert(known_.at(field.id));
+      claim_columns(field);
+    }
+  }
+
+  const iceberg::Field* find_counterpart(const Field& field, const Fields& existing) const {
+    auto found = existing.end();
+    if (const auto id = known_.find(field.id); id != known_.end()) {
+      found = std::ranges::find(existing, id->second, &iceberg::Field::id);
+    }
+    if (found == existing.end()) {
+      found = std::ranges::find_if(existing, [&](const iceberg::Field& own) {
+        return own.name == field.name && !claimed_.contains(own.id);
+      });
+    }
+    return found == existing.end() ? nullptr : &*found;
+  }
+
+  iceberg::Field align_field(const Field& field, const iceberg::Field* counterpart) {
+    const iceberg::Type type = to_iceberg(field.type);
+    iceberg::Field aligned{.name = field.name, .type = type};
+    if (counterpart == nullptr) {
+      aligned.id = field.id > last_column_id_ ? field.id : ++last_spare_id_;
+    } else {
+      aligned = *counterpart;
+      if (!iceberg::can_promote(type, counterpart->type)) retype(aligned, type);
+    }
+    result.field_ids[field.id] = aligned.id;
+    aligned.children = align_children(field, aligned.children);
+    // A list or a map keeps its parts for life, so a new part takes a new whole.
+    const auto is_replaced = [&](const auto& part) { return result.replaced.contains(part.id); };
+    if (field.type.kind != Kind::kStruct && std::ranges::any_of(aligned.children, is_replaced)) {
+      replace(aligned);
+    }
+    return aligned;
+  }
+
+  /// Gives new ids to `field` and to all below it that the table already has.
+  void replace(iceberg::Field& field) {
+    if (field.id <= last_column_id_) {
+      const int old_id = std::exchange(field.id, ++last_spare_id_);
+      result.replaced[field.id] = old_id;
+      for (auto& [wal_id, table_id] : result.field_ids) {
+        if (table_id == old_id) table_id = field.id;
+      }
+    }
+    for (iceberg::Field& child : field.children) replace(child);
+  }
+
+  void retype(iceberg::Field& field, const iceberg::Type& type) {
+    if (!iceberg::can_promote(field.type, type)) {
+      if (!claimed_.contains(field.id)) {
+        throw Error(ErrorKind::kConfig,
+                    fmt::format("its column {} is {}, which cannot hold the source's {}",
+                                field.name, to_string(field.type), to_string(type)),
+                    "Rename or drop that column, or point the sink somewhere else.");
+      }
+      replace(field);
+      field.required = false;
+    }
+    field.type = type;
+  }
+
+  const FieldIds& known_;
+  std::set<int> claimed_;
+  int last_column_id_;
+  int last_spare_id_;
+};
+
+void match_to_nothing(const std::vector<iceberg::Field>& fields, FieldMatch& match) {
+  for (const iceberg::Field& field : fields) {
+    match.source_ids[field.id] = -1;
+    match_to_nothing(field.children, match);
+  }
+}
+
+}  // namespace
+
+iceberg::Type to_iceberg(Type type) {
+  using enum iceberg::TypeId;
+  switch (type.kind) {
+    case Kind::kBoolean: return {kBoolean};
+    case Kind::kInt: return {kInt};
+    case Kind::kLong: return {kLong};
+    case Kind::kFloat: return {kFloat};
+    case Kind::kDouble: return {kDouble};
+    case Kind::kDecimal: return {kDecimal, type.precision, type.scale};
+    case Kind::kDate: return {kDate};
+    case Kind::kTime: return {kTime};
+    case Kind::kTimestamp: return {kTimestamp};
+    case Kind::kTimestampTz: return {kTimestampTz};
+    case Kind::kUntyped:
+    case Kind::kString:
+    case Kind::kJson: return {kString};
+    case Kind::kBinary: return {kBinary};
+    case Kind::kStruct: return {kStruct};
+    case Kind::kList: return {kList};
+    case Kind::kMap: return {kMap};
+  }
+  std::unreachable();
+}
+
+std::string format_field_ids(const FieldIds& ids) {
+  std::string text;
+  for (const auto& [wal_id, table_id] : ids) {
+    text += fmt::format("{}{}:{}", text.empty() ? "" : ",", wal_id, table_id);
+  }
+  return text;
+}
+
+FieldIds parse_field_ids(std::string_view text) {
+  FieldIds ids;
+  for (const std::string_view pair : split(text, ',')) {
+    int wal_id = 0;
+    const char* colon = std::from_chars(pair.begin(), pair.end(), wal_id).ptr;
+    if (colon != pair.end()) std::from_chars(colon + 1, pair.end(), ids[wal_id]);
+  }
+  if (format_field_ids(ids) != text) {
+    throw Error(ErrorKind::kCorruptState, "its map of field ids is damaged",
+                "Restore the table's properties from an earlier metadata file.");
+  }
+  return ids;
+}
+
+Alignment align(const Schema& wal, const iceberg::Schema& table, int last_column_id,
+                const FieldIds& known) {
+  Aligner aligner(wal, last_column_id, known);
+  aligner.result.schema = table;
+  aligner.result.schema.fields = aligner.align_children(wal.root, table.fields);
+  return std::move(aligner.result);
+}
+
+FieldMatch match_to_wal(const Alignment& alignment) {
+  FieldMatch match;
+  match_to_nothing(alignment.schema.fields, match);
+  for (const auto& [wal_id, table_id] : alignment.field_ids) match.source_ids[table_id] = wal_id;
+  return match;
+}
+
+}  // namespace skippr

@@ -1,0 +1,131 @@
+#include "sinks/lake/write/batch_commit.h"
+
+#include <utility>
+#include <vector>
+
+#include "connector/lineage.h"
+#include "sinks/lake/audit.h"
+#include "sinks/lake/stamp.h"
+#include "sinks/lake/write/earlier_rows.h"
+#include "sinks/lake/write/recoding.h"
+#include "sinks/lake/write/refresh.h"
+#include "sinks/lake/write/segment_files.h"
+
+namespace skippr {
+namespace {
+
+Alignment align_for(const std::optional<iceberg::Table>& table, const Delivery& delivery,
+                    const Batch& batch) {
+  const Schema& wal = delivery.schema;
+  if (!table) return align(wal, {}, 0, {});
+  if (batch.policy != WritePolicy::kReplaceTable) {
+    return align(wal, table->schema(), table->metadata().last_column_id, read_field_ids(*table));
+  }
+  // A WAL that was restored from a backup gives out ids that the table knows for other fields.
+  const std::optional<Marker> marker = read_marker(*table);
+  const bool is_same_wal = marker && marker->commit < batch.marker.commit &&
+                           is_own(*marker, delivery.wal, delivery.table);
+  return align_afresh(wal, table->metadata(), read_field_ids(*table), is_same_wal);
+}
+
+Balance balance_after(const std::optional<iceberg::Table>& table, const Batch& batch,
+                      std::span<const RowSet> losers, std::int64_t displaced) {
+  std::int64_t gain = count_rows(batch.segments) - displaced;
+  for (const RowSet& lost : losers) gain -= lost.size();
+  const Balance opening = opening_balance(table ? read_marker(*table) : std::nullopt,
+                                          table ? read_balance(*table) : std::nullopt, batch,
+                                          [&] { return table ? count_live_rows(*table) : 0; });
+  return closing_balance(opening, batch, gain);
+}
+
+/// A batch's keys and partitions, in terms of the table.
+struct BatchKeys {
+  KeyedSegments by_primary_key(const MergeKey& key) const {
+    std::vector<LayoutKey> parts;
+    parts.reserve(key.parts.size());
+    for (const int part : key.parts) parts.push_back({.field_id = table_id(part)});
+    return {folder, batch.segments, KeyColumns(columns, parts, table_id(key.version)),
+            match_to_wal(alignment), key.mutation};
+  }
+
+  KeyedSegments by_partition() const {
+    std::vector<LayoutKey> parts;
+    parts.reserve(batch.partition.size());
+    for (const PartitionKey& key : batch.partition) {
+      parts.push_back({.field_id = table_id(key.field_id), .unit = key.unit});
+    }
+    return {folder, batch.segments, KeyColumns(columns, parts), match_to_wal(alignment)};
+  }
+
+  int table_id(int wal_id) const {
+    const auto found = alignment.field_ids.find(wal_id);
+    return found == alignment.field_ids.end() ? 0 : found->second;
+  }
+
+  const WalFolder& folder;
+  const Batch& batch;
+  const Alignment& alignment;
+  const arrow::Schema& columns;
+};
+
+}  // namespace
+
+iceberg::Table commit_batch(const Lake& lake, const std::optional<iceberg::Table>& table,
+                            const Delivery& delivery, const Batch& batch, const Logger& log) {
+  const Alignment alignment = align_for(table, delivery, batch);
+  const Workspace workspace = delivery.workspace();
+  const std::string folder = lake.data_folder(delivery.name, table);
+  iceberg::Change change;
+  PendingFiles pending(*lake.store);
+  const RowLayout layout =
+      plan_layout(delivery.layout, alignment, table ? &table->metadata() : nullptr, change);
+  DataWriter writer(pending, folder, alignment.schema, layout, workspace);
+
+  const bool widens = !alignment.replaced.empty();
+  std::optional<EarlierRows> earlier;
+  if (table && batch.policy == WritePolicy::kReplaceTable) {
+    for (auto& file : table->data_files()) change.removed_files.push_back(std::move(file.path));
+  } else if (table && (widens || batch.policy != WritePolicy::kAppend || !batch.files.empty())) {
+    earlier.emplace(*table, alignment, workspace);
+  }
+
+  const BatchKeys keys{delivery.folder, batch, alignment, *writer.columns()};
+  if (earlier && !batch.files.empty()) {
+    earlier->displace(FileRows{keys.table_id(batch.files.field_id), batch.files.ids});
+  }
+  // A partition is a key with no version, which any number of the batch's rows may share.
+  if (earlier && !batch.partition.empty()) earlier->displace(keys.by_partition());
+  std::vector<RowSet> losers(batch.segments.size());
+  if (batch.key) {
+    const KeyedSegments keyed = keys.by_primary_key(*batch.key);
+    losers = earlier ? earlier->displace(keyed) : find_losers(keyed, workspace);
+  }
+
+  if (earlier && widens) {
+    log.info("rewriting {} for a wider column", lake.describe(delivery.name));
+    earlier->rewrite_the_rest(writer, change);
+  } else if (earlier) {
+    earlier->delete_displaced(folder, pending, change);
+  }
+  const SegmentRun all{batch.segments, losers};
+  std::vector<SegmentRun> to_recode;
+  if (delivery.recoders != nullptr) {
+    to_recode = adopt_segments(writer, delivery.folder, all, alignment);
+  } else {
+    add_segments(writer, delivery.folder, all, alignment);
+  }
+  change.added_files = writer.finish();
+  if (!to_recode.empty()) {
+    change.added_files.append_range(recode_elsewhere(delivery, {folder, alignment.schema, layout},
+                                                     to_recode, match_to_wal(alignment), pending));
+  }
+
+  if (!table || alignment.schema != table->schema()) change.schema = alignment.schema;
+  stamp_marker(change, batch.marker);
+  stamp_balance(change, balance_after(table, batch, losers, earlier ? earlier->displaced() : 0));
+  stamp_field_ids(change, alignment.field_ids);
+  return pending.commit(
+      [&] { return table ? table->commit(change) : lake.create(delivery.name, change); });
+}
+
+}  // namespace skippr

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "iceberg/data_file.h"
+#include "io/projection.h"
+#include "rows/merge/row_set.h"
+#include "rows/sort/arranger.h"
+#include "rows/sort/workspace.h"
+#include "sinks/lake/write/pending_files.h"
+#include "sinks/lake/write/table_layout.h"
+#include "wal/wal_folder.h"
+
+namespace skippr {
+
+class ParquetReader;
+class ParquetWriter;
+
+/// Makes the data files of one Iceberg commit. Rows keep their order as far as the layout lets
+/// them.
+class DataWriter {
+ public:
+  /// Files go below the URI `folder`, and into `pending`, which must outlive the writer. `layout`
+  /// is by the field ids of `schema`.
+  DataWriter(PendingFiles& pending, std::string folder, iceberg::Schema schema, RowLayout layout,
+             Workspace workspace);
+  DataWriter(const DataWriter&) = delete;
+  DataWriter& operator=(const DataWriter&) = delete;
+  ~DataWriter();
+
+  /// The schema, as the files have it.
+  const std::shared_ptr<arrow::Schema>& columns() const { return columns_; }
+
+  /// Begins the names of the next files, so that names sort like their rows. The first is one that
+  /// sorts before any segment's.
+  void name_files(std::string_view prefix) { prefix_ = prefix; }
+
+  /// Adds rows, after projecting them onto the schema.
+  void add(const arrow::RecordBatch& rows, const FieldMatch& match = {});
+
+  /// The same for all the rows of a file but those that are `left_out`.
+  void add(ParquetReader& file, const RowSet& left_out, const FieldMatch& match);
+
+  /// Whether rows must be split or sorted, so that no file can be adopted.
+  bool arranges() const { return arranger_.has_value(); }
+
+  /// Whether the next rows would join earlier ones in a file.
+  bool has_open_file() const { return writer_ != nullptr; }
+
+  /// Makes a data file of a local one that already has the schema's ids and types, under the same
+  /// name. It is not pending: a retry adopts it again, so a crash leaves no second copy.
+  void adopt(const WalFolder& folder, const Segment& segment, const ParquetReader& reader);
+
+  std::vector<iceberg::DataFile> finish();
+
+ private:
+  /// The rows of a partition that has a file to itself, and where to describe that.
+  struct SmallFile {
+    std::string uri;
+    TablePartition partition;
+    arrow::RecordBatchVector rows;
+    iceberg::DataFile* description = nullptr;
+  };
+
+  std::string next_uri();
+  void write(const arrow::RecordBatch& rows);
+  void finish_file();
+  iceberg::DataFile finish_file(ParquetWriter& writer, const std::string& uri,
+                                const TablePartition& partition) const;
+  void write_arranged();
+  void write_series(std::vector<SmallFile> series) const;
+
+  PendingFiles& pending_;
+  std::string folder_;
+  iceberg::Schema schema_;
+  RowLayout layout_;
+  Workspace workspace_;
+  std::shared_ptr<arrow::Schema> columns_;
+  std::optional<Arranger> arranger_;
+  std::string prefix_ = "0000000000-000000";
+  TablePartition partition_;
+  std::string uri_;
+  std::unique_ptr<ParquetWriter> writer_;
+  /// Tasks fill in their own, so these must stay where they are.
+  std::deque<iceberg::DataFile> files_;
+};
+
+}  // namespace skippr

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <stop_token>
+
+#include "net/adbc.h"
+
+namespace skippr::snowflake {
+
+/// Loads Apache's ADBC driver for Snowflake, and logs in.
+adbc::Connection connect(adbc::DatabaseOptions login, std::stop_token stop);
+
+}  // namespace skippr::snowflake

@@ -1,0 +1,1 @@
+skippr_module(store skippr_net lib::aws-cpp-sdk-s3)
