@@ -8,8 +8,8 @@
 
 #include "base/text.h"
 #include "config/edit.h"
-#include "config/layout.h"
 #include "config/reference.h"
+#include "config/structure.h"
 #include "engine/registry.h"
 
 namespace skippr::cli {

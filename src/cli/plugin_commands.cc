@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "config/layout.h"
+#include "config/structure.h"
 #include "engine/registry.h"
 #include "plugin/publish.h"
 
@@ -88,7 +88,7 @@ std::optional<ConnectorSpec> find_external_kind(
   }
   const ConfigValue tree = written_config(flags);
   const auto spec =
-      Layout(tree, built_in, {})
+      ConfigStructure(tree, built_in, {})
           .spec_for(role, plugin_name(std::string(kind), tree[role_section(role)]), block);
   return spec ? std::optional(*spec) : std::nullopt;
 }

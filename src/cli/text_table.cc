@@ -33,10 +33,11 @@ Cells cells_of(const arrow::RecordBatch& batch, std::int64_t row) {
   return cells;
 }
 
-class TableLayout {
+class ColumnWidths {
  public:
   /// With a `screen_width`, wide cells are cut and columns past the edge are left out.
-  TableLayout(const arrow::Schema& schema, const std::vector<Cells>& rows, std::size_t screen_width)
+  ColumnWidths(const arrow::Schema& schema, const std::vector<Cells>& rows,
+               std::size_t screen_width)
       : cuts_(screen_width > 0) {
     for (const auto& field : schema.fields()) {
       const std::size_t index = columns_.size();
@@ -120,7 +121,7 @@ void write_table(sql::Result& result) {
     }
   }
 
-  const TableLayout layout(*result.schema(), head, screen_width);
+  const ColumnWidths layout(*result.schema(), head, screen_width);
   std::string text = layout.header();
   for (const Cells& cells : head) text += layout.line(cells);
   std::size_t total = head.size();

@@ -9,9 +9,9 @@
 #include "base/text.h"
 #include "config/conform.h"
 #include "config/edit.h"
-#include "config/layout.h"
 #include "config/resolve.h"
 #include "config/sections.h"
+#include "config/structure.h"
 #include "config/text_file.h"
 #include "config/yaml/document.h"
 #include "config/yaml/rewrite.h"
@@ -46,7 +46,7 @@ ConfigValue parse_config(const std::string& text, std::span<const ConnectorSpec>
                          const Place& place) {
   ConfigValue tree = yaml::Document(text, place).value();
   if (tree.is_null()) tree = ConfigValue::map();
-  Layout(tree, connectors, place).validate();
+  ConfigStructure(tree, connectors, place).validate();
   return tree;
 }
 
@@ -106,7 +106,7 @@ struct Config::State {
   ConfigValue tree = ConfigValue::map();  ///< `source` with `edits` applied.
   ConfigValue overrides;
 
-  Layout layout(const ConfigValue& of) const { return {of, connectors, place}; }
+  ConfigStructure structure(const ConfigValue& of) const { return {of, connectors, place}; }
 
   Place place_of(const std::string& path) const { return {.file = place.file, .path = path}; }
 
@@ -117,7 +117,7 @@ struct Config::State {
   }
 
   ResolvedPipeline resolve(std::string_view pipeline, std::span<const ConnectorRole> roles) const {
-    return resolve_pipeline(layout(with_overrides(overrides)),
+    return resolve_pipeline(structure(with_overrides(overrides)),
                             {.folder = folder, .environment = with_env_files(environment, folder)},
                             pipeline, roles);
   }
@@ -128,8 +128,8 @@ struct Config::State {
     ConfigValue edited = tree;
     apply_edit(edited, edit, connectors);
     require_utf8(edited, place);
-    layout(edited).validate();
-    check_edit(layout(edited), edit);
+    structure(edited).validate();
+    check_edit(structure(edited), edit);
     tree = std::move(edited);
     edits.push_back(std::move(edit));
   }
@@ -197,17 +197,17 @@ const ConfigValue& Config::written() const { return state_->tree; }
 std::vector<std::string> Config::pipeline_names() const { return written()["pipelines"].keys(); }
 
 void Config::require_pipeline(std::string_view name) const {
-  state_->layout(written()).pipeline(name);
+  state_->structure(written()).pipeline(name);
 }
 
 ConnectorSpec Config::require_connector(ConnectorRole role, std::string_view name) const {
-  return *state_->layout(written()).entry(role, name, state_->place).spec;
+  return *state_->structure(written()).entry(role, name, state_->place).spec;
 }
 
 void Config::override_skippr(const ConfigValue& fields) {
   ConfigValue overrides = state_->overrides;
   overlay(overrides, conform_block(skippr_options(), fields, {.path = "skippr"}));
-  Layout(ConfigValue::map({{"skippr", overrides}}), {}, {}).validate();
+  ConfigStructure(ConfigValue::map({{"skippr", overrides}}), {}, {}).validate();
   state_->overrides = std::move(overrides);
 }
 
@@ -221,7 +221,7 @@ ResolvedPipeline Config::resolve(std::string_view pipeline,
 }
 
 std::vector<UnsetReference> Config::unset_references(std::string_view pipeline) const {
-  return find_unset_references(state_->layout(state_->with_overrides(state_->overrides)),
+  return find_unset_references(state_->structure(state_->with_overrides(state_->overrides)),
                                with_env_files(state_->environment, state_->folder), pipeline);
 }
 
@@ -244,11 +244,11 @@ void Config::set_connector(ConnectorRole role, std::string_view name, std::strin
   Edit edit{
       .section = role_section(role), .name = std::string(name), .plugin = std::string(plugin)};
   const Place place = state_->place_of(edit.section + "." + edit.name);
-  const Layout layout = state_->layout(written());
-  const auto spec = layout.spec_for(role, plugin, fields);
+  const ConfigStructure structure = state_->structure(written());
+  const auto spec = structure.spec_for(role, plugin, fields);
   if (spec == nullptr) {
     place.fail(fmt::format("unknown plugin '{}'", plugin),
-               suggest(plugin, layout.plugin_names(role)));
+               suggest(plugin, structure.plugin_names(role)));
   }
   edit.fields = conform_block(block_options(*spec), fields, place.at({}, plugin));
   if (schema_sink) edit.beside.set("schema_sink", *schema_sink);
@@ -274,11 +274,11 @@ void Config::save(const fs::path& target) {
       state.was_loaded && state.file && real_path(*state.file) == real_path(located);
 
   TextFile saved = state.source;
-  ConfigValue tree = relocated(state.layout(state.tree), state.folder,
+  ConfigValue tree = relocated(state.structure(state.tree), state.folder,
                                is_own ? state.folder : located.parent_path());
   update_file(located, [&](const std::optional<std::string>& current) {
     if (current) {
-      const std::vector<Edit> edits = is_own ? state.edits : as_edits(state.layout(tree));
+      const std::vector<Edit> edits = is_own ? state.edits : as_edits(state.structure(tree));
       saved = decode_text(*current, place);
       tree = parse_config(saved.text, state.connectors, place);
       for (const Edit& edit : edits) apply_edit(tree, edit, state.connectors);

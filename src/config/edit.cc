@@ -55,23 +55,23 @@ struct Pair {
   std::string pipeline;  ///< That names both; empty if the data sink names the schema sink.
 };
 
-std::vector<Pair> find_pairs(const Layout& layout) {
+std::vector<Pair> find_pairs(const ConfigStructure& structure) {
   std::vector<Pair> pairs;
   const auto consider = [&](const std::string& sink_name, const ConfigValue& reference,
                             const std::string& pipeline) {
-    const auto sink = layout.find_entry(kDataSink, sink_name);
+    const auto sink = structure.find_entry(kDataSink, sink_name);
     if (!sink || reference.is_null() || reference.text.contains("${")) return;
-    const ConnectorSpec* copy = layout.find_plugin(kSchemaSink, sink->spec->plugin);
-    const auto existing = layout.find_entry(kSchemaSink, reference.text);
+    const ConnectorSpec* copy = structure.find_plugin(kSchemaSink, sink->spec->plugin);
+    const auto existing = structure.find_entry(kSchemaSink, reference.text);
     if (copy == nullptr || !copy->paired || (existing && !existing->spec->paired)) return;
     pairs.push_back({.sink = *sink,
                      .schema_sink = entry_name(kSchemaSink, reference.text),
                      .pipeline = pipeline});
   };
-  for (const ConfigValue& sink : layout.tree()["data_sinks"].children) {
+  for (const ConfigValue& sink : structure.tree()["data_sinks"].children) {
     consider(sink.key, sink["schema_sink"], "");
   }
-  for (const ConfigValue& pipeline : layout.tree()["pipelines"].children) {
+  for (const ConfigValue& pipeline : structure.tree()["pipelines"].children) {
     consider(pipeline["data_sink"].text, pipeline["schema_sink"], pipeline.key);
   }
   return pairs;
@@ -98,20 +98,21 @@ void check_required(std::span<const Option> options, const ConfigValue& block, c
   }
 }
 
-void check_references(const Layout& layout, const ConfigValue& fields, const Place& place) {
+void check_references(const ConfigStructure& structure, const ConfigValue& fields,
+                      const Place& place) {
   for (const ConnectorRole role : kConnectorRoles) {
     const ConfigValue* reference = fields.find(role_key(role));
     if (reference != nullptr && !reference->text.contains("${")) {
-      layout.entry(role, reference->text, place.at(*reference));
+      structure.entry(role, reference->text, place.at(*reference));
     }
   }
 }
 
-void check_pairs(const Layout& layout, const Edit& edit) {
-  const std::vector<Pair> pairs = find_pairs(layout);
+void check_pairs(const ConfigStructure& structure, const Edit& edit) {
+  const std::vector<Pair> pairs = find_pairs(structure);
   for (const Pair& pair : pairs) {
     if (!touches(edit, pair)) continue;
-    const Entry copy = layout.entry(kSchemaSink, pair.schema_sink, {});
+    const Entry copy = structure.entry(kSchemaSink, pair.schema_sink, {});
     const auto was_kept = [&](const ConfigValue& field) {
       return field == copy.block()[field.key];
     };
@@ -169,7 +170,7 @@ void apply_edit(ConfigValue& tree, const Edit& edit, std::span<const ConnectorSp
   }
 
   const ConfigValue merged = tree;
-  for (const Pair& pair : find_pairs(Layout(merged, connectors, {}))) {
+  for (const Pair& pair : find_pairs(ConfigStructure(merged, connectors, {}))) {
     if (!touches(edit, pair)) continue;
     const std::string& plugin = pair.sink.spec->plugin;
     assign(entry_in(tree.member("schema_sinks"), pair.schema_sink, plugin).member(plugin),
@@ -180,7 +181,7 @@ void apply_edit(ConfigValue& tree, const Edit& edit, std::span<const ConnectorSp
   });
 }
 
-void check_edit(const Layout& after, const Edit& edit) {
+void check_edit(const ConfigStructure& after, const Edit& edit) {
   if (edit.section == "pipelines") {
     check_references(after, edit.fields, after.place_of("pipelines").at(after.pipeline(edit.name)));
   }
@@ -193,13 +194,13 @@ void check_edit(const Layout& after, const Edit& edit) {
   check_pairs(after, edit);
 }
 
-std::vector<Edit> as_edits(const Layout& layout) {
-  const ConfigValue& tree = layout.tree();
+std::vector<Edit> as_edits(const ConfigStructure& structure) {
+  const ConfigValue& tree = structure.tree();
   std::vector<Edit> edits = {{.section = "skippr", .fields = tree["skippr"]}};
   // Schema sinks come before whatever names them, so that none is taken for a missing copy.
   for (const ConnectorRole role : {kDataSource, kSchemaSink, kDataSink, kDeadletterSink}) {
     for (const std::string& name : tree[role_section(role)].keys()) {
-      const Entry entry = layout.entry(role, name, {});
+      const Entry entry = structure.entry(role, name, {});
       edits.push_back({.section = role_section(role),
                        .name = name,
                        .plugin = entry.spec->plugin,
@@ -215,8 +216,8 @@ std::vector<Edit> as_edits(const Layout& layout) {
   return edits;
 }
 
-ConfigValue relocated(const Layout& layout, const fs::path& from, const fs::path& to) {
-  ConfigValue tree = layout.tree();
+ConfigValue relocated(const ConfigStructure& structure, const fs::path& from, const fs::path& to) {
+  ConfigValue tree = structure.tree();
   if (from == to) return tree;
   const Move move{.from = from, .to = to};
   for (ConfigValue& section : tree.children) {
@@ -224,7 +225,7 @@ ConfigValue relocated(const Layout& layout, const fs::path& from, const fs::path
       if (section.key == "pipelines") relocate_block(pipeline_options(), member, move);
       for (const ConnectorRole role : kConnectorRoles) {
         if (section.key != role_section(role)) continue;
-        const auto spec = layout.entry(role, member.key, {}).spec;
+        const auto spec = structure.entry(role, member.key, {}).spec;
         relocate_block(block_options(*spec), member.member(spec->plugin), move);
       }
     }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "config/connector_spec.h"
-#include "config/layout.h"
+#include "config/structure.h"
 #include "config/value.h"
 
 namespace skippr {
@@ -26,14 +26,14 @@ void apply_edit(ConfigValue& tree, const Edit& edit, std::span<const ConnectorSp
 
 /// Throws if `edit`, just applied, has left a required field unset, named an entry that does not
 /// exist or set a paired schema sink against its data sink.
-void check_edit(const Layout& after, const Edit& edit);
+void check_edit(const ConfigStructure& after, const Edit& edit);
 
 /// The edits that merge all of a config into another.
-std::vector<Edit> as_edits(const Layout& layout);
+std::vector<Edit> as_edits(const ConfigStructure& structure);
 
 /// The tree with its relative paths, which start at `from`, rewritten to start at `to`. Both
 /// folders are canonical.
-ConfigValue relocated(const Layout& layout, const std::filesystem::path& from,
+ConfigValue relocated(const ConfigStructure& structure, const std::filesystem::path& from,
                       const std::filesystem::path& to);
 
 /// The same for one block, whose keys are all among `options`.

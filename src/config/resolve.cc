@@ -27,9 +27,9 @@ void check_version(const Options& options) {
 
 class PipelineResolver {
  public:
-  PipelineResolver(const Layout& layout, const Surroundings& surroundings, const ConfigValue& block,
-                   const Options& pipeline)
-      : layout_(layout), surroundings_(surroundings), block_(block), pipeline_(pipeline) {}
+  PipelineResolver(const ConfigStructure& structure, const Surroundings& surroundings,
+                   const ConfigValue& block, const Options& pipeline)
+      : structure_(structure), surroundings_(surroundings), block_(block), pipeline_(pipeline) {}
 
   std::optional<ResolvedConnector> connector(ConnectorRole role) const {
     if (role == kSchemaSink) return schema_sink();
@@ -43,7 +43,7 @@ class PipelineResolver {
 
  private:
   std::optional<Entry> follow(ConnectorRole role) const {
-    return follow(role, pipeline_, block_, layout_.place_of("pipelines").at(block_));
+    return follow(role, pipeline_, block_, structure_.place_of("pipelines").at(block_));
   }
 
   /// The entry that `referrer`, which is `block` at `place`, names for `role`, if it names one.
@@ -51,8 +51,8 @@ class PipelineResolver {
                               const Place& place) const {
     const std::string key = role_key(role);
     if (!referrer.has(key)) return std::nullopt;
-    if (auto entry = layout_.find_entry(role, referrer.text(key))) return entry;
-    layout_.fail_no_entry(role, referrer.as_written(key), place.at(block, key));
+    if (auto entry = structure_.find_entry(role, referrer.text(key))) return entry;
+    structure_.fail_no_entry(role, referrer.as_written(key), place.at(block, key));
   }
 
   Options beside(ConnectorRole role, const Entry& entry) const {
@@ -120,7 +120,7 @@ class PipelineResolver {
   }
 
   std::optional<ResolvedConnector> sink_from_environment() const {
-    const ConnectorSpec* spec = sink_from_variables(layout_, surroundings_.environment);
+    const ConnectorSpec* spec = sink_from_variables(structure_, surroundings_.environment);
     if (spec == nullptr) return std::nullopt;
     const std::string& plugin = spec->plugin;
     return ResolvedConnector{
@@ -129,7 +129,7 @@ class PipelineResolver {
         .options = resolve_block(block_options(*spec), {}, {.path = plugin}, surroundings_)};
   }
 
-  const Layout& layout_;
+  const ConfigStructure& structure_;
   const Surroundings& surroundings_;
   const ConfigValue& block_;
   const Options& pipeline_;
@@ -155,24 +155,25 @@ Options ResolvedPipeline::options_for(std::string_view namespace_name, std::stri
   return options;
 }
 
-ResolvedPipeline resolve_pipeline(const Layout& layout, const Surroundings& surroundings,
-                                  std::string_view name, std::span<const ConnectorRole> roles) {
-  const ConfigValue& block = layout.pipeline(name);
+ResolvedPipeline resolve_pipeline(const ConfigStructure& structure,
+                                  const Surroundings& surroundings, std::string_view name,
+                                  std::span<const ConnectorRole> roles) {
+  const ConfigValue& block = structure.pipeline(name);
   ResolvedPipeline resolved{
       .name = block.key,
       .folder = surroundings.folder,
-      .skippr = resolve_block(skippr_options(), layout.tree()["skippr"], layout.place_of("skippr"),
-                              surroundings),
-      .options = resolve_block(pipeline_options(), block, layout.place_of("pipelines").at(block),
+      .skippr = resolve_block(skippr_options(), structure.tree()["skippr"],
+                              structure.place_of("skippr"), surroundings),
+      .options = resolve_block(pipeline_options(), block, structure.place_of("pipelines").at(block),
                                surroundings)};
   for (const char* key : {"workspace", "tenant"}) {
     if (resolved.skippr.has(key) && !is_safe_name(resolved.skippr.text(key))) {
-      const Place place = layout.place_of("skippr").at(layout.tree()["skippr"], key);
+      const Place place = structure.place_of("skippr").at(structure.tree()["skippr"], key);
       place.fail(fmt::format("{} cannot be the name of a folder", resolved.skippr.as_written(key)),
                  kSafeNameHint);
     }
   }
-  const PipelineResolver resolver(layout, surroundings, block, resolved.options);
+  const PipelineResolver resolver(structure, surroundings, block, resolved.options);
   const auto if_asked = [&](ConnectorRole role) {
     return std::ranges::contains(roles, role) ? resolver.connector(role) : std::nullopt;
   };
@@ -183,21 +184,21 @@ ResolvedPipeline resolve_pipeline(const Layout& layout, const Surroundings& surr
   return resolved;
 }
 
-std::vector<UnsetReference> find_unset_references(const Layout& layout,
+std::vector<UnsetReference> find_unset_references(const ConfigStructure& structure,
                                                   const Environment& environment,
                                                   std::string_view name) {
-  const ConfigValue& pipeline = layout.pipeline(name);
+  const ConfigValue& pipeline = structure.pipeline(name);
   std::vector<UnsetReference> unset;
-  collect_unset(layout.tree()["skippr"], layout.place_of("skippr"), environment, unset);
-  collect_unset(pipeline, layout.place_of("pipelines").at(pipeline), environment, unset);
+  collect_unset(structure.tree()["skippr"], structure.place_of("skippr"), environment, unset);
+  collect_unset(pipeline, structure.place_of("pipelines").at(pipeline), environment, unset);
 
   const auto value_of = [&](const std::string& variable) {
     return environment(variable).value_or("");
   };
   ConfigValue references = pipeline;
   for (const ConnectorRole role : kConnectorRoles) {
-    const auto entry =
-        layout.find_entry(role, expand_references(references[role_key(role)].text, {}, value_of));
+    const auto entry = structure.find_entry(
+        role, expand_references(references[role_key(role)].text, {}, value_of));
     if (!entry) continue;
     collect_unset(*entry->whole, entry->place, environment, unset);
     if (role == kDataSink && references["schema_sink"].is_null()) {

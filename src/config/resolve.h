@@ -4,18 +4,19 @@
 #include <string_view>
 #include <vector>
 
-#include "config/layout.h"
 #include "config/resolved.h"
 #include "config/setting.h"
+#include "config/structure.h"
 
 namespace skippr {
 
 /// See Config::resolve().
-ResolvedPipeline resolve_pipeline(const Layout& layout, const Surroundings& surroundings,
-                                  std::string_view name, std::span<const ConnectorRole> roles);
+ResolvedPipeline resolve_pipeline(const ConfigStructure& structure,
+                                  const Surroundings& surroundings, std::string_view name,
+                                  std::span<const ConnectorRole> roles);
 
 /// See Config::unset_references().
-std::vector<UnsetReference> find_unset_references(const Layout& layout,
+std::vector<UnsetReference> find_unset_references(const ConfigStructure& structure,
                                                   const Environment& environment,
                                                   std::string_view name);
 

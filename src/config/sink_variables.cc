@@ -37,25 +37,26 @@ bool contains_text(const ConfigValue& value, const std::string& text) {
 }
 
 /// Whether the config refers to the variable, or has a sink that takes a key from it.
-bool is_used_by_config(const Layout& layout, const std::string& variable) {
+bool is_used_by_config(const ConfigStructure& structure, const std::string& variable) {
   for (const ConnectorRole role : {kDataSink, kSchemaSink, kDeadletterSink}) {
-    for (const std::string& name : layout.tree()[role_section(role)].keys()) {
-      const Entry entry = layout.entry(role, name, {});
+    for (const std::string& name : structure.tree()[role_section(role)].keys()) {
+      const Entry entry = structure.entry(role, name, {});
       const auto reads_it = [&](const Option& option) {
         return option.env == variable && entry.block()[option.name].is_null();
       };
       if (std::ranges::any_of(entry.spec->options, reads_it)) return true;
     }
   }
-  return contains_text(layout.tree(), fmt::format("${{{}}}", variable));
+  return contains_text(structure.tree(), fmt::format("${{{}}}", variable));
 }
 
-std::vector<SinkVariable> unused_variables(const Layout& layout, const Environment& environment) {
+std::vector<SinkVariable> unused_variables(const ConfigStructure& structure,
+                                           const Environment& environment) {
   std::vector<SinkVariable> found;
-  for (const std::string& plugin : layout.plugin_names(kDataSink)) {
-    for (const Option& option : layout.find_plugin(kDataSink, plugin)->options) {
+  for (const std::string& plugin : structure.plugin_names(kDataSink)) {
+    for (const Option& option : structure.find_plugin(kDataSink, plugin)->options) {
       if (!describes_destination(option) || environment(option.env).value_or("").empty() ||
-          is_used_by_config(layout, option.env)) {
+          is_used_by_config(structure, option.env)) {
         continue;
       }
       auto variable = std::ranges::find(found, option.env, &SinkVariable::name);
@@ -91,15 +92,16 @@ void refuse_half_read_sink(const std::vector<SinkVariable>& variables, const std
 
 }  // namespace
 
-const ConnectorSpec* sink_from_variables(const Layout& layout, const Environment& environment) {
+const ConnectorSpec* sink_from_variables(const ConfigStructure& structure,
+                                         const Environment& environment) {
   const std::string plugin = environment(kPluginVariable).value_or("");
   if (equals_ignoring_case(plugin, "none")) return nullptr;
-  const std::vector<SinkVariable> variables = unused_variables(layout, environment);
+  const std::vector<SinkVariable> variables = unused_variables(structure, environment);
   if (!plugin.empty()) {
-    const ConnectorSpec* spec = layout.find_plugin(kDataSink, plugin);
+    const ConnectorSpec* spec = structure.find_plugin(kDataSink, plugin);
     if (spec == nullptr) {
       Place{.path = kPluginVariable}.fail("names no data sink plugin",
-                                          suggest(plugin, layout.plugin_names(kDataSink)));
+                                          suggest(plugin, structure.plugin_names(kDataSink)));
     }
     refuse_half_read_sink(variables, plugin);
     return spec;
@@ -110,7 +112,7 @@ const ConnectorSpec* sink_from_variables(const Layout& layout, const Environment
            "To keep the rows in the WAL, set that to none.");
   }
   return variables.empty() ? nullptr
-                           : layout.find_plugin(kDataSink, variables.front().plugins.front());
+                           : structure.find_plugin(kDataSink, variables.front().plugins.front());
 }
 
 }  // namespace skippr

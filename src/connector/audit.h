@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "connector/balance.h"
+#include "connector/expected_rows.h"
 #include "connector/sink.h"
 
 namespace skippr {
@@ -52,7 +52,7 @@ struct Holdings {
 
   // From a sink with markers.
   std::optional<Marker> marker;
-  std::optional<Balance> balance;
+  std::optional<ExpectedRows> expected;
   std::vector<RangeCount> ranges;
 
   /// From one without, whose files are named for their commits.

@@ -18,7 +18,7 @@ namespace skippr {
 class Sink;
 class Source;
 class StreamSource;
-struct Handover;
+struct DbtProfile;
 
 /// What a connector may know of the pipeline that it serves.
 struct ConnectorContext {
@@ -60,8 +60,8 @@ struct Connector {
                                                       const ConnectorContext&) = nullptr;
   SourceTraits (*source_traits)(const Options&) = [](const Options&) { return SourceTraits(); };
   std::unique_ptr<Sink> (*make_sink)(const Options&, const ConnectorContext&) = nullptr;
-  /// How dbt reaches a sink's tables, if it can. See connector/handover.h.
-  Handover (*hand_over)(const Options&, const ConnectorContext&) = nullptr;
+  /// How dbt reaches a sink's tables, if it can. See connector/dbt_profile.h.
+  DbtProfile (*dbt_profile)(const Options&, const ConnectorContext&) = nullptr;
   /// Names for what a sink must have to itself: no two pipelines may have one in common. They are
   /// not for messages, since they may hold what the environment put there.
   std::vector<std::string> (*exclusive_places)(const Options&) = nullptr;

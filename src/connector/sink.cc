@@ -102,8 +102,8 @@ std::optional<Batch> Delivery::batch_after(std::int64_t commit) const {
     batch.partition = first.replaces->partition;
     batch.files = first.replaces->files;
   }
-  if (recoders != nullptr) {
-    verify_elsewhere(batch.segments, *recoders);
+  if (remote_encoder != nullptr) {
+    verify_elsewhere(batch.segments, *remote_encoder);
     return batch;
   }
   for (const Segment& segment : batch.segments) {

@@ -15,7 +15,7 @@
 
 namespace skippr {
 
-class Recoders;
+class RemoteEncoder;
 struct Audit;
 struct Holdings;
 struct LandedFiles;
@@ -63,7 +63,7 @@ struct Delivery {
   const WalFolder& folder;
   ThreadPool* pool = nullptr;
   std::stop_token stop;
-  /// Segments are neither split nor sorted; an Arranger does that within `memory_limit`.
+  /// Segments are neither split nor sorted; an ExternalSorter does that within `memory_limit`.
   RowLayout layout;
   std::int64_t memory_limit = 0;
 
@@ -78,11 +78,11 @@ struct Delivery {
   /// next_batch() calls it.
   Fence fence = [] {};
   /// If set, they should do any encoding of segments that the sink can leave to them.
-  Recoders* recoders = nullptr;
+  RemoteEncoder* remote_encoder = nullptr;
   /// The table is a copy of one in the source, so the sink must throw rather than reject a row.
   bool is_mirror = false;
   /// Nobody can correct these records, so one that is too wide is rejected, and stops nothing.
-  bool is_from_strangers = false;
+  bool has_remote_senders = false;
 
   Workspace workspace() const { return {pool, memory_limit, folder.root(), stop}; }
 

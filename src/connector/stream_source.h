@@ -34,7 +34,7 @@ class Subscription {
 
   /// Hands what has arrived to the intake, waiting up to `patience` for anything at all. It returns
   /// soon, so that the engine can deliver or stop, and with nothing tentative unless with kMore.
-  virtual Flow pump(std::chrono::milliseconds patience) = 0;
+  virtual Flow pump(std::chrono::milliseconds poll_timeout) = 0;
 
   /// Everything settled so far is durable, and may be confirmed to the source. It follows every
   /// pump that returns kCaughtUp, unless the run replaces, even if there was nothing to commit.

@@ -40,11 +40,11 @@ void append_cell(std::string& row, std::string_view text, char delimiter) {
 }
 
 /// The members of `record` are some of the layout's columns, in order. The others are left empty.
-std::string to_csv(const Node& record, const CsvLayout& layout) {
+std::string to_csv(const Node& record, const CsvShape& layout) {
   std::string row;
   const Children members(record);
   auto member = members.begin();
-  for (const CsvLayout::Column& column : layout.columns) {
+  for (const CsvShape::Column& column : layout.columns) {
     if (&column != layout.columns.data()) row += layout.delimiter;
     if (member == members.end() || (*member).key != column.key) continue;
     if (!(*member).is_null()) append_cell(row, (*member).text, layout.delimiter);
@@ -60,11 +60,11 @@ Redactor::Redactor(const TransformRules& rules)
       of_envelopes_(secret_paths(rules), rules.flatten, FieldDropper::Use::kEnvelope),
       loses_table_(drops_around_namespace_field(rules)) {}
 
-void Redactor::write_record(Deadletter& deadletter, const Node& record, const CsvLayout* csv) {
+void Redactor::write_record(Deadletter& deadletter, const Node& record, const CsvShape* csv) {
   write(deadletter, record, csv, of_records_);
 }
 
-void Redactor::write_envelope(Deadletter& deadletter, const Node& envelope, const CsvLayout* csv) {
+void Redactor::write_envelope(Deadletter& deadletter, const Node& envelope, const CsvShape* csv) {
   write(deadletter, envelope, csv, of_envelopes_);
 }
 
@@ -83,7 +83,7 @@ void Redactor::withhold(Deadletter& deadletter) {
   deadletter.can_replay = false;
 }
 
-void Redactor::write(Deadletter& deadletter, const Node& value, const CsvLayout* csv,
+void Redactor::write(Deadletter& deadletter, const Node& value, const CsvShape* csv,
                      FieldDropper& dropper) const {
   if (value.kind() != Kind::kStruct) {
     withhold(deadletter);

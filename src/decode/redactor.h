@@ -15,10 +15,10 @@ class Redactor {
   explicit Redactor(const TransformRules& rules);
 
   /// `csv` is the layout of the row that `record` came from, or null for JSON.
-  void write_record(Deadletter& deadletter, const Node& record, const CsvLayout* csv);
+  void write_record(Deadletter& deadletter, const Node& record, const CsvShape* csv);
 
   /// For a value that has records at some unknown place in it.
-  void write_envelope(Deadletter& deadletter, const Node& envelope, const CsvLayout* csv);
+  void write_envelope(Deadletter& deadletter, const Node& envelope, const CsvShape* csv);
 
   /// For text that may be JSON, and is an envelope if `is_envelope`.
   void write_text(Deadletter& deadletter, std::string_view text, bool is_envelope);
@@ -26,7 +26,7 @@ class Redactor {
   static void withhold(Deadletter& deadletter);
 
  private:
-  void write(Deadletter& deadletter, const Node& value, const CsvLayout* csv,
+  void write(Deadletter& deadletter, const Node& value, const CsvShape* csv,
              FieldDropper& dropper) const;
 
   FieldDropper of_records_;

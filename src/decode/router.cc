@@ -184,8 +184,8 @@ class Router final : public RecordSink {
 
   bool is_typed() const { return std::holds_alternative<Rows>(chunk_.content); }
 
-  const CsvLayout* csv_layout() const {
-    const auto* layout = std::get_if<std::shared_ptr<const CsvLayout>>(&chunk_.content);
+  const CsvShape* csv_layout() const {
+    const auto* layout = std::get_if<std::shared_ptr<const CsvShape>>(&chunk_.content);
     return layout != nullptr ? layout->get() : nullptr;
   }
 
@@ -216,7 +216,7 @@ class Router final : public RecordSink {
     deadletter.line = line_of(raw);
     // Only JSON has several records on a line, and only its chunks are never transcoded.
     const bool goes_by_bytes =
-        std::holds_alternative<JsonLayout>(chunk_.content) && chunk_.row_numbers.empty();
+        std::holds_alternative<JsonShape>(chunk_.content) && chunk_.row_numbers.empty();
     deadletter.position =
         goes_by_bytes ? chunk_.offset + static_cast<std::int64_t>(counted_) : deadletter.line;
     sink_.annotate(deadletter);

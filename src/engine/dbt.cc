@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "config/yaml/render.h"
-#include "connector/handover.h"
+#include "connector/dbt_profile.h"
 #include "engine/pipeline.h"
 #include "engine/registry.h"
 #include "engine/session.h"
@@ -15,7 +15,7 @@
 namespace skippr {
 namespace {
 
-Handover hand_over(const Config& config, const std::string& name) {
+DbtProfile dbt_profile(const Config& config, const std::string& name) {
   const ResolvedPipeline pipeline =
       config.resolve(name, {ConnectorRole::kDataSink, ConnectorRole::kSchemaSink});
   if (!pipeline.data_sink) {
@@ -24,7 +24,7 @@ Handover hand_over(const Config& config, const std::string& name) {
                 "Add one with `skipprd connect data-sink`, such as postgres or duckdb.");
   }
   const ResolvedConnector& sink = *pipeline.data_sink;
-  const auto hook = sink.spec.external ? nullptr : find_connector(sink.spec).hand_over;
+  const auto hook = sink.spec.external ? nullptr : find_connector(sink.spec).dbt_profile;
   if (hook == nullptr) {
     throw Error(ErrorKind::kConfig,
                 fmt::format("Skippr knows no way for dbt to read the {} sink", sink.spec.plugin),
@@ -56,21 +56,21 @@ std::string with_doubled_braces(std::string_view text) {
   return result;
 }
 
-ConfigValue describe_table(const Handover& handover, const std::string& name, const Schema& schema,
+ConfigValue describe_table(const DbtProfile& profile, const std::string& name, const Schema& schema,
                            const RowLayout& layout) {
   ConfigValue table = ConfigValue::map({{"name", dbt::literal(name)}});
-  if (const std::string real = handover.real_name(name); real != name) {
+  if (const std::string real = profile.real_name(name); real != name) {
     table.set("identifier", dbt::literal(real));
   }
-  if (handover.scan) {
-    const std::string location = with_doubled_braces(handover.scan(name, schema));
+  if (profile.scan) {
+    const std::string location = with_doubled_braces(profile.scan(name, schema));
     table.member("config").member("meta").set("external_location", dbt::literal(location));
   }
   ConfigValue columns = ConfigValue::list();
   for (const Field& field : schema.root.children) {
     if (!field.is_stored()) continue;
-    const std::string real = handover.column_name ? handover.column_name(field.name, layout)
-                                                  : handover.real_name(field.name);
+    const std::string real = profile.column_name ? profile.column_name(field.name, layout)
+                                                 : profile.real_name(field.name);
     columns.children.push_back(
         ConfigValue::map({{"name", dbt::literal(real)}, {"quote", ConfigValue::boolean(true)}}));
   }
@@ -109,24 +109,24 @@ std::string dbt_profiles(const Config& config, const std::string& pipeline) {
   ConfigValue profiles;
   ConfigValue& profile = profiles.member(pipeline);
   profile.set("target", "default");
-  profile.member("outputs").set("default", hand_over(config, pipeline).output);
+  profile.member("outputs").set("default", dbt_profile(config, pipeline).output);
   return to_yaml(profiles);
 }
 
 std::string dbt_sources(const Config& config, const std::string& pipeline) {
-  const Handover handover = hand_over(config, pipeline);
+  const DbtProfile profile = dbt_profile(config, pipeline);
   const RowLayout layout = partition_keys(config.resolve(pipeline, {}).options.object("transform"));
   ConfigValue tables = ConfigValue::list();
   for (const auto& [name, schema] : Session(config, pipeline).schemas()) {
     if (!schema.root.is_stored()) continue;
-    tables.children.push_back(describe_table(handover, name, visible_schema(name, schema), layout));
+    tables.children.push_back(describe_table(profile, name, visible_schema(name, schema), layout));
   }
   if (tables.children.empty()) {
     throw Error(ErrorKind::kConfig, fmt::format("{} has no tables yet", pipeline),
                 "Run `skipprd sync --once` first.");
   }
   ConfigValue source = ConfigValue::map({{"name", dbt::literal(pipeline)}});
-  for (const ConfigValue& member : handover.source.children) source.set(member.key, member);
+  for (const ConfigValue& member : profile.source.children) source.set(member.key, member);
   source.set("tables", std::move(tables));
   return to_yaml(ConfigValue::map(
       {{"version", ConfigValue::integer(2)}, {"sources", ConfigValue::list({source})}}));

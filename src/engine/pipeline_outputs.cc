@@ -96,13 +96,13 @@ class OutputFinder {
 
   /// A variable that is not set gets a stand-in, as it is seldom part of a location.
   ResolvedPipeline resolve(const std::string& name, std::span<const ConnectorRole> roles) const {
-    const Layout layout(config_.written(), specs_, {});
-    const std::vector<UnsetReference> unset = find_unset_references(layout, environment_, name);
+    const ConfigStructure structure(config_.written(), specs_, {});
+    const std::vector<UnsetReference> unset = find_unset_references(structure, environment_, name);
     const auto lenient = [&](const std::string& variable) {
       const bool is_unset = std::ranges::contains(unset, variable, &UnsetReference::variable);
       return is_unset ? variable : environment_(variable);
     };
-    return resolve_pipeline(layout, {reader_.folder, lenient}, name, roles);
+    return resolve_pipeline(structure, {reader_.folder, lenient}, name, roles);
   }
 
   void add_state(const ResolvedPipeline& writer) {

@@ -21,15 +21,15 @@ namespace {
 std::map<std::string, SampledTable> preview(Pipeline& pipeline, Wal& wal,
                                             std::vector<SourceFile> listed,
                                             const std::stop_token& stop) {
-  const SourcePositions ledger = wal.positions();
+  const SourcePositions positions = wal.positions();
   if (pipeline.stream_source) {
-    PreviewIntake intake(pipeline, ledger);
+    PreviewIntake intake(pipeline, positions);
     pipeline.stream_source->preview(intake);
     return intake.sampled_tables(wal.state());
   }
   extend_declarations(pipeline, listed, wal.state());
-  const auto files = unread_files(std::move(listed), ledger);
-  return sample_streams(pipeline, wal.state(), files, ledger, /*preview=*/true, stop);
+  const auto files = unread_files(std::move(listed), positions);
+  return sample_streams(pipeline, wal.state(), files, positions, /*preview=*/true, stop);
 }
 
 void check_full_refresh(const Pipeline& pipeline, const Refresh& refresh) {
@@ -107,7 +107,7 @@ SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, const Refresh& r
       pipeline.rules.altered[name] = std::make_shared<const Schema>(table.schema);
     }
   }
-  if (workers != nullptr) run.spread_over(*workers);
+  if (workers != nullptr) run.distribute_over(*workers);
   run.check_idle_tables();
   return run.complete([&] {
     // Whatever becomes of the source, the WAL may hold the only copy of rows that the sink is owed.

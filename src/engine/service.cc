@@ -107,10 +107,10 @@ void serve(WritingRun& run) {
   FilePoller files;
   Backoff backoff;
   run.check_idle_tables();
-  run.tend();
+  run.poll();
   while (!run.must_end()) {
     if (run.pipeline.source && run.is_short_of_space()) {
-      run.rest(run.patience());
+      run.rest(run.poll_timeout());
       continue;
     }
     const Clock::time_point began = Clock::now();
@@ -124,7 +124,7 @@ void serve(WritingRun& run) {
     if (failure) run.pass_on(*failure);
     run.rest(failure ? backoff.next()
                      : std::max<std::chrono::milliseconds>(run.pipeline.settings.poll_interval,
-                                                           run.patience()));
+                                                           run.poll_timeout()));
   }
   run.account_for_records();
 }

@@ -9,7 +9,7 @@
 #include "base/sleep.h"
 #include "base/text.h"
 #include "engine/deliver/rejected_rows.h"
-#include "engine/distributed/recoding.h"
+#include "engine/distributed/remote_encoding.h"
 #include "engine/statements/alterer.h"
 #include "schema/names.h"
 #include "wal/segment_store.h"
@@ -17,9 +17,9 @@
 namespace skippr {
 namespace {
 
-constexpr std::chrono::milliseconds kIdlePatience{100};
+constexpr std::chrono::milliseconds kIdleTimeout{100};
 /// A delivery under way needs a turn for each table.
-constexpr std::chrono::milliseconds kBusyPatience{5};
+constexpr std::chrono::milliseconds kBusyTimeout{5};
 /// A steady trickle of bad records is told of this often.
 constexpr std::chrono::seconds kAccountInterval{10};
 
@@ -40,7 +40,7 @@ WritingRun::WritingRun(Pipeline& run_pipeline, const RunHooks& run_hooks, Mode m
       pool(pipeline.settings.threads),
       deliverer_(pipeline, wal, pool, pipeline.runtime.stop) {
   settle_alteration(pipeline, wal, &pool);
-  if (mode == Mode::kContinuous) courier_.emplace(deliverer_, wal, pipeline.settings);
+  if (mode == Mode::kContinuous) scheduler_.emplace(deliverer_, wal, pipeline.settings);
   note_tables_too_large(pipeline, wal.state());
 }
 
@@ -54,9 +54,9 @@ RunHooks WritingRun::with_durable_counts(RunHooks given) {
   return given;
 }
 
-void WritingRun::spread_over(Workers& given) {
+void WritingRun::distribute_over(Workers& given) {
   workers = &given;
-  deliverer_.recode_with(make_recoders(*this));
+  deliverer_.encode_with(make_remote_encoder(*this));
 }
 
 void WritingRun::commit_from(Schemas schemas, const std::function<void(Committer&)>& produce) {
@@ -109,15 +109,15 @@ void WritingRun::after_commit(Tally tally, const std::map<std::string, Schema>& 
     last_delivery_ = Clock::now();
   } else if (pipeline.source) {
     // A source of records comes up for air by itself, and has senders to answer first.
-    tend();
-    while (is_short_of_space() && !must_end()) rest(patience());
+    poll();
+    while (is_short_of_space() && !must_end()) rest(poll_timeout());
   }
 }
 
-void WritingRun::tend() {
+void WritingRun::poll() {
   if (!is_continuous()) return;
   wal.confirm_lease();
-  for (const Error& failure : courier_->tend(/*urgently=*/is_short_of_space_)) pass_on(failure);
+  for (const Error& failure : scheduler_->poll(/*urgently=*/is_short_of_space_)) pass_on(failure);
   const bool has_news = unaccounted_.counts.read > 0 || deliverer_.has_rejected();
   if (has_news && Clock::now() - last_account_ >= kAccountInterval) {
     account_for_records();
@@ -125,8 +125,8 @@ void WritingRun::tend() {
   }
 }
 
-std::chrono::milliseconds WritingRun::patience() const {
-  return courier_ && courier_->is_busy() ? kBusyPatience : kIdlePatience;
+std::chrono::milliseconds WritingRun::poll_timeout() const {
+  return scheduler_ && scheduler_->is_busy() ? kBusyTimeout : kIdleTimeout;
 }
 
 void WritingRun::pass_on(const Error& failure) {
@@ -155,8 +155,8 @@ bool WritingRun::is_short_of_space() {
 void WritingRun::rest(std::chrono::milliseconds time) {
   const Clock::time_point end = Clock::now() + time;
   do {
-    tend();
-    sleep_unless_stopped(std::min<Clock::duration>(end - Clock::now(), patience()), hooks.stop);
+    poll();
+    sleep_unless_stopped(std::min<Clock::duration>(end - Clock::now(), poll_timeout()), hooks.stop);
   } while (Clock::now() < end && !must_end());
 }
 
@@ -228,7 +228,7 @@ void WritingRun::account_for_rejected_rows() {
 SyncReport WritingRun::complete(const std::function<void()>& work) {
   try {
     work();
-    if (courier_) courier_->finish();
+    if (scheduler_) scheduler_->finish();
     deliverer_.finish(report);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kInterrupted || hooks.stop.stop_requested()) throw;

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string_view>
 
-#include "engine/deliver/courier.h"
 #include "engine/deliver/deliverer.h"
+#include "engine/deliver/delivery_scheduler.h"
 #include "engine/ingest/committer.h"
 #include "io/thread_pool.h"
 #include "wal/wal.h"
@@ -27,11 +27,11 @@ class WritingRun {
   /// The arguments must outlive the run.
   WritingRun(Pipeline& run_pipeline, const RunHooks& run_hooks, Mode mode = Mode::kOnce);
 
-  bool is_continuous() const { return courier_.has_value(); }
+  bool is_continuous() const { return scheduler_.has_value(); }
   bool must_end() const { return is_continuous() && hooks.stop.stop_requested(); }
 
   /// Has `given` read the files, and encode rows for the sinks. It must outlive the run.
-  void spread_over(Workers& given);
+  void distribute_over(Workers& given);
 
   /// See Deliverer::check_idle_tables().
   void check_idle_tables() { deliverer_.check_idle_tables(); }
@@ -41,10 +41,10 @@ class WritingRun {
 
   /// In a continuous run, keeps delivery going and says what there is to say. No group may be open,
   /// and no reference into the WAL's state outlives the call.
-  void tend();
+  void poll();
 
   /// How long the caller may wait for anything before it tends the run again.
-  std::chrono::milliseconds patience() const;
+  std::chrono::milliseconds poll_timeout() const;
 
   /// A continuous run tells of a failure at once, and any other when it ends.
   void pass_on(const Error& failure);
@@ -74,7 +74,7 @@ class WritingRun {
   Wal wal;
   ThreadPool pool;
   SyncReport report;
-  /// See spread_over().
+  /// See distribute_over().
   Workers* workers = nullptr;
 
  private:
@@ -90,7 +90,7 @@ class WritingRun {
 
   Deliverer deliverer_;
   /// Only in a continuous run.
-  std::optional<Courier> courier_;
+  std::optional<DeliveryScheduler> scheduler_;
   Progress progress_;
   Tally unaccounted_;
   bool is_short_of_space_ = false;

@@ -15,8 +15,8 @@
 #include "iceberg/stored_file.h"
 #include "io/arrow_status.h"
 #include "io/projection.h"
-#include "parquet/parquet_reader.h"
-#include "parquet/parquet_writer.h"
+#include "parquet/reader.h"
+#include "parquet/writer.h"
 
 namespace skippr::iceberg {
 namespace {

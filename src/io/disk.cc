@@ -13,7 +13,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "io/descriptor.h"
-#include "io/litter.h"
+#include "io/try_remove.h"
 
 namespace skippr {
 namespace {
@@ -144,7 +144,7 @@ void write_atomically(Disk& disk, const fs::path& file, std::string_view content
     writer->finish();
     disk.rename(temporary, file);
   } catch (const Error&) {
-    remove_litter(disk, temporary);
+    try_remove(disk, temporary);
     throw;
   }
   disk.sync_folder(folder_of(file));

@@ -9,7 +9,7 @@
 #include <arrow/record_batch.h>
 
 #include "connector/sink.h"
-#include "parquet/parquet_reader.h"
+#include "parquet/reader.h"
 
 namespace skippr::plugin {
 

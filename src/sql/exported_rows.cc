@@ -4,7 +4,7 @@
 
 #include <arrow/record_batch.h>
 
-#include "parquet/parquet_writer.h"
+#include "parquet/writer.h"
 #include "schema/alteration.h"
 #include "schema/arrow_schema.h"
 

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "io/private_files.h"
-#include "parquet/parquet_writer.h"
+#include "parquet/writer.h"
 
 namespace skippr::sql {
 namespace {

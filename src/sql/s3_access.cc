@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "net/ca_bundle.h"
-#include "store/s3/s3_store.h"
+#include "store/s3/store.h"
 
 namespace skippr::sql {
 namespace {

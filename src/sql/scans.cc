@@ -15,7 +15,7 @@
 #include "base/text.h"
 #include "io/projection.h"
 #include "io/thread_pool.h"
-#include "parquet/parquet_reader.h"
+#include "parquet/reader.h"
 #include "schema/arrow_schema.h"
 #include "schema/names.h"
 #include "sql/database.h"

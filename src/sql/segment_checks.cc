@@ -8,7 +8,7 @@
 
 #include "io/arrow_status.h"
 #include "io/thread_pool.h"
-#include "parquet/parquet_footer.h"
+#include "parquet/footer.h"
 #include "wal/segment_store.h"
 
 namespace skippr::sql {

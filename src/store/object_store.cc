@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "io/arrow_status.h"
-#include "io/litter.h"
+#include "io/try_remove.h"
 #include "io/writable.h"
 
 namespace skippr {
@@ -25,7 +25,7 @@ class Staging {
   }
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
-  ~Staging() { remove_litter(disk_, path_); }
+  ~Staging() { try_remove(disk_, path_); }
 
   const fs::path& path() const { return path_; }
 

@@ -9,7 +9,7 @@
 #include "base/time.h"
 #include "io/arrow_status.h"
 #include "io/projection.h"
-#include "parquet/parquet_writer.h"
+#include "parquet/writer.h"
 #include "schema/arrow_schema.h"
 #include "wal/held_rows.h"
 #include "wal/segment_store.h"

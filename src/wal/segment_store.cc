@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "io/private_files.h"
-#include "store/s3/s3_store.h"
+#include "store/s3/store.h"
 
 namespace skippr {
 namespace {

@@ -9,7 +9,7 @@
 #include "base/checksum.h"
 #include "base/text.h"
 #include "io/arrow_status.h"
-#include "parquet/parquet_reader.h"
+#include "parquet/reader.h"
 #include "wal/local_journal_store.h"
 #include "wal/segment_store.h"
 

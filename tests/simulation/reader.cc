@@ -8,7 +8,7 @@
 
 #include "engine/pipeline.h"
 #include "io/arrow_text.h"
-#include "parquet/parquet_reader.h"
+#include "parquet/reader.h"
 #include "schema/file_id.h"
 #include "sql/snapshot.h"
 #include "store/object_store.h"

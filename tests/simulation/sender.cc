@@ -15,10 +15,10 @@ class Sending final : public Subscription {
         intake_(intake),
         sent_(std::stoul(intake.position("sent").value_or("0"))) {}
 
-  Flow pump(std::chrono::milliseconds patience) override {
+  Flow pump(std::chrono::milliseconds poll_timeout) override {
     // The engine is impatient while another thread delivers. To keep silent until then puts their
     // calls in an order that repeats.
-    if (patience < std::chrono::milliseconds(50)) {
+    if (poll_timeout < std::chrono::milliseconds(50)) {
       std::this_thread::yield();
       return Flow::kMore;
     }

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "config/options.h"
-#include "store/s3/s3_address.h"
+#include "store/s3/address.h"
 
 namespace skippr {
 

@@ -9,28 +9,28 @@
 
 namespace skippr {
 
-void verify_elsewhere(std::span<const Segment> segments, Recoders& recoders) {
+void verify_elsewhere(std::span<const Segment> segments, RemoteEncoder& remote_encoder) {
   std::int64_t total = 0;
   for (const Segment& segment : segments) total += segment.bytes;
   std::vector<std::string> jobs;
-  for (const auto some : cut_into_jobs(segments, recoders.job_bytes(total))) {
+  for (const auto some : cut_into_jobs(segments, remote_encoder.job_bytes(total))) {
     jobs.push_back(to_wire(std::vector(std::from_range, some)));
   }
-  if (!jobs.empty()) recoders.run(RecodeFor::kCheck, jobs);
+  if (!jobs.empty()) remote_encoder.run(EncodeFor::kCheck, jobs);
 }
 
-void verify_staged_files(std::span<const Recoded> results, Recoders& recoders) try {
+void verify_staged_files(std::span<const EncodedFiles> results, RemoteEncoder& remote_encoder) try {
   std::vector<Segment> files;
-  for (const Recoded& result : results) files.append_range(result.files | std::views::values);
-  verify_elsewhere(files, recoders);
+  for (const EncodedFiles& result : results) files.append_range(result.files | std::views::values);
+  verify_elsewhere(files, remote_encoder);
 } catch (const Error& error) {
   if (error.kind() != ErrorKind::kCorruptState) throw;
   throw Error(ErrorKind::kRetryable, "a file is not as a worker wrote it",
               "Sync again, which encodes those rows anew.");
 }
 
-Recoded verify_for_driver(std::string_view job, const WalFolder& folder,
-                          const std::stop_token& stop) {
+EncodedFiles verify_for_driver(std::string_view job, const WalFolder& folder,
+                               const std::stop_token& stop) {
   for (const Segment& segment : from_wire<std::vector<Segment>>(job)) {
     throw_if_stopped(stop);
     folder.verify(segment);

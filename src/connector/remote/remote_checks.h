@@ -5,18 +5,18 @@
 #include <span>
 #include <string_view>
 
-#include "connector/remote/recoders.h"
+#include "connector/remote/remote_encoder.h"
 
 namespace skippr {
 
 /// Throws as WalFolder::verify() does.
-void verify_elsewhere(std::span<const Segment> segments, Recoders& recoders);
+void verify_elsewhere(std::span<const Segment> segments, RemoteEncoder& remote_encoder);
 
 /// Throws kRetryable if a file that the jobs have left is damaged.
-void verify_staged_files(std::span<const Recoded> results, Recoders& recoders);
+void verify_staged_files(std::span<const EncodedFiles> results, RemoteEncoder& remote_encoder);
 
-/// A worker's part of those: a job of RecodeFor::kCheck.
-Recoded verify_for_driver(std::string_view job, const WalFolder& folder,
-                          const std::stop_token& stop);
+/// A worker's part of those: a job of EncodeFor::kCheck.
+EncodedFiles verify_for_driver(std::string_view job, const WalFolder& folder,
+                               const std::stop_token& stop);
 
 }  // namespace skippr

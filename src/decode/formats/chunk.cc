@@ -51,12 +51,12 @@ void Chunk::set_text(std::string bytes) {
 void parse_chunk(const Chunk& chunk, const Limits& limits, RecordSink& sink) {
   SizeGuard guard(chunk, limits, sink);
   RecordSink& guarded = chunk.text.size() > limits.max_record_bytes ? guard : sink;
-  if (std::holds_alternative<JsonLayout>(chunk.content)) {
+  if (std::holds_alternative<JsonShape>(chunk.content)) {
     parse_json(chunk, limits, guarded);
   } else if (const auto* rows = std::get_if<Rows>(&chunk.content)) {
     parse_rows(**rows, limits, sink);
   } else {
-    parse_csv(chunk.text, *std::get<std::shared_ptr<const CsvLayout>>(chunk.content), guarded);
+    parse_csv(chunk.text, *std::get<std::shared_ptr<const CsvShape>>(chunk.content), guarded);
   }
 }
 

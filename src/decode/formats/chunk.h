@@ -17,14 +17,14 @@ namespace skippr {
 /// Readable bytes that must follow a chunk's text, for parsers that load whole vectors.
 inline constexpr std::size_t kTextPadding = 64;
 
-struct JsonLayout {
+struct JsonShape {
   /// The file's top-level arrays hold its records.
   bool arrays = false;
   /// The text begins inside one.
   bool in_array = false;
 };
 
-struct CsvLayout {
+struct CsvShape {
   struct Column {
     std::string key;
     /// A column with no name in the header exists only once it has a value.
@@ -42,7 +42,7 @@ using Rows = std::shared_ptr<arrow::RecordBatch>;
 /// Whole records from one input, which can be decoded without looking at their neighbours.
 struct Chunk {
   /// The layout of `text`, or the rows themselves if the source has types.
-  std::variant<JsonLayout, std::shared_ptr<const CsvLayout>, Rows> content;
+  std::variant<JsonShape, std::shared_ptr<const CsvShape>, Rows> content;
   /// UTF-8, unless the input is at fault. `storage` keeps it and its padding alive.
   std::string_view text;
   std::shared_ptr<const void> storage;

@@ -13,7 +13,7 @@
 namespace skippr {
 namespace {
 
-std::optional<Failure> find_fault(const CsvRow& row, const CsvLayout& layout) {
+std::optional<Failure> find_fault(const CsvRow& row, const CsvShape& layout) {
   if (row.malformed) {
     return Failure{failure::kInvalidCsv, "a quote is not closed, or text follows a closing quote"};
   }
@@ -25,16 +25,16 @@ std::optional<Failure> find_fault(const CsvRow& row, const CsvLayout& layout) {
   return std::nullopt;
 }
 
-bool is_null(const CsvCell& cell, const CsvLayout& layout) {
+bool is_null(const CsvCell& cell, const CsvShape& layout) {
   if (cell.text.empty() && !cell.quoted) return true;
   return !layout.null_values.empty() && std::ranges::contains(layout.null_values, trim(cell.text));
 }
 
-void fill_tape(const CsvRow& row, const CsvLayout& layout, Tape& tape) {
+void fill_tape(const CsvRow& row, const CsvShape& layout, Tape& tape) {
   tape.clear();
   const std::size_t record = tape.open({}, Kind::kStruct);
   for (std::size_t index = 0; index < layout.columns.size(); ++index) {
-    const CsvLayout::Column& column = layout.columns[index];
+    const CsvShape::Column& column = layout.columns[index];
     const CsvCell cell = index < row.cells.size() ? row.cells[index] : CsvCell();
     if (!column.named && trim(cell.text).empty()) continue;
     Node& node = tape.add(column.key);
@@ -48,7 +48,7 @@ void fill_tape(const CsvRow& row, const CsvLayout& layout, Tape& tape) {
 
 }  // namespace
 
-void parse_csv(std::string_view text, const CsvLayout& layout, RecordSink& sink) {
+void parse_csv(std::string_view text, const CsvShape& layout, RecordSink& sink) {
   const bool all_valid = is_utf8(text);
   CsvScanner scanner(text, layout.delimiter, /*complete=*/true);
   Tape tape;

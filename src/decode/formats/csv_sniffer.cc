@@ -142,8 +142,8 @@ Detected detect_delimiter(std::string_view text, bool complete) {
   return best;
 }
 
-std::vector<CsvLayout::Column> name_columns(const std::vector<std::string>& header) {
-  std::vector<CsvLayout::Column> columns;
+std::vector<CsvShape::Column> name_columns(const std::vector<std::string>& header) {
+  std::vector<CsvShape::Column> columns;
   std::set<std::string> taken(header.begin(), header.end());
   std::map<std::string, int> uses;
   for (const std::string& cell : header) {

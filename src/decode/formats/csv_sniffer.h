@@ -20,7 +20,7 @@ struct CsvOptions {
 };
 
 struct CsvHead {
-  CsvLayout layout;
+  CsvShape layout;
   /// Where the first row of data begins.
   std::size_t data_offset = 0;
   /// Guesses that the user should hear of.

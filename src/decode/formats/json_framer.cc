@@ -227,7 +227,7 @@ std::size_t JsonFramer::indent_before(std::size_t position) const {
   return position - start;
 }
 
-std::size_t last_json_boundary(std::string_view text, JsonLayout& layout, int max_nesting) {
+std::size_t last_json_boundary(std::string_view text, JsonShape& layout, int max_nesting) {
   // No record goes on where a line that ends in `}` is followed by one that starts with `{`.
   for (std::size_t at = layout.arrays ? kNone : text.rfind("\n{"); at != kNone && at > 0;
        at = text.rfind("\n{", at - 1)) {

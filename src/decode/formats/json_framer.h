@@ -17,7 +17,7 @@ namespace skippr {
 class JsonFramer {
  public:
   /// `complete` says that nothing follows `text`. The text must begin between records.
-  JsonFramer(std::string_view text, JsonLayout layout, int max_nesting, bool complete)
+  JsonFramer(std::string_view text, JsonShape layout, int max_nesting, bool complete)
       : text_(text), layout_(layout), max_nesting_(max_nesting), complete_(complete) {}
 
   /// Moves past what separates records. False if none is left.
@@ -42,7 +42,7 @@ class JsonFramer {
   bool overran_its_element(std::string_view record) const;
 
   std::size_t position() const { return at_; }
-  JsonLayout layout() const { return layout_; }
+  JsonShape layout() const { return layout_; }
 
  private:
   struct Scan;
@@ -56,7 +56,7 @@ class JsonFramer {
   std::size_t indent_before(std::size_t position) const;
 
   std::string_view text_;
-  JsonLayout layout_;
+  JsonShape layout_;
   int max_nesting_;
   bool complete_;
   std::size_t at_ = 0;
@@ -65,7 +65,7 @@ class JsonFramer {
 
 /// The length of the longest prefix of `text` that is whole records, or 0. Updates `layout` to the
 /// state there.
-std::size_t last_json_boundary(std::string_view text, JsonLayout& layout, int max_nesting);
+std::size_t last_json_boundary(std::string_view text, JsonShape& layout, int max_nesting);
 
 /// Whether the records of a file that starts with `head` stand in top-level arrays.
 bool holds_json_arrays(std::string_view head);

@@ -188,7 +188,7 @@ Failure explain(error_code error, std::string_view record, const Limits& limits)
 }
 
 /// `chunk` is null unless an overrun is to be thrown.
-void parse_records(std::string_view text, JsonLayout layout, const Limits& limits, RecordSink& sink,
+void parse_records(std::string_view text, JsonShape layout, const Limits& limits, RecordSink& sink,
                    const Chunk* chunk) {
   JsonFramer framer(text, layout, limits.max_nesting, /*complete=*/true);
   RecordParser parser(limits.max_nesting);
@@ -213,12 +213,12 @@ void parse_records(std::string_view text, JsonLayout layout, const Limits& limit
 
 }  // namespace
 
-void parse_json(std::string_view text, JsonLayout layout, const Limits& limits, RecordSink& sink) {
+void parse_json(std::string_view text, JsonShape layout, const Limits& limits, RecordSink& sink) {
   parse_records(text, layout, limits, sink, nullptr);
 }
 
 void parse_json(const Chunk& chunk, const Limits& limits, RecordSink& sink) {
-  parse_records(chunk.text, std::get<JsonLayout>(chunk.content), limits, sink, &chunk);
+  parse_records(chunk.text, std::get<JsonShape>(chunk.content), limits, sink, &chunk);
 }
 
 bool is_json(std::string_view text) {

@@ -12,8 +12,8 @@ namespace skippr {
 /// How a text that begins between records is cut into them.
 struct Framing {
   /// Null for JSON.
-  const CsvLayout* csv = nullptr;
-  JsonLayout json;
+  const CsvShape* csv = nullptr;
+  JsonShape json;
   int max_nesting = 0;
 };
 
@@ -23,7 +23,7 @@ struct FileEnd {
   std::size_t whole = 0;
   std::size_t unfinished = 0;
   /// The state after the first two.
-  JsonLayout json;
+  JsonShape json;
   /// The text does not close the array that its records are in.
   bool is_in_open_array = false;
 };

@@ -13,7 +13,7 @@
 #include "decode/input/byte_stream.h"
 #include "decode/input/text_reader.h"
 #include "io/arrow_status.h"
-#include "parquet/parquet_reader.h"
+#include "parquet/reader.h"
 
 namespace skippr {
 namespace {

@@ -180,7 +180,7 @@ class TextReader final : public FileReader {
   Framing framing() const { return {csv_.get(), json_, limits_.max_nesting}; }
 
   /// How much of `text` is sure to be whole records. `json` becomes the state there.
-  std::size_t last_boundary(std::string_view text, JsonLayout& json) const {
+  std::size_t last_boundary(std::string_view text, JsonShape& json) const {
     return csv_ ? last_csv_boundary(text, csv_->delimiter)
                 : last_json_boundary(text, json, limits_.max_nesting);
   }
@@ -189,7 +189,7 @@ class TextReader final : public FileReader {
   std::string_view fill_past(std::size_t bytes) {
     for (std::size_t size = bytes + kHeadBytes;; size = grow(size)) {
       const std::string_view text = fill(size);
-      JsonLayout json = json_;
+      JsonShape json = json_;
       if (text.size() < size || last_boundary(text, json) >= bytes) return text;
     }
   }
@@ -232,7 +232,7 @@ class TextReader final : public FileReader {
                   fmt::format("the header has more than {}", counted(kMaxCsvCells, "cell")),
                   "Check the file's line ends, or leave it out with the source's `exclude`.");
     }
-    for (CsvLayout::Column& column : head->layout.columns) {
+    for (CsvShape::Column& column : head->layout.columns) {
       if (is_windows_1252(column.key)) column.key = from_windows_1252(column.key);
       if (!is_utf8(column.key)) {
         throw Error(ErrorKind::kSource, "the header is not valid UTF-8",
@@ -240,7 +240,7 @@ class TextReader final : public FileReader {
       }
     }
     data_offset_ = static_cast<std::int64_t>(head->data_offset);
-    csv_ = std::make_shared<const CsvLayout>(std::move(head->layout));
+    csv_ = std::make_shared<const CsvShape>(std::move(head->layout));
     warnings_.insert(warnings_.end(), head->warnings.begin(), head->warnings.end());
   }
 
@@ -287,9 +287,9 @@ class TextReader final : public FileReader {
   char line_end_ = '\n';
 
   /// Null for JSON.
-  std::shared_ptr<const CsvLayout> csv_;
+  std::shared_ptr<const CsvShape> csv_;
   std::int64_t data_offset_ = 0;
-  JsonLayout json_;
+  JsonShape json_;
 
   std::shared_ptr<arrow::Buffer> buffer_;
   std::string_view unread_;

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "base/sideline.h"
+#include "base/cooperative_thread.h"
 #include "base/text.h"
 #include "engine/deliver/deadletter_upkeep.h"
 #include "engine/deliver/rejected_rows.h"
@@ -54,7 +54,7 @@ bool is_mirror(const Schema& table, const SourceTraits& source) {
 Deliverer::Deliverer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, std::stop_token stop)
     : pipeline_(pipeline),
       wal_(wal),
-      ledger_(wal, pipeline.sink && pipeline.sink->prints()),
+      cursors_(wal, pipeline.sink && pipeline.sink->prints()),
       pool_(pool),
       stop_(std::move(stop)) {}
 
@@ -76,13 +76,13 @@ void Deliverer::deliver() {
   deliver_tables(is_due);
 }
 
-void Deliverer::deliver_on(Sideline& sideline, bool failed_too) {
+void Deliverer::deliver_on(CooperativeThread& thread, bool failed_too) {
   if (failed_too) failures_.clear();
-  deliver_tables(/*partitioned_too=*/true, &sideline);
+  deliver_tables(/*partitioned_too=*/true, &thread);
   join_kept_deadletters(pipeline_, wal_);
 }
 
-void Deliverer::deliver_tables(bool partitioned_too, Sideline* sideline) {
+void Deliverer::deliver_tables(bool partitioned_too, CooperativeThread* thread) {
   std::vector<std::string> names;
   for (const auto& [name, table] : wal_.state().tables) {
     if (!is_deadletter_table(name) && !failures_.contains(name)) names.push_back(name);
@@ -91,7 +91,7 @@ void Deliverer::deliver_tables(bool partitioned_too, Sideline* sideline) {
   while (true) {
     bool has_delivered = false;
     for (const std::string& name : names)
-      has_delivered |= deliver_table(name, partitioned_too, sideline);
+      has_delivered |= deliver_table(name, partitioned_too, thread);
     const std::size_t settled = std::erase_if(names, [&](const std::string& name) {
       const auto failure = failures_.find(name);
       return failure == failures_.end() || !may_be_refusal(failure->second);
@@ -100,11 +100,12 @@ void Deliverer::deliver_tables(bool partitioned_too, Sideline* sideline) {
     for (const std::string& name : names) failures_.erase(name);
   }
   // Deadletters go last, since delivering the others can add to them.
-  deliver_table(deadletter_table(pipeline_.name), partitioned_too, sideline);
+  deliver_table(deadletter_table(pipeline_.name), partitioned_too, thread);
   reclaim();
 }
 
-bool Deliverer::deliver_table(const std::string& name, bool partitioned_too, Sideline* sideline) {
+bool Deliverer::deliver_table(const std::string& name, bool partitioned_too,
+                              CooperativeThread* thread) {
   Sink* sink = sink_for(name);
   if (sink == nullptr || failures_.contains(name) || !wal_.state().tables.contains(name))
     return false;
@@ -113,8 +114,8 @@ bool Deliverer::deliver_table(const std::string& name, bool partitioned_too, Sid
   try {
     // Commits that come meanwhile must not keep the other tables waiting.
     const std::int64_t last_commit = wal_.state().last_commit;
-    while (deliver_step(name, *sink, last_commit, sideline)) has_delivered = true;
-    if (unchecked_.contains(name)) check_idle(name, *sink, sideline);
+    while (deliver_step(name, *sink, last_commit, thread)) has_delivered = true;
+    if (unchecked_.contains(name)) check_idle(name, *sink, thread);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
     failures_.emplace(name, error);
@@ -123,7 +124,7 @@ bool Deliverer::deliver_table(const std::string& name, bool partitioned_too, Sid
 }
 
 std::vector<Segment> Deliverer::send(const std::string& name, Sink& sink, const DeliveryPlan& plan,
-                                     Sideline* sideline) {
+                                     CooperativeThread* thread) {
   wal_.confirm_lease();
   const WalState wal{.id = wal_.state().id,
                      .last_commit = wal_.state().last_commit,
@@ -131,8 +132,8 @@ std::vector<Segment> Deliverer::send(const std::string& name, Sink& sink, const 
                      .notes = {{kResetNote, fmt::to_string(last_reset(wal_.state()))}}};
   const TableState& table = wal.tables.at(name);
   const auto record_plan = [&](const std::string& text) {
-    const auto record = [&] { ledger_.record(name, {plan.through, text}); };
-    sideline != nullptr ? sideline->in_turn(record) : record();
+    const auto record = [&] { cursors_.record(name, {plan.through, text}); };
+    thread != nullptr ? thread->in_turn(record) : record();
   };
   const Schema schema = visible_schema(name, table.schema);
   const Delivery delivery{
@@ -146,15 +147,15 @@ std::vector<Segment> Deliverer::send(const std::string& name, Sink& sink, const 
       stop_,
       layout_for(name),
       pipeline_.settings.memory_limit,
-      ledger_.cursor(name),
+      cursors_.cursor(name),
       record_plan,
       plan.text,
       [this] { wal_.fence(); },
-      recoders_.get(),
+      remote_encoder_.get(),
       !is_deadletter_table(name) && is_mirror(table.schema, pipeline_.source_traits),
       pipeline_.source_traits.has_remote_senders};
   const auto deliver = [&] { sink.deliver(delivery); };
-  sideline != nullptr ? sideline->aside(deliver) : deliver();
+  thread != nullptr ? thread->aside(deliver) : deliver();
   unchecked_.erase(name);
   const auto backlog = table.live_segments_after(delivery.after);
   const auto step = backlog.first(backlog.size() - table.segments_after(plan.through).size());
@@ -168,9 +169,9 @@ void Deliverer::check_idle_tables() {
   }
 }
 
-void Deliverer::check_idle(const std::string& name, Sink& sink, Sideline* sideline) try {
+void Deliverer::check_idle(const std::string& name, Sink& sink, CooperativeThread* thread) try {
   // A sink that has lost only what the WAL still has gets that again.
-  send(name, sink, {.through = ledger_.cursor(name)}, sideline);
+  send(name, sink, {.through = cursors_.cursor(name)}, thread);
 } catch (const Error& error) {
   if (error.kind() == ErrorKind::kCorruptState || error.kind() == ErrorKind::kInterrupted) throw;
   pipeline_.runtime.log.warn("cannot check that the sink still has {}: {}", name, error.message());
@@ -179,9 +180,9 @@ void Deliverer::check_idle(const std::string& name, Sink& sink, Sideline* sideli
 }
 
 bool Deliverer::deliver_step(const std::string& name, Sink& sink, std::int64_t last_commit,
-                             Sideline* sideline) {
+                             CooperativeThread* thread) {
   const TableState& table = wal_.state().tables.at(name);
-  const auto backlog = table.live_segments_after(ledger_.cursor(name));
+  const auto backlog = table.live_segments_after(cursors_.cursor(name));
   // No sink can hold rows that have no column yet.
   if (backlog.empty() || backlog.front().commit > last_commit || !table.schema.root.is_stored())
     return false;
@@ -192,15 +193,15 @@ bool Deliverer::deliver_step(const std::string& name, Sink& sink, std::int64_t l
     if (segment.replaces && !segment.replaces->files.empty())
       pipeline_.require_file_replacement("the WAL's backlog");
   }
-  const DeliveryPlan plan = ledger_.plan(name, backlog.front().commit)
+  const DeliveryPlan plan = cursors_.plan(name, backlog.front().commit)
                                 .value_or(DeliveryPlan{last_commit_of_step(backlog, sink)});
   const std::int64_t through = plan.through;
-  const std::vector<Segment> step = send(name, sink, plan, sideline);
+  const std::vector<Segment> step = send(name, sink, plan, thread);
   const std::int64_t rows = count_rows(step);
 
   Tally left_out;
-  if (ledger_.only_prints(name)) {
-    ledger_.record_printed(name, through);
+  if (cursors_.only_prints(name)) {
+    cursors_.record_printed(name, through);
   } else {
     left_out = record_delivery(pipeline_, wal_, sink, step, through);
   }
@@ -250,7 +251,7 @@ std::vector<Error> Deliverer::failures() const {
   std::vector<Error> failures;
   for (const auto& [name, failure] : failures_) {
     const TableState& table = wal_.state().tables.at(name);
-    const std::int64_t waiting = count_rows(table.live_segments_after(ledger_.cursor(name)));
+    const std::int64_t waiting = count_rows(table.live_segments_after(cursors_.cursor(name)));
     failures.push_back(waiting == 0
                            ? failure
                            : failure.at(fmt::format("cannot deliver {} of {}, kept in the WAL",
@@ -264,7 +265,7 @@ std::int64_t Deliverer::backlog_bytes() const {
   for (const auto& [name, table] : wal_.state().tables) {
     if (sink_for(name) == nullptr || failures_.contains(name) || !table.schema.root.is_stored())
       continue;
-    for (const Segment& segment : table.live_segments_after(ledger_.cursor(name)))
+    for (const Segment& segment : table.live_segments_after(cursors_.cursor(name)))
       bytes += segment.bytes;
   }
   for (const HeldRows& held : wal_.state().held) {
@@ -290,7 +291,7 @@ void Deliverer::finish(SyncReport& report) {
   report.delivered = delivered_rows_;
   report.failures.append_range(failures());
   for (const auto& [name, table] : wal_.state().tables) {
-    const auto backlog = table.live_segments_after(ledger_.cursor(name));
+    const auto backlog = table.live_segments_after(cursors_.cursor(name));
     const std::int64_t waiting = count_rows(backlog);
     if (sink_for(name) == nullptr || backlog.empty()) continue;
     if (!is_deadletter_table(name)) report.pending += waiting;

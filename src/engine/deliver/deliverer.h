@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "connector/remote/recoders.h"
-#include "engine/deliver/delivery_ledger.h"
+#include "connector/remote/remote_encoder.h"
+#include "engine/deliver/delivery_cursors.h"
 #include "engine/ingest/pending.h"
 #include "engine/pipeline.h"
 #include "engine/report.h"
@@ -19,7 +19,7 @@
 
 namespace skippr {
 
-class Sideline;
+class CooperativeThread;
 
 /// Moves committed rows to the sinks, and reclaims what they have taken.
 class Deliverer {
@@ -28,7 +28,9 @@ class Deliverer {
   Deliverer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, std::stop_token stop);
 
   /// See Delivery::recoders.
-  void recode_with(std::unique_ptr<Recoders> recoders) { recoders_ = std::move(recoders); }
+  void encode_with(std::unique_ptr<RemoteEncoder> remote_encoder) {
+    remote_encoder_ = std::move(remote_encoder);
+  }
 
   /// Has each table that has been delivered to before compared with its sink once, even if it gets
   /// no rows. One that does not meet the WAL is a failure; a sink that is down is not.
@@ -44,7 +46,7 @@ class Deliverer {
 
   /// Tries every table, or those that have not failed, as a job of `sideline`. The sinks work
   /// aside, on a copy of the WAL's state.
-  void deliver_on(Sideline& sideline, bool failed_too);
+  void deliver_on(CooperativeThread& thread, bool failed_too);
 
   /// Of the last try of each table.
   std::vector<Error> failures() const;
@@ -65,25 +67,25 @@ class Deliverer {
  private:
   Sink* sink_for(const std::string& table) const;
   RowLayout layout_for(const std::string& table) const;
-  void deliver_tables(bool partitioned_too, Sideline* sideline = nullptr);
+  void deliver_tables(bool partitioned_too, CooperativeThread* thread = nullptr);
   /// Returns whether it delivered anything.
-  bool deliver_table(const std::string& name, bool partitioned_too, Sideline* sideline);
+  bool deliver_table(const std::string& name, bool partitioned_too, CooperativeThread* thread);
   /// Returns whether there was anything to deliver, up to `last_commit`.
   bool deliver_step(const std::string& name, Sink& sink, std::int64_t last_commit,
-                    Sideline* sideline);
+                    CooperativeThread* thread);
   /// Brings the sink up to the commit of `plan`. Returns the segments after the table's cursor.
   std::vector<Segment> send(const std::string& name, Sink& sink, const DeliveryPlan& plan,
-                            Sideline* sideline);
-  void check_idle(const std::string& name, Sink& sink, Sideline* sideline);
+                            CooperativeThread* thread);
+  void check_idle(const std::string& name, Sink& sink, CooperativeThread* thread);
   void warn_of_unused_keys() const;
   void reclaim();
 
   const Pipeline& pipeline_;
   Wal& wal_;
-  DeliveryLedger ledger_;
+  DeliveryCursors cursors_;
   ThreadPool& pool_;
   std::stop_token stop_;
-  std::unique_ptr<Recoders> recoders_;
+  std::unique_ptr<RemoteEncoder> remote_encoder_;
   std::int64_t delivered_rows_ = 0;
   Tally rejected_;
   std::chrono::steady_clock::time_point last_full_delivery_ = std::chrono::steady_clock::now();

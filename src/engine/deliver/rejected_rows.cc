@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "engine/ingest/deadletters.h"
 #include "io/arrow_text.h"
-#include "parquet/parquet_reader.h"
+#include "parquet/reader.h"
 #include "schema/names.h"
 #include "store/object_store.h"
 #include "wal/commit_group.h"

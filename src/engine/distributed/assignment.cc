@@ -5,38 +5,39 @@
 namespace skippr {
 namespace {
 
-Brief brief_of(const Pipeline& pipeline) {
+WorkerConfig worker_config(const Pipeline& pipeline) {
   const ResolvedPipeline& resolved = pipeline.resolved;
   const DecodeRules& rules = pipeline.rules;
   const ResolvedConnector& source = resolved.data_source.value();
-  Brief brief{pipeline.name,
-              resolved.skippr.settled(),
-              resolved.options.settled(),
-              source.options.settled(),
-              source.spec.plugin,
-              pipeline.settings.keeps_deadletters,
-              rules.frozen_types,
-              std::ranges::all_of(rules.every_table.declared, &DeclaredColumn::always),
-              rules.too_large_to_rewrite,
-              rules.limits.max_sink_columns};
+  WorkerConfig config{pipeline.name,
+                      resolved.skippr.settled(),
+                      resolved.options.settled(),
+                      source.options.settled(),
+                      source.spec.plugin,
+                      pipeline.settings.keeps_deadletters,
+                      rules.frozen_types,
+                      std::ranges::all_of(rules.every_table.declared, &DeclaredColumn::always),
+                      rules.too_large_to_rewrite,
+                      rules.limits.max_sink_columns};
   // Its default is relative to the config, which the worker does not have.
-  brief.options.set("data_dir", resolved.options.path("data_dir").string());
-  return brief;
+  config.options.set("data_dir", resolved.options.path("data_dir").string());
+  return config;
 }
 
 }  // namespace
 
-Task make_task(Errand errand, const WritingRun& run, std::span<const SourceFile> files,
-               const SourcePositions& ledger) {
-  Task task{errand, brief_of(run.pipeline)};
+Task make_task(TaskKind kind, const WritingRun& run, std::span<const SourceFile> files,
+               const SourcePositions& positions) {
+  Task task{kind, worker_config(run.pipeline)};
   task.files.assign_range(files);
   for (const SourceFile& file : files) {
-    if (const auto known = ledger.find(file.key); known != ledger.end()) task.ledger.insert(*known);
+    if (const auto known = positions.find(file.key); known != positions.end())
+      task.positions.insert(*known);
   }
   return task;
 }
 
-void heed(const TaskOutcome& outcome, const Logger& log) {
+void log_warnings(const TaskOutcome& outcome, const Logger& log) {
   if (outcome.error) throw Error(*outcome.error);
   for (const std::string& warning : outcome.warnings) log.warn("{}", warning);
 }

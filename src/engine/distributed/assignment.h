@@ -8,9 +8,9 @@
 
 namespace skippr {
 
-/// A task for `run`, with its brief and the entries of `files` in `ledger`.
-Task make_task(Errand errand, const WritingRun& run, std::span<const SourceFile> files,
-               const SourcePositions& ledger);
+/// A task for `run`, with its config and the entries of `files` in `ledger`.
+Task make_task(TaskKind kind, const WritingRun& run, std::span<const SourceFile> files,
+               const SourcePositions& positions);
 
 /// A task that has been given to a run's workers. Dropping it cancels it.
 class Assignment {
@@ -33,6 +33,6 @@ class Assignment {
 };
 
 /// Throws the outcome's error, or else logs its warnings.
-void heed(const TaskOutcome& outcome, const Logger& log);
+void log_warnings(const TaskOutcome& outcome, const Logger& log);
 
 }  // namespace skippr

@@ -36,11 +36,11 @@ void require_files(const ForeignRows& rows, const SegmentStore& store) {
 class Driver {
  public:
   Driver(WritingRun& run, Committer& committer, std::span<const SourceFile> files,
-         const SourcePositions& ledger)
+         const SourcePositions& positions)
       : run_(run),
         committer_(committer),
-        ledger_(ledger),
-        planner_(run, files, ledger),
+        positions_(positions),
+        planner_(run, files, positions),
         progress_{.bytes_total = Portion{files}.bytes(), .records = run.report.counts.read} {}
 
   std::vector<std::int64_t> run() {
@@ -94,7 +94,7 @@ class Driver {
     job.commit = commit_for(index);
     job.base = committer_.schemas();
     job.settled_before = settled_;
-    Task task = make_task(Errand::kLoad, run_, job.portion.files, ledger_);
+    Task task = make_task(TaskKind::kLoad, run_, job.portion.files, positions_);
     task.wal = committer_.outline();
     task.wal.last_commit = job.commit - 1;
     task.part = job.portion.part;
@@ -132,7 +132,7 @@ class Driver {
     const Portion portion = jobs_.front().portion;
     jobs_.pop_front();
     ++settled_;
-    heed(outcome, run_.pipeline.runtime.log);
+    log_warnings(outcome, run_.pipeline.runtime.log);
     failed_files_.append_range(outcome.failed_files);
     SyncReport& report = run_.report;
     report.failures.append_range(outcome.failures);
@@ -163,7 +163,7 @@ class Driver {
 
   WritingRun& run_;
   Committer& committer_;
-  const SourcePositions& ledger_;
+  const SourcePositions& positions_;
   Planner planner_;
   Progress progress_;
   /// In source order.
@@ -176,23 +176,23 @@ class Driver {
 }  // namespace
 
 Schemas sample_on_workers(const WritingRun& run, const WalState& known,
-                          std::span<const SourceFile> files, const SourcePositions& ledger) {
+                          std::span<const SourceFile> files, const SourcePositions& positions) {
   std::vector<SourceFile> sampled;
   std::ranges::copy_if(files, std::back_inserter(sampled), [&](const SourceFile& file) {
     return needs_sample(file, known, run.pipeline.rules);
   });
   if (sampled.empty()) return {};
-  Task task = make_task(Errand::kSample, run, sampled, ledger);
+  Task task = make_task(TaskKind::kSample, run, sampled, positions);
   task.wal = known;
   TaskOutcome outcome = Assignment(run, task).await();
-  heed(outcome, run.pipeline.runtime.log);
+  log_warnings(outcome, run.pipeline.runtime.log);
   return std::move(outcome.rows.schemas);
 }
 
 std::vector<std::int64_t> load_on_workers(WritingRun& run, Committer& committer,
                                           std::span<const SourceFile> files,
-                                          const SourcePositions& ledger) {
-  return Driver(run, committer, files, ledger).run();
+                                          const SourcePositions& positions) {
+  return Driver(run, committer, files, positions).run();
 }
 
 }  // namespace skippr

@@ -13,11 +13,11 @@ namespace skippr {
 
 /// As sample_schemas().
 Schemas sample_on_workers(const WritingRun& run, const WalState& known,
-                          std::span<const SourceFile> files, const SourcePositions& ledger);
+                          std::span<const SourceFile> files, const SourcePositions& positions);
 
 /// As a Loader. Each task is a commit, unless `committer` is atomic.
 std::vector<std::int64_t> load_on_workers(WritingRun& run, Committer& committer,
                                           std::span<const SourceFile> files,
-                                          const SourcePositions& ledger);
+                                          const SourcePositions& positions);
 
 }  // namespace skippr

@@ -58,7 +58,7 @@ void from_json(const Json& json, std::shared_ptr<const Schema>& schema) {
 // NOLINTEND(misc-use-internal-linkage)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ConfigValue, kind, text, children, key)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Brief, pipeline, skippr, options, source, source_plugin,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerConfig, pipeline, skippr, options, source, source_plugin,
                                    keeps_deadletters, frozen_types, has_one_table,
                                    too_large_to_rewrite, max_sink_columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, key, uri, stream, size, version, is_watched,
@@ -69,10 +69,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FilePart, range, checksum, position, resumed,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableState, schema, rows, schema_is_settled)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WalState, last_commit, tables, spent_field_ids)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExpectedDeadletters, fingerprints, file_keys)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, errand, brief, files, ledger, wal, part_bytes, part,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, kind, config, files, positions, wal, part_bytes, part,
                                    schemas, place, deadletter_keys, expected_deadletters,
-                                   recode_for, job)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recoded, files, report)
+                                   encode_for, job)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EncodedFiles, files, report)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ForeignSegments, began_at, schema, segments)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordCounts, read, committed, deadlettered, filtered)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowOrigin, table, file, partition)
@@ -80,7 +80,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, counts, rows, cut_times, examples, row
                                    deadletters_by_origin, recurring)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ForeignRows, schemas, needs_exact_base, tables, tally)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskOutcome, error, warnings, parts, rows, positions, failures,
-                                   failed_files, files, bytes, recoded)
+                                   failed_files, files, bytes, encoded)
 
 namespace {
 

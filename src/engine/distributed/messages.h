@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "config/value.h"
-#include "connector/remote/recoders.h"
+#include "connector/remote/remote_encoder.h"
 #include "engine/files/feed.h"
 #include "engine/ingest/committer.h"
 #include "engine/ingest/deadletters.h"
@@ -17,7 +17,7 @@
 namespace skippr {
 
 /// What a worker needs to decode as the driver's pipeline would. It has no sink, and no secret.
-struct Brief {
+struct WorkerConfig {
   std::string pipeline;
   /// See Options::settled().
   ConfigValue skippr;
@@ -32,19 +32,19 @@ struct Brief {
   std::size_t max_sink_columns = 0;
 };
 
-enum class Errand : std::uint8_t {
+enum class TaskKind : std::uint8_t {
   kSample,  ///< Infer the schemas of new tables.
   kSurvey,  ///< Mark out the parts of one large file.
   kLoad,    ///< Write segments.
-  kRecode,  ///< Encode segments again, as a sink needs them.
+  kEncode,  ///< Encode segments again, as a sink needs them.
 };
 
 struct Task {
-  Errand errand = Errand::kLoad;
-  Brief brief;
+  TaskKind kind = TaskKind::kLoad;
+  WorkerConfig config;
   std::vector<SourceFile> files;
   /// The entries of those files.
-  SourcePositions ledger;
+  SourcePositions positions;
   /// The WAL as the task is to take it. A load is for the commit after its last.
   WalState wal;
 
@@ -61,7 +61,7 @@ struct Task {
   ExpectedDeadletters expected_deadletters;
 
   // For a recoding.
-  RecodeFor recode_for = RecodeFor::kLake;
+  EncodeFor encode_for = EncodeFor::kLake;
   std::string job;
 };
 
@@ -81,7 +81,7 @@ struct TaskOutcome {
   std::int64_t files = 0;
   std::int64_t bytes = 0;
 
-  Recoded recoded;
+  EncodedFiles encoded;
 };
 
 inline constexpr const char* kSharedStorageHint =

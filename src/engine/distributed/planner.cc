@@ -33,9 +33,9 @@ std::int64_t Portion::bytes() const {
 }
 
 Planner::Planner(const WritingRun& run, std::span<const SourceFile> files,
-                 const SourcePositions& ledger)
+                 const SourcePositions& positions)
     : run_(run),
-      ledger_(ledger),
+      positions_(positions),
       unplanned_(files),
       unsurveyed_(files),
       portion_bytes_(portion_bytes_for(run, files)) {}
@@ -44,7 +44,7 @@ void Planner::survey_ahead() {
   for (; !unsurveyed_.empty() && std::ssize(surveys_) < run_.workers->slots();
        unsurveyed_ = unsurveyed_.subspan(1)) {
     if (!is_large(unsurveyed_.front())) continue;
-    Task task = make_task(Errand::kSurvey, run_, unsurveyed_.first(1), ledger_);
+    Task task = make_task(TaskKind::kSurvey, run_, unsurveyed_.first(1), positions_);
     task.part_bytes = portion_bytes_;
     surveys_.emplace_back(run_, task);
   }
@@ -67,7 +67,7 @@ std::optional<Portion> Planner::next(bool wait) {
     if (!wait && !surveys_.front().is_done()) return std::nullopt;
     const TaskOutcome surveyed = surveys_.front().await();
     surveys_.pop_front();
-    heed(surveyed, run_.pipeline.runtime.log);
+    log_warnings(surveyed, run_.pipeline.runtime.log);
     const auto file = std::exchange(unplanned_, unplanned_.subspan(1)).first(1);
     if (surveyed.parts.empty()) return Portion{file};
     for (const FilePart& part : surveyed.parts) parts_.emplace_back(file, part);

@@ -22,7 +22,8 @@ struct Portion {
 class Planner {
  public:
   /// All the arguments must outlive the planner.
-  Planner(const WritingRun& run, std::span<const SourceFile> files, const SourcePositions& ledger);
+  Planner(const WritingRun& run, std::span<const SourceFile> files,
+          const SourcePositions& positions);
 
   /// Nothing at the end, and unless it may `wait`, while a survey is under way.
   std::optional<Portion> next(bool wait);
@@ -36,7 +37,7 @@ class Planner {
   Portion take_small_files();
 
   const WritingRun& run_;
-  const SourcePositions& ledger_;
+  const SourcePositions& positions_;
   std::span<const SourceFile> unplanned_;
   /// The end of those that no survey has been considered for.
   std::span<const SourceFile> unsurveyed_;

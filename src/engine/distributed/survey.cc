@@ -7,9 +7,9 @@
 namespace skippr {
 
 std::vector<FilePart> survey(const Pipeline& pipeline, const SourceFile& file,
-                             const SourcePositions& ledger, std::int64_t part_bytes) {
+                             const SourcePositions& positions, std::int64_t part_bytes) {
   const auto chunk_bytes = std::min<std::size_t>(pipeline.settings.chunk_bytes, part_bytes);
-  Feed feed(*pipeline.source, {&file, 1}, ledger, pipeline.rules.limits, pipeline.runtime.stop);
+  Feed feed(*pipeline.source, {&file, 1}, positions, pipeline.rules.limits, pipeline.runtime.stop);
   std::vector<FilePart> parts;
   std::vector<std::string> warnings;
   std::optional<Checksum> checksum;
@@ -20,7 +20,7 @@ std::vector<FilePart> survey(const Pipeline& pipeline, const SourceFile& file,
     warnings.append_range(piece->warnings);
     if (const std::optional<Chunk>& chunk = piece->chunk) {
       if (parts.empty() || chunk->offset - parts.back().range.begin >= part_bytes) {
-        const auto* json = std::get_if<JsonLayout>(&chunk->content);
+        const auto* json = std::get_if<JsonShape>(&chunk->content);
         const TextRange range{.begin = chunk->offset,
                               .first_line = chunk->first_line,
                               .in_array = json != nullptr && json->in_array};

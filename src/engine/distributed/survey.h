@@ -12,6 +12,6 @@ namespace skippr {
 /// begin and end between records. None if it can only be read from its start: if it is compressed,
 /// Parquet or not UTF-8, or has a fault, which that reading will then report.
 std::vector<FilePart> survey(const Pipeline& pipeline, const SourceFile& file,
-                             const SourcePositions& ledger, std::int64_t part_bytes);
+                             const SourcePositions& positions, std::int64_t part_bytes);
 
 }  // namespace skippr

@@ -8,10 +8,10 @@
 #include <fmt/format.h>
 
 #include "base/stop.h"
-#include "config/layout.h"
 #include "config/sections.h"
+#include "config/structure.h"
 #include "engine/distributed/messages.h"
-#include "engine/distributed/recoding.h"
+#include "engine/distributed/remote_encoding.h"
 #include "engine/distributed/survey.h"
 #include "engine/files/loader.h"
 #include "engine/guarded.h"
@@ -53,27 +53,27 @@ class Draft final : public CommitTarget {
   int segments_named_ = 0;
 };
 
-ResolvedPipeline resolve(const Brief& brief) {
+ResolvedPipeline resolve(const WorkerConfig& config) {
   const std::vector<ConnectorSpec> specs = connector_specs();
   const ConnectorSpec& spec = *std::ranges::find_if(specs, [&](const ConnectorSpec& known) {
-    return known.role == ConnectorRole::kDataSource && known.plugin == brief.source_plugin;
+    return known.role == ConnectorRole::kDataSource && known.plugin == config.source_plugin;
   });
-  ResolvedPipeline resolved{.name = brief.pipeline,
-                            .skippr = Options::from_settled(skippr_options(), brief.skippr),
-                            .options = Options::from_settled(pipeline_options(), brief.options)};
-  resolved.data_source.emplace("", spec, Options::from_settled(block_options(spec), brief.source));
+  ResolvedPipeline resolved{.name = config.pipeline,
+                            .skippr = Options::from_settled(skippr_options(), config.skippr),
+                            .options = Options::from_settled(pipeline_options(), config.options)};
+  resolved.data_source.emplace("", spec, Options::from_settled(block_options(spec), config.source));
   return resolved;
 }
 
-void follow(const Brief& brief, Pipeline& pipeline) {
-  pipeline.rules.frozen_types = brief.frozen_types;
-  pipeline.rules.too_large_to_rewrite = brief.too_large_to_rewrite;
-  pipeline.rules.limits.max_sink_columns = brief.max_sink_columns;
+void follow(const WorkerConfig& config, Pipeline& pipeline) {
+  pipeline.rules.frozen_types = config.frozen_types;
+  pipeline.rules.too_large_to_rewrite = config.too_large_to_rewrite;
+  pipeline.rules.limits.max_sink_columns = config.max_sink_columns;
   for (DeclaredColumn& column : pipeline.rules.every_table.declared) {
-    column.always |= brief.has_one_table;
+    column.always |= config.has_one_table;
   }
   LoadSettings& settings = pipeline.settings;
-  settings.keeps_deadletters = brief.keeps_deadletters;
+  settings.keeps_deadletters = config.keeps_deadletters;
   // Its commits are not real, and would only make the segments smaller.
   settings.commit_bytes = std::numeric_limits<std::int64_t>::max();
   settings.commit_interval = std::chrono::years(1);
@@ -99,7 +99,7 @@ void load(const Task& task, const Pipeline& pipeline, TaskOutcome& outcome) {
 
   SyncReport report;
   const RunHooks hooks{.stop = pipeline.runtime.stop};
-  outcome.failed_files = Loader(pipeline, task.files, task.ledger, pool, committer, hooks,
+  outcome.failed_files = Loader(pipeline, task.files, task.positions, pool, committer, hooks,
                                 task.part ? &*task.part : nullptr)
                              .run(report);
   committer.commit();
@@ -128,19 +128,19 @@ TaskOutcome perform(const Task& task, const std::stop_token& stop) {
     const std::scoped_lock lock(mutex);
     outcome.warnings.emplace_back(text);
   });
-  Pipeline pipeline(resolve(task.brief), {.log = log, .stop = stop});
-  follow(task.brief, pipeline);
-  switch (task.errand) {
-    case Errand::kSample:
-      outcome.rows.schemas = sample_schemas(pipeline, task.wal, task.files, task.ledger, stop);
+  Pipeline pipeline(resolve(task.config), {.log = log, .stop = stop});
+  follow(task.config, pipeline);
+  switch (task.kind) {
+    case TaskKind::kSample:
+      outcome.rows.schemas = sample_schemas(pipeline, task.wal, task.files, task.positions, stop);
       break;
-    case Errand::kSurvey:
-      outcome.parts = survey(pipeline, task.files.front(), task.ledger, task.part_bytes);
+    case TaskKind::kSurvey:
+      outcome.parts = survey(pipeline, task.files.front(), task.positions, task.part_bytes);
       break;
-    case Errand::kLoad: load(task, pipeline, outcome); break;
-    case Errand::kRecode:
+    case TaskKind::kLoad: load(task, pipeline, outcome); break;
+    case TaskKind::kEncode:
       require_shared_folder(pipeline.folder.segments());
-      outcome.recoded = recode(task, pipeline);
+      outcome.encoded = recode(task, pipeline);
       break;
   }
   return outcome;

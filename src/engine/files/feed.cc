@@ -19,10 +19,11 @@ void require_unchanged(bool is_unchanged) {
 
 }  // namespace
 
-std::vector<SourceFile> unread_files(std::vector<SourceFile> files, const SourcePositions& ledger) {
+std::vector<SourceFile> unread_files(std::vector<SourceFile> files,
+                                     const SourcePositions& positions) {
   std::erase_if(files, [&](const SourceFile& file) {
-    const auto known = ledger.find(file.key);
-    return file.size == 0 || (known != ledger.end() && !file.version.empty() &&
+    const auto known = positions.find(file.key);
+    return file.size == 0 || (known != positions.end() && !file.version.empty() &&
                               known->second.version == file.version);
   });
   return files;

@@ -48,7 +48,8 @@ struct FilePart {
 };
 
 /// Those of `files` that the ledger does not know to be fully read.
-std::vector<SourceFile> unread_files(std::vector<SourceFile> files, const SourcePositions& ledger);
+std::vector<SourceFile> unread_files(std::vector<SourceFile> files,
+                                     const SourcePositions& positions);
 
 /// A reader of `file` that leaves alone what a writer has yet to finish. The arguments must outlive
 /// it.

@@ -81,8 +81,8 @@ bool LoadedRows::has_foreign_rows(const std::string& table) const {
   Sink* sink = run_.pipeline.sink.get();
   const auto holdings = sink != nullptr ? sink->audit({table, run_.hooks.stop}) : std::nullopt;
   if (!holdings || holdings->rows == 0) return false;
-  const std::optional<Balance>& balance = holdings->balance;
-  return !balance || holdings->rows > balance->rows || balance->rows > balance->taken;
+  const std::optional<ExpectedRows>& expected = holdings->expected;
+  return !expected || holdings->rows > expected->rows || expected->rows > expected->taken;
 }
 
 }  // namespace skippr

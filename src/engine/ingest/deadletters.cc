@@ -14,7 +14,7 @@
 #include "base/time.h"
 #include "decode/columns/row_writer.h"
 #include "decode/input/encoding.h"
-#include "parquet/parquet_reader.h"
+#include "parquet/reader.h"
 #include "wal/deadletter_table.h"
 #include "wal/wal.h"
 
@@ -22,7 +22,7 @@ namespace skippr {
 namespace {
 
 using Json = nlohmann::json;
-using CsvLayoutPtr = std::shared_ptr<const CsvLayout>;
+using CsvShapePtr = std::shared_ptr<const CsvShape>;
 
 /// The `replay_context` of each deadletter of a chunk, most of which share one.
 class Contexts {
@@ -50,7 +50,7 @@ class Contexts {
     Json context{{"file", file_.id}, {"keyed", kind.keyed}};
     if (!kind.can_replay) return context.dump();
     context.update({{"stream", file_.stream}, {"unwrapped", kind.unwrapped}});
-    if (const auto* csv = std::get_if<CsvLayoutPtr>(&chunk_.content);
+    if (const auto* csv = std::get_if<CsvShapePtr>(&chunk_.content);
         csv != nullptr && !kind.unwrapped) {
       context["delimiter"] = std::string(1, (*csv)->delimiter);
       context["header"] = Json::array();
@@ -117,7 +117,7 @@ Chunk chunk_of(std::string record, std::int64_t line, const Json& context) {
   Chunk chunk{.first_line = line, .unwrapped = context.at("unwrapped")};
   chunk.set_text(std::move(record));
   if (context.contains("header")) {
-    auto layout = std::make_shared<CsvLayout>();
+    auto layout = std::make_shared<CsvShape>();
     layout->delimiter = context.at("delimiter").get<std::string>().at(0);
     for (const Json& column : context.at("header"))
       layout->columns.push_back({column.at(0), column.at(1)});

@@ -73,8 +73,8 @@ class Replayer {
     throw_if_stopped(run_.hooks.stop);
     std::optional<Chunk> chunk = std::exchange(open.chunk, std::nullopt);
     if (!chunk) return keep(open, 0, "");
-    if (const auto* csv = std::get_if<std::shared_ptr<const CsvLayout>>(&chunk->content)) {
-      auto layout = std::make_shared<CsvLayout>(**csv);
+    if (const auto* csv = std::get_if<std::shared_ptr<const CsvShape>>(&chunk->content)) {
+      auto layout = std::make_shared<CsvShape>(**csv);
       if (pipeline_.source) layout->null_values = pipeline_.source->rules().read.csv.null_values;
       chunk->content = std::move(layout);
     }

@@ -78,11 +78,11 @@ bool needs_sample(const SourceFile& file, const WalState& wal, const DecodeRules
 }
 
 Schemas sample_schemas(const Pipeline& pipeline, const WalState& wal,
-                       std::span<const SourceFile> files, const SourcePositions& ledger,
+                       std::span<const SourceFile> files, const SourcePositions& positions,
                        const std::stop_token& stop) {
   Schemas schemas;
   for (auto& [name, table] :
-       sample_streams(pipeline, wal, files, ledger, /*preview=*/false, stop)) {
+       sample_streams(pipeline, wal, files, positions, /*preview=*/false, stop)) {
     schemas[name] = std::make_shared<const Schema>(std::move(table.schema));
   }
   return schemas;
@@ -90,7 +90,7 @@ Schemas sample_schemas(const Pipeline& pipeline, const WalState& wal,
 
 std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline, const WalState& wal,
                                                    std::span<const SourceFile> files,
-                                                   const SourcePositions& ledger, bool preview,
+                                                   const SourcePositions& positions, bool preview,
                                                    const std::stop_token& stop) {
   const DecodeRules& rules = pipeline.rules;
   std::map<std::string, std::vector<SourceFile>> streams;
@@ -101,7 +101,7 @@ std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline, con
   std::map<std::string, SampledTable> result;
   for (const auto& [stream, stream_files] : streams) {
     Sampler sampler(stream, rules);
-    Feed feed(*pipeline.source, stream_files, ledger, rules.limits, stop);
+    Feed feed(*pipeline.source, stream_files, positions, rules.limits, stop);
     fill(sampler, feed, pipeline.settings.chunk_bytes);
 
     result.merge(conclude_sample(sampler, pipeline, wal, preview));

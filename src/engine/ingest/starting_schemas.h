@@ -31,12 +31,12 @@ bool needs_sample(const SourceFile& file, const WalState& wal, const DecodeRules
 /// other tables as the sample would leave them.
 std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline, const WalState& wal,
                                                    std::span<const SourceFile> files,
-                                                   const SourcePositions& ledger, bool preview,
+                                                   const SourcePositions& positions, bool preview,
                                                    const std::stop_token& stop);
 
 /// The schemas alone, with no preview.
 Schemas sample_schemas(const Pipeline& pipeline, const WalState& wal,
-                       std::span<const SourceFile> files, const SourcePositions& ledger,
+                       std::span<const SourceFile> files, const SourcePositions& positions,
                        const std::stop_token& stop);
 
 }  // namespace skippr

@@ -110,7 +110,7 @@ class Examination {
     store.verify();
     if (!store.is_shared()) require_writable(store.location());
     wal_ = journal->state();
-    ledger_ = journal->positions("");
+    positions_ = journal->positions("");
     std::size_t segments = 0;
     bool sound = true;
     for (const auto& [name, table] : wal_.tables) {
@@ -169,7 +169,7 @@ class Examination {
 
   void check_source(Pipeline& pipeline) {
     if (pipeline.stream_source) {
-      PreviewIntake intake(pipeline, ledger_);
+      PreviewIntake intake(pipeline, positions_);
       note("source", kInfo, pipeline.stream_source->probe(intake));
       return;
     }
@@ -186,7 +186,7 @@ class Examination {
            "Check its path or prefix, and `glob` and `exclude`.");
       return;
     }
-    const std::vector<SourceFile> unread = unread_files(files, ledger_);
+    const std::vector<SourceFile> unread = unread_files(files, positions_);
     std::vector<SourceFile> probes;
     for (const SourceFile& file : unread.empty() ? files : unread) {
       if (tables_.insert(file.stream).second && probes.size() < kProbedFiles)
@@ -206,8 +206,8 @@ class Examination {
     if (!names_anything(pipeline)) return;
     check_table_names(pipeline, listed_, wal_);
     Schemas sampled;
-    for (auto& [name, table] : sample_streams(pipeline, wal_, unread_files(listed_, ledger_),
-                                              ledger_, /*preview=*/true, stop_)) {
+    for (auto& [name, table] : sample_streams(pipeline, wal_, unread_files(listed_, positions_),
+                                              positions_, /*preview=*/true, stop_)) {
       sampled[name] = std::make_shared<const Schema>(std::move(table.schema));
     }
     for (const auto& [error, is_refused] : unused_settings(pipeline, wal_, sampled)) {
@@ -258,7 +258,7 @@ class Examination {
   std::stop_token stop_;
   std::vector<Check> checks_;
   WalState wal_;
-  SourcePositions ledger_;
+  SourcePositions positions_;
   /// Empty unless the source has files, and they can be read.
   std::vector<SourceFile> listed_;
   /// Those that the WAL has, or that the source would feed.

@@ -31,11 +31,14 @@ std::string describe(CommitRange commits) {
 
 class Reconciliation {
  public:
-  Reconciliation(const Holdings& holdings, const TableBooks& books, VerifiedTable& table)
-      : holdings_(holdings), books_(books), table_(table), state_(books.wal.tables.at(table.name)) {
+  Reconciliation(const Holdings& holdings, const VerifyInputs& inputs, VerifiedTable& table)
+      : holdings_(holdings),
+        inputs_(inputs),
+        table_(table),
+        state_(inputs.wal.tables.at(table.name)) {
     // A replacement does away with whatever had been accepted.
-    const std::int64_t since = holdings.balance ? holdings.balance->first_commit : 0;
-    std::ranges::copy_if(books.accepted, std::back_inserter(accepted_), [&](const auto& change) {
+    const std::int64_t since = holdings.expected ? holdings.expected->first_commit : 0;
+    std::ranges::copy_if(inputs.accepted, std::back_inserter(accepted_), [&](const auto& change) {
       return change.table == table.name && change.commits.last >= since &&
              !was_emptied(change.commits.last);
     });
@@ -54,7 +57,7 @@ class Reconciliation {
  private:
   bool was_emptied(std::int64_t commit) const {
     return commit > 0 &&
-           (commit <= emptied_through(books_.wal, table_.name) || commit < holdings_.replaced_at);
+           (commit <= emptied_through(inputs_.wal, table_.name) || commit < holdings_.replaced_at);
   }
 
   /// Whether a replacement is owed to the files, or may have reached them since the receipts were
@@ -62,10 +65,10 @@ class Reconciliation {
   bool is_being_replaced() const {
     const auto backlog = state_.live_segments_after(state_.delivered_through);
     if (!backlog.empty() && backlog.front().replaces) return true;
-    if (holdings_.replaced_at > books_.wal.last_commit) return false;  // The state is older.
-    if (holdings_.replaced_at == 0 || books_.receipts.empty()) return false;
-    return books_.wal.last_commit > books_.receipts.back().last_commit ||
-           std::ranges::any_of(books_.receipts, [&](const Receipt& receipt) {
+    if (holdings_.replaced_at > inputs_.wal.last_commit) return false;  // The state is older.
+    if (holdings_.replaced_at == 0 || inputs_.receipts.empty()) return false;
+    return inputs_.wal.last_commit > inputs_.receipts.back().last_commit ||
+           std::ranges::any_of(inputs_.receipts, [&](const Receipt& receipt) {
              const auto rows = receipt.tables.find(table_.name);
              return rows != receipt.tables.end() &&
                     rows->second.delivered_through < holdings_.replaced_at;
@@ -75,11 +78,11 @@ class Reconciliation {
   /// What each receipt gave the table, less what has been replaced. The journal counts the rows
   /// since the last replacement, and those are the latest.
   std::vector<ReceiptRows> standing_rows() const {
-    const bool knows_rows = !books_.wal.notes.contains(reset_topic(table_.name));
+    const bool knows_rows = !inputs_.wal.notes.contains(reset_topic(table_.name));
     std::int64_t left = state_.rows;
-    std::vector<ReceiptRows> standing(books_.receipts.size());
+    std::vector<ReceiptRows> standing(inputs_.receipts.size());
     for (auto&& [receipt, rows] :
-         std::views::zip(books_.receipts, standing) | std::views::reverse) {
+         std::views::zip(inputs_.receipts, standing) | std::views::reverse) {
       const auto given = receipt.tables.find(table_.name);
       if (given == receipt.tables.end() || was_emptied(receipt.last_commit)) continue;
       rows = given->second;
@@ -91,9 +94,9 @@ class Reconciliation {
   }
 
   void check_files(const std::map<std::int64_t, std::int64_t>& rows_by_commit) {
-    table_.pending = rows_after(books_.wal, table_.name, state_.delivered_through);
+    table_.pending = rows_after(inputs_.wal, table_.name, state_.delivered_through);
     if (is_being_replaced()) {
-      *table_.rows += sum(rows_by_commit, {0, books_.wal.last_commit});
+      *table_.rows += sum(rows_by_commit, {0, inputs_.wal.last_commit});
       return;
     }
     table_.expected = accepted_rows();
@@ -106,11 +109,11 @@ class Reconciliation {
       *table_.rows += found;
     };
     const std::vector<ReceiptRows> standing = standing_rows();
-    for (const auto& [receipt, rows] : std::views::zip(books_.receipts, standing)) {
+    for (const auto& [receipt, rows] : std::views::zip(inputs_.receipts, standing)) {
       check({receipt.first_commit, receipt.last_commit}, rows);
     }
     if (!rows_by_commit.empty()) {
-      check({books_.wal.last_commit + 1, rows_by_commit.rbegin()->first}, {});
+      check({inputs_.wal.last_commit + 1, rows_by_commit.rbegin()->first}, {});
     }
   }
 
@@ -123,15 +126,15 @@ class Reconciliation {
 
   void check_marked_table() {
     const std::int64_t reached =
-        resume_point(holdings_.marker, books_.wal, state_, holdings_.where);
-    table_.pending = rows_after(books_.wal, table_.name, reached);
-    if (!holdings_.balance) return;
-    const Balance& balance = *holdings_.balance;
-    table_.rejected = balance.rejected;
-    table_.expected = balance.rows + accepted_rows();
+        resume_point(holdings_.marker, inputs_.wal, state_, holdings_.where);
+    table_.pending = rows_after(inputs_.wal, table_.name, reached);
+    if (!holdings_.expected) return;
+    const ExpectedRows& expected = *holdings_.expected;
+    table_.rejected = expected.rejected;
+    table_.expected = expected.rows + accepted_rows();
     for (const RangeCount& range : holdings_.ranges) check_range(range);
 
-    const CommitRange all{balance.first_commit, balance.last_commit};
+    const CommitRange all{expected.first_commit, expected.last_commit};
     std::int64_t unexplained = holdings_.rows - *table_.expected;
     for (const Discrepancy& each : found_) unexplained -= each.rows;
     if (unexplained != 0) {
@@ -139,23 +142,23 @@ class Reconciliation {
            unexplained > 0 ? counted(unexplained, "row") + " that Skippr did not write"
                            : counted(-unexplained, "row") + " missing");
     }
-    check_taken(balance, all);
+    check_taken(expected, all);
   }
 
   /// Holds the sink's account against the journal's, which would show a load lost or repeated.
-  void check_taken(const Balance& balance, CommitRange all) {
-    const auto later = state_.segments_after(balance.last_commit);
+  void check_taken(const ExpectedRows& expected, CommitRange all) {
+    const auto later = state_.segments_after(expected.last_commit);
     const bool counts_the_same_rows =
-        wal_of(*holdings_.marker) == books_.wal.id &&
-        !books_.wal.notes.contains(reset_topic(table_.name)) &&
+        wal_of(*holdings_.marker) == inputs_.wal.id &&
+        !inputs_.wal.notes.contains(reset_topic(table_.name)) &&
         std::ranges::none_of(later, [](const Segment& segment) {
           return segment.replaces && segment.replaces->is_whole_table();
         });
-    const std::int64_t given = state_.rows - rows_after(books_.wal, table_.name, all.last);
-    if (!counts_the_same_rows || balance.taken.value_or(given) == given) return;
-    note("", all, *balance.taken - given,
+    const std::int64_t given = state_.rows - rows_after(inputs_.wal, table_.name, all.last);
+    if (!counts_the_same_rows || expected.taken.value_or(given) == given) return;
+    note("", all, *expected.taken - given,
          fmt::format("it was loaded with {}, but the journal has {}",
-                     counted(*balance.taken, "row"), with_commas(given)));
+                     counted(*expected.taken, "row"), with_commas(given)));
     found_.back().hint =
         "Restore the table and the state folder from the same moment, or load the source again "
         "with `sync --full-refresh`.";
@@ -189,7 +192,7 @@ class Reconciliation {
   }
 
   const Holdings& holdings_;
-  const TableBooks& books_;
+  const VerifyInputs& inputs_;
   VerifiedTable& table_;
   const TableState& state_;
   std::vector<Discrepancy> accepted_;
@@ -198,10 +201,10 @@ class Reconciliation {
 
 }  // namespace
 
-std::vector<Discrepancy> reconcile(const Holdings& holdings, const TableBooks& books,
+std::vector<Discrepancy> reconcile(const Holdings& holdings, const VerifyInputs& inputs,
                                    VerifiedTable& table) {
   table.where = holdings.where;
-  return Reconciliation(holdings, books, table).run();
+  return Reconciliation(holdings, inputs, table).run();
 }
 
 std::int64_t rows_after(const WalState& wal, const std::string& table, std::int64_t commit) {

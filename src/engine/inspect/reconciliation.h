@@ -8,7 +8,7 @@
 namespace skippr {
 
 /// What the journal says of one table.
-struct TableBooks {
+struct VerifyInputs {
   /// Read before the sink was.
   std::span<const Receipt> receipts;
   /// Read after it, so that it knows every commit that the sink has.
@@ -18,7 +18,7 @@ struct TableBooks {
 };
 
 /// Fills in `table`, which has its name, and returns where `holdings` differ from the books.
-std::vector<Discrepancy> reconcile(const Holdings& holdings, const TableBooks& books,
+std::vector<Discrepancy> reconcile(const Holdings& holdings, const VerifyInputs& inputs,
                                    VerifiedTable& table);
 
 /// The rows of `table` after `commit`, held ones included, that no replacement has displaced.

@@ -4,8 +4,8 @@
 
 #include "base/stop.h"
 #include "io/projection.h"
-#include "parquet/parquet_reader.h"
-#include "parquet/parquet_writer.h"
+#include "parquet/reader.h"
+#include "parquet/writer.h"
 #include "rows/row_converter.h"
 #include "schema/arrow_schema.h"
 #include "wal/segment_name.h"

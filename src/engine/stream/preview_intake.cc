@@ -6,12 +6,12 @@
 
 namespace skippr {
 
-PreviewIntake::PreviewIntake(Pipeline& pipeline, const SourcePositions& ledger)
-    : pipeline_(pipeline), ledger_(ledger) {}
+PreviewIntake::PreviewIntake(Pipeline& pipeline, const SourcePositions& positions)
+    : pipeline_(pipeline), positions_(positions) {}
 
 std::optional<std::string> PreviewIntake::position(const std::string& key) const {
-  const auto found = ledger_.find(key);
-  return found == ledger_.end() ? std::nullopt : std::optional(found->second.cursor);
+  const auto found = positions_.find(key);
+  return found == positions_.end() ? std::nullopt : std::optional(found->second.cursor);
 }
 
 StreamTreatment PreviewIntake::declare(const std::string& stream, const StreamShape& shape) {

@@ -13,7 +13,7 @@ namespace skippr {
 class PreviewIntake final : public Intake {
  public:
   /// `pipeline` must outlive it.
-  PreviewIntake(Pipeline& pipeline, const SourcePositions& ledger);
+  PreviewIntake(Pipeline& pipeline, const SourcePositions& positions);
 
   std::optional<std::string> position(const std::string& key) const override;
   StreamTreatment declare(const std::string& stream, const StreamShape& shape) override;
@@ -34,7 +34,7 @@ class PreviewIntake final : public Intake {
 
  private:
   Pipeline& pipeline_;
-  SourcePositions ledger_;
+  SourcePositions positions_;
   std::map<std::string, Sampler> samplers_;
 };
 

@@ -60,7 +60,7 @@ class RecordWriter::Outlet final : public StreamSource {
    public:
     Pump(Outlet& outlet, Intake& intake) : outlet_(outlet), intake_(intake) {}
 
-    Flow pump(std::chrono::milliseconds /*patience*/) override {
+    Flow pump(std::chrono::milliseconds /*poll_timeout*/) override {
       if (std::optional<Chunk> chunk = outlet_.take()) {
         intake_.add(outlet_.writer_.origin_, std::move(*chunk));
         return Flow::kMore;

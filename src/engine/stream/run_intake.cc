@@ -28,9 +28,9 @@ SourceFile as_file(const Origin& origin) {
 
 }  // namespace
 
-Positions to_positions(const SourcePositions& ledger) {
+Positions to_positions(const SourcePositions& stored) {
   Positions positions;
-  for (const auto& [key, position] : ledger) positions[key] = position.cursor;
+  for (const auto& [key, position] : stored) positions[key] = position.cursor;
   return positions;
 }
 

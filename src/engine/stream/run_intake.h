@@ -95,6 +95,6 @@ class RunIntake final : public Intake {
 };
 
 /// A source's own entries in the journal.
-Positions to_positions(const SourcePositions& ledger);
+Positions to_positions(const SourcePositions& stored);
 
 }  // namespace skippr

@@ -56,16 +56,16 @@ class StreamRun {
       return false;
     }
     if (!committer_.has_open_group()) {
-      run_.tend();
+      run_.poll();
       if (run_.is_short_of_space()) {
         commit();
         subscription_->hold_back();
         tell_progress();
-        run_.rest(run_.patience());
+        run_.rest(run_.poll_timeout());
         return true;
       }
     }
-    const Flow flow = subscription_->pump(run_.patience());
+    const Flow flow = subscription_->pump(run_.poll_timeout());
     if (flow == Flow::kEnded) {
       refusal_ = intake_.close();
       if (!refusal_) subscription_->acknowledge();

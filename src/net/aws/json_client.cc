@@ -31,7 +31,7 @@ using nlohmann::json;
 using SdkError = Aws::Client::AWSError<CoreErrors>;
 
 /// Throttling passes, so it gets this many times the attempts that other failures do.
-constexpr int kThrottlingPatience = 2;
+constexpr int kThrottlingTimeout = 2;
 
 class Request final : public Aws::AmazonSerializableWebServiceRequest {
  public:
@@ -201,8 +201,8 @@ std::expected<json, Refusal> JsonClient::try_call(std::string_view operation, co
       throw Error(ErrorKind::kOutcomeUnknown, error.message(), error.hint());
     }
     throw_if_stopped(stop_);
-    const int patience = attempt.result == kThrottled ? kThrottlingPatience : 1;
-    if (attempts >= link.max_attempts() * patience) throw Error(error);
+    const int poll_timeout = attempt.result == kThrottled ? kThrottlingTimeout : 1;
+    if (attempts >= link.max_attempts() * poll_timeout) throw Error(error);
     back_off(attempts);
   }
 }

@@ -219,7 +219,7 @@ Result Connection::finish_sending() {
 }
 
 std::optional<std::string_view> Connection::receive(
-    std::optional<std::chrono::milliseconds> patience) {
+    std::optional<std::chrono::milliseconds> poll_timeout) {
   Deadline deadline;
   while (true) {
     char* bytes = nullptr;
@@ -231,7 +231,7 @@ std::optional<std::string_view> Connection::receive(
       await_result();
       return std::nullopt;
     }
-    if (patience && !deadline) deadline = Clock::now() + *patience;
+    if (poll_timeout && !deadline) deadline = Clock::now() + *poll_timeout;
     if (wait(POLLIN, deadline) == 0) return std::string_view();
     read_input();
   }

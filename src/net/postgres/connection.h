@@ -102,7 +102,8 @@ class Connection {
 
   /// The next message of a COPY TO STDOUT or a replication stream, which lasts until the next call.
   /// It is empty if `patience` ran out first, and there is none once the server has finished.
-  std::optional<std::string_view> receive(std::optional<std::chrono::milliseconds> patience = {});
+  std::optional<std::string_view> receive(
+      std::optional<std::chrono::milliseconds> poll_timeout = {});
 
  private:
   friend class Transaction;

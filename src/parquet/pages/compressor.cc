@@ -40,7 +40,7 @@ std::string Compressor::compress(std::string_view bytes, Effort effort) {
   set(ZSTD_c_targetLength, effort == Effort::kHasty ? kHastyStep : 0);
   set(ZSTD_c_hashLog, effort == Effort::kHasty ? kHastyTableBits : 0);
   set(ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
-  set(ZSTD_c_checksumFlag, 1);  // See parquet/parquet_footer.h.
+  set(ZSTD_c_checksumFlag, 1);  // See parquet/footer.h.
 
   const std::size_t room = ZSTD_compressBound(bytes.size());
   const auto buffer = std::make_unique_for_overwrite<char[]>(room);  // NOLINT(*-c-arrays)

@@ -8,7 +8,7 @@
 
 #include "base/checksum.h"
 #include "base/stop.h"
-#include "parquet/parquet_reader.h"
+#include "parquet/reader.h"
 
 namespace skippr {
 namespace {

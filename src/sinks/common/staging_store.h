@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "connector/remote/recoders.h"
+#include "connector/remote/remote_encoder.h"
 #include "store/object_store.h"
 
 namespace skippr {

@@ -9,7 +9,7 @@
 #include "base/stop.h"
 #include "base/text.h"
 #include "io/arrow_status.h"
-#include "parquet/parquet_reader.h"
+#include "parquet/reader.h"
 #include "wal/segment_name.h"
 
 namespace skippr {

@@ -8,7 +8,7 @@
 #include "sinks/folder/dbt.h"
 #include "sinks/folder/folder_sink.h"
 #include "sinks/folder/glue/athena_checks.h"
-#include "store/s3/s3_store.h"
+#include "store/s3/store.h"
 
 namespace skippr {
 namespace {
@@ -166,16 +166,16 @@ std::unique_ptr<Sink> make_athena(const Options& options, const ConnectorContext
   return make_folder_sink(std::move(folders), context);
 }
 
-Handover hand_over_s3(const Options& options, const ConnectorContext& /*context*/) {
-  Handover handover =
-      hand_over_folders("s3://" + read_bucket(options, "s3_bucket") + '/' + read_folder(options),
-                        options.text("format") == "json");
-  dbt::add_s3_access(handover, ConfigValue::map({{"region", dbt::setting(options, "region")}}),
+DbtProfile s3_profile(const Options& options, const ConnectorContext& /*context*/) {
+  DbtProfile profile =
+      folder_profile("s3://" + read_bucket(options, "s3_bucket") + '/' + read_folder(options),
+                     options.text("format") == "json");
+  dbt::add_s3_access(profile, ConfigValue::map({{"region", dbt::setting(options, "region")}}),
                      options.optional_text("endpoint_url").value_or(""));
-  return handover;
+  return profile;
 }
 
-Handover hand_over_athena(const Options& options, const ConnectorContext& context) {
+DbtProfile athena_profile(const Options& options, const ConnectorContext& context) {
   const Options glue = context.schema_sink.value_or(options);
   return with_glue_names(
       dbt::through_athena(options, dbt::literal(read_database(glue)),
@@ -193,7 +193,7 @@ Connector s3_sink() {
                    .options = std::move(options),
                    .takes_deadletters = true},
           .make_sink = make_s3,
-          .hand_over = hand_over_s3};
+          .dbt_profile = s3_profile};
 }
 
 Connector athena_sink() {
@@ -203,7 +203,7 @@ Connector athena_sink() {
                    .options = athena_options(),
                    .takes_deadletters = true},
           .make_sink = make_athena,
-          .hand_over = hand_over_athena};
+          .dbt_profile = athena_profile};
 }
 
 Connector glue_schema_sink() {

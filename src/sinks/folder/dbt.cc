@@ -38,9 +38,9 @@ std::string json_columns(const Schema& schema) {
 }  // namespace
 
 // The folders' keys are not read as columns: they may change, or hide a column of the same name.
-Handover hand_over_folders(const std::string& root, bool as_json) {
-  Handover handover = dbt::through_duckdb();
-  handover.scan = [root, as_json](const std::string& table, const Schema& schema) {
+DbtProfile folder_profile(const std::string& root, bool as_json) {
+  DbtProfile profile = dbt::through_duckdb();
+  profile.scan = [root, as_json](const std::string& table, const Schema& schema) {
     if (as_json) {
       return fmt::format("read_ndjson({}, columns = {}, hive_partitioning = false)",
                          glob_below(root + table, "json"), json_columns(schema));
@@ -48,10 +48,10 @@ Handover hand_over_folders(const std::string& root, bool as_json) {
     return fmt::format("read_parquet({}, union_by_name = true, hive_partitioning = false)",
                        glob_below(root + table, "parquet"));
   };
-  return handover;
+  return profile;
 }
 
-Handover with_glue_names(Handover athena) {
+DbtProfile with_glue_names(DbtProfile athena) {
   athena.real_name = athena_name;
   athena.column_name = [](const std::string& name, const RowLayout& layout) {
     std::vector<std::string> keys = hive_keys(layout);

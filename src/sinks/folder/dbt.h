@@ -2,15 +2,15 @@
 
 #include <string>
 
-#include "connector/handover.h"
+#include "connector/dbt_profile.h"
 
 namespace skippr {
 
 /// dbt-duckdb reads the tables' folders below `root`, a path or an `s3://` URI with a slash at its
 /// end.
-Handover hand_over_folders(const std::string& root, bool as_json);
+DbtProfile folder_profile(const std::string& root, bool as_json);
 
 /// Gives tables and columns the names that they have in Glue.
-Handover with_glue_names(Handover athena);
+DbtProfile with_glue_names(DbtProfile athena);
 
 }  // namespace skippr

@@ -19,8 +19,8 @@ std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& conte
                           context);
 }
 
-Handover hand_over(const Options& options, const ConnectorContext& /*context*/) {
-  return hand_over_folders(options.path("output_dir") / "", options.text("format") == "json");
+DbtProfile dbt_profile(const Options& options, const ConnectorContext& /*context*/) {
+  return folder_profile(options.path("output_dir") / "", options.text("format") == "json");
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ Connector file_sink() {
                    .options = {output_dir, format_option(), missing_files_option()},
                    .takes_deadletters = true},
           .make_sink = make,
-          .hand_over = hand_over};
+          .dbt_profile = dbt_profile};
 }
 
 }  // namespace skippr

@@ -8,7 +8,7 @@
 #include "sinks/folder/folder_marker.h"
 #include "sinks/folder/folder_swap.h"
 #include "sinks/folder/naming_plan.h"
-#include "sinks/folder/recoding.h"
+#include "sinks/folder/remote_encoding.h"
 #include "sinks/folder/segment_copier.h"
 
 namespace skippr {
@@ -116,14 +116,14 @@ class FolderSink final : public Sink {
                                const CopyTarget& target) const {
     ObjectStore& store = *folders_.store;
     SegmentCopier copier(delivery.folder, target, store, delivery.workspace(), folders_.uploads);
-    std::vector<Segment> to_recode;
+    std::vector<Segment> to_encode;
     for (const Segment& segment : segments) {
       if (copier.try_to_copy(segment)) continue;
-      delivery.recoders != nullptr ? to_recode.push_back(segment) : copier.encode(segment);
+      delivery.remote_encoder != nullptr ? to_encode.push_back(segment) : copier.encode(segment);
     }
     std::set<HivePartition> partitions = std::move(copier).finish();
-    if (!to_recode.empty()) {
-      partitions.merge(recode_elsewhere(delivery, target, to_recode, store, folders_.uploads));
+    if (!to_encode.empty()) {
+      partitions.merge(encode_remotely(delivery, target, to_encode, store, folders_.uploads));
     }
     return partitions;
   }

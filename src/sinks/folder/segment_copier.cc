@@ -12,9 +12,9 @@
 #include "base/text.h"
 #include "io/arrow_text.h"
 #include "io/projection.h"
-#include "parquet/parquet_reader.h"
-#include "parquet/parquet_writer.h"
-#include "rows/sort/arranger.h"
+#include "parquet/reader.h"
+#include "parquet/writer.h"
+#include "rows/sort/external_sorter.h"
 #include "schema/arrow_schema.h"
 #include "sinks/folder/folder_swap.h"
 #include "wal/segment_store.h"
@@ -108,7 +108,7 @@ void SegmentCopier::encode(const Segment& segment) {
   if (plan_.layout.empty()) {
     encode_whole(segment, reader);
   } else {
-    encode_arranged(segment, reader);
+    encode_sorted(segment, reader);
   }
 }
 
@@ -127,17 +127,17 @@ void SegmentCopier::encode_whole(const Segment& segment, ParquetReader& reader) 
   file.finish();
 }
 
-void SegmentCopier::encode_arranged(const Segment& segment, ParquetReader& reader) {
+void SegmentCopier::encode_sorted(const Segment& segment, ParquetReader& reader) {
   // Rows are split as the segment has them: a column that widens later must not rename a folder.
-  Arranger arranger(plan_.layout, workspace_.memory_limit, workspace_.spill_folder,
-                    workspace_.stop);
+  ExternalSorter sorter(plan_.layout, workspace_.memory_limit, workspace_.spill_folder,
+                        workspace_.stop);
   while (const auto rows = reader.next()) {
     throw_if_stopped(workspace_.stop);
-    arranger.add(*rows);
+    sorter.add(*rows);
   }
   std::optional<OutputFile> file;
   std::map<std::string, int> uses;
-  std::move(arranger).finish([&](const Arranger::Portion& portion) {
+  std::move(sorter).finish([&](const ExternalSorter::Portion& portion) {
     const arrow::RecordBatch& rows = *portion.rows;
     if (portion.opens_partition) {
       if (file) file->finish();

@@ -43,7 +43,7 @@ class SegmentCopier {
 
  private:
   void encode_whole(const Segment& segment, ParquetReader& reader);
-  void encode_arranged(const Segment& segment, ParquetReader& reader);
+  void encode_sorted(const Segment& segment, ParquetReader& reader);
 
   /// Also notes the partition.
   std::string uri_in(const HivePartition& partition, const std::string& stem);

@@ -7,11 +7,11 @@
 #include <arrow/record_batch.h>
 
 #include "iceberg/position_deletes.h"
-#include "parquet/parquet_reader.h"
+#include "parquet/reader.h"
 #include "rows/merge/row_set.h"
 #include "rows/row_converter.h"
+#include "sinks/lake/load_state.h"
 #include "sinks/lake/retry.h"
-#include "sinks/lake/stamp.h"
 #include "sinks/lake/write/data_writer.h"
 #include "wal/deadletter_table.h"
 
@@ -96,9 +96,9 @@ void try_to_alter(const Lake& lake, const AlterRequest& request) {
   }
   change.schema = alignment.schema;
   // The marker makes a snapshot, and some readers take their schema from the latest snapshot.
-  stamp_marker(change, *marker);
-  stamp_field_ids(change, alignment.field_ids);
-  stamp_alteration(change, alteration.id);
+  record_marker(change, *marker);
+  record_field_ids(change, alignment.field_ids);
+  record_alteration(change, alteration.id);
   pending.commit([&] { return table->commit(change); });
 }
 

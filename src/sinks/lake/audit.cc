@@ -12,8 +12,8 @@
 #include "connector/lineage.h"
 #include "iceberg/position_deletes.h"
 #include "io/arrow_status.h"
-#include "parquet/parquet_reader.h"
-#include "sinks/lake/stamp.h"
+#include "parquet/reader.h"
+#include "sinks/lake/load_state.h"
 #include "wal/segment_name.h"
 
 namespace skippr {
@@ -55,7 +55,7 @@ class Auditor {
 
   /// What came before the balance began is part of that balance.
   void check_history() {
-    const std::int64_t since = holdings_.balance ? holdings_.balance->first_commit : 0;
+    const std::int64_t since = holdings_.expected ? holdings_.expected->first_commit : 0;
     std::optional<std::int64_t> reached;
     const Snapshot* parent = nullptr;
     for (const Snapshot* snapshot : history_) {
@@ -155,7 +155,7 @@ Holdings audit_lake(const Lake& lake, const Audit& request) {
   if (!table) return holdings;
   try {
     holdings.marker = read_marker(*table);
-    holdings.balance = read_balance(*table);
+    holdings.expected = read_expected_rows(*table);
     Auditor auditor(*table, request, holdings);
     auditor.check_files();
     if (holdings.marker) auditor.check_history();

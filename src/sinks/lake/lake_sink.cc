@@ -5,7 +5,7 @@
 #include "sinks/lake/alter.h"
 #include "sinks/lake/audit.h"
 #include "sinks/lake/landed.h"
-#include "sinks/lake/stamp.h"
+#include "sinks/lake/load_state.h"
 #include "sinks/lake/upkeep/upkeep.h"
 #include "sinks/lake/write/delivery.h"
 

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "connector/landed_files.h"
-#include "sinks/lake/stamp.h"
+#include "sinks/lake/load_state.h"
 #include "sinks/lake/value_range.h"
 
 namespace skippr {

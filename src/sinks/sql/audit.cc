@@ -11,9 +11,9 @@ namespace {
 void count_rows_of(Table& table, Holdings& holdings) {
   std::map<std::int64_t, std::int64_t> rows = table.database().rows_by_transaction(table.sql());
   for (const auto& [transaction, count] : rows) holdings.rows += count;
-  if (!holdings.balance) return;
+  if (!holdings.expected) return;
 
-  std::int64_t strangers = holdings.rows - holdings.balance->rows;
+  std::int64_t strangers = holdings.rows - holdings.expected->rows;
   std::vector<RangeCount> ranges;
   for (const Append& append : table.entry().appends) {
     const std::int64_t found = rows[append.transaction];
@@ -32,14 +32,14 @@ void count_rows_of(Table& table, Holdings& holdings) {
 
 }  // namespace
 
-Holdings audit_table(Database& database, Ledger& ledger, const std::string& wal_table) {
+Holdings audit_table(Database& database, ControlTable& control, const std::string& wal_table) {
   while (true) {
     database.lock(fitted_name(wal_table, database.dialect().names));
-    Table table(database, ledger, wal_table);
+    Table table(database, control, wal_table);
     const Entry& entry = table.entry();
-    Holdings holdings{.where = table.where(), .marker = entry.marker, .balance = entry.balance};
+    Holdings holdings{.where = table.where(), .marker = entry.marker, .expected = entry.expected};
     if (table.exists()) count_rows_of(table, holdings);
-    const bool stood_still = ledger.read(entry.table).revision == entry.revision;
+    const bool stood_still = control.read(entry.table).revision == entry.revision;
     database.commit();
     if (stood_still) return holdings;
   }

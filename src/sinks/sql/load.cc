@@ -36,10 +36,10 @@ class Load {
         batch_(batch),
         pace_(pace),
         is_new_table_(!table.exists()),
-        opening_(opening_balance(
-            table.entry().marker, table.entry().balance, batch,
+        opening_(expected_before(
+            table.entry().marker, table.entry().expected, batch,
             [&] { return is_new_table_ ? 0 : database_.count("FROM " + table.sql()); })),
-        schema_(delivery.is_from_strangers && !delivery.is_mirror
+        schema_(delivery.has_remote_senders && !delivery.is_mirror
                     ? fit_column_limit(table, delivery, batch, rejections_)
                     : delivery.schema),
         columns_(
@@ -55,15 +55,15 @@ class Load {
       copy_straight();
     }
     index_files();
-    enter_in_balance();
+    update_expected_rows();
     return std::move(rejections_);
   }
 
  private:
-  void enter_in_balance() {
+  void update_expected_rows() {
     const std::int64_t rejected = std::ssize(rejections_);
     if (!batch_.key) gain_ += count_rows(batch_.segments) - rejected;
-    table_.entry().balance = closing_balance(opening_, batch_, gain_, rejected);
+    table_.entry().expected = expected_after(opening_, batch_, gain_, rejected);
 
     std::vector<Append>& appends = table_.entry().appends;
     if (batch_.policy != WritePolicy::kAppend || !batch_.files.empty()) appends.clear();
@@ -113,7 +113,7 @@ class Load {
     PageReader pages(delivery_, batch_.segments, staging.columns());
     while (const std::optional<Page> page = pages.next()) {
       const std::int64_t first = page->first_position;
-      sift(first, first + page->rows->num_rows(), [&](std::int64_t from, std::int64_t to) {
+      bisect(first, first + page->rows->num_rows(), [&](std::int64_t from, std::int64_t to) {
         stage({page->rows->Slice(from - first, to - from), from}, staging, staging.columns(),
               rejections_);
       });
@@ -160,8 +160,8 @@ class Load {
     staging.index_key();
     // What fails with no rows at all, such as a statement's trigger, is no row's fault.
     staging.apply(0, 0);
-    sift(0, count_rows(batch_.segments),
-         [&](std::int64_t from, std::int64_t to) { staging.apply(from, to); });
+    bisect(0, count_rows(batch_.segments),
+           [&](std::int64_t from, std::int64_t to) { staging.apply(from, to); });
     end(staging);
   }
 
@@ -198,14 +198,14 @@ class Load {
 
   /// Does `work` on a range of positions, in order, and halves any part that is refused until the
   /// rows at fault stand alone.
-  void sift(std::int64_t from, std::int64_t to, const RangeWork& work) {
+  void bisect(std::int64_t from, std::int64_t to, const RangeWork& work) {
     const std::optional<RowFault> fault = attempt([&] { work(from, to); });
     if (!fault) return;
     if (to - from == 1) {
       rejections_.try_emplace(from, fault->reason);
     } else {
-      sift(from, std::midpoint(from, to), work);
-      sift(std::midpoint(from, to), to, work);
+      bisect(from, std::midpoint(from, to), work);
+      bisect(std::midpoint(from, to), to, work);
     }
   }
 
@@ -230,7 +230,7 @@ class Load {
   const Batch& batch_;
   Pace pace_;
   bool is_new_table_;
-  Balance opening_;
+  ExpectedRows opening_;
   std::int64_t gain_ = 0;
   Rejections rejections_;
   Schema schema_;

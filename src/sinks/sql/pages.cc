@@ -12,7 +12,7 @@
 
 #include "base/stop.h"
 #include "io/projection.h"
-#include "parquet/parquet_reader.h"
+#include "parquet/reader.h"
 #include "schema/arrow_schema.h"
 #include "sinks/sql/json_column.h"
 

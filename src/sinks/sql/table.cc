@@ -11,15 +11,15 @@
 
 namespace skippr::warehouse {
 
-Table::Table(Database& database, Ledger& ledger, const std::string& wal_table)
+Table::Table(Database& database, ControlTable& control, const std::string& wal_table)
     : database_(database),
-      ledger_(ledger),
-      entry_(ledger.read(fitted_name(wal_table, database.dialect().names))),
+      control_(control),
+      entry_(control.read(fitted_name(wal_table, database.dialect().names))),
       sql_(database.qualify(entry_.table)),
       types_(database.columns_of(entry_.table)) {
   if (exists()) return;
   entry_.marker.reset();
-  entry_.balance.reset();
+  entry_.expected.reset();
   entry_.appends.clear();
   entry_.columns.clear();
 }
@@ -60,11 +60,11 @@ std::optional<Table::Stored> Table::find(const Field& field) const {
 
 bool Table::is_unchanged() {
   return database_.columns_of(entry_.table) == types_ &&
-         ledger_.read(entry_.table).revision == entry_.revision;
+         control_.read(entry_.table).revision == entry_.revision;
 }
 
 std::optional<std::string> Table::is_unchanged_in_sql() const {
-  return entry_.revision > 0 ? std::optional(ledger_.has_revision(entry_)) : std::nullopt;
+  return entry_.revision > 0 ? std::optional(control_.has_revision(entry_)) : std::nullopt;
 }
 
 void Table::alter(const std::string& action) {
@@ -183,9 +183,9 @@ void Table::forget_field_ids() {
 }
 
 std::vector<Column> Table::reshape(const Schema& schema, Reshaping how) {
-  ledger_.enrol(entry_);
+  control_.enrol(entry_);
   // The marker of a dropped table must not outlast the creation of the next.
-  if (!exists() && entry_.revision > 1) ledger_.save(entry_);
+  if (!exists() && entry_.revision > 1) control_.save(entry_);
   std::vector<OwnedColumn> owned;
   std::vector<Column> columns;
   for (const Field& field : schema.root.children) {
@@ -204,7 +204,7 @@ std::vector<Column> Table::reshape(const Schema& schema, Reshaping how) {
 
 void Table::commit() {
   const bool is_atomic = database_.dialect().has_transactional_ddl;
-  ledger_.save(entry_);
+  control_.save(entry_);
   if (is_atomic) tidy();
   database_.commit();
   if (is_atomic) return;
@@ -241,13 +241,13 @@ void Table::tidy() {
     const bool is_reused = database_.dialect().has_transactional_ddl &&
                            std::ranges::contains(columns, name, &OwnedColumn::final_name);
     if (!is_reused && types_.erase(name) > 0) alter("DROP COLUMN " + quote_identifier(name));
-    ledger_.save(entry_);
+    control_.save(entry_);
   }
   for (OwnedColumn& column : columns) {
     if (column.name == column.final_name) continue;
     take_final_name(column);
     column.name = column.final_name;
-    ledger_.save(entry_);
+    control_.save(entry_);
   }
 }
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "sinks/sql/control_table.h"
 #include "sinks/sql/database.h"
-#include "sinks/sql/ledger.h"
 
 namespace skippr::warehouse {
 
@@ -18,7 +18,7 @@ namespace skippr::warehouse {
 class Table {
  public:
   /// Reads its entry and its columns. A table that is gone has no marker.
-  Table(Database& database, Ledger& ledger, const std::string& wal_table);
+  Table(Database& database, ControlTable& control, const std::string& wal_table);
 
   Database& database() const { return database_; }
   Entry& entry() { return entry_; }
@@ -85,7 +85,7 @@ class Table {
   [[noreturn]] void throw_wrong_type(const std::string& name, const std::string& type) const;
 
   Database& database_;
-  Ledger& ledger_;
+  ControlTable& control_;
   Entry entry_;
   std::string sql_;
   /// Of the columns that it really has, by name.

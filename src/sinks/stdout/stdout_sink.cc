@@ -6,7 +6,7 @@
 #include "connector/sink.h"
 #include "io/arrow_text.h"
 #include "io/projection.h"
-#include "parquet/parquet_reader.h"
+#include "parquet/reader.h"
 #include "schema/arrow_schema.h"
 #include "sinks/stdout/line_output.h"
 

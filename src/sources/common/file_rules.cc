@@ -38,7 +38,7 @@ std::vector<std::string> anchored(std::vector<std::string> patterns) {
   return patterns;
 }
 
-bool is_litter(std::string_view name) {
+bool is_leftover(std::string_view name) {
   constexpr auto kEndings = std::to_array<std::string_view>({".crc", ".tmp", ".part"});
   constexpr auto kNames = std::to_array<std::string_view>(
       {"_SUCCESS", "skippr.yml", "skippr.yaml", "skipprd.yml", "skipprd.yaml"});
@@ -154,7 +154,7 @@ FileRules::FileRules(const Options& options, std::string_view pipeline)
 }
 
 bool FileRules::skips(std::string_view path) const {
-  return std::ranges::any_of(split(path, '/'), is_litter) ||
+  return std::ranges::any_of(split(path, '/'), is_leftover) ||
          std::ranges::any_of(excludes_, [&](const std::string& pattern) {
            return glob_matches(pattern + "/**", path);
          });

@@ -42,7 +42,7 @@ bool has_repeats(std::vector<std::uint64_t>& ids) {
 Coverage::Coverage(const Settings& settings, bool knows_next_path, bool is_unique)
     : settings_(settings),
       knows_next_path_(knows_next_path),
-      checks_ids_((is_unique || settings.pagination.counts()) && settings.heeds("id")) {}
+      checks_ids_((is_unique || settings.pagination.counts()) && settings.follows("id")) {}
 
 void Coverage::add(const Page& page) {
   records_ += page.records;

@@ -57,9 +57,10 @@ std::int64_t start_of(const http::Response& response, std::int64_t sent_micros) 
 Fetcher::Fetcher(const Settings& settings, Logger log, std::stop_token stop)
     : settings_(settings), log_(std::move(log)), stop_(std::move(stop)) {}
 
-std::optional<Fetched> Fetcher::fetch(const std::string& url, std::chrono::milliseconds patience) {
+std::optional<Fetched> Fetcher::fetch(const std::string& url,
+                                      std::chrono::milliseconds poll_timeout) {
   if (const Clock::duration wait = not_before_ - Clock::now(); wait > Clock::duration::zero()) {
-    sleep_unless_stopped(std::min<Clock::duration>(wait, patience), stop_);
+    sleep_unless_stopped(std::min<Clock::duration>(wait, poll_timeout), stop_);
     throw_if_stopped(stop_);
     return std::nullopt;
   }
@@ -70,7 +71,7 @@ std::optional<Fetched> Fetcher::fetch(const std::string& url, std::chrono::milli
     retry_or_throw(error, seconds(0));
     return std::nullopt;
   }
-  const bool is_pending = fetched.response.status == kAccepted && settings_.heeds("202");
+  const bool is_pending = fetched.response.status == kAccepted && settings_.follows("202");
   if (!fetched.response.ok() || is_pending) {
     retry_or_throw(describe(fetched), retry_after(fetched.response));
     return std::nullopt;

@@ -31,7 +31,7 @@ class Fetcher {
 
   /// A successful reply, or nothing if the caller should ask again: either the time for the next
   /// attempt did not come within `patience`, or it failed and another is allowed.
-  std::optional<Fetched> fetch(const std::string& url, std::chrono::milliseconds patience);
+  std::optional<Fetched> fetch(const std::string& url, std::chrono::milliseconds poll_timeout);
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -147,7 +147,7 @@ class HintReader {
   }
 
   void read(const Member& member) {
-    if (!settings_.heeds(member.path)) return;
+    if (!settings_.follows(member.path)) return;
     const Node& value = *member.value;
     const Name name = Name::of_key(value.key);
     const Name parent = Name::of_key(parent_key(member));
@@ -356,11 +356,11 @@ bool is_nothing(const Node& value) {
 
 Hints read_hints(const http::Headers& headers, const Settings& settings) {
   Hints hints;
-  if (const auto link = next_link(headers); link && settings.heeds("Link")) {
+  if (const auto link = next_link(headers); link && settings.follows("Link")) {
     hints.next_link = {"Link", *link};
   }
   for (const auto& [name, value] : headers) {
-    if (!settings.heeds(name)) continue;
+    if (!settings.follows(name)) continue;
     const Name words(name);
     if (words.says("totalpages pagecount", "x wp pagination")) {
       note_count(hints.total_pages, {name, value});

@@ -15,7 +15,7 @@ namespace http_client {
 namespace {
 
 constexpr int kPreviewPages = 3;
-constexpr std::chrono::seconds kPreviewPatience{1};
+constexpr std::chrono::seconds kPreviewTimeout{1};
 
 /// Settles only after the last page. Pages come in any order, so no cursor is true before then, and
 /// a scrape that is cut short leaves nothing for the next to repeat.
@@ -27,8 +27,8 @@ class Scraping final : public Subscription {
         treatment_(declare()),
         scrape_(settings, fetcher, recall(intake, settings), treatment_) {}
 
-  Flow pump(std::chrono::milliseconds patience) override {
-    if (auto chunk = scrape_.next(patience)) {
+  Flow pump(std::chrono::milliseconds poll_timeout) override {
+    if (auto chunk = scrape_.next(poll_timeout)) {
       has_added_ |= !chunk->text.empty();
       intake_.add(settings_.origin, std::move(*chunk));
     }
@@ -111,7 +111,7 @@ class HttpClientSource final : public StreamSource {
   void preview(Intake& intake) override {
     Scrape scrape = start_afresh(intake);
     while (scrape.pages() < kPreviewPages && !scrape.is_over()) {
-      if (auto chunk = scrape.next(kPreviewPatience))
+      if (auto chunk = scrape.next(kPreviewTimeout))
         intake.add(settings_.origin, std::move(*chunk));
     }
   }
@@ -119,7 +119,7 @@ class HttpClientSource final : public StreamSource {
   std::string probe(Intake& intake) override {
     Scrape scrape = start_afresh(intake);
     std::optional<Chunk> first;
-    while (scrape.pages() == 0) first = scrape.next(kPreviewPatience);
+    while (scrape.pages() == 0) first = scrape.next(kPreviewTimeout);
     return fmt::format("{} has {} of {}", settings_.origin.uri,
                        scrape.is_over() ? "one page" : "a first page",
                        human_bytes(first ? first->text.size() : 0));

@@ -241,7 +241,7 @@ Page read_page(http::Response response, const Settings& settings, Cursor& cursor
   chunk.set_text(std::move(response.body));
   const std::string_view text = trim(chunk.text);
   page.form = form_of(text, says_lines || expected.has_lines);
-  const JsonLayout layout{.arrays = page.form == PageForm::kArray};
+  const JsonShape layout{.arrays = page.form == PageForm::kArray};
   if (layout.arrays && !text.ends_with(']')) {
     throw Error(ErrorKind::kRetryable, "the reply breaks off inside its array");
   }

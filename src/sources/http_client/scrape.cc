@@ -65,9 +65,9 @@ Scrape::Scrape(const Settings& settings, Fetcher& fetcher, Memory memory,
   url_ = settings.pagination.counts() ? url_with(fmt::to_string(count_)) : base_url_;
 }
 
-std::optional<Chunk> Scrape::next(std::chrono::milliseconds patience) {
+std::optional<Chunk> Scrape::next(std::chrono::milliseconds poll_timeout) {
   try {
-    std::optional<Fetched> fetched = fetcher_.fetch(*url_, patience);
+    std::optional<Fetched> fetched = fetcher_.fetch(*url_, poll_timeout);
     if (!fetched) return std::nullopt;
     const std::optional<std::string> link = next_link(fetched->response.headers);
     cursor_.begin_page(fetched->asked_at);

@@ -33,7 +33,7 @@ class Scrape {
   std::int64_t pages() const { return pages_; }
 
   /// Reads the next page if its time has come, and returns its bytes if they have anything new.
-  std::optional<Chunk> next(std::chrono::milliseconds patience);
+  std::optional<Chunk> next(std::chrono::milliseconds poll_timeout);
 
   /// Whether the API has sent a record from before the bookmark.
   bool has_met_older() const { return cursor_.has_met_older(); }

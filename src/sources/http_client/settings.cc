@@ -168,7 +168,7 @@ SecretMask read_secrets(const Options& options, const http::Request& request) {
 
 }  // namespace
 
-bool Settings::heeds(std::string_view hint) const {
+bool Settings::follows(std::string_view hint) const {
   return std::ranges::none_of(
       ignored_hints, [&](const std::string& name) { return equals_ignoring_case(name, hint); });
 }

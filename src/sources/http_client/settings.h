@@ -58,7 +58,7 @@ struct Settings {
   std::optional<std::chrono::seconds> scrape_interval;
 
   /// Whether a header, or a member by its path, is taken to mean what its name suggests.
-  bool heeds(std::string_view hint) const;
+  bool follows(std::string_view hint) const;
   bool may_lack(std::string_view path) const;
 };
 

@@ -99,10 +99,11 @@ http::Response Endpoint::receive(http::Incoming request) {
   } catch (const Error& error) {
     return refusal(400, error.message() + "; nothing was stored");
   }
-  std::optional<Stamp> stamp;
-  if (const auto key = request.header(kKeyHeader)) stamp = Stamp::of(*key, records.lines);
+  std::optional<RequestKey> request_key;
+  if (const auto key = request.header(kKeyHeader))
+    request_key = RequestKey::of(*key, records.lines);
   const std::int64_t count = records.count;
-  std::future<Ruling> ruling = inbox_.submit(std::move(records), std::move(stamp));
+  std::future<Ruling> ruling = inbox_.submit(std::move(records), std::move(request_key));
   turn.reset();
   return reply_to(wait_for(std::move(ruling)), count);
 }

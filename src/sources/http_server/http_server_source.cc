@@ -24,7 +24,7 @@ struct Settings {
   std::optional<http::TlsFiles> tls;
   EndpointRules rules;
   std::size_t max_queue_bytes = 0;
-  KeyLedger::Bounds keys;
+  IdempotencyKeys::Bounds keys;
 
   std::string url(const http::Address& at) const {
     return fmt::format("{}://{}", tls ? "https" : "http", at.to_string());
@@ -54,8 +54,8 @@ class Listening final : public Subscription {
 
   const http::Address& address() const { return server_.address(); }
 
-  Flow pump(std::chrono::milliseconds patience) override {
-    std::vector<Posting> postings = inbox_.take(patience);
+  Flow pump(std::chrono::milliseconds poll_timeout) override {
+    std::vector<Posting> postings = inbox_.take(poll_timeout);
     if (postings.empty()) return Flow::kCaughtUp;
     const std::int64_t now = now_millis();
     keys_.expire(now);
@@ -87,7 +87,7 @@ class Listening final : public Subscription {
     keys_.take_back(
         std::ranges::count_if(std::views::zip(postings, verdicts), [](const auto& both) {
           const auto& [posting, verdict] = both;
-          return posting.stamp && verdict == Verdict::kStored;
+          return posting.request_key && verdict == Verdict::kStored;
         }));
     if (postings.size() == 1) {
       postings.front().ruling.set_value({Verdict::kUnfit, for_sender(*discard)});
@@ -117,8 +117,8 @@ class Listening final : public Subscription {
   }
 
   Verdict judge(const Posting& posting, std::int64_t now) {
-    using enum KeyLedger::Finding;
-    const auto finding = posting.stamp ? keys_.enter(*posting.stamp, now) : kNew;
+    using enum IdempotencyKeys::Finding;
+    const auto finding = posting.request_key ? keys_.enter(*posting.request_key, now) : kNew;
     if (finding == kNew) return Verdict::kStored;
     return finding == kRepeat ? Verdict::kStoredBefore : Verdict::kKeyInUse;
   }
@@ -131,7 +131,7 @@ class Listening final : public Subscription {
   }
 
   Intake& intake_;
-  KeyLedger keys_;
+  IdempotencyKeys keys_;
   Inbox inbox_;
   Endpoint endpoint_;
   Origin origin_;
@@ -144,7 +144,7 @@ class Listening final : public Subscription {
 /// Nothing waits at a port that nobody listens on.
 class NotListening final : public Subscription {
  public:
-  Flow pump(std::chrono::milliseconds /*patience*/) override { return Flow::kEnded; }
+  Flow pump(std::chrono::milliseconds /*poll_timeout*/) override { return Flow::kEnded; }
 };
 
 class HttpServerSource final : public StreamSource {

@@ -4,9 +4,9 @@
 
 namespace skippr::http_server {
 
-std::future<Ruling> Inbox::submit(Records records, std::optional<Stamp> stamp) {
+std::future<Ruling> Inbox::submit(Records records, std::optional<RequestKey> request_key) {
   const std::size_t size = records.lines.size();
-  Posting posting{.records = std::move(records), .stamp = std::move(stamp)};
+  Posting posting{.records = std::move(records), .request_key = std::move(request_key)};
   std::future<Ruling> ruling = posting.ruling.get_future();
   std::unique_lock lock(mutex_);
   if (refusal_ || (!postings_.empty() && bytes_ + size > max_bytes_)) {
@@ -20,10 +20,10 @@ std::future<Ruling> Inbox::submit(Records records, std::optional<Stamp> stamp) {
   return ruling;
 }
 
-std::vector<Posting> Inbox::take(std::chrono::milliseconds patience) {
+std::vector<Posting> Inbox::take(std::chrono::milliseconds poll_timeout) {
   std::unique_lock lock(mutex_);
   refusal_.reset();
-  arrived_.wait_for(lock, patience, [this] { return !postings_.empty(); });
+  arrived_.wait_for(lock, poll_timeout, [this] { return !postings_.empty(); });
   bytes_ = 0;
   return std::exchange(postings_, {});
 }

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "sources/http_server/body.h"
-#include "sources/http_server/key_ledger.h"
+#include "sources/http_server/idempotency_keys.h"
 
 namespace skippr::http_server {
 
@@ -34,7 +34,7 @@ struct Ruling {
 /// A request that waits for its ruling. One that is destroyed without gets kDropped.
 struct Posting {
   Records records;
-  std::optional<Stamp> stamp;
+  std::optional<RequestKey> request_key;
   std::promise<Ruling> ruling;
 };
 
@@ -44,10 +44,10 @@ class Inbox {
   /// One request always fits in an empty inbox.
   explicit Inbox(std::size_t max_bytes) : max_bytes_(max_bytes) {}
 
-  std::future<Ruling> submit(Records records, std::optional<Stamp> stamp);
+  std::future<Ruling> submit(Records records, std::optional<RequestKey> request_key);
 
   /// Everything that has come, after waiting up to `patience` for anything.
-  std::vector<Posting> take(std::chrono::milliseconds patience);
+  std::vector<Posting> take(std::chrono::milliseconds poll_timeout);
 
   /// Gives this verdict to all who wait here, and to all who come before the next take().
   void refuse(Verdict verdict);

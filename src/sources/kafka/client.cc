@@ -167,10 +167,10 @@ void Client::resume(const PartitionId& partition) {
                   "cannot go on reading " + partition.first);
 }
 
-Client::Event Client::poll(std::chrono::milliseconds patience) {
-  if (patience.count() > 0) handles_->tend();
+Client::Event Client::poll(std::chrono::milliseconds poll_timeout) {
+  if (poll_timeout.count() > 0) handles_->poll();
   handles_->message.reset(
-      RDKAFKA(consumer_poll)(handles_->consumer.get(), static_cast<int>(patience.count())));
+      RDKAFKA(consumer_poll)(handles_->consumer.get(), static_cast<int>(poll_timeout.count())));
   const rd_kafka_message_t* polled = handles_->message.get();
   if (polled == nullptr) return Event::kNothing;
   if (polled->rkt == nullptr) {  // It concerns the group, on which no message depends.

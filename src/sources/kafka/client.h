@@ -68,7 +68,7 @@ class Client {
   void pause(const PartitionId& partition);
   void resume(const PartitionId& partition);
 
-  Event poll(std::chrono::milliseconds patience);
+  Event poll(std::chrono::milliseconds poll_timeout);
 
   /// Lasts until the next poll().
   const Message& message() const { return message_; }

@@ -103,7 +103,7 @@ Owned<rd_kafka_event_t> Handles::await_answer(bool may_be_unsupported) {
   while (!answer) {
     throw_if_stopped(settings.stop);
     answer.reset(RDKAFKA(queue_poll)(answers.get(), kStopCheckMilliseconds));
-    tend();
+    poll();
   }
   const rd_kafka_resp_err_t code = RDKAFKA(event_error)(answer.get());
   if (code == RD_KAFKA_RESP_ERR__TIMED_OUT) give_up("answer");
@@ -115,7 +115,7 @@ Owned<rd_kafka_event_t> Handles::await_answer(bool may_be_unsupported) {
   return answer;
 }
 
-void Handles::tend() {
+void Handles::poll() {
   RDKAFKA(poll)(consumer.get(), 0);
   take_receipts({});
   if (has_withheld_login) settings.refuse_cleartext_login();
@@ -137,15 +137,15 @@ void Handles::note_trouble(int code, std::string_view reason) {
   }
 }
 
-void Handles::take_receipts(std::chrono::milliseconds patience) {
+void Handles::take_receipts(std::chrono::milliseconds poll_timeout) {
   for (; awaited_receipts > 0; --awaited_receipts) {
     const Owned<rd_kafka_event_t> receipt(
-        RDKAFKA(queue_poll)(receipts.get(), static_cast<int>(patience.count())),
+        RDKAFKA(queue_poll)(receipts.get(), static_cast<int>(poll_timeout.count())),
         RDKAFKA(event_destroy));
     if (!receipt) return;
     const rd_kafka_resp_err_t code = RDKAFKA(event_error)(receipt.get());
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) continue;
-    patience = {};
+    poll_timeout = {};
     if (std::exchange(has_warned_of_group, true)) continue;
     settings.log.warn("cannot publish offsets to group_id, which only lag monitors need: {}",
                       RDKAFKA(err2str)(code));

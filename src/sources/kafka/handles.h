@@ -30,7 +30,7 @@ struct Handles {
   Owned<rd_kafka_event_t> await_answer(bool may_be_unsupported = false);
 
   /// Serves callbacks, and throws if the brokers have turned the client away.
-  void tend();
+  void poll();
 
   /// Throws a failure as "<what>: <reason>".
   void check(rd_kafka_resp_err_t code, std::string_view what) const;
@@ -40,7 +40,7 @@ struct Handles {
   [[noreturn]] void give_up(std::string_view awaited) const;
 
   void note_trouble(int code, std::string_view reason);
-  void take_receipts(std::chrono::milliseconds patience);
+  void take_receipts(std::chrono::milliseconds poll_timeout);
 
   const Settings& settings;
   /// What last went wrong with a connection.

@@ -37,9 +37,9 @@ class KafkaSource final : public StreamSource {
   }
 
   void preview(Intake& intake) override {
-    constexpr std::chrono::milliseconds kPatience{100};
+    constexpr std::chrono::milliseconds kTimeout{100};
     kafka::Reader reader(settings_, intake, Extent::kSample);
-    while (reader.pump(kPatience) != Flow::kEnded) {
+    while (reader.pump(kTimeout) != Flow::kEnded) {
     }
   }
 

@@ -21,7 +21,7 @@ constexpr std::size_t kMessageOverhead = 64;
 constexpr std::int64_t kSmallLag = 1000;
 constexpr std::chrono::seconds kTopicCheckInterval{5};
 /// The longest poll while a feed holds changes that come due with time.
-constexpr std::chrono::milliseconds kWaitingPatience{25};
+constexpr std::chrono::milliseconds kWaitingTimeout{25};
 
 }  // namespace
 
@@ -93,17 +93,17 @@ bool Reader::attend(Feed& feed) {
   return has_loaded;
 }
 
-Flow Reader::pump(std::chrono::milliseconds patience) {
+Flow Reader::pump(std::chrono::milliseconds poll_timeout) {
   throw_if_stopped(settings_.stop);
   if (extent_ != Extent::kEndless && is_drained()) return Flow::kEnded;
   follow_topics();
   if (std::ranges::any_of(feeds_, &Feed::is_waiting)) {
-    patience = std::min(patience, kWaitingPatience);
+    poll_timeout = std::min(poll_timeout, kWaitingTimeout);
   }
 
   const Clock::time_point began = Clock::now();
   bool advanced = false;
-  Event event = client_->poll(patience);
+  Event event = client_->poll(poll_timeout);
   for (std::size_t bytes = 0; event == Event::kMessage || event == Event::kEndOfPartition;) {
     const Message& message = client_->message();
     bytes += kMessageOverhead + (event == Event::kMessage ? message.value.value_or("").size() : 0);

@@ -20,7 +20,7 @@ class Reader final : public Subscription {
   /// The first two must outlive it.
   Reader(const Settings& settings, Intake& intake, Extent extent);
 
-  Flow pump(std::chrono::milliseconds patience) override;
+  Flow pump(std::chrono::milliseconds poll_timeout) override;
   void acknowledge() override;
   std::optional<Lag> lag() const override;
 

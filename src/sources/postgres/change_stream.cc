@@ -20,7 +20,7 @@ constexpr milliseconds kTurn{100};
 
 /// A transaction that arrives this late is part of a backlog, in which a pause is not the end.
 constexpr milliseconds kBacklogDelay{1000};
-constexpr milliseconds kBacklogPatience{50};
+constexpr milliseconds kBacklogTimeout{50};
 /// The server sends each change by itself, and waking its reader for each would slow both down.
 constexpr milliseconds kGatheringTime{1};
 
@@ -40,12 +40,12 @@ ChangeStream::ChangeStream(const Settings& settings, Router router, Settle settl
   start_replication(*session_, settings, from);
 }
 
-Flow ChangeStream::pump(milliseconds patience, Lsn end) {
+Flow ChangeStream::pump(milliseconds poll_timeout, Lsn end) {
   keep_alive();
   const bool has_end = end != kEndless;
   const Clock::time_point deadline = Clock::now() + kTurn;
   while (received_ < end) {
-    const std::string_view bytes = receive(patience, has_end);
+    const std::string_view bytes = receive(poll_timeout, has_end);
     if (!bytes.empty()) take(bytes, end);
     const bool is_full = held_bytes_ >= kBatchBytes;
     if (in_transaction_) {
@@ -62,13 +62,13 @@ Flow ChangeStream::pump(milliseconds patience, Lsn end) {
 }
 
 /// Empty if nothing came in time.
-std::string_view ChangeStream::receive(milliseconds patience, bool has_end) {
+std::string_view ChangeStream::receive(milliseconds poll_timeout, bool has_end) {
   const bool is_catching_up = has_end || (is_behind_ && has_rows_);
   auto bytes = session_->receive(milliseconds(0));
   if (bytes && bytes->empty()) {
     if (is_catching_up) std::this_thread::sleep_for(kGatheringTime);
-    const milliseconds idle_wait = has_rows_ || owes_reply_ ? milliseconds(0) : patience;
-    bytes = session_->receive(in_transaction_ || is_catching_up ? kBacklogPatience : idle_wait);
+    const milliseconds idle_wait = has_rows_ || owes_reply_ ? milliseconds(0) : poll_timeout;
+    bytes = session_->receive(in_transaction_ || is_catching_up ? kBacklogTimeout : idle_wait);
   }
   if (bytes) return *bytes;
   throw Error(ErrorKind::kRetryable, "Postgres has ended the replication stream",

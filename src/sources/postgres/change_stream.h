@@ -29,7 +29,7 @@ class ChangeStream {
 
   /// As Subscription::pump(). It ends when it has settled all that committed before `end`, and is
   /// of no more use then.
-  Flow pump(std::chrono::milliseconds patience, Lsn end);
+  Flow pump(std::chrono::milliseconds poll_timeout, Lsn end);
 
   /// Tells the server that what is settled is durable, and no longer needed up to `at_most`.
   void confirm(Lsn at_most);
@@ -49,7 +49,7 @@ class ChangeStream {
  private:
   using Clock = std::chrono::steady_clock;
 
-  std::string_view receive(std::chrono::milliseconds patience, bool has_end);
+  std::string_view receive(std::chrono::milliseconds poll_timeout, bool has_end);
   void take(std::string_view bytes, Lsn end);
   void take(const Relation& relation);
   TableWriter* changes_to(Oid table);

@@ -46,7 +46,7 @@ class Replication final : public Subscription {
     }
   }
 
-  Flow pump(std::chrono::milliseconds patience) override {
+  Flow pump(std::chrono::milliseconds poll_timeout) override {
     if (!stream_) catching_up_ = find_route_behind();
     if (copy_ && !stream_ && !catching_up_ && *state_.position >= copy_->point()) {
       if (copy_->copy_some()) {
@@ -56,7 +56,7 @@ class Replication final : public Subscription {
       return Flow::kMore;
     }
     try {
-      return read_changes(patience);
+      return read_changes(poll_timeout);
     } catch (const UnexpectedRelation& unexpected) {
       rewind_and_review(unexpected);
       return Flow::kMore;
@@ -82,12 +82,12 @@ class Replication final : public Subscription {
  private:
   bool copies() const { return settings_.mode == Mode::kSnapshotThenCdc; }
 
-  Flow read_changes(std::chrono::milliseconds patience) {
+  Flow read_changes(std::chrono::milliseconds poll_timeout) {
     if (!stream_) open_stream();
     const bool is_on_the_way = catching_up_ || copy_;
-    const Flow flow = stream_->pump(patience, catching_up_ ? *state_.position
-                                              : copy_      ? copy_->point()
-                                                           : end_);
+    const Flow flow = stream_->pump(poll_timeout, catching_up_ ? *state_.position
+                                                  : copy_      ? copy_->point()
+                                                               : end_);
     if (is_on_the_way && flow == Flow::kEnded) {
       stream_.reset();
       return Flow::kMore;

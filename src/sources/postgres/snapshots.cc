@@ -109,7 +109,7 @@ class SnapshotSubscription final : public Subscription {
     positions_[kCopiedPosition] = copied.to_text();
   }
 
-  Flow pump(std::chrono::milliseconds /*patience*/) override {
+  Flow pump(std::chrono::milliseconds /*poll_timeout*/) override {
     if (!copier_->copy_some()) return Flow::kMore;
     intake_.settle(positions_);
     return Flow::kEnded;

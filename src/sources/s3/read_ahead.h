@@ -11,7 +11,7 @@
 #include <arrow/io/type_fwd.h>
 
 #include "io/thread_pool.h"
-#include "store/s3/s3_bucket.h"
+#include "store/s3/bucket.h"
 
 namespace skippr {
 

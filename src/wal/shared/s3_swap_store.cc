@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "store/s3/s3_place.h"
+#include "store/s3/place.h"
 #include "wal/shared/swap_store.h"
 
 namespace skippr {

@@ -45,7 +45,7 @@ class Scribe final : public RecordSink {
     if (with_places_) {
       const std::string_view before(chunk_->text.begin(), raw.begin());
       text_ += fmt::format("line {} ", chunk_->first_line + count_lines(before, chunk_->line_end));
-      if (std::holds_alternative<JsonLayout>(chunk_->content)) {
+      if (std::holds_alternative<JsonShape>(chunk_->content)) {
         text_ += fmt::format("offset {} ", chunk_->offset + std::ssize(before));
       }
     }

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "net/aws/json_client.h"
-#include "store/s3/s3_store.h"
+#include "store/s3/store.h"
 
 namespace skippr {
 namespace {

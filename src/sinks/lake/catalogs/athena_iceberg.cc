@@ -8,7 +8,7 @@
 #include "connector/sink.h"
 #include "iceberg/catalogs/glue_catalog.h"
 #include "sinks/lake/catalogs/dbt.h"
-#include "sinks/lake/catalogs/warehouse.h"
+#include "sinks/lake/catalogs/lake_options.h"
 #include "sinks/lake/ownership.h"
 
 namespace skippr {
@@ -55,7 +55,7 @@ Connector athena_iceberg_sink() {
                                 .help = "Iceberg tables in the Glue catalog, which Athena reads.",
                                 .options = athena_iceberg_options()},
           .make_sink = make_athena_iceberg,
-          .hand_over = hand_over_glue_lake,
+          .dbt_profile = glue_lake_profile,
           .exclusive_places = athena_iceberg_places};
 }
 

@@ -6,13 +6,13 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "connector/handover.h"
-#include "sinks/lake/catalogs/warehouse.h"
+#include "connector/dbt_profile.h"
+#include "sinks/lake/catalogs/lake_options.h"
 
 namespace skippr {
 namespace {
 
-void add_store(Handover& handover, const Options& store, ConfigValue region) {
+void add_store(DbtProfile& profile, const Options& store, ConfigValue region) {
   if (store.optional_text("type") == "r2") region = "auto";
   ConfigValue secret =
       ConfigValue::map({{"region", store.has("region") ? dbt::setting(store, "region") : region},
@@ -20,7 +20,7 @@ void add_store(Handover& handover, const Options& store, ConfigValue region) {
                         {"secret", dbt::setting(store, "secret_access_key")}});
   if (store.has("path_style"))
     secret.set("url_style", store.boolean("path_style") ? "path" : "vhost");
-  dbt::add_s3_access(handover, std::move(secret), store.optional_text("endpoint").value_or(""));
+  dbt::add_s3_access(profile, std::move(secret), store.optional_text("endpoint").value_or(""));
 }
 
 /// Null if the catalog asks for no login.
@@ -47,51 +47,51 @@ ConfigValue catalog_secret(const Options& options) {
 
 }  // namespace
 
-Handover hand_over_local_lake(const Options& options, const ConnectorContext& /*context*/) {
+DbtProfile local_lake_profile(const Options& options, const ConnectorContext& /*context*/) {
   const std::string warehouse = warehouse_uri(options);
   const std::string folder = (is_local(warehouse) ? local_path(warehouse).native() : warehouse) +
                              '/' + options.text("table_namespace") + '/';
-  Handover handover = dbt::through_duckdb({"iceberg"});
-  handover.scan = [folder](const std::string& table, const Schema& /*schema*/) {
+  DbtProfile profile = dbt::through_duckdb({"iceberg"});
+  profile.scan = [folder](const std::string& table, const Schema& /*schema*/) {
     return fmt::format("iceberg_scan({})", dbt::sql_string(folder + table));
   };
-  return handover;
+  return profile;
 }
 
-Handover hand_over_skippr_lake(const Options& options, const ConnectorContext& context) {
-  Handover handover = hand_over_local_lake(options, context);
+DbtProfile skippr_lake_profile(const Options& options, const ConnectorContext& context) {
+  DbtProfile profile = local_lake_profile(options, context);
   if (!is_local(warehouse_uri(options))) {
-    add_store(handover, options.object("object_store"), dbt::setting(options, "region"));
+    add_store(profile, options.object("object_store"), dbt::setting(options, "region"));
   }
-  return handover;
+  return profile;
 }
 
-Handover hand_over_rest_lake(const Options& options, const ConnectorContext& /*context*/) {
+DbtProfile rest_lake_profile(const Options& options, const ConnectorContext& /*context*/) {
   constexpr const char* kAlias = "lake";
-  Handover handover = dbt::through_duckdb({"iceberg"});
+  DbtProfile profile = dbt::through_duckdb({"iceberg"});
   ConfigValue connection = ConfigValue::map({{"endpoint", dbt::setting(options, "uri")}});
   if (const ConfigValue secret = catalog_secret(options); secret.is_null()) {
     connection.set("authorization_type", "none");
   } else {
-    handover.output.set("secrets", ConfigValue::list({secret}));
+    profile.output.set("secrets", ConfigValue::list({secret}));
   }
   const Options store = options.object("object_store");
   if (!is_local(options.optional_text("warehouse").value_or("")) &&
       store.optional_text("type") != "file") {
-    add_store(handover, store, {});
+    add_store(profile, store, {});
   }
-  handover.output.set(
+  profile.output.set(
       "attach",
       ConfigValue::list({ConfigValue::map({{"path", dbt::setting(options, "warehouse").text},
                                            {"alias", kAlias},
                                            {"type", "iceberg"},
                                            {"options", connection}})}));
-  handover.source = ConfigValue::map(
+  profile.source = ConfigValue::map(
       {{"database", kAlias}, {"schema", dbt::setting(options, "table_namespace")}});
-  return handover;
+  return profile;
 }
 
-Handover hand_over_glue_lake(const Options& options, const ConnectorContext& /*context*/) {
+DbtProfile glue_lake_profile(const Options& options, const ConnectorContext& /*context*/) {
   if (options.has("catalog_id")) {
     options.reject("catalog_id", "dbt needs the name under which Athena knows that catalog",
                    "Leave the key out for this command, and put that name in each `database`.");

@@ -5,7 +5,7 @@
 #include "connector/sink.h"
 #include "iceberg/catalogs/file_catalog.h"
 #include "sinks/lake/catalogs/dbt.h"
-#include "sinks/lake/catalogs/warehouse.h"
+#include "sinks/lake/catalogs/lake_options.h"
 #include "sinks/lake/ownership.h"
 
 namespace skippr {
@@ -49,7 +49,7 @@ Connector duckdb_lake_sink() {
                   .help = "Local Iceberg tables that DuckDB's `iceberg_scan` opens by folder.",
                   .options = duckdb_lake_options()},
           .make_sink = make_duckdb_lake,
-          .hand_over = hand_over_local_lake,
+          .dbt_profile = local_lake_profile,
           .exclusive_places = duckdb_lake_places};
 }
 

@@ -10,7 +10,7 @@
 #include "iceberg/catalogs/rest_catalog.h"
 #include "net/http/client.h"
 #include "sinks/lake/catalogs/dbt.h"
-#include "sinks/lake/catalogs/warehouse.h"
+#include "sinks/lake/catalogs/lake_options.h"
 #include "sinks/lake/ownership.h"
 
 namespace skippr {
@@ -88,7 +88,7 @@ Connector rest_lake_sink() {
                                 .help = "Iceberg tables in a REST catalog.",
                                 .options = rest_lake_options()},
           .make_sink = make_rest_lake,
-          .hand_over = hand_over_rest_lake,
+          .dbt_profile = rest_lake_profile,
           .exclusive_places = rest_lake_places};
 }
 

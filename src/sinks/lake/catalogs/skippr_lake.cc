@@ -9,7 +9,7 @@
 #include "iceberg/catalogs/sqlite_catalog.h"
 #include "sinks/lake/catalogs/catalog_choice.h"
 #include "sinks/lake/catalogs/dbt.h"
-#include "sinks/lake/catalogs/warehouse.h"
+#include "sinks/lake/catalogs/lake_options.h"
 #include "sinks/lake/ownership.h"
 
 namespace skippr {
@@ -92,7 +92,7 @@ Connector skippr_lake_sink() {
                             .help = "Iceberg tables that Skippr's SQL reads together with the WAL.",
                             .options = skippr_lake_options()},
       .make_sink = make_skippr_lake,
-      .hand_over = hand_over_skippr_lake,
+      .dbt_profile = skippr_lake_profile,
       .exclusive_places = skippr_lake_places};
 }
 

@@ -10,7 +10,7 @@
 #include "iceberg/snapshot_writer.h"
 #include "iceberg/trash.h"
 #include "iceberg/unused_files.h"
-#include "sinks/lake/stamp.h"
+#include "sinks/lake/load_state.h"
 #include "sinks/lake/upkeep/upkeep_plan.h"
 #include "sinks/lake/upkeep/upkeep_rewrite.h"
 #include "wal/lake_pin.h"
@@ -113,7 +113,7 @@ class Round {
     PendingFiles pending(table_.store());
     for (const RewriteGroup& group : plan.groups)
       rewrite(table_, group, workspace_, pending, change);
-    stamp_marker(change, marker_);
+    record_marker(change, marker_);
     table_ = pending.commit([&] { return table_.commit(change); });
     has_work_left_ = plan.is_partial;
   }
@@ -134,7 +134,7 @@ class Round {
   /// Also records the round.
   void expire() {
     iceberg::Change change;
-    stamp_marker(change, marker_);
+    record_marker(change, marker_);
     change.summary.clear();
     change.properties[kSweepProperty] = std::to_string(swept_ms_.value_or(time_of(kSweepProperty)));
     if (!has_work_left_) {

@@ -6,7 +6,7 @@
 
 #include "iceberg/position_deletes.h"
 #include "iceberg/unused_files.h"
-#include "parquet/parquet_reader.h"
+#include "parquet/reader.h"
 #include "sinks/lake/write/data_writer.h"
 
 namespace skippr {

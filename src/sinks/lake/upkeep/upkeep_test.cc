@@ -15,8 +15,8 @@
 #include "iceberg/test_fields.h"
 #include "iceberg/unused_files.h"
 #include "io/arrow_status.h"
-#include "parquet/parquet_reader.h"
-#include "sinks/lake/stamp.h"
+#include "parquet/reader.h"
+#include "sinks/lake/load_state.h"
 #include "sinks/lake/write/data_writer.h"
 #include "testing/temp_folder.h"
 
@@ -103,7 +103,7 @@ class Upkeep : public ::testing::Test {
     const auto column = arrow::json::ArrayFromJSONString(arrow::int64(), fmt::format("{}", rows));
     writer.add(*arrow::RecordBatch::Make(writer.columns(), count, {check(column, "parse")}));
     iceberg::Change change{.added_files = writer.finish()};
-    stamp_marker(change, {"wal", commits_});
+    record_marker(change, {"wal", commits_});
     pending.commit([&] { return table.commit(change); });
     expected_.insert(expected_.end(), rows.begin(), rows.end());
   }

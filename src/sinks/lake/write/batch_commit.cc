@@ -5,10 +5,10 @@
 
 #include "connector/lineage.h"
 #include "sinks/lake/audit.h"
-#include "sinks/lake/stamp.h"
+#include "sinks/lake/load_state.h"
 #include "sinks/lake/write/earlier_rows.h"
-#include "sinks/lake/write/recoding.h"
 #include "sinks/lake/write/refresh.h"
+#include "sinks/lake/write/remote_encoding.h"
 #include "sinks/lake/write/segment_files.h"
 
 namespace skippr {
@@ -28,14 +28,14 @@ Alignment align_for(const std::optional<iceberg::Table>& table, const Delivery& 
   return align_afresh(wal, table->metadata(), read_field_ids(*table), is_same_wal);
 }
 
-Balance balance_after(const std::optional<iceberg::Table>& table, const Batch& batch,
-                      std::span<const RowSet> losers, std::int64_t displaced) {
+ExpectedRows rows_expected_after(const std::optional<iceberg::Table>& table, const Batch& batch,
+                                 std::span<const RowSet> losers, std::int64_t displaced) {
   std::int64_t gain = count_rows(batch.segments) - displaced;
   for (const RowSet& lost : losers) gain -= lost.size();
-  const Balance opening = opening_balance(table ? read_marker(*table) : std::nullopt,
-                                          table ? read_balance(*table) : std::nullopt, batch,
-                                          [&] { return table ? count_live_rows(*table) : 0; });
-  return closing_balance(opening, batch, gain);
+  const ExpectedRows opening = expected_before(
+      table ? read_marker(*table) : std::nullopt, table ? read_expected_rows(*table) : std::nullopt,
+      batch, [&] { return table ? count_live_rows(*table) : 0; });
+  return expected_after(opening, batch, gain);
 }
 
 /// A batch's keys and partitions, in terms of the table.
@@ -108,22 +108,23 @@ iceberg::Table commit_batch(const Lake& lake, const std::optional<iceberg::Table
     earlier->delete_displaced(folder, pending, change);
   }
   const SegmentRun all{batch.segments, losers};
-  std::vector<SegmentRun> to_recode;
-  if (delivery.recoders != nullptr) {
-    to_recode = adopt_segments(writer, delivery.folder, all, alignment);
+  std::vector<SegmentRun> to_encode;
+  if (delivery.remote_encoder != nullptr) {
+    to_encode = adopt_segments(writer, delivery.folder, all, alignment);
   } else {
     add_segments(writer, delivery.folder, all, alignment);
   }
   change.added_files = writer.finish();
-  if (!to_recode.empty()) {
-    change.added_files.append_range(recode_elsewhere(delivery, {folder, alignment.schema, layout},
-                                                     to_recode, match_to_wal(alignment), pending));
+  if (!to_encode.empty()) {
+    change.added_files.append_range(encode_remotely(delivery, {folder, alignment.schema, layout},
+                                                    to_encode, match_to_wal(alignment), pending));
   }
 
   if (!table || alignment.schema != table->schema()) change.schema = alignment.schema;
-  stamp_marker(change, batch.marker);
-  stamp_balance(change, balance_after(table, batch, losers, earlier ? earlier->displaced() : 0));
-  stamp_field_ids(change, alignment.field_ids);
+  record_marker(change, batch.marker);
+  record_expected_rows(
+      change, rows_expected_after(table, batch, losers, earlier ? earlier->displaced() : 0));
+  record_field_ids(change, alignment.field_ids);
   return pending.commit(
       [&] { return table ? table->commit(change) : lake.create(delivery.name, change); });
 }

@@ -13,8 +13,8 @@
 #include "iceberg/schema_arrow.h"
 #include "io/task_group.h"
 #include "io/thread_pool.h"
-#include "parquet/parquet_reader.h"
-#include "parquet/parquet_writer.h"
+#include "parquet/reader.h"
+#include "parquet/writer.h"
 #include "rows/sort/task_window.h"
 #include "wal/segment_store.h"
 
@@ -51,7 +51,7 @@ DataWriter::DataWriter(PendingFiles& pending, std::string folder, iceberg::Schem
       workspace_(std::move(workspace)),
       columns_(iceberg::to_arrow(schema_)) {
   if (!layout_.empty()) {
-    arranger_.emplace(layout_, workspace_.memory_limit, workspace_.spill_folder, workspace_.stop);
+    sorter_.emplace(layout_, workspace_.memory_limit, workspace_.spill_folder, workspace_.stop);
   }
 }
 
@@ -61,8 +61,8 @@ void DataWriter::add(const arrow::RecordBatch& rows, const FieldMatch& match) {
   throw_if_stopped(workspace_.stop);
   if (rows.num_rows() == 0) return;
   const auto projected = project(rows, columns_, match);
-  if (arranger_) {
-    arranger_->add(*projected);
+  if (sorter_) {
+    sorter_->add(*projected);
   } else {
     write(*projected);
   }
@@ -74,8 +74,8 @@ void DataWriter::add(ParquetReader& file, const RowSet& left_out, const FieldMat
     add(*left_out.remove_from(rows, first), match);
     first += rows->num_rows();
   };
-  // An Arranger sorts on a thread of its own, and needs the memory.
-  if (arranger_) {
+  // An ExternalSorter sorts on a thread of its own, and needs the memory.
+  if (sorter_) {
     while (const auto rows = file.next()) take(rows);
     return;
   }
@@ -130,7 +130,7 @@ iceberg::DataFile DataWriter::finish_file(ParquetWriter& writer, const std::stri
 
 /// A large partition has its columns encoded in parallel. Small ones are written in series of a
 /// few, side by side, which also overlaps their waits for the store.
-void DataWriter::write_arranged() {
+void DataWriter::write_sorted() {
   const int threads = workspace_.pool != nullptr ? workspace_.pool->size() : 1;
   const std::int64_t room = workspace_.memory_limit / kSmallPartitionsShare;
   TaskWindow tasks({.tasks = (3 * threads) - 2, .bytes = room});
@@ -153,7 +153,7 @@ void DataWriter::write_arranged() {
     finish_file();
     bytes = 0;
   };
-  std::move(*arranger_).finish([&](Arranger::Portion portion) {
+  std::move(*sorter_).finish([&](ExternalSorter::Portion portion) {
     if (portion.opens_partition) {
       end_partition();
       partition_ = partition_of(*portion.rows, layout_);
@@ -179,7 +179,7 @@ void DataWriter::write_series(std::vector<SmallFile> series) const {
 }
 
 std::vector<iceberg::DataFile> DataWriter::finish() {
-  if (arranger_) write_arranged();
+  if (sorter_) write_sorted();
   finish_file();
   return {std::from_range, files_ | std::views::as_rvalue};
 }

@@ -10,7 +10,7 @@
 #include "iceberg/data_file.h"
 #include "io/projection.h"
 #include "rows/merge/row_set.h"
-#include "rows/sort/arranger.h"
+#include "rows/sort/external_sorter.h"
 #include "rows/sort/workspace.h"
 #include "sinks/lake/write/pending_files.h"
 #include "sinks/lake/write/table_layout.h"
@@ -47,7 +47,7 @@ class DataWriter {
   void add(ParquetReader& file, const RowSet& left_out, const FieldMatch& match);
 
   /// Whether rows must be split or sorted, so that no file can be adopted.
-  bool arranges() const { return arranger_.has_value(); }
+  bool arranges() const { return sorter_.has_value(); }
 
   /// Whether the next rows would join earlier ones in a file.
   bool has_open_file() const { return writer_ != nullptr; }
@@ -72,7 +72,7 @@ class DataWriter {
   void finish_file();
   iceberg::DataFile finish_file(ParquetWriter& writer, const std::string& uri,
                                 const TablePartition& partition) const;
-  void write_arranged();
+  void write_sorted();
   void write_series(std::vector<SmallFile> series) const;
 
   PendingFiles& pending_;
@@ -81,7 +81,7 @@ class DataWriter {
   RowLayout layout_;
   Workspace workspace_;
   std::shared_ptr<arrow::Schema> columns_;
-  std::optional<Arranger> arranger_;
+  std::optional<ExternalSorter> sorter_;
   std::string prefix_ = "0000000000-000000";
   TablePartition partition_;
   std::string uri_;

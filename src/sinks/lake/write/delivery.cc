@@ -1,7 +1,7 @@
 #include "sinks/lake/write/delivery.h"
 
+#include "sinks/lake/load_state.h"
 #include "sinks/lake/retry.h"
-#include "sinks/lake/stamp.h"
 #include "sinks/lake/write/batch_commit.h"
 #include "sinks/lake/write/empty_table.h"
 

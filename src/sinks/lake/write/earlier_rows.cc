@@ -15,7 +15,7 @@
 #include "base/stop.h"
 #include "iceberg/parquet_metrics.h"
 #include "iceberg/position_deletes.h"
-#include "parquet/parquet_reader.h"
+#include "parquet/reader.h"
 #include "sinks/lake/value_range.h"
 #include "sinks/lake/write/key_pruner.h"
 

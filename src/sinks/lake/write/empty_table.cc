@@ -1,6 +1,6 @@
 #include "sinks/lake/write/empty_table.h"
 
-#include "sinks/lake/stamp.h"
+#include "sinks/lake/load_state.h"
 #include "sinks/lake/write/alignment.h"
 
 namespace skippr {
@@ -12,7 +12,7 @@ iceberg::Table create_empty_table(const Lake& lake, const Delivery& delivery) {
   // Unclaimed, the columns would pass for another engine's, and keep their types whatever became of
   // the source's before a delivery succeeds.
   iceberg::Change claim;
-  stamp_field_ids(
+  record_field_ids(
       claim, align(delivery.schema, table.schema(), table.metadata().last_column_id, {}).field_ids);
   return table.commit(claim);
 }

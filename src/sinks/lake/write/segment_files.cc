@@ -3,7 +3,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
-#include "parquet/parquet_reader.h"
+#include "parquet/reader.h"
 
 namespace skippr {
 namespace {

@@ -3,10 +3,10 @@
 #include <charconv>
 #include <utility>
 
-#include "connector/handover.h"
+#include "connector/dbt_profile.h"
 #include "connector/options/postgres_options.h"
 #include "sinks/sql/postgres/postgres_database.h"
-#include "sinks/sql/warehouse_sink.h"
+#include "sinks/sql/sql_sink.h"
 
 namespace skippr {
 namespace {
@@ -20,7 +20,7 @@ std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& conte
   if (target.schema.empty() || target.schema.size() > kMaxNameBytes) {
     options.reject("schema", "must be 1 to 63 bytes long");
   }
-  return warehouse::make_warehouse_sink(
+  return warehouse::make_sql_sink(
       [target](const std::stop_token& stop) { return postgres::open_database(target, stop); },
       context.stop,
       {.max_columns = postgres::kMaxColumns,
@@ -38,7 +38,7 @@ ConfigValue as_number(const ConfigValue& setting) {
 
 /// dbt requires the keys that libpq has defaults for. It takes no connection string, so it gets the
 /// parts of one, except for the password.
-Handover hand_over(const Options& options, const ConnectorContext& /*context*/) {
+DbtProfile dbt_profile(const Options& options, const ConnectorContext& /*context*/) {
   const postgres::Endpoint endpoint = postgres::endpoint_of(ConnectorRole::kDataSink, options);
   postgres::Keywords keywords = postgres::keywords_of(endpoint);
   const auto setting_or = [&](const char* key, const char* keyword, const ConfigValue& fallback) {
@@ -86,7 +86,7 @@ Connector postgres_sink() {
                    .options = postgres::with_connection_options(ConnectorRole::kDataSink,
                                                                 std::move(options))},
           .make_sink = make,
-          .hand_over = hand_over};
+          .dbt_profile = dbt_profile};
 }
 
 }  // namespace skippr

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "base/text.h"
-#include "connector/handover.h"
+#include "connector/dbt_profile.h"
 #include "schema/names.h"
 #include "sinks/sql/snowflake/snowflake_database.h"
-#include "sinks/sql/warehouse_sink.h"
+#include "sinks/sql/sql_sink.h"
 
 namespace skippr {
 namespace {
@@ -107,7 +107,7 @@ std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& conte
   set(target.login, "schema", options.text("schema"));
   set(target.login, "warehouse", options.text("warehouse"));
   if (options.has("role")) set(target.login, "role", options.text("role"));
-  return warehouse::make_warehouse_sink(
+  return warehouse::make_sql_sink(
       [target, options](const std::stop_token& stop) {
         snowflake::Target complete = target;
         add_credentials(complete.login, options);
@@ -124,16 +124,16 @@ ConfigValue name_for_dbt(const Options& options, std::string_view key) {
   return dbt::literal(quote_identifier(options.text(key)));
 }
 
-Handover hand_over(const Options& options, const ConnectorContext& /*context*/) {
-  Handover handover{.source = ConfigValue::map({{"database", name_for_dbt(options, "database")},
-                                                {"schema", name_for_dbt(options, "schema")}}),
-                    .real_name = snowflake::real_name};
-  ConfigValue& output = handover.output;
+DbtProfile dbt_profile(const Options& options, const ConnectorContext& /*context*/) {
+  DbtProfile profile{.source = ConfigValue::map({{"database", name_for_dbt(options, "database")},
+                                                 {"schema", name_for_dbt(options, "schema")}}),
+                     .real_name = snowflake::real_name};
+  ConfigValue& output = profile.output;
   output.set("type", "snowflake");
   for (const char* key : {"account", "user", "role", "warehouse"}) {
     output.set(key, dbt::setting(options, key));
   }
-  for (const ConfigValue& place : handover.source.children) output.set(place.key, place);
+  for (const ConfigValue& place : profile.source.children) output.set(place.key, place);
   if (options.has("private_key_path")) {
     output.set("private_key_path", dbt::literal(options.path("private_key_path").native()));
     output.set("private_key_passphrase", dbt::setting(options, "private_key_passphrase"));
@@ -146,7 +146,7 @@ Handover hand_over(const Options& options, const ConnectorContext& /*context*/) 
     output.set("host", endpoint.host);
     output.set("port", ConfigValue::integer(std::stoi(endpoint.port)));
   }
-  return handover;
+  return profile;
 }
 
 Option required(const char* name, const char* env, const char* help) {
@@ -186,7 +186,7 @@ Connector snowflake_sink() {
                    .options = std::move(options),
                    .takes_deadletters = true},
           .make_sink = make,
-          .hand_over = hand_over};
+          .dbt_profile = dbt_profile};
 }
 
 }  // namespace skippr

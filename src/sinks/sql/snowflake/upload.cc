@@ -7,7 +7,7 @@
 #include <arrow/record_batch.h>
 #include <fmt/format.h>
 
-#include "parquet/parquet_writer.h"
+#include "parquet/writer.h"
 #include "sinks/sql/pages.h"
 
 namespace skippr::snowflake {

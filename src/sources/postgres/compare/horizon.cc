@@ -17,8 +17,8 @@ class HorizonRecorder final : public Subscription {
   HorizonRecorder(std::string horizon, std::unique_ptr<Subscription> copies, Intake& intake)
       : horizon_(std::move(horizon)), copies_(std::move(copies)), intake_(intake) {}
 
-  Flow pump(std::chrono::milliseconds patience) override {
-    const Flow flow = copies_->pump(patience);
+  Flow pump(std::chrono::milliseconds poll_timeout) override {
+    const Flow flow = copies_->pump(poll_timeout);
     if (flow == Flow::kEnded) intake_.settle({{kHorizonPosition, horizon_}});
     return flow;
   }

@@ -19,7 +19,7 @@ namespace {
 constexpr std::chrono::milliseconds kFlushPoll{20};
 
 /// The server flushes an asynchronous commit within three of these delays.
-constexpr const char* kFlushPatience =
+constexpr const char* kFlushTimeout =
     "SELECT 3 * setting::int + 1000 FROM pg_settings WHERE name = 'wal_writer_delay'";
 
 /// Each message gets the header that it would have in a replication stream. The changes to other
@@ -123,9 +123,9 @@ void SlotCopy::renew() {
 
 /// Only flushed log can be decoded. What stays unflushed for longer holds no commit.
 void SlotCopy::await_flush(Lsn end) {
-  const std::chrono::milliseconds patience(
-      std::stol(std::string(session_.execute(kFlushPatience).text(0, 0))));
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const std::chrono::milliseconds poll_timeout(
+      std::stol(std::string(session_.execute(kFlushTimeout).text(0, 0))));
+  const auto deadline = std::chrono::steady_clock::now() + poll_timeout;
   const std::string is_flushed =
       "SELECT CASE WHEN pg_is_in_recovery() THEN true ELSE pg_current_wal_flush_lsn() >= $1 END";
   while (session_.execute(is_flushed, {format_lsn(end)}).text(0, 0) != "t" &&

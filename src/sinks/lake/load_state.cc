@@ -1,0 +1,99 @@
+#include "sinks/lake/load_state.h"
+
+#include <map>
+#include <string>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+
+namespace skippr {
+namespace {
+
+constexpr const char* kWalIdProperty = "skippr.wal-id";
+constexpr const char* kCommitProperty = "skippr.commit";
+constexpr const char* kExpectedRowsProperty = "skippr.balance";
+constexpr const char* kFieldIdsProperty = "skippr.field-ids";
+constexpr const char* kAlterationProperty = "skippr.alteration";
+
+std::string property(const iceberg::Properties& properties, const char* key) {
+  const auto found = properties.find(key);
+  return found == properties.end() ? "" : found->second;
+}
+
+std::optional<Marker> marker_in(const iceberg::Properties& properties) {
+  const std::string wal_id = property(properties, kWalIdProperty);
+  if (wal_id.empty()) return std::nullopt;
+  const auto commit = iceberg::integer_property(properties, kCommitProperty);
+  if (!commit) {
+    throw Error(ErrorKind::kCorruptState,
+                fmt::format("its property {} is damaged", kCommitProperty),
+                "Restore it from the summary of the table's latest snapshot.");
+  }
+  return Marker{wal_id, *commit};
+}
+
+/// The nearest snapshot's summary that has `key`, or else the table's properties.
+const iceberg::Properties& latest_with(const iceberg::Table& table, const char* key) {
+  for (const iceberg::Snapshot* snapshot : lineage(table)) {
+    if (!property(snapshot->summary, key).empty()) return snapshot->summary;
+  }
+  return table.properties();
+}
+
+}  // namespace
+
+std::vector<const iceberg::Snapshot*> lineage(const iceberg::Table& table) {
+  std::map<std::int64_t, const iceberg::Snapshot*> unvisited;
+  for (const iceberg::Snapshot& each : table.metadata().snapshots) unvisited[each.id] = &each;
+  std::vector<const iceberg::Snapshot*> line;
+  for (auto id = table.metadata().current_snapshot_id; id && unvisited.contains(*id);
+       id = line.back()->parent_id) {
+    line.push_back(unvisited.extract(*id).mapped());
+  }
+  return line;
+}
+
+std::optional<Marker> read_marker(const iceberg::Table& table) {
+  return marker_in(latest_with(table, kWalIdProperty));
+}
+
+std::optional<Marker> read_marker(const iceberg::Snapshot& snapshot) {
+  return marker_in(snapshot.summary);
+}
+
+std::optional<ExpectedRows> read_expected_rows(const iceberg::Table& table) {
+  return parse_expected_rows(
+      property(latest_with(table, kExpectedRowsProperty), kExpectedRowsProperty),
+      read_marker(table));
+}
+
+FieldIds read_field_ids(const iceberg::Table& table) {
+  return parse_field_ids(property(table.properties(), kFieldIdsProperty));
+}
+
+std::string read_alteration(const iceberg::Table& table) {
+  return property(table.properties(), kAlterationProperty);
+}
+
+void record_marker(iceberg::Change& change, const Marker& marker) {
+  for (iceberg::Properties* place : {&change.summary, &change.properties}) {
+    (*place)[kWalIdProperty] = marker.wal_id;
+    (*place)[kCommitProperty] = std::to_string(marker.commit);
+  }
+}
+
+void record_expected_rows(iceberg::Change& change, const ExpectedRows& expected) {
+  change.summary[kExpectedRowsProperty] = change.properties[kExpectedRowsProperty] =
+      to_text(expected);
+}
+
+void record_field_ids(iceberg::Change& change, const FieldIds& ids) {
+  change.properties[kFieldIdsProperty] = format_field_ids(ids);
+}
+
+void record_alteration(iceberg::Change& change, const std::string& id) {
+  change.properties[kAlterationProperty] = id;
+}
+
+}  // namespace skippr

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connector/expected_rows.h"
+#include "connector/sink.h"
+#include "iceberg/table.h"
+#include "sinks/lake/write/alignment.h"
+
+namespace skippr {
+
+/// The current snapshot and those of its ancestors that have not expired, newest first.
+std::vector<const iceberg::Snapshot*> lineage(const iceberg::Table& table);
+
+// What a table records of the WAL that feeds it. Readers throw kCorruptState if it is damaged.
+
+/// The marker of the current snapshot's nearest ancestor that has one, which is the truth even
+/// after a rollback. The table's property serves once those snapshots have expired.
+std::optional<Marker> read_marker(const iceberg::Table& table);
+
+/// Nothing if another engine made the snapshot.
+std::optional<Marker> read_marker(const iceberg::Snapshot& snapshot);
+
+/// Found as the marker is. A table has none until its first load by a release that keeps one.
+std::optional<ExpectedRows> read_expected_rows(const iceberg::Table& table);
+
+FieldIds read_field_ids(const iceberg::Table& table);
+
+/// As in Landed.
+std::string read_alteration(const iceberg::Table& table);
+
+/// Makes `change` record the marker, in a snapshot and as a property.
+void record_marker(iceberg::Change& change, const Marker& marker);
+
+void record_expected_rows(iceberg::Change& change, const ExpectedRows& expected);
+
+void record_field_ids(iceberg::Change& change, const FieldIds& ids);
+
+void record_alteration(iceberg::Change& change, const std::string& id);
+
+}  // namespace skippr
