@@ -29,8 +29,8 @@ struct ConnectorContext {
   std::filesystem::path project_folder;
   /// Skippr's own config, state and output, which no source may read.
   std::vector<std::filesystem::path> own_paths;
-  /// The same for S3. See Sink::s3_folders().
-  std::vector<std::string> own_s3_folders;
+  /// The same for S3. See Sink::remote_folders().
+  std::vector<std::string> own_remote_folders;
   /// For a data sink: the block of a schema sink that serves it.
   std::optional<Options> schema_sink;
   std::int64_t memory_limit = 0;

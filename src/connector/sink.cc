@@ -81,8 +81,8 @@ std::int64_t resume_point(const std::optional<Marker>& marker, const WalState& w
 std::optional<Batch> Delivery::next_batch(const std::optional<Marker>& marker,
                                           const std::string& where) const {
   // A later writer's commits look like those of a lost journal, which a replacement may overwrite.
-  if (marker && !is_own(*marker, wal, table)) fence();
-  return batch_after(resume_point(marker, wal, table, where));
+  if (marker && !is_own(*marker, context.wal, table)) context.fence();
+  return batch_after(resume_point(marker, context.wal, table, where));
 }
 
 std::optional<Batch> Delivery::batch_after(std::int64_t commit) const {
@@ -96,7 +96,7 @@ std::optional<Batch> Delivery::batch_after(std::int64_t commit) const {
            (segment.commit > through || first.replaces || segment.replaces);
   });
   Batch batch{.segments = {owed.begin(), end}, .key = merge_key(table.schema)};
-  batch.marker = marker_through(batch.segments.back(), wal);
+  batch.marker = marker_through(batch.segments.back(), context.wal);
   batch.policy = policy_of(first, table.schema);
   if (first.replaces) {
     batch.partition = first.replaces->partition;
@@ -107,8 +107,8 @@ std::optional<Batch> Delivery::batch_after(std::int64_t commit) const {
     return batch;
   }
   for (const Segment& segment : batch.segments) {
-    throw_if_stopped(stop);
-    folder.verify(segment);
+    throw_if_stopped(context.stop);
+    context.folder.verify(segment);
   }
   return batch;
 }

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -48,8 +49,22 @@ struct Batch {
   std::optional<MergeKey> key;
   /// Under kReplacePartition, what names a partition.
   std::vector<PartitionKey> partition;
-  /// Earlier rows to remove. See Sink::replaces_files().
+  /// Earlier rows to remove. See SinkTraits::replaces_files.
   FileRows files;
+};
+
+/// What a sink may use while it changes one table.
+struct SinkContext {
+  const WalState& wal;
+  const WalFolder& folder;
+  ThreadPool* pool = nullptr;
+  std::stop_token stop;
+  /// Segments are neither split nor sorted; an ExternalSorter does that within `memory_limit`.
+  RowLayout layout;
+  std::int64_t memory_limit = 0;
+  Fence fence = [] {};
+
+  Workspace workspace() const { return {pool, memory_limit, folder.root(), stop}; }
 };
 
 /// A request to bring one table of a sink up to a commit.
@@ -59,13 +74,8 @@ struct Delivery {
   const Schema& schema;
   std::int64_t through = 0;
   const TableState& table;
-  const WalState& wal;
-  const WalFolder& folder;
-  ThreadPool* pool = nullptr;
-  std::stop_token stop;
-  /// Segments are neither split nor sorted; an ExternalSorter does that within `memory_limit`.
-  RowLayout layout;
-  std::int64_t memory_limit = 0;
+  /// next_batch() calls its fence.
+  SinkContext context;
 
   // For a sink with no markers.
   /// The last commit that it is known to have.
@@ -75,16 +85,12 @@ struct Delivery {
   std::function<void(const std::string&)> record_plan;
   std::string plan;
 
-  /// next_batch() calls it.
-  Fence fence = [] {};
-  /// If set, they should do any encoding of segments that the sink can leave to them.
+  /// If set, it should do any encoding of segments that the sink can leave to it.
   RemoteEncoder* remote_encoder = nullptr;
   /// The table is a copy of one in the source, so the sink must throw rather than reject a row.
   bool is_mirror = false;
   /// Nobody can correct these records, so one that is too wide is rejected, and stops nothing.
   bool has_remote_senders = false;
-
-  Workspace workspace() const { return {pool, memory_limit, folder.root(), stop}; }
 
   /// What a sink's table that has `marker` must apply next, or nothing once it has reached
   /// `through`. Throws as resume_point() does.
@@ -98,16 +104,9 @@ struct Delivery {
 /// A request to apply an ALTER TABLE to a sink's table, which has had all of the WAL's rows.
 struct AlterRequest {
   const Alteration& alteration;
-  /// For the ids, and as a place to spill to.
-  const WalState& wal;
-  const WalFolder& folder;
-  ThreadPool* pool = nullptr;
-  std::stop_token stop;
-  /// By the ids of `alteration.after`.
-  RowLayout layout;
-  std::int64_t memory_limit = 0;
-  /// To be called after each reading of the table: a later writer may have gone on from there.
-  Fence fence = [] {};
+  /// Its layout goes by the ids of `alteration.after`. Its fence is to be called after each reading
+  /// of the table, since a later writer may have gone on from there.
+  SinkContext context;
 };
 
 /// One snapshot of a table that SQL can read in the sink.
@@ -124,6 +123,23 @@ struct Landed {
 struct RejectedRow {
   std::int64_t row = 0;
   std::string reason;
+};
+
+/// What a sink can do. A pipeline that needs more is refused at start.
+struct SinkTraits {
+  std::set<WritePolicy> policies = {WritePolicy::kAppend};
+  /// It can apply Batch::files.
+  bool replaces_files = false;
+  /// A long column can become a double or a decimal only by rewriting its table.
+  bool rewrites_to_widen = false;
+  /// Its readers can follow no change of a column's type but int to long and float to double.
+  bool freezes_types = false;
+  /// How many top-level columns a table may have. 0 is no limit.
+  std::size_t max_columns = 0;
+  /// The rows go to standard output. If its reader leaves, deliver() throws kInterrupted.
+  bool prints = false;
+
+  bool supports(WritePolicy policy) const { return policies.contains(policy); }
 };
 
 class Sink {
@@ -159,30 +175,13 @@ class Sink {
   /// table as it was, and withdraws the statement. By default it refuses.
   virtual void alter(const AlterRequest& request);
 
-  /// Whether it can apply batches of `policy`. A pipeline that needs another is refused at start.
-  virtual bool supports(WritePolicy policy) const { return policy == WritePolicy::kAppend; }
-
-  /// Whether it can apply Batch::files. A pipeline that needs that is refused at start if not.
-  virtual bool replaces_files() const { return false; }
-
-  /// Whether a long column can become a double or a decimal only by rewriting its table.
-  virtual bool rewrites_to_widen() const { return false; }
-
-  /// Whether its readers can follow no change of a column's type but int to long and float to
-  /// double.
-  virtual bool freezes_types() const { return false; }
-
-  /// How many top-level columns a table may have. 0 is no limit.
-  virtual std::size_t max_columns() const { return 0; }
-
-  /// Whether the rows go to standard output. If its reader leaves, deliver() throws kInterrupted.
-  virtual bool prints() const { return false; }
+  virtual SinkTraits traits() const { return {}; }
 
   /// The local files and folders that it writes to.
   virtual std::vector<std::filesystem::path> local_paths() const { return {}; }
 
   /// The folders in S3 that it writes to, as s3_path() gives them, each with a slash at its end.
-  virtual std::vector<std::string> s3_folders() const { return {}; }
+  virtual std::vector<std::string> remote_folders() const { return {}; }
 
   /// Says what it found to be in order, or throws.
   using Check = std::function<std::string()>;

@@ -34,7 +34,7 @@ struct Limits {
   int max_nesting = 64;
   std::size_t max_columns = 10'000;
   std::size_t max_namespaces = 1000;
-  /// No key sets this: see Sink::max_columns().
+  /// No key sets this: see SinkTraits::max_columns.
   std::size_t max_sink_columns = 0;
 };
 

@@ -113,7 +113,7 @@ struct DecodeRules {
   std::set<std::string, std::less<>> too_large_to_rewrite;
   /// In a full refresh, the stored schemas. What ALTER TABLE did to them holds for the new ones.
   Schemas altered;
-  /// See Sink::freezes_types().
+  /// See SinkTraits::freezes_types.
   bool frozen_types = false;
   /// A record past one of the limits is a deadletter, and does not stop the run. That is for
   /// sources whose records nobody can correct.

@@ -50,12 +50,12 @@ void make_source(Pipeline& pipeline, const Config* config) {
   for (const Sink* sink : {pipeline.sink.get(), pipeline.deadletter_sink.get()}) {
     if (sink == nullptr) continue;
     context.own_paths.append_range(sink->local_paths());
-    context.own_s3_folders.append_range(sink->s3_folders());
+    context.own_remote_folders.append_range(sink->remote_folders());
   }
   if (config != nullptr) {
     const Outputs outputs = outputs_to_avoid(*config, resolved, context.own_paths);
     context.own_paths.append_range(outputs.local_paths);
-    context.own_s3_folders.append_range(outputs.s3_folders);
+    context.own_remote_folders.append_range(outputs.remote_folders);
     if (config->file()) context.own_paths.push_back(*config->file());
   }
   const ResolvedConnector& source = *resolved.data_source;
@@ -136,8 +136,8 @@ Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runti
   rules = decode_rules(resolved, source ? &source->rules() : nullptr);
   rules.deadletters_past_limits = resolved.data_source && source_traits.has_remote_senders;
   require_exclusive_sink(config, resolved);
-  rules.frozen_types = sink && sink->freezes_types();
-  rules.limits.max_sink_columns = sink ? sink->max_columns() : 0;
+  rules.frozen_types = sink && sink->traits().freezes_types;
+  rules.limits.max_sink_columns = sink ? sink->traits().max_columns : 0;
   const auto check = [&](WritePolicy policy, std::string_view user) {
     if (replaces(policy) && stream_source && !stream_source->traits().is_bounded) {
       throw Error(ErrorKind::kConfig,
@@ -164,17 +164,17 @@ Pipeline::Pipeline(ResolvedPipeline source_only, Runtime pipeline_runtime)
 }
 
 void Pipeline::require(WritePolicy policy, std::string_view user) const {
-  if (!sink || sink->supports(policy)) return;
+  if (!sink || sink->traits().supports(policy)) return;
   throw Error(ErrorKind::kConfig,
               fmt::format("{} needs the write policy {}, which the {} sink of {} cannot honour",
                           user, name_of(policy), resolved.data_sink->spec.plugin, name),
-              sink->supports(WritePolicy::kReplaceTable)
+              sink->traits().supports(WritePolicy::kReplaceTable)
                   ? "Use append or replace_table, or an Iceberg, Postgres or Snowflake sink."
                   : "Only append to this sink, or use an Iceberg, Postgres or Snowflake one.");
 }
 
 void Pipeline::require_file_replacement(std::string_view user) const {
-  if (!sink || sink->replaces_files()) return;
+  if (!sink || sink->traits().replaces_files) return;
   throw Error(ErrorKind::kConfig,
               fmt::format("{} takes the rows of files out again, which the {} sink of {} cannot do",
                           user, resolved.data_sink->spec.plugin, name),

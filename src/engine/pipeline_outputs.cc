@@ -114,7 +114,7 @@ class OutputFinder {
     if (!connector || connector->spec.external) return;
     const auto sink = make_sink(connector, writer, {});
     add_local(sink->local_paths());
-    add_s3(sink->s3_folders());
+    add_s3(sink->remote_folders());
     add_s3(s3_lake_folders(*connector));
   }
 
@@ -132,7 +132,7 @@ class OutputFinder {
 
   void add_s3(const std::vector<std::string>& folders) {
     for (const std::string& folder : folders) {
-      if (s3_folder_ && !s3_folder_->starts_with(folder)) outputs_.s3_folders.push_back(folder);
+      if (s3_folder_ && !s3_folder_->starts_with(folder)) outputs_.remote_folders.push_back(folder);
     }
   }
 

@@ -9,10 +9,10 @@
 
 namespace skippr {
 
-/// Places that pipelines write to, in the forms of Sink::local_paths() and Sink::s3_folders().
+/// Places that pipelines write to, in the forms of Sink::local_paths() and Sink::remote_folders().
 struct Outputs {
   std::vector<std::filesystem::path> local_paths;
-  std::vector<std::string> s3_folders;
+  std::vector<std::string> remote_folders;
 };
 
 /// The state and the sinks of all pipelines of `config`, which the source of `reader` must pass

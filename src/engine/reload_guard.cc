@@ -58,7 +58,7 @@ std::optional<std::string> find_rows(const Pipeline& pipeline, const std::string
 void check_table(const Pipeline& pipeline, Wal& wal, const std::string& table) {
   // The journal has this other note from the reset itself until the table is replaced.
   if (wal.state().notes.contains(reset_topic(table))) {
-    if (!pipeline.sink || pipeline.sink->prints()) return;
+    if (!pipeline.sink || pipeline.sink->traits().prints) return;
     if (pipeline.rules.for_table(table).policy != WritePolicy::kAppend) return;
     if (const auto where = find_rows(pipeline, table)) {
       throw Error(
@@ -66,7 +66,7 @@ void check_table(const Pipeline& pipeline, Wal& wal, const std::string& table) {
           fmt::format("{} still has its rows from before RESET or DROP PIPELINE, and reading the "
                       "source again would double them",
                       *where),
-          pipeline.sink->supports(WritePolicy::kReplaceTable)
+          pipeline.sink->traits().supports(WritePolicy::kReplaceTable)
               ? fmt::format("Replace them with `skipprd sync --full-refresh{}`, or drop that table "
                             "in the sink.",
                             was_dropped(wal.state(), table) || !TableReader(pipeline).can_read()
@@ -83,7 +83,8 @@ void check_table(const Pipeline& pipeline, Wal& wal, const std::string& table) {
 
 void guard_against_reloads(const Pipeline& pipeline, Wal& wal) {
   if (!reads_again(pipeline)) return;
-  if (pipeline.source && pipeline.sink && pipeline.sink->supports(WritePolicy::kReplaceTable)) {
+  if (pipeline.source && pipeline.sink &&
+      pipeline.sink->traits().supports(WritePolicy::kReplaceTable)) {
     SourcePositions files = files_to_remember(wal.positions());
     if (!files.empty() && !wal.state().alteration)
       CommitGroup(wal, nullptr, 0).close({.positions = std::move(files)});
@@ -115,7 +116,7 @@ bool was_dropped(const WalState& wal, const std::string& table) {
 }
 
 bool has_earlier_rows(const Pipeline& pipeline, const WalState& wal, const std::string& stream) {
-  if (pipeline.sink && pipeline.sink->prints()) return false;
+  if (pipeline.sink && pipeline.sink->traits().prints) return false;
   const bool feeds_any = !pipeline.rules.transform.namespace_fields.empty();
   const auto is_in_sink = [&](const std::string& table) {
     return pipeline.sink && find_rows(pipeline, table);

@@ -49,7 +49,7 @@ TEST(Session, TheNextWriterSettlesAnAlterationThatACrashCutShort) {
           "p", wal.state().tables.at("p").schema,
           {.action = ColumnEdit::Action::kRetype, .column = {"n"}, .type = Type{kind}});
       wal.intend(alteration);
-      if (reaches_sink) pipeline.sink->alter({alteration, wal.state(), wal.folder()});
+      if (reaches_sink) pipeline.sink->alter({alteration, {wal.state(), wal.folder()}});
     }
     EXPECT_EQ(values(), reaches_sink ? expected : "[1,2]");
     session.sync_once().throw_if_failed();

@@ -36,7 +36,8 @@ struct RowCounter {
     const bool starts_afresh = !backlog.empty() && replaces_table(backlog.front());
     const bool has_delivered = table.delivered_through > 0 || was_reset();
     if (sink == nullptr || starts_afresh || !has_delivered) return count_in_wal();
-    if (!sink->supports(WritePolicy::kMergeByKey) && !was_reset()) return count_by_journal();
+    if (!sink->traits().supports(WritePolicy::kMergeByKey) && !was_reset())
+      return count_by_journal();
     if (const auto landed = sink->landed(name)) return count_in_lake(*landed);
     if (const auto holdings = sink->audit({name, stop})) return count_in_holdings(*holdings);
     return count_by_journal();

@@ -26,7 +26,7 @@ constexpr std::chrono::seconds kAccountInterval{10};
 }  // namespace
 
 void note_tables_too_large(Pipeline& pipeline, const WalState& wal) {
-  if (!pipeline.sink || !pipeline.sink->rewrites_to_widen()) return;
+  if (!pipeline.sink || !pipeline.sink->traits().rewrites_to_widen) return;
   for (const auto& [name, table] : wal.tables) {
     if (table.bytes > pipeline.settings.max_rewrite_bytes)
       pipeline.rules.too_large_to_rewrite.insert(name);

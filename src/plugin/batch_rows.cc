@@ -75,10 +75,10 @@ void BatchRows::rethrow() const {
 
 std::shared_ptr<arrow::RecordBatch> BatchRows::next() {
   while (!is_exhausted()) {
-    throw_if_stopped(delivery_.stop);
+    throw_if_stopped(delivery_.context.stop);
     if (!reader_) {
-      reader_.emplace(delivery_.folder.open(unread_.front()),
-                      delivery_.folder.name_of(unread_.front()));
+      reader_.emplace(delivery_.context.folder.open(unread_.front()),
+                      delivery_.context.folder.name_of(unread_.front()));
       unread_ = unread_.subspan(1);
     }
     if (const auto rows = reader_->next()) return shape(*rows);

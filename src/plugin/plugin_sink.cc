@@ -100,7 +100,13 @@ class PluginSink final : public Sink {
 
   void deliver(const Delivery& delivery) override { instance().deliver(delivery); }
   std::optional<Landed> probe(const std::string& table) override { return instance().probe(table); }
-  bool supports(WritePolicy policy) const override { return instance().supports(policy); }
+  SinkTraits traits() const override {
+    SinkTraits traits{.policies = {std::from_range, kWritePolicies}};
+    std::erase_if(traits.policies,
+                  [&](WritePolicy policy) { return !instance().supports(policy); });
+    return traits;
+  }
+
   std::vector<std::filesystem::path> local_paths() const override { return instance().paths(); }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,6 +13,10 @@
 namespace skippr {
 
 enum class WritePolicy : std::uint8_t { kAppend, kMergeByKey, kReplacePartition, kReplaceTable };
+
+inline constexpr std::array kWritePolicies = {WritePolicy::kAppend, WritePolicy::kMergeByKey,
+                                              WritePolicy::kReplacePartition,
+                                              WritePolicy::kReplaceTable};
 
 /// As the config spells it, and the inverse.
 std::string_view name_of(WritePolicy policy);

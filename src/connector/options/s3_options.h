@@ -19,7 +19,7 @@ std::string read_prefix(const Options& options);
 /// `region` and `endpoint_url`.
 aws::S3Endpoint read_endpoint(const Options& options);
 
-/// As in Sink::s3_folders(): `[endpoint]/bucket/key`.
+/// As in Sink::remote_folders(): `[endpoint]/bucket/key`.
 std::string s3_path(const aws::S3Endpoint& endpoint, std::string_view bucket, std::string_view key);
 
 }  // namespace skippr

@@ -22,7 +22,7 @@ constexpr std::int64_t kDeliveryBytes = std::int64_t{4} << 30;
 
 std::int64_t last_commit_of_step(std::span<const Segment> backlog, const Sink& sink) {
   // What has been printed cannot be taken back, so little of it is left unrecorded.
-  if (sink.prints()) return backlog.front().commit;
+  if (sink.traits().prints) return backlog.front().commit;
   std::int64_t bytes = 0;
   for (const Segment& segment : backlog) {
     bytes += segment.bytes;
@@ -54,7 +54,7 @@ bool is_mirror(const Schema& table, const SourceTraits& source) {
 Deliverer::Deliverer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, std::stop_token stop)
     : pipeline_(pipeline),
       wal_(wal),
-      cursors_(wal, pipeline.sink && pipeline.sink->prints()),
+      cursors_(wal, pipeline.sink && pipeline.sink->traits().prints),
       pool_(pool),
       stop_(std::move(stop)) {}
 
@@ -137,23 +137,23 @@ std::vector<Segment> Deliverer::send(const std::string& name, Sink& sink, const 
   };
   const Schema schema = visible_schema(name, table.schema);
   const Delivery delivery{
-      name,
-      schema,
-      plan.through,
-      table,
-      wal,
-      wal_.folder(),
-      &pool_,
-      stop_,
-      layout_for(name),
-      pipeline_.settings.memory_limit,
-      cursors_.cursor(name),
-      record_plan,
-      plan.text,
-      [this] { wal_.fence(); },
-      remote_encoder_.get(),
-      !is_deadletter_table(name) && is_mirror(table.schema, pipeline_.source_traits),
-      pipeline_.source_traits.has_remote_senders};
+      .name = name,
+      .schema = schema,
+      .through = plan.through,
+      .table = table,
+      .context = SinkContext{.wal = wal,
+                             .folder = wal_.folder(),
+                             .pool = &pool_,
+                             .stop = stop_,
+                             .layout = layout_for(name),
+                             .memory_limit = pipeline_.settings.memory_limit,
+                             .fence = [this] { wal_.fence(); }},
+      .after = cursors_.cursor(name),
+      .record_plan = record_plan,
+      .plan = plan.text,
+      .remote_encoder = remote_encoder_.get(),
+      .is_mirror = !is_deadletter_table(name) && is_mirror(table.schema, pipeline_.source_traits),
+      .has_remote_senders = pipeline_.source_traits.has_remote_senders};
   const auto deliver = [&] { sink.deliver(delivery); };
   thread != nullptr ? thread->aside(deliver) : deliver();
   unchecked_.erase(name);
@@ -165,7 +165,8 @@ std::vector<Segment> Deliverer::send(const std::string& name, Sink& sink, const 
 void Deliverer::check_idle_tables() {
   for (const auto& [name, table] : wal_.state().tables) {
     const Sink* sink = sink_for(name);
-    if (sink != nullptr && !sink->prints() && table.delivered_through > 0) unchecked_.insert(name);
+    if (sink != nullptr && !sink->traits().prints && table.delivered_through > 0)
+      unchecked_.insert(name);
   }
 }
 

@@ -21,7 +21,7 @@ struct DeliveryPlan {
 /// counts as delivered.
 class DeliveryCursors {
  public:
-  /// Make it before the run commits anything. `printing` is Sink::prints() of the data sink.
+  /// Make it before the run commits anything. `printing` is SinkTraits::prints of the data sink.
   DeliveryCursors(Wal& wal, bool printing);
 
   /// The last commit that the table's sink is known to have.

@@ -339,7 +339,7 @@ class FilePlanner {
                            !replaces_partitions(group) && !inventory_.failures.empty();
     if (action == Action::kNone || must_wait) return;
     if (action == Action::kFail) {
-      const bool can_replace = !pipeline_.sink || pipeline_.sink->replaces_files();
+      const bool can_replace = !pipeline_.sink || pipeline_.sink->traits().replaces_files;
       plan_.failures.push_back(
           refusal_of_change(listed, can_replace).at(display_name(listed.file)));
       changes.has_failed = true;

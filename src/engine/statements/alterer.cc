@@ -52,9 +52,14 @@ void carry_out(const Pipeline& pipeline, Wal& wal, ThreadPool* pool, const Alter
   };
   if (!is_applied()) {
     try {
-      sink.alter({alteration, wal.state(), wal.folder(), pool, pipeline.runtime.stop,
-                  resolve_layout(alteration.after, alteration.table, pipeline.rules),
-                  pipeline.settings.memory_limit, [&] { wal.fence(); }});
+      sink.alter({alteration, SinkContext{.wal = wal.state(),
+                                          .folder = wal.folder(),
+                                          .pool = pool,
+                                          .stop = pipeline.runtime.stop,
+                                          .layout = resolve_layout(
+                                              alteration.after, alteration.table, pipeline.rules),
+                                          .memory_limit = pipeline.settings.memory_limit,
+                                          .fence = [&] { wal.fence(); }}});
     } catch (const Error& error) {
       if (rules_out_arrival(error, which) && !is_applied()) wal.intend(std::nullopt);
       throw;
@@ -69,7 +74,7 @@ Alteration alter_table(const Pipeline& pipeline, Wal& wal, ThreadPool& pool,
                        const std::string& name, const ColumnEdit& edit) {
   Alteration alteration = plan_under_rules(name, wal.state().tables.at(name), edit, pipeline.rules);
   // A statement's output is no place for rows.
-  if (pipeline.sink && !pipeline.sink->prints()) deliver_backlog(pipeline, wal, pool, name);
+  if (pipeline.sink && !pipeline.sink->traits().prints) deliver_backlog(pipeline, wal, pool, name);
   const TableState& table = wal.state().tables.at(name);
   if (table.delivered_through == 0) {
     alter_in_wal(wal, alteration, pool, pipeline.runtime.stop);

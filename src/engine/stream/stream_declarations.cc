@@ -25,7 +25,7 @@ bool sets_policy(const Options& options, const std::string& table) {
 StreamTreatment declare_stream(Pipeline& pipeline, const std::string& stream,
                                const StreamShape& shape) {
   const auto supports = [&](WritePolicy policy) {
-    return !pipeline.sink || pipeline.sink->supports(policy);
+    return !pipeline.sink || pipeline.sink->traits().supports(policy);
   };
   TableRules rules =
       stream_rules(pipeline.resolved, stream, shape, supports(WritePolicy::kMergeByKey));

@@ -115,7 +115,7 @@ Folders read_folders(const Options& options, const ConnectorContext& context) {
           .root = root,
           .allow_missing_files = options.boolean("allow_missing_files"),
           .uploads = WindowSize{limits.concurrency, context.memory_limit / 4},
-          .s3_folders = {s3_path(endpoint, bucket, folder)}};
+          .remote_folders = {s3_path(endpoint, bucket, folder)}};
 }
 
 /// Glue folds names to lower case.

@@ -93,10 +93,10 @@ void FolderMarkers::write(const std::string& folder, const FolderMarker& marker)
 FolderMarker FolderMarkers::check(const std::string& folder, const Delivery& delivery) {
   const std::optional<FolderMarker> stored = read(folder);
   if (stored) {
-    refuse_doubling(folder, stored->reached, delivery.wal, delivery.table,
+    refuse_doubling(folder, stored->reached, delivery.context.wal, delivery.table,
                     delivery.after == 0 && delivery.plan.empty());
   }
-  if (stored && wal_of(stored->reached) != delivery.wal.id) {
+  if (stored && wal_of(stored->reached) != delivery.context.wal.id) {
     // Several hosts may well feed one folder, each from its own source.
     if (warned_of_.insert(folder).second) {
       log_.warn("{} is also written from another state folder", folder);
@@ -107,10 +107,10 @@ FolderMarker FolderMarkers::check(const std::string& folder, const Delivery& del
   // Files that were there before the first delivery are another state folder's.
   if (!stored && delivery.after == 0 && delivery.plan.empty())
     marker.is_shared = last_commit_in(store_, folder) > 0;
-  const std::int64_t owed = owed_commit(delivery.after, delivery.wal);
+  const std::int64_t owed = owed_commit(delivery.after, delivery.context.wal);
   if (owed <= marker.reached.commit) return marker;
   refuse_loss(folder, stored, owed);
-  marker.reached = {delivery.wal.id, owed};
+  marker.reached = {delivery.context.wal.id, owed};
   write(folder, marker);
   return marker;
 }
@@ -120,7 +120,8 @@ FolderMarker FolderMarkers::check_replacement(const std::string& folder,
   const std::optional<FolderMarker> stored = read(folder);
   if (!stored) return {};
   // Before our first delivery, another id is that of a state folder which this one succeeds.
-  const bool has_come_between = wal_of(stored->reached) != delivery.wal.id && delivery.after > 0;
+  const bool has_come_between =
+      wal_of(stored->reached) != delivery.context.wal.id && delivery.after > 0;
   if (stored->is_shared || has_come_between) throw_shared(folder, uri_in(folder));
   return *stored;
 }

@@ -50,13 +50,13 @@ class FolderSink final : public Sink {
       swap.emplace(*folders_.store, folders_.disk, location, markers_.uri_in(location),
                    batch->segments);
       // So none of the files that it has found is a later writer's.
-      delivery.fence();
+      delivery.context.fence();
       marker.replaced_at = batch->segments.front().commit;
     }
 
     const bool is_retry = !delivery.plan.empty();
-    const NamingPlan plan =
-        is_retry ? parse_naming_plan(delivery.plan) : NamingPlan{folders_.as_json, delivery.layout};
+    const NamingPlan plan = is_retry ? parse_naming_plan(delivery.plan)
+                                     : NamingPlan{folders_.as_json, delivery.context.layout};
     // This comes first, so that a layout which the catalog refuses is never planned.
     std::optional<GlueTable> table;
     if (folders_.catalog) {
@@ -90,13 +90,13 @@ class FolderSink final : public Sink {
     return holdings;
   }
 
-  bool supports(WritePolicy policy) const override {
-    return policy == WritePolicy::kAppend || policy == WritePolicy::kReplaceTable;
+  SinkTraits traits() const override {
+    return {.policies = {WritePolicy::kAppend, WritePolicy::kReplaceTable},
+            .freezes_types = folders_.catalog != nullptr};
   }
 
-  bool freezes_types() const override { return folders_.catalog != nullptr; }
   std::vector<std::filesystem::path> local_paths() const override { return folders_.local_paths; }
-  std::vector<std::string> s3_folders() const override { return folders_.s3_folders; }
+  std::vector<std::string> remote_folders() const override { return folders_.remote_folders; }
   std::vector<Check> further_checks() const override { return folders_.further_checks; }
 
  private:
@@ -108,14 +108,15 @@ class FolderSink final : public Sink {
         marker && marker->replaced_at > delivery.through) {
       swap.withdraw();
     }
-    delivery.fence();
+    delivery.context.fence();
     swap.finish(folders_.uploads);
   }
 
   std::set<HivePartition> copy(const Delivery& delivery, std::span<const Segment> segments,
                                const CopyTarget& target) const {
     ObjectStore& store = *folders_.store;
-    SegmentCopier copier(delivery.folder, target, store, delivery.workspace(), folders_.uploads);
+    SegmentCopier copier(delivery.context.folder, target, store, delivery.context.workspace(),
+                         folders_.uploads);
     std::vector<Segment> to_encode;
     for (const Segment& segment : segments) {
       if (copier.try_to_copy(segment)) continue;

@@ -29,7 +29,7 @@ struct Folders {
 
   // What the sink answers for the members of these names.
   std::vector<std::filesystem::path> local_paths;
-  std::vector<std::string> s3_folders;
+  std::vector<std::string> remote_folders;
   std::vector<Sink::Check> further_checks;
 };
 

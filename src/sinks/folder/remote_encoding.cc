@@ -34,7 +34,7 @@ std::set<HivePartition> encode_remotely(const Delivery& delivery, const CopyTarg
   }
   std::set<HivePartition> partitions;
   for (const EncodedFiles& encoded : delivery.remote_encoder->run(EncodeFor::kFolder, jobs)) {
-    move_into_place(encoded.files, delivery.folder, store, uploads, delivery.stop);
+    move_into_place(encoded.files, delivery.context.folder, store, uploads, delivery.context.stop);
     partitions.merge(from_wire<std::set<HivePartition>>(encoded.report));
   }
   return partitions;

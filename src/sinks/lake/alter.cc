@@ -81,17 +81,19 @@ void try_to_alter(const Lake& lake, const AlterRequest& request) {
   const auto marker = table ? read_marker(*table) : std::nullopt;
   if (!marker) return;
   if (read_alteration(*table) == alteration.id) return lake.sync_catalog(alteration.table);
-  request.fence();
+  request.context.fence();
 
   FieldIds ids = read_field_ids(*table);
   const Alignment alignment = align_altered(*table, alteration, ids);
   iceberg::Change change;
-  const RowLayout layout = plan_layout(request.layout, alignment, &table->metadata(), change);
+  const RowLayout layout =
+      plan_layout(request.context.layout, alignment, &table->metadata(), change);
   PendingFiles pending(*lake.store);
   if (alteration.conversion) {
     ids.insert(alignment.field_ids.begin(), alignment.field_ids.end());
     DataWriter writer(pending, lake.data_folder(alteration.table, table), alignment.schema, layout,
-                      {request.pool, request.memory_limit, request.folder.root(), request.stop});
+                      {request.context.pool, request.context.memory_limit,
+                       request.context.folder.root(), request.context.stop});
     rewrite_files(*table, RowConverter(alteration, ids), writer, change);
   }
   change.schema = alignment.schema;
@@ -107,7 +109,7 @@ void try_to_alter(const Lake& lake, const AlterRequest& request) {
 void alter_in_lake(const Lake& lake, const AlterRequest& request, const Logger& log) {
   bool may_yet_arrive = false;
   try {
-    retry_on_conflict(log, request.stop, [&] {
+    retry_on_conflict(log, request.context.stop, [&] {
       try {
         try_to_alter(lake, request);
       } catch (const Error& error) {

@@ -19,7 +19,7 @@ class LakeSink final : public Sink {
   void deliver(const Delivery& delivery) override {
     auto table = deliver_to_lake(lake_, delivery, log_);
     if (table && delivery.through > delivery.after) {
-      keep_up(*std::move(table), delivery.folder, delivery.workspace(), log_);
+      keep_up(*std::move(table), delivery.context.folder, delivery.context.workspace(), log_);
     }
   }
 
@@ -42,10 +42,11 @@ class LakeSink final : public Sink {
 
   void alter(const AlterRequest& request) override { alter_in_lake(lake_, request, log_); }
 
-  bool supports(WritePolicy /*policy*/) const override { return true; }
-
-  bool replaces_files() const override { return true; }
-  bool rewrites_to_widen() const override { return true; }
+  SinkTraits traits() const override {
+    return {.policies = {std::from_range, kWritePolicies},
+            .replaces_files = true,
+            .rewrites_to_widen = true};
+  }
 
   std::vector<std::filesystem::path> local_paths() const override { return lake_.local_paths; }
 

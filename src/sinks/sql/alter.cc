@@ -138,8 +138,8 @@ class Converter {
 void alter_table(Table& table, const AlterRequest& request) {
   const Alteration& alteration = request.alteration;
   Entry& entry = table.entry();
-  request.fence();
-  if (!entry.marker || wal_of(*entry.marker) != request.wal.id) {
+  request.context.fence();
+  if (!entry.marker || wal_of(*entry.marker) != request.context.wal.id) {
     table.database().commit();
     return;
   }

@@ -132,7 +132,8 @@ void ControlTable::save(Entry& entry) {
 void ControlTable::note(Entry& entry, const Delivery& delivery, const Batch& batch,
                         const Rejections& rejections) {
   const std::string table = database_.literal(entry.table);
-  const bool continues = entry.marker && is_own(*entry.marker, delivery.wal, delivery.table);
+  const bool continues =
+      entry.marker && is_own(*entry.marker, delivery.context.wal, delivery.table);
   if (entry.rejected_through > 0 &&
       (!continues || entry.rejected_through <= delivery.table.delivered_through)) {
     database_.execute(fmt::format("DELETE FROM {} WHERE table_name = {}", rejected_, table));

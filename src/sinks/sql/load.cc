@@ -241,7 +241,7 @@ class Load {
 
 Rejections load(Table& table, const Delivery& delivery, const Batch& batch, Pace pace) {
   const std::optional<Marker>& marker = table.entry().marker;
-  if (marker && !is_own(*marker, delivery.wal, delivery.table)) table.forget_field_ids();
+  if (marker && !is_own(*marker, delivery.context.wal, delivery.table)) table.forget_field_ids();
   return Load(table, delivery, batch, pace).run();
 }
 

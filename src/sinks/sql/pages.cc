@@ -91,13 +91,13 @@ PageReader::~PageReader() = default;
 
 std::optional<Page> PageReader::next() {
   while (true) {
-    throw_if_stopped(delivery_.stop);
+    throw_if_stopped(delivery_.context.stop);
     if (const auto rows = reader_ ? reader_->next() : nullptr) {
       return make_page(*rows, columns_, std::exchange(position_, position_ + rows->num_rows()));
     }
     if (unopened_.empty()) return std::nullopt;
-    reader_ = std::make_unique<ParquetReader>(delivery_.folder.open(unopened_.front()),
-                                              delivery_.folder.name_of(unopened_.front()));
+    reader_ = std::make_unique<ParquetReader>(delivery_.context.folder.open(unopened_.front()),
+                                              delivery_.context.folder.name_of(unopened_.front()));
     unopened_ = unopened_.subspan(1);
   }
 }

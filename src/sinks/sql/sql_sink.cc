@@ -32,9 +32,11 @@ class SqlSink final : public Sink, public TableExporter {
   SqlSink(Connect connect, std::stop_token stop, SinkSettings settings)
       : connect_(std::move(connect)), stop_(std::move(stop)), settings_(settings) {}
 
-  bool replaces_files() const override { return true; }
-  bool supports(WritePolicy /*policy*/) const override { return true; }
-  std::size_t max_columns() const override { return settings_.max_columns; }
+  SinkTraits traits() const override {
+    return {.policies = {std::from_range, kWritePolicies},
+            .replaces_files = true,
+            .max_columns = settings_.max_columns};
+  }
 
   void deliver(const Delivery& delivery) override {
     const bool is_lenient = settings_.rejects_violations && !delivery.is_mirror;
@@ -81,7 +83,7 @@ class SqlSink final : public Sink, public TableExporter {
   }
 
   void alter(const AlterRequest& request) override {
-    in_session(request.stop, [&](Database& database, ControlTable& control) {
+    in_session(request.context.stop, [&](Database& database, ControlTable& control) {
       database.lock(fitted_name(request.alteration.table, database.dialect().names));
       Table table(database, control, request.alteration.table);
       alter_table(table, request);
@@ -128,7 +130,7 @@ class SqlSink final : public Sink, public TableExporter {
   std::expected<bool, RowFault> deliver_batch(const Delivery& delivery, Pace pace) {
     std::optional<RowFault> fault;
     try {
-      return in_session(delivery.stop, [&](Database& database, ControlTable& control) {
+      return in_session(delivery.context.stop, [&](Database& database, ControlTable& control) {
         try {
           return take_turn(database, control, delivery, pace);
         } catch (const Error& error) {

@@ -21,7 +21,7 @@ KeyedSegments backlog_from(const Batch& batch, const Delivery& delivery) {
   std::vector<LayoutKey> parts;
   parts.reserve(batch.key->parts.size());
   for (const int part : batch.key->parts) parts.push_back({.field_id = part});
-  return {delivery.folder,
+  return {delivery.context.folder,
           delivery.table.segments_after(batch.segments.front().commit - 1),
           KeyColumns(*arrow_schema(delivery.schema), parts, batch.key->version),
           {},
@@ -56,18 +56,19 @@ void require_superseded(const Rejections& rejections, const Delivery& delivery, 
                 "Then run `sync --full-refresh`.");
   }
   const KeyedSegments backlog = backlog_from(batch, delivery);
-  const std::vector<RowSet> losers = find_losers(backlog, delivery.workspace());
+  const std::vector<RowSet> losers = find_losers(backlog, delivery.context.workspace());
   std::size_t segment = 0;
   std::int64_t start = 0;
   for (const auto& [position, reason] : rejections) {
     while (position >= start + batch.segments[segment].rows)
       start += batch.segments[segment++].rows;
     if (losers[segment].contains(position - start)) continue;
-    throw Error(ErrorKind::kSource,
-                fmt::format("{} cannot hold the row with the key {}: {}", where,
-                            key_of({segment, position - start}, backlog, delivery.stop), reason),
-                "Correct or delete that row in the source, and the next sync delivers the table. "
-                "Or leave the column out with `drop_fields`, and run `sync --full-refresh`.");
+    throw Error(
+        ErrorKind::kSource,
+        fmt::format("{} cannot hold the row with the key {}: {}", where,
+                    key_of({segment, position - start}, backlog, delivery.context.stop), reason),
+        "Correct or delete that row in the source, and the next sync delivers the table. "
+        "Or leave the column out with `drop_fields`, and run `sync --full-refresh`.");
   }
 }
 

@@ -19,9 +19,9 @@ class StdoutSink final : public Sink {
     const auto batch = delivery.batch_after(delivery.after);
     if (!batch) return;
     const auto columns = arrow_schema(delivery.schema);
-    const LineOutput output(STDOUT_FILENO, delivery.stop);
+    const LineOutput output(STDOUT_FILENO, delivery.context.stop);
     for (const Segment& segment : batch->segments) {
-      ParquetReader reader = delivery.folder.read(segment);
+      ParquetReader reader = delivery.context.folder.read(segment);
       while (const auto rows = reader.next()) {
         std::string lines;
         append_json_lines(lines, *project(*rows, columns, {}));
@@ -31,7 +31,7 @@ class StdoutSink final : public Sink {
     output.settle();
   }
 
-  bool prints() const override { return true; }
+  SinkTraits traits() const override { return {.prints = true}; }
 };
 
 std::unique_ptr<Sink> make(const Options& /*options*/, const ConnectorContext& /*context*/) {

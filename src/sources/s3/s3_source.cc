@@ -26,7 +26,7 @@ class S3Source final : public Source {
         rules_(options, context.pipeline) {
     const std::string bucket = s3_path(address_.endpoint, address_.bucket, "");
     const std::string folder = bucket + folder_of_prefix();
-    for (const std::string& own : context.own_s3_folders) {
+    for (const std::string& own : context.own_remote_folders) {
       if (own == folder) {
         options.reject("s3_prefix", "the pipeline's sink writes to this very folder",
                        "Give the source and the sink different prefixes.");

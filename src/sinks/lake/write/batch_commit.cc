@@ -24,7 +24,7 @@ Alignment align_for(const std::optional<iceberg::Table>& table, const Delivery& 
   // A WAL that was restored from a backup gives out ids that the table knows for other fields.
   const std::optional<Marker> marker = read_marker(*table);
   const bool is_same_wal = marker && marker->commit < batch.marker.commit &&
-                           is_own(*marker, delivery.wal, delivery.table);
+                           is_own(*marker, delivery.context.wal, delivery.table);
   return align_afresh(wal, table->metadata(), read_field_ids(*table), is_same_wal);
 }
 
@@ -73,12 +73,12 @@ struct BatchKeys {
 iceberg::Table commit_batch(const Lake& lake, const std::optional<iceberg::Table>& table,
                             const Delivery& delivery, const Batch& batch, const Logger& log) {
   const Alignment alignment = align_for(table, delivery, batch);
-  const Workspace workspace = delivery.workspace();
+  const Workspace workspace = delivery.context.workspace();
   const std::string folder = lake.data_folder(delivery.name, table);
   iceberg::Change change;
   PendingFiles pending(*lake.store);
   const RowLayout layout =
-      plan_layout(delivery.layout, alignment, table ? &table->metadata() : nullptr, change);
+      plan_layout(delivery.context.layout, alignment, table ? &table->metadata() : nullptr, change);
   DataWriter writer(pending, folder, alignment.schema, layout, workspace);
 
   const bool widens = !alignment.replaced.empty();
@@ -89,7 +89,7 @@ iceberg::Table commit_batch(const Lake& lake, const std::optional<iceberg::Table
     earlier.emplace(*table, alignment, workspace);
   }
 
-  const BatchKeys keys{delivery.folder, batch, alignment, *writer.columns()};
+  const BatchKeys keys{delivery.context.folder, batch, alignment, *writer.columns()};
   if (earlier && !batch.files.empty()) {
     earlier->displace(FileRows{keys.table_id(batch.files.field_id), batch.files.ids});
   }
@@ -110,9 +110,9 @@ iceberg::Table commit_batch(const Lake& lake, const std::optional<iceberg::Table
   const SegmentRun all{batch.segments, losers};
   std::vector<SegmentRun> to_encode;
   if (delivery.remote_encoder != nullptr) {
-    to_encode = adopt_segments(writer, delivery.folder, all, alignment);
+    to_encode = adopt_segments(writer, delivery.context.folder, all, alignment);
   } else {
-    add_segments(writer, delivery.folder, all, alignment);
+    add_segments(writer, delivery.context.folder, all, alignment);
   }
   change.added_files = writer.finish();
   if (!to_encode.empty()) {

@@ -11,7 +11,7 @@ std::optional<iceberg::Table> deliver_to_lake(const Lake& lake, const Delivery& 
                                               const Logger& log) {
   std::optional<iceberg::Table> table;
   for (bool is_done = false; !is_done;) {
-    retry_on_conflict(log, delivery.stop, [&] {
+    retry_on_conflict(log, delivery.context.stop, [&] {
       table = lake.load(delivery.name);
       const auto batch = delivery.next_batch(table ? read_marker(*table) : std::nullopt,
                                              lake.describe(delivery.name));

@@ -113,16 +113,16 @@ class LakeDelivery : public ::testing::Test {
   void deliver(std::int64_t memory_limit = 256 << 20) {
     Schema visible = table_.schema;
     visible.root.children.pop_back();
-    deliver_to_lake(lake_,
-                    {.name = "t",
-                     .schema = visible,
-                     .through = wal_.last_commit,
-                     .table = table_,
-                     .wal = wal_,
-                     .folder = folder_,
-                     .pool = &pool_,
-                     .memory_limit = memory_limit},
-                    {});
+    deliver_to_lake(
+        lake_,
+        {.name = "t",
+         .schema = visible,
+         .through = wal_.last_commit,
+         .table = table_,
+         .context =
+             SinkContext{
+                 .wal = wal_, .folder = folder_, .pool = &pool_, .memory_limit = memory_limit}},
+        {});
   }
 
   iceberg::Table table() const { return lake_.load("t").value(); }

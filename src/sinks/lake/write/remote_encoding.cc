@@ -84,12 +84,13 @@ class Recoding {
       jobs.push_back(encode_job(job));
     }
     run(jobs);
-    discard_all(delivery_.folder.segments(), spent);
+    discard_all(delivery_.context.folder.segments(), spent);
   }
 
   std::vector<DataFile> finish(PendingFiles& pending) && {
     for (const DataFile& file : files_) pending.add(file.path);
-    move_into_place(staged_, delivery_.folder, pending.store(), kCopies, delivery_.stop);
+    move_into_place(staged_, delivery_.context.folder, pending.store(), kCopies,
+                    delivery_.context.stop);
     return std::move(files_);
   }
 
