@@ -73,7 +73,8 @@ fs::path follow_links(fs::path file) {
   return file;
 }
 
-/// The lock is on the folder, because each save makes a new file and a lock file would be litter.
+/// The lock is on the folder, because each save makes a new file and a lock file would be left
+/// over.
 Descriptor lock_folder(const fs::path& folder) {
   Descriptor fd(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!fd) throw_system_error("open", folder.native());

@@ -14,7 +14,7 @@ namespace skippr {
 struct FileRules;
 
 struct SourceFile {
-  /// Names the file in the ledger for good. An input that cannot be read again has none, and is
+  /// Names the file in the journal for good. An input that cannot be read again has none, and is
   /// committed whole or not at all.
   std::string key;
   /// Names it for people, and is what open() goes by.

@@ -32,8 +32,9 @@ class Subscription {
  public:
   virtual ~Subscription() = default;
 
-  /// Hands what has arrived to the intake, waiting up to `patience` for anything at all. It returns
-  /// soon, so that the engine can deliver or stop, and with nothing tentative unless with kMore.
+  /// Hands what has arrived to the intake, waiting up to `poll_timeout` for anything at all. It
+  /// returns soon, so that the engine can deliver or stop, and with nothing tentative unless with
+  /// kMore.
   virtual Flow pump(std::chrono::milliseconds poll_timeout) = 0;
 
   /// Everything settled so far is durable, and may be confirmed to the source. It follows every

@@ -43,7 +43,7 @@ class WritingRun {
   /// and no reference into the WAL's state outlives the call.
   void poll();
 
-  /// How long the caller may wait for anything before it tends the run again.
+  /// How long the caller may wait for anything before it polls the run again.
   std::chrono::milliseconds poll_timeout() const;
 
   /// A continuous run tells of a failure at once, and any other when it ends.
@@ -52,7 +52,7 @@ class WritingRun {
   /// Whether a continuous run must take nothing in for want of room on the WAL's disk.
   bool is_short_of_space();
 
-  /// Tends the run until `time` has passed or it must end.
+  /// Polls the run until `time` has passed or it must end.
   void rest(std::chrono::milliseconds time);
 
   /// Tells of the records that were set aside since the last call. Too many are a failure.

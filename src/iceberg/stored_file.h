@@ -32,7 +32,7 @@ auto decode_stored(ObjectStore& store, const std::string& uri,
   }
 }
 
-/// Removes a file that no commit names. Failing to only leaves litter, so it is not reported.
+/// Removes a file that no commit names. Failing to only leaves an orphan, so it is not reported.
 inline void discard(ObjectStore& store, const std::string& uri) {
   try {
     store.remove(uri);

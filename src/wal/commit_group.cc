@@ -209,7 +209,7 @@ void CommitGroup::close(Commit progress) {
   commit_.provenance = std::move(progress.provenance);
   commit_.counts = progress.counts;
   commit_.seals = progress.seals;
-  // Even a failure below may have committed. Only recovery can tell whether the files are litter.
+  // Even a failure below may have committed. Only recovery can tell whether the files are orphans.
   files_.clear();
   wal_.append(commit_);
 }

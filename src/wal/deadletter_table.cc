@@ -1,5 +1,10 @@
 #include "wal/deadletter_table.h"
 
+#include <algorithm>
+#include <ranges>
+
+#include "wal/journal.h"
+
 namespace skippr {
 namespace {
 
@@ -13,6 +18,13 @@ std::string deadletter_table(std::string_view pipeline) {
 }
 
 bool is_deadletter_table(std::string_view table) { return table.starts_with(kPrefix); }
+
+std::vector<std::string> data_tables(const WalState& wal) {
+  std::vector<std::string> names;
+  std::ranges::remove_copy_if(wal.tables | std::views::keys, std::back_inserter(names),
+                              is_deadletter_table);
+  return names;
+}
 
 Schema deadletter_schema() {
   Schema schema;

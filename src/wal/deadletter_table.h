@@ -4,14 +4,20 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "schema/schema.h"
 
 namespace skippr {
 
+struct WalState;
+
 /// "_dl_<pipeline>". No namespace starts with an underscore.
 std::string deadletter_table(std::string_view pipeline);
 bool is_deadletter_table(std::string_view table);
+
+/// The names of all other tables.
+std::vector<std::string> data_tables(const WalState& wal);
 
 /// The documented columns, then `replay_context`: what it takes to decode `record` again.
 Schema deadletter_schema();

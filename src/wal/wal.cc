@@ -15,7 +15,7 @@ namespace {
 
 std::unique_ptr<Tenure> take_over(const WalFolder& folder, const std::stop_token& stop) {
   folder.segments().prepare();
-  // This refuses segments whose journal is lost, which a new one would take for litter.
+  // This refuses segments whose journal is lost, which a new one would take for orphans.
   folder.has_journal();
   if (folder.is_shared()) local_disk().create_folders(folder.root());
   return folder.journal_store().take_over(stop);

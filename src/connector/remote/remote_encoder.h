@@ -15,7 +15,7 @@
 namespace skippr {
 
 /// Files in the WAL's folder, by the URI that each is meant for. No commit names them, so those
-/// that are left behind go as any litter does.
+/// that are left behind are swept as orphans.
 using StagedFiles = std::map<std::string, Segment>;
 
 struct EncodedFiles {

@@ -27,7 +27,7 @@ class Deliverer {
   /// All the arguments must outlive the deliverer.
   Deliverer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, std::stop_token stop);
 
-  /// See Delivery::recoders.
+  /// See Delivery::remote_encoder.
   void encode_with(std::unique_ptr<RemoteEncoder> remote_encoder) {
     remote_encoder_ = std::move(remote_encoder);
   }
@@ -44,7 +44,7 @@ class Deliverer {
   /// outcome to `report`.
   void finish(SyncReport& report);
 
-  /// Tries every table, or those that have not failed, as a job of `sideline`. The sinks work
+  /// Tries every table, or those that have not failed, as a job of `thread`. The sinks work
   /// aside, on a copy of the WAL's state.
   void deliver_on(CooperativeThread& thread, bool failed_too);
 

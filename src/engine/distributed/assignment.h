@@ -8,7 +8,7 @@
 
 namespace skippr {
 
-/// A task for `run`, with its config and the entries of `files` in `ledger`.
+/// A task for `run`, with its config and the entries of `files` in `positions`.
 Task make_task(TaskKind kind, const WritingRun& run, std::span<const SourceFile> files,
                const SourcePositions& positions);
 

@@ -23,7 +23,7 @@ struct Piece {
   std::optional<Chunk> chunk;
   /// Set on the last piece of a file that could not be read.
   std::optional<Error> error;
-  /// What the ledger may say once this piece is committed, if a later run could go on from there.
+  /// What the journal may say once this piece is committed, if a later run could go on from there.
   std::optional<SourcePosition> position;
   /// An earlier run consumed the start of the file.
   bool resumed = false;
@@ -40,14 +40,14 @@ struct FilePart {
   TextRange range;
   /// Of its text.
   std::uint64_t checksum = 0;
-  /// What the ledger may say once it is committed.
+  /// What the journal may say once it is committed.
   SourcePosition position;
   /// Other records of the file come before it.
   bool resumed = false;
   bool is_last = false;
 };
 
-/// Those of `files` that the ledger does not know to be fully read.
+/// Those of `files` that the journal does not know to be fully read.
 std::vector<SourceFile> unread_files(std::vector<SourceFile> files,
                                      const SourcePositions& positions);
 

@@ -148,8 +148,7 @@ class FilePlanner {
     if (!feeds_any_table()) return {group.name};
     std::set<std::string> tables;
     for (const ListedFile* listed : group.files) tables.insert(listed->file.stream);
-    std::ranges::remove_copy_if(wal_.tables | std::views::keys, std::inserter(tables, tables.end()),
-                                is_deadletter_table);
+    tables.insert_range(data_tables(wal_));
     return tables;
   }
 

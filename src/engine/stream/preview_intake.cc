@@ -3,6 +3,7 @@
 #include "engine/ingest/starting_schemas.h"
 #include "engine/stream/stream_declarations.h"
 #include "engine/table_reader.h"
+#include "wal/deadletter_table.h"
 
 namespace skippr {
 

@@ -6,10 +6,6 @@
 #include <unordered_set>
 #include <utility>
 
-#include <arrow/array/array_primitive.h>
-#include <arrow/buffer.h>
-#include <arrow/compute/api_vector.h>
-#include <arrow/datum.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/util/byte_size.h>
@@ -20,6 +16,7 @@
 #include "io/arrow_status.h"
 #include "io/arrow_text.h"
 #include "io/projection.h"
+#include "rows/take_rows.h"
 #include "schema/arrow_schema.h"
 #include "schema/names.h"
 #include "sql/result.h"
@@ -119,11 +116,6 @@ class Search {
   RowLookup::Found found_;
 };
 
-arrow::Datum take(const arrow::Datum& values, const std::vector<std::int64_t>& places) {
-  const arrow::Int64Array indices(std::ssize(places), arrow::Buffer::Wrap(places));
-  return check(arrow::compute::Take(values, indices), "gather rows");
-}
-
 }  // namespace
 
 TableReader& RowLookup::reader() { return reader_ ? *reader_ : reader_.emplace(pipeline_); }
@@ -150,15 +142,6 @@ std::optional<RowLookup::Found> RowLookup::lookup(const std::string& table, cons
   if (!search.is_done() && is_possible())
     search.search(reader().snapshot(table, search.slice()), pipeline_);
   return std::move(search).found();
-}
-
-std::shared_ptr<arrow::Array> take_rows(const std::shared_ptr<arrow::Array>& column,
-                                        const std::vector<std::int64_t>& places) {
-  return take(column, places).make_array();
-}
-
-Rows take_rows(const Rows& rows, const std::vector<std::int64_t>& places) {
-  return take(rows, places).record_batch();
 }
 
 }  // namespace skippr

@@ -100,11 +100,4 @@ TableColumns table_columns(const Pipeline& pipeline, const std::string& table,
   return columns;
 }
 
-std::vector<std::string> data_tables(const WalState& wal) {
-  std::vector<std::string> names;
-  std::ranges::remove_copy_if(wal.tables | std::views::keys, std::back_inserter(names),
-                              is_deadletter_table);
-  return names;
-}
-
 }  // namespace skippr

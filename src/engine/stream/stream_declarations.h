@@ -27,7 +27,4 @@ FieldUse field_use(const DecodeRules& rules, const std::string& stream, const st
 TableColumns table_columns(const Pipeline& pipeline, const std::string& table,
                            const Schema& schema);
 
-/// See Intake::tables().
-std::vector<std::string> data_tables(const WalState& wal);
-
 }  // namespace skippr

@@ -20,6 +20,7 @@
 #include "engine/ingest/row_keys.h"
 #include "io/arrow_status.h"
 #include "io/projection.h"
+#include "rows/take_rows.h"
 #include "schema/arrow_schema.h"
 
 namespace skippr {

@@ -101,7 +101,7 @@ class Connection {
   Result finish_sending();
 
   /// The next message of a COPY TO STDOUT or a replication stream, which lasts until the next call.
-  /// It is empty if `patience` ran out first, and there is none once the server has finished.
+  /// It is empty if `poll_timeout` ran out first, and there is none once the server has finished.
   std::optional<std::string_view> receive(
       std::optional<std::chrono::milliseconds> poll_timeout = {});
 

@@ -13,7 +13,7 @@
 
 namespace skippr {
 
-/// Does what a SegmentCopier would with `segments`, by the delivery's recoders.
+/// Does what a SegmentCopier would with `segments`, by the delivery's remote encoder.
 std::set<HivePartition> encode_remotely(const Delivery& delivery, const CopyTarget& target,
                                         std::span<const Segment> segments, ObjectStore& store,
                                         WindowSize uploads);

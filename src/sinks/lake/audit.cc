@@ -53,7 +53,7 @@ class Auditor {
     }
   }
 
-  /// What came before the balance began is part of that balance.
+  /// What came before the expected count began is part of that count.
   void check_history() {
     const std::int64_t since = holdings_.expected ? holdings_.expected->first_commit : 0;
     std::optional<std::int64_t> reached;

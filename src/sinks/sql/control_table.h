@@ -54,7 +54,7 @@ class ControlTable {
   /// A condition that holds until the entry, which has a row, is next saved.
   std::string has_revision(const Entry& entry) const;
 
-  /// Gives the entry a row if it has none, creating the schema and the ledger if need be.
+  /// Gives the entry a row if it has none, creating the schema and the control table if need be.
   void enrol(Entry& entry);
 
   /// Throws kConflict if someone else has saved since `entry` was read.

@@ -14,7 +14,7 @@ enum class Pace : std::uint8_t {
 };
 
 /// Reshapes the table, begins its transaction, applies `batch`, and enters it in the table's
-/// balance. Returns the rows left out, of which a mirror has none: see require_superseded().
+/// expected rows. Returns the rows left out, of which a mirror has none: see require_superseded().
 Rejections load(Table& table, const Delivery& delivery, const Batch& batch, Pace pace);
 
 }  // namespace skippr::warehouse

@@ -64,7 +64,7 @@ class Table {
   /// Whether the entry and the columns are still as they were read.
   bool is_unchanged();
 
-  /// A condition that says so of the entry. Nothing if the ledger has none.
+  /// A condition that says so of the entry. Nothing if the control table has none.
   std::optional<std::string> is_unchanged_in_sql() const;
 
   /// Saves the entry, ends the turn, and tidies.

@@ -22,7 +22,7 @@ enum class OnFileChange : std::uint8_t { kFail, kReplace, kAppend };
 struct FileRules {
   FileRules(const Options& options, std::string_view pipeline);
 
-  /// Whether anything at or below `path` is skipped: litter, dot files, and `exclude`.
+  /// Whether anything at or below `path` is skipped: leftovers, dot files, and `exclude`.
   bool skips(std::string_view path) const;
 
   /// Whether the file is to be read.

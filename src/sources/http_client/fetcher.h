@@ -30,7 +30,7 @@ class Fetcher {
   Fetcher(const Settings& settings, Logger log, std::stop_token stop);
 
   /// A successful reply, or nothing if the caller should ask again: either the time for the next
-  /// attempt did not come within `patience`, or it failed and another is allowed.
+  /// attempt did not come within `poll_timeout`, or it failed and another is allowed.
   std::optional<Fetched> fetch(const std::string& url, std::chrono::milliseconds poll_timeout);
 
  private:

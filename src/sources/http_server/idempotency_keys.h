@@ -33,7 +33,7 @@ class IdempotencyKeys {
   /// Takes up the keys that earlier runs stored.
   IdempotencyKeys(const Intake& intake, Bounds bounds);
 
-  /// Remembers the stamp if its key is new.
+  /// Remembers the key if it is new.
   Finding enter(const RequestKey& request_key, std::int64_t now_ms);
 
   /// Forgets the `count` keys that were entered last, none of which may have been settled.

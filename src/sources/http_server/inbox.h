@@ -46,7 +46,7 @@ class Inbox {
 
   std::future<Ruling> submit(Records records, std::optional<RequestKey> request_key);
 
-  /// Everything that has come, after waiting up to `patience` for anything.
+  /// Everything that has come, after waiting up to `poll_timeout` for anything.
   std::vector<Posting> take(std::chrono::milliseconds poll_timeout);
 
   /// Gives this verdict to all who wait here, and to all who come before the next take().

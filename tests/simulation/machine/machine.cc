@@ -6,7 +6,7 @@
 namespace skippr::simulation {
 namespace {
 
-/// The start of 2020. A file that has the real time seems new, and so is never taken for litter.
+/// The start of 2020. A file that has the real time seems new, and so is never taken for an orphan.
 constexpr std::int64_t kFirstMs = 1'577'836'800'000;
 
 Machine* the_machine = nullptr;

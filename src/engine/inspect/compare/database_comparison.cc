@@ -12,6 +12,7 @@
 #include "engine/inspect/compare/row_repair.h"
 #include "engine/stream/stream_declarations.h"
 #include "io/thread_pool.h"
+#include "wal/deadletter_table.h"
 
 namespace skippr {
 namespace {

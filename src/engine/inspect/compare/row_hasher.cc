@@ -13,8 +13,8 @@
 
 #include "base/checksum.h"
 #include "decode/json_text.h"
-#include "engine/stream/row_lookup.h"
 #include "io/arrow_status.h"
+#include "rows/take_rows.h"
 
 namespace skippr {
 namespace {

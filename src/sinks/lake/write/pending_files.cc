@@ -11,7 +11,7 @@ PendingFiles::~PendingFiles() {
   try {
     for (const std::string& uri : uris_) store_.remove(uri);
   } catch (const Error&) {
-    // What is left is only litter, and the error under way matters more.
+    // What is left is only an orphan file, and the error under way matters more.
   }
 }
 

@@ -24,8 +24,8 @@ struct FileShape {
   RowLayout layout;
 };
 
-/// Has the delivery's recoders make data files of `runs`, and puts those into `pending`. No file
-/// has rows of two runs.
+/// Has the delivery's remote encoder make data files of `runs`, and puts those into `pending`. No
+/// file has rows of two runs.
 std::vector<iceberg::DataFile> encode_remotely(const Delivery& delivery, const FileShape& shape,
                                                std::span<const SegmentRun> runs,
                                                const FieldMatch& match, PendingFiles& pending);

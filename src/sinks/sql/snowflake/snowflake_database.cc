@@ -191,7 +191,7 @@ class SnowflakeDatabase final : public warehouse::Database {
 
   void check_access(std::string_view table) override { query("LIST " + folder_of(table)); }
 
-  /// There is no such lock. The ledger's revision lets only one of two writers commit.
+  /// There is no such lock. The control table's revision lets only one of two writers commit.
   void lock(std::string_view table) override { folder_ = folder_of(table); }
 
   void begin() override {
