@@ -1,1 +1,1 @@
-"""The code behind `./dev` and the build backend. docs/development.md maps it."""
+"""The code behind `./dev` and the build backend. CONTRIBUTING.md maps it."""
