@@ -1,5 +1,6 @@
 """Configures and builds a CMake tree with the pinned toolchain."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,6 +16,7 @@ def build_variables() -> dict[str, str]:
     """The environment for the compiler and the other programs of the build toolchain."""
     toolchain = conda_environment("build")
     return clean_variables(toolchain / "bin") | {
+        "SKIPPR_TOOLCHAIN": str(toolchain),  # For CMakePresets.json.
         "CCACHE_DIR": os.environ.get("CCACHE_DIR", str(cache_folder() / "ccache")),
         # With these, an object is reused wherever the checkout and the toolchain are. The
         # toolchain's name holds the hash of its lock, which covers its headers too.
@@ -38,6 +40,17 @@ def clang_target_flags() -> list[str]:
     ]
 
 
+def preset_settings() -> dict[str, str]:
+    """The cache variables of the `dev` preset in CMakePresets.json, where every build starts."""
+    presets = json.loads((ROOT / "CMakePresets.json").read_text())["configurePresets"]
+    (dev,) = (preset for preset in presets if preset["name"] == "dev")
+    toolchain = str(conda_environment("build"))
+    return {
+        name: value.replace("$env{SKIPPR_TOOLCHAIN}", toolchain)
+        for name, value in dev["cacheVariables"].items()
+    }
+
+
 def configure(
     tree: Path,
     *,
@@ -46,19 +59,14 @@ def configure(
     overrides: Mapping[str, str | Path] | None = None,
 ) -> None:
     """Brings the tree's build files up to date. `python` defaults to the toolchain's own."""
-    toolchain = conda_environment("build")
-    extra = os.environ.get("SKIPPR_CXXFLAGS", "")
-    settings = {
-        "CMAKE_BUILD_TYPE": "Release",
-        "CMAKE_CXX_COMPILER": toolchain / "bin/g++",
-        "CMAKE_CXX_COMPILER_LAUNCHER": toolchain / "bin/ccache",
-        "CMAKE_CXX_FLAGS_RELEASE": f"-O2 -DNDEBUG -march=x86-64 -mtune=generic {extra}".strip(),
-        "CMAKE_LINKER_TYPE": "MOLD",
-        "CMAKE_PREFIX_PATH": toolchain,
-        "Python_EXECUTABLE": python or toolchain / "bin/python",
-        "SKIPPR_TESTS": "ON" if tests else "OFF",
-        **(overrides or {}),
-    }
+    settings = preset_settings()
+    if extra := os.environ.get("SKIPPR_CXXFLAGS", "").strip():
+        settings["CMAKE_CXX_FLAGS_RELEASE"] += f" {extra}"
+    if python:
+        settings["Python_EXECUTABLE"] = str(python)
+    if not tests:
+        settings["SKIPPR_TESTS"] = "OFF"
+    settings |= {name: str(value) for name, value in (overrides or {}).items()}
     arguments = ["-S", str(ROOT), "-B", str(tree), "-G", "Ninja"]
     arguments += [f"-D{name}={value}" for name, value in settings.items()]
 
@@ -69,7 +77,7 @@ def configure(
             run(["cmake", "--fresh", *arguments], build_variables(), capture=True)
             stamp.write_text("\n".join(arguments))
         else:
-            run(["cmake", tree], build_variables(), capture=True)
+            run(["cmake", *arguments], build_variables(), capture=True)
 
 
 def build(tree: Path, targets: Sequence[str] = ()) -> None:
