@@ -6,7 +6,7 @@ A `Config` describes pipelines, and a `Session` runs one of them.
 from skippr import _native
 from skippr import ray as ray
 from skippr._blocks import DataSink, DataSource, DeadletterSink, SchemaSink
-from skippr._config import Config
+from skippr._config import Config, PipelineRef
 from skippr._errors import (
     ConfigError,
     ConflictError,
@@ -54,10 +54,10 @@ from skippr._refs import (
     DataSourceRef,
     DeadletterSinkRef,
     EnvRef,
-    PipelineRef,
     SchemaSinkRef,
 )
-from skippr._session import Check, DoctorReport, Session, SyncCounts
+from skippr._reports import Check, DoctorReport, SyncCounts
+from skippr._session import Session
 from skippr._storage import DynamoDbStore, LocalStorage, S3Storage, SqliteStore
 from skippr._verification import (
     ComparedTable,

@@ -14,7 +14,7 @@ _B = TypeVar("_B", bound="Block")
 
 
 def require_type(value: object, wanted: type | tuple[type, ...], taker: str) -> None:
-    """Raise unless `value` is a `wanted`. The error names its type and never shows it."""
+    """Raise TypeError unless `value` is a `wanted`. The message omits it: it may be a secret."""
     if isinstance(value, wanted):
         return
     kinds = wanted if isinstance(wanted, tuple) else (wanted,)
@@ -27,7 +27,7 @@ def require_type(value: object, wanted: type | tuple[type, ...], taker: str) -> 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
 class Block:
-    """Keys of one block of a config. A key that is None is not set, and overwrites nothing."""
+    """One block of a config. A key left as None is not set, and keeps any value that it had."""
 
     # The keys that take only one class, or an EnvRef. The engine checks the others.
     _classes: ClassVar[Mapping[str, type]] = {}
@@ -66,7 +66,7 @@ class Block:
 
 
 class Connector(Block):
-    """The block of one plugin."""
+    """The settings of one source or sink."""
 
     _plugin: ClassVar[str]
 

@@ -23,20 +23,24 @@ from skippr._refs import (
     DataSourceRef,
     DeadletterSinkRef,
     EnvRef,
-    PipelineRef,
     Ref,
     SchemaSinkRef,
 )
 from skippr._storage import DynamoDbStore, LocalStorage, S3Storage, SqliteStore
 
-__all__ = ["Config", "PipelineRef"]
+
+class PipelineRef(Ref):
+    """A pipeline of a `Config`. Pass it to `Session` to run the pipeline."""
+
+    config: Config
 
 
 class Config:
-    """Pipelines and their connectors, in memory until `save`. `Config()` is empty.
+    """A set of pipelines, sources and sinks. `Config()` creates an empty one.
 
-    Registering a name again replaces the fields that you set, a nested one as a whole, and keeps
-    the others. A call that raises changes nothing.
+    Changes stay in memory until you call `save`. If you register a name again, the fields that you
+    set are replaced and the others are kept. A nested block is replaced as a whole. A call that
+    raises an exception changes nothing.
     """
 
     def __init__(self) -> None:
@@ -57,15 +61,15 @@ class Config:
         return config
 
     def workspace(self, name: str | EnvRef) -> Config:
-        """Set the name that keeps this project's state apart from others'."""
+        """Name this project. Projects with different names keep separate state."""
         return self._set(workspace=name)
 
     def tenant(self, name: str | EnvRef) -> Config:
-        """Set the owner of the workspace, where several share one store."""
+        """Set the owner of the workspace, if several owners keep their state in the same place."""
         return self._set(tenant=name)
 
     def storage(self, storage: LocalStorage | S3Storage) -> Config:
-        """Choose where the WAL and other state are kept."""
+        """Choose where to keep the write-ahead log (WAL) and other state."""
         require_type(storage, (LocalStorage, S3Storage), "Config.storage")
         if isinstance(storage, LocalStorage):
             return self._set(skipprd_el_storage_mode="local")
@@ -76,7 +80,7 @@ class Config:
         )
 
     def store(self, store: SqliteStore | DynamoDbStore) -> Config:
-        """Choose where the journal is kept."""
+        """Choose where to keep the journal, which records what has been read and delivered."""
         require_type(store, (SqliteStore, DynamoDbStore), "Config.store")
         if isinstance(store, SqliteStore):
             return self._set(store={"type": "sqlite"})
@@ -84,11 +88,17 @@ class Config:
         return self._set(store={"type": "dynamodb", "name": store.table, **region})
 
     def lease_seconds(self, seconds: int | EnvRef) -> Config:
-        """Set how long a silent writer keeps the lease of a journal in S3 or DynamoDB."""
+        """Set how long to wait for a sync that has stopped responding before another takes over.
+
+        This applies when the journal is in S3 or DynamoDB.
+        """
         return self._set(lease_seconds=seconds)
 
     def wal_grace_seconds(self, seconds: int | EnvRef) -> Config:
-        """Set how long such a journal's delivered segments stay for running queries."""
+        """Set how long to keep WAL files after delivery, so that running queries can finish.
+
+        This applies when the journal is in S3 or DynamoDB.
+        """
         return self._set(wal_grace_seconds=seconds)
 
     def metrics_address(self, address: str | EnvRef) -> Config:
@@ -96,39 +106,39 @@ class Config:
         return self._set(metrics_address=address)
 
     def plugin_registry(self, url: str | EnvRef) -> Config:
-        """Set the `https`, `http` or `file` URL that a `DataSinkPlugin` is fetched from."""
+        """Set the `https`, `http` or `file` URL of the registry to download plugins from."""
         return self._set(plugin_registry=url)
 
     def data_source(self, name: str, source: DataSource) -> DataSourceRef:
-        """Register an entry of `data_sources`."""
+        """Add a source called `name`, or change it."""
         self._register(Role.data_source, name, source, DataSource)
         return DataSourceRef(name, self)
 
     def data_sink(
         self, name: str, sink: DataSink, *, schema_sink: str | SchemaSinkRef | None = None
     ) -> DataSinkRef:
-        """Register an entry of `data_sinks`.
+        """Add a sink called `name`, or change it.
 
-        For a sink with a paired schema sink, such as SkipprLake, a new `schema_sink` name creates
-        that entry as a copy.
+        Some sinks, such as SkipprLake, have a schema sink with the same settings. For those, pass a
+        new name as `schema_sink` to create it too.
         """
         self._register(Role.data_sink, name, sink, DataSink, schema_sink)
         return DataSinkRef(name, self)
 
     def schema_sink(self, name: str, sink: SchemaSink) -> SchemaSinkRef:
-        """Register an entry of `schema_sinks`."""
+        """Add a schema sink (a catalog) called `name`, or change it."""
         self._register(Role.schema_sink, name, sink, SchemaSink)
         return SchemaSinkRef(name, self)
 
     def deadletter_sink(
         self, name: str, sink: DeadletterSink, *, schema_sink: str | SchemaSinkRef | None = None
     ) -> DeadletterSinkRef:
-        """Register an entry of `deadletter_sinks`, such as a `DataSinkFile`."""
+        """Add a sink for rejected records, such as a `DataSinkFile`, or change it."""
         self._register(Role.deadletter_sink, name, sink, DeadletterSink, schema_sink)
         return DeadletterSinkRef(name, self)
 
     def pipeline(self, name: str, pipeline: Pipeline) -> PipelineRef:
-        """Register a pipeline. Its refs must come from this config."""
+        """Add a pipeline, or change it. Its source and sinks must belong to this config."""
         require_type(name, str, "The name of a pipeline")
         require_type(pipeline, Pipeline, "Config.pipeline")
         self._native.set_pipeline(name, self._plain(pipeline, f"pipelines.{name}"))
@@ -164,9 +174,10 @@ class Config:
         return self._native.to_yaml()
 
     def save(self, path: str | os.PathLike[str] | None = None) -> None:
-        """Merge the config into the file at `path`, or else into the one it came from.
+        """Merge the config into the file at `path`, by default the file it was loaded from.
 
-        The write is atomic, and keeps the file's comments and what others have added to it.
+        The write is atomic. It keeps the file's comments, and anything that was added to the file
+        since it was loaded.
         """
         if path is None:
             self._native.save()

@@ -1,8 +1,8 @@
-"""What the engine raises. Each class says what the caller should do next."""
+"""The exceptions that the engine raises."""
 
 
 class Error(Exception):
-    """The base of all of Skippr's errors: `message` names the fault, and `hint` the cure."""
+    """The base of all Skippr errors. `message` says what went wrong, and `hint` how to fix it."""
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message, hint)
@@ -14,11 +14,11 @@ class Error(Exception):
 
 
 class ConfigError(Error, ValueError):
-    """Change the config, the arguments or the SQL."""
+    """The config, an argument or the SQL is wrong."""
 
 
 class SourceError(Error):
-    """Mend the input. Whatever else could be loaded has been."""
+    """Some of the input could not be loaded. Everything else has been loaded."""
 
 
 class RetryableError(Error):
@@ -26,12 +26,12 @@ class RetryableError(Error):
 
 
 class ConflictError(Error):
-    """Another process is writing the same pipeline or table."""
+    """Another process is writing to the same pipeline or table."""
 
 
 class OutcomeUnknownError(Error):
-    """A commit may have happened. The next sync finds out, and adds no row twice."""
+    """It is not known whether a commit succeeded. The next sync checks, and adds no duplicates."""
 
 
 class CorruptStateError(Error):
-    """Stored data is damaged or inconsistent. A person must look."""
+    """Stored data is damaged or inconsistent. Retrying will not help."""

@@ -1,7 +1,7 @@
 import enum
 import os
 
-from skippr._session import DoctorReport, SyncCounts
+from skippr._reports import DoctorReport, SyncCounts
 
 version: str
 

@@ -31,7 +31,7 @@ Data: TypeAlias = ArrowStream | Iterable[Mapping[str, object] | ArrowStream]
 
 
 def require_data(data: object) -> None:
-    """Refuse what is not data, or would be iterated as something else than records."""
+    """Raise TypeError unless `data` is a table or an iterable that can hold records."""
     if _is_tabular(data):
         return
     if isinstance(data, str | bytes | Mapping) or not isinstance(data, Iterable):
@@ -42,7 +42,7 @@ def require_data(data: object) -> None:
 
 
 def feed(writer: _native.Writer, data: Any) -> None:
-    """Add all of `data`, in order. Each dict is encoded at once, since its maker may reuse it."""
+    """Add all of `data`, in order. Each dict is encoded at once, since the caller may reuse it."""
     lines = bytearray()
 
     def flush() -> None:
@@ -108,7 +108,7 @@ def _open_reader(table: Any) -> Any:
 
 
 def _plain(value: Any) -> object:
-    """Return what stands for `value` in JSON, with nothing of it lost."""
+    """Convert `value` to a type that JSON has, without losing information."""
     if isinstance(value, datetime.date | datetime.time):
         return _iso_text(value)
     if isinstance(value, decimal.Decimal | uuid.UUID):

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from skippr._errors import ConfigError
-
-if TYPE_CHECKING:
-    from skippr._config import Config
 
 
 @dataclass(frozen=True)
 class EnvRef:
-    """An environment variable, saved as `${NAME}` and read only when a pipeline uses it."""
+    """A reference to an environment variable.
+
+    It is saved as `${NAME}`, and the variable is read only when a pipeline uses it.
+    """
 
     name: str
 
@@ -31,14 +30,10 @@ class EnvRef:
 
 @dataclass(frozen=True)
 class Ref:
-    """A named part of one config. `Config` hands these out."""
+    """A reference to a named part of a config. The methods of `Config` return these."""
 
     name: str
-    config: Config = field(repr=False)
-
-
-class PipelineRef(Ref):
-    """A pipeline, for a `Session` to run."""
+    config: object = field(repr=False)
 
 
 class DataSourceRef(Ref):

@@ -6,12 +6,13 @@ import json
 import sys
 from collections import deque
 from contextlib import suppress
-from typing import TYPE_CHECKING, Literal, TypedDict
+from typing import TYPE_CHECKING
 
 from skippr import _native
 from skippr._config import PipelineRef
 from skippr._errors import Error
 from skippr._records import Data, feed, require_data
+from skippr._reports import DoctorReport, SyncCounts
 from skippr._verification import Verification
 
 if TYPE_CHECKING:
@@ -22,48 +23,11 @@ if TYPE_CHECKING:
 _ROWS_PER_FETCH = 16_384
 
 
-class SyncCounts(TypedDict):
-    """What one run did.
-
-    `read` is `total_rows + deadlettered + filtered`. `total_rows` is `added + replaced + merged`.
-    """
-
-    read: int
-    total_rows: int
-    added: int
-    replaced: int
-    merged: int
-    removed: int
-    deadlettered: int
-    filtered: int
-    delivered: int
-    rejected: int
-    pending: int
-    namespaces_synced: int
-    elapsed_ms: int
-
-
-class Check(TypedDict):
-    """One finding of `Session.doctor`. Only an error is not `ok`; its `hint` says what to do."""
-
-    name: str
-    ok: bool
-    severity: Literal["info", "warning", "error"]
-    message: str
-    hint: str
-
-
-class DoctorReport(TypedDict):
-    """`ok` unless one of the checks is not."""
-
-    ok: bool
-    checks: list[Check]
-
-
 class Session:
-    """One pipeline, under its config as it is when the session is made.
+    """Runs and queries one pipeline.
 
-    Calls release the GIL and honour Ctrl-C. Messages go to the logger `skippr`.
+    A session uses the config as it was when the session was created. Its methods release the GIL,
+    and Ctrl-C interrupts them. Messages go to the logger named `skippr`.
     """
 
     def __init__(self, pipeline: PipelineRef) -> None:
@@ -80,16 +44,17 @@ class Session:
         return f"<skippr.Session of {self._name!r}>"
 
     def doctor(self) -> DoctorReport:
-        """Check the config, source, sinks and WAL, without consuming or changing anything."""
+        """Check the config, the source, the sinks and the write-ahead log. This changes no data."""
         return self._native.doctor()
 
     def verify(
         self, *, accept: bool = False, source: bool = False, repair: bool = False
     ) -> Verification:
-        """Check that the sinks' row counts match what was loaded. A sync may be running.
+        """Check that the sinks' row counts match what was loaded. This works during a sync.
 
-        `accept` accepts the changes that were made outside Skippr. `source` also compares the
-        values with the source, and with `repair` it reloads what differs, as a writer.
+        `accept=True` accepts changes made outside Skippr. `source=True` also compares the values
+        with the source. Add `repair=True` to reload what differs; that writes to the pipeline, so
+        no sync may be running.
         """
         if repair and not source:
             raise ValueError("repair=True needs source=True")
@@ -100,7 +65,7 @@ class Session:
         return verification
 
     def discover(self) -> dict[str, dict[str, str]]:
-        """Infer the schema without consuming anything, and return each table's column types."""
+        """Sample the source and return the column types of each table. This loads no rows."""
         return self._native.discover()
 
     def sync(
@@ -111,12 +76,15 @@ class Session:
         namespaces: Sequence[str] = (),
         force: bool = False,
     ) -> SyncCounts:
-        """Load what is new in the source and deliver it to the sink.
+        """Load new records from the source into the sink.
 
-        With `once`, a file that cannot be read raises `SourceError` after the others have loaded.
-        Without, it goes on until Ctrl-C or `stop`, and logs and retries what may pass by itself.
-        `full_refresh` reads all of the source again under a fresh schema, and swaps each table,
-        or those in `namespaces`. It needs `force` to drop rows that the source cannot give again.
+        By default this runs until Ctrl-C or `stop`, and logs and retries temporary errors. With
+        `once=True` it loads what the source has now and returns. If a file cannot be read, it loads
+        the other files and then raises `SourceError`.
+
+        `full_refresh=True` reads the whole source again, infers the schema again, and replaces
+        every table, or only those in `namespaces`. If that would lose rows which the source no
+        longer has, it also needs `force=True`.
         """
         if (namespaces or force) and not full_refresh:
             raise ValueError("namespaces and force are options of full_refresh=True")
@@ -133,14 +101,18 @@ class Session:
             self._stop = _native.Stop()
 
     def stop(self) -> None:
-        """End this session's continuous `sync`, or the next one, after the commit in hand."""
+        """Stop this session's continuous `sync` after its current commit.
+
+        If none is running, the next one stops.
+        """
         self._stop.request()
 
     def write(self, data: Data, namespace: str | None = None) -> SyncCounts:
-        """Commit dicts, a pandas or polars frame or any Arrow stream as one, and deliver it.
+        """Load dicts, a pandas or polars frame, or any Arrow stream, in a single commit.
 
-        The table is `namespace`, or has the pipeline's name. An iterable is read lazily, on this
-        thread, and may yield frames too. If it raises, nothing is committed.
+        The rows go to the table `namespace`, which defaults to the pipeline's name, and are
+        delivered to the sink. An iterable is read lazily on the calling thread, and may yield
+        frames as well as dicts. If it raises an exception, nothing is committed.
         """
         require_data(data)
         writer = self._native.writer(namespace)
@@ -153,19 +125,20 @@ class Session:
             writer.abandon()
 
     def replay(self) -> SyncCounts:
-        """Feed the kept deadletters through the pipeline. Each is loaded at most once."""
+        """Try again to load the rejected records (deadletters). None is loaded twice."""
         _flush_stdout()
         return self._native.replay()
 
     def df(self, namespace: str | None = None) -> pyarrow.Table:
-        """Return the rows of one table, landed and in flight.
+        """Return a table's rows, including those not yet delivered to the sink.
 
-        Without `namespace`, several tables are united by column name and gain `_namespace`.
+        Without `namespace`, if the pipeline has several tables, they are combined by column name.
+        The column `_namespace` then says which table each row came from.
         """
         return _fetch(self._native.df(namespace), sys.maxsize).read_all()
 
     def query(self, sql: str) -> pyarrow.Table:
-        """Run SQL, in DuckDB's dialect, over the tables `<pipeline>.<namespace>`."""
+        """Run SQL, in DuckDB's dialect. Name a table as `<pipeline>.<table>`."""
         return _fetch(self._native.query(sql), sys.maxsize).read_all()
 
     def reader(self, sql: str) -> pyarrow.RecordBatchReader:
@@ -176,7 +149,7 @@ class Session:
 
 
 class _Batches:
-    """Unlike a generator, it does not claim to have ended once it has raised."""
+    """Iterates over a cursor. After an error it raises again, where a generator would just end."""
 
     def __init__(self, cursor: _native.Cursor) -> None:
         self._cursor = cursor

@@ -22,12 +22,12 @@ class S3Storage:
 
 @dataclass(frozen=True)
 class SqliteStore:
-    """Keep the journal in SQLite: a file, or with `S3Storage` objects in the bucket."""
+    """Keep the journal in a local SQLite file or, with `S3Storage`, as objects in the bucket."""
 
 
 @dataclass(frozen=True)
 class DynamoDbStore:
-    """Keep the journal and the lease in a DynamoDB table, which a lake's catalog may share."""
+    """Keep the journal and the lease in a DynamoDB table. A lake's catalog may use the same one."""
 
     table: str | EnvRef
     region: str | EnvRef | None = None

@@ -6,10 +6,10 @@ from typing import Literal, TypedDict
 
 
 class Receipt(TypedDict):
-    """What one run did, or several old ones if it is a `summary`.
+    """The row counts of one run or, if `summary` is true, the totals of several older runs.
 
-    `read` is `committed + deadlettered + filtered`, and `committed` is
-    `delivered + pending + discarded`.
+    `read` equals `committed + deadlettered + filtered`, and `committed` equals `delivered + pending
+    + discarded`.
     """
 
     first_commit: int
@@ -27,7 +27,7 @@ class Receipt(TypedDict):
 
 
 class VerifiedTable(TypedDict):
-    """The `rows` that the sink has and those `expected` there; None where it cannot tell."""
+    """How many `rows` a table has in the sink, and how many were `expected`. None is unknown."""
 
     name: str
     where: str | None
@@ -38,7 +38,7 @@ class VerifiedTable(TypedDict):
 
 
 class Discrepancy(TypedDict):
-    """`rows` is how many are too many, or too few if it is negative."""
+    """A count that does not match. `rows` is positive for extra rows, negative for missing ones."""
 
     table: str | None
     first_commit: int | None
@@ -49,7 +49,7 @@ class Discrepancy(TypedDict):
 
 
 class NamedRow(TypedDict):
-    """The values of its `key` are text. `columns` are those that differ in a changed row."""
+    """A row that differs from the source: its `key`, as text, and any `columns` that changed."""
 
     finding: Literal["changed", "missing", "extra"]
     key: dict[str, str | None]
@@ -57,14 +57,14 @@ class NamedRow(TypedDict):
 
 
 class NamedFile(TypedDict):
-    """A file of the source that its table does not follow, or that could not be compared."""
+    """A source file that does not match its table, or that could not be compared."""
 
     finding: Literal["differs", "not_loaded", "modified", "unreadable", "gone"]
     path: str
 
 
 class ComparedTable(TypedDict):
-    """How a table's rows compare with its source. `rows` and `files` name up to 100 each."""
+    """How a table compares with its source. `rows` and `files` list up to 100 differences each."""
 
     name: str
     verdict: Literal["equal", "differs", "unchecked", "left_over"]
@@ -89,7 +89,10 @@ class _Comparison(TypedDict, total=False):
 
 
 class Verification(_Comparison):
-    """`ok` unless there are discrepancies. `compared` and `repaired` come with `source=True`."""
+    """The result of `Session.verify`. `ok` is true if there are no discrepancies.
+
+    `compared` and `repaired` are present only with `source=True`.
+    """
 
     pipeline: str
     ok: bool

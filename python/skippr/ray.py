@@ -1,4 +1,4 @@
-"""Spread a backfill over a Ray cluster. It needs the extra `ray`."""
+"""Run a large load on a Ray cluster. This needs Skippr's `ray` extra."""
 
 from __future__ import annotations
 
@@ -9,11 +9,12 @@ from typing import Any
 
 from skippr import _native
 from skippr._errors import ConfigError
-from skippr._session import Session, SyncCounts, _flush_stdout
+from skippr._reports import SyncCounts
+from skippr._session import Session, _flush_stdout
 
 __all__ = ["sync"]
 
-# A task has one decoding thread. It can run again at no risk, so it outlasts many a lost node.
+# A task has one decoding thread. Retrying it is safe, so allow for many lost nodes.
 _TASK_OPTIONS = {"name": "skippr", "num_cpus": 1, "max_retries": 10}
 
 
@@ -24,11 +25,12 @@ def sync(
     task_bytes: int | None = None,
     task_options: Mapping[str, Any] | None = None,
 ) -> SyncCounts:
-    """Do what `session.sync(once=True)` does, with Ray tasks reading the File or S3 source.
+    """Like `session.sync(once=True)`, but read a File or S3 source with Ray tasks.
 
-    It uses the cluster of `ray.init`, whose nodes must all reach the source and the WAL.
-    `parallelism` is how many tasks to keep running: by default, as many as the cluster has CPUs.
-    Each gets about `task_bytes` of the source. `task_options` are those of `ray.remote`.
+    This uses the cluster that `ray.init` connects to. Every node must be able to reach the source
+    and the write-ahead log. `parallelism` is the number of tasks to run at once, and defaults to
+    the number of CPUs in the cluster. Each task reads about `task_bytes` of the source.
+    `task_options` are passed to `ray.remote`.
     """
     if not isinstance(session, Session):
         raise TypeError(f"skippr.ray.sync takes a Session, not {type(session).__name__}")
