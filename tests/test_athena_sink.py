@@ -52,7 +52,7 @@ def test_each_form_of_config(project, aws, form):
         "S3": aws.s3_block(),
     }
     attach(project, "data_sink", sinks[form])
-    attach(project, "schema_sink", {"Glue": athena} if form == "S3" else glue)
+    attach(project, "schema_sink", glue)
     if form == "Glue beside it":
         config = json.loads(project.config_file.read_text())
         del config["pipelines"]["p"]["schema_sink"]
@@ -274,6 +274,13 @@ def test_glue_refuses_files_that_it_cannot_describe(project, block, complaint):
     attach(project, "data_sink", block)
     attach(project, "schema_sink", {"Glue": {"glue_database_name": "d"}})
     assert complaint in project.sync(status=1)["stderr"]
+
+
+@pytest.mark.parametrize("key", ["s3_bucket", "endpoint_url", "athena_workgroup_name"])
+def test_glue_refuses_the_keys_of_its_data_sink(project, key):
+    attach(project, "data_sink", {"S3": {"s3_bucket": "b"}})
+    attach(project, "schema_sink", {"Glue": {"glue_database_name": "d", key: "x"}})
+    assert f"Glue: unknown key '{key}'" in project.sync(status=1)["stderr"]
 
 
 def test_doctor_checks_the_workgroup_and_the_results_bucket(sink, project, aws, minio, monkeypatch):

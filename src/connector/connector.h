@@ -29,7 +29,7 @@ struct ConnectorContext {
   std::filesystem::path project_folder;
   /// Skippr's own config, state and output, which no source may read.
   std::vector<std::filesystem::path> own_paths;
-  /// The same for S3. See Sink::remote_folders().
+  /// The same for remote stores. See Sink::remote_folders().
   std::vector<std::string> own_remote_folders;
   /// For a data sink: the block of a schema sink that serves it.
   std::optional<Options> schema_sink;
@@ -59,6 +59,8 @@ struct Connector {
   std::unique_ptr<StreamSource> (*make_stream_source)(const Options&,
                                                       const ConnectorContext&) = nullptr;
   SourceTraits (*source_traits)(const Options&) = [](const Options&) { return SourceTraits(); };
+  /// For a source that reads a bucket: its folder, in the form of Sink::remote_folders().
+  std::string (*source_folder)(const Options&) = nullptr;
   std::unique_ptr<Sink> (*make_sink)(const Options&, const ConnectorContext&) = nullptr;
   /// How dbt reaches a sink's tables, if it can. See connector/dbt_profile.h.
   DbtProfile (*dbt_profile)(const Options&, const ConnectorContext&) = nullptr;

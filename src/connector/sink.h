@@ -180,7 +180,7 @@ class Sink {
   /// The local files and folders that it writes to.
   virtual std::vector<std::filesystem::path> local_paths() const { return {}; }
 
-  /// The folders in S3 that it writes to, as s3_path() gives them, each with a slash at its end.
+  /// The remote folders that it writes to, as qualified_uri() gives them, each ending in a slash.
   virtual std::vector<std::string> remote_folders() const { return {}; }
 
   /// Says what it found to be in order, or throws.

@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t kMostMetadataFilesRead = 2000;
 
 /// Files that may be unused. They are told apart by name alone, because one file has many URIs
-/// ("file:/a", "file:///a", "s3a://b/a"), and to keep a file is the safe mistake.
+/// ("file:/a", "file:///a", "/a"), and to keep a file is the safe mistake.
 class Suspects {
  public:
   void add(const std::string& uri) { by_name_[std::string(file_name(uri))].insert(uri); }

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "io/private_files.h"
-#include "store/s3/store.h"
+#include "store/open_store.h"
 
 namespace skippr {
 namespace {
@@ -14,6 +14,8 @@ namespace fs = std::filesystem;
 /// Each open segment holds up to one part.
 constexpr std::int64_t kPartBytes = 8 << 20;
 
+/// Writes in place and syncs the folder once for a commit, where an ObjectStore would rename and
+/// sync for each file.
 class DiskSegmentStore final : public SegmentStore {
  public:
   DiskSegmentStore(LocalState state, Disk& disk)
@@ -55,14 +57,15 @@ class DiskSegmentStore final : public SegmentStore {
   Disk& disk_;
 };
 
-class S3SegmentStore final : public SegmentStore {
+class BucketSegmentStore final : public SegmentStore {
  public:
-  S3SegmentStore(std::string folder, LocalState state, std::int64_t memory_budget,
-                 std::stop_token stop)
+  BucketSegmentStore(std::string folder, LocalState state, std::int64_t memory_budget,
+                     std::stop_token stop)
       : folder_(std::move(folder)),
         state_(std::move(state)),
-        store_(aws::make_s3_store({}, {.part_bytes = kPartBytes, .bytes_in_flight = memory_budget},
-                                  std::move(stop))) {}
+        store_(open_store(folder_,
+                          {.uploads = {.part_bytes = kPartBytes, .bytes_in_flight = memory_budget},
+                           .stop = std::move(stop)})) {}
 
   std::string location() const override { return folder_; }
   std::shared_ptr<ObjectStore> bucket() const override { return store_; }
@@ -98,7 +101,7 @@ class S3SegmentStore final : public SegmentStore {
  private:
   std::string folder_;
   LocalState state_;
-  std::shared_ptr<aws::S3Store> store_;
+  std::shared_ptr<ObjectStore> store_;
 };
 
 }  // namespace
@@ -111,11 +114,11 @@ std::shared_ptr<SegmentStore> make_disk_segment_store(LocalState state, Disk& di
   return std::make_shared<DiskSegmentStore>(std::move(state), disk);
 }
 
-std::shared_ptr<SegmentStore> make_s3_segment_store(std::string folder, LocalState state,
-                                                    std::int64_t memory_budget,
-                                                    std::stop_token stop) {
-  return std::make_shared<S3SegmentStore>(std::move(folder), std::move(state), memory_budget,
-                                          std::move(stop));
+std::shared_ptr<SegmentStore> make_bucket_segment_store(std::string folder, LocalState state,
+                                                        std::int64_t memory_budget,
+                                                        std::stop_token stop) {
+  return std::make_shared<BucketSegmentStore>(std::move(folder), std::move(state), memory_budget,
+                                              std::move(stop));
 }
 
 }  // namespace skippr

@@ -15,7 +15,7 @@ class SegmentStore {
  public:
   virtual ~SegmentStore() = default;
 
-  /// As people know it: a path, or an `s3://` URI.
+  /// As people know it: a path, or a URI.
   virtual std::string location() const = 0;
   std::string name_of(const std::string& file) const { return location() + '/' + file; }
 
@@ -54,9 +54,9 @@ struct LocalState {
 /// For the folder `segments` in `state.root`. `disk` must outlive it.
 std::shared_ptr<SegmentStore> make_disk_segment_store(LocalState state, Disk& disk);
 
-/// `folder` is an `s3://` URI. Uploads in flight take about `memory_budget` bytes at most.
-std::shared_ptr<SegmentStore> make_s3_segment_store(std::string folder, LocalState state,
-                                                    std::int64_t memory_budget,
-                                                    std::stop_token stop);
+/// `folder` is a URI for open_store(). Uploads in flight take about `memory_budget` bytes at most.
+std::shared_ptr<SegmentStore> make_bucket_segment_store(std::string folder, LocalState state,
+                                                        std::int64_t memory_budget,
+                                                        std::stop_token stop);
 
 }  // namespace skippr

@@ -28,16 +28,17 @@ class StagingStore final : public ObjectStore {
 
   [[noreturn]] static void refuse() { throw std::logic_error("a worker cannot reach the sink"); }
 
-  std::optional<std::string> get(const std::string& /*uri*/) override { refuse(); }
-  std::shared_ptr<arrow::io::RandomAccessFile> open(const std::string& /*uri*/) override {
+  std::shared_ptr<arrow::io::RandomAccessFile> find(const std::string&) override { refuse(); }
+  std::optional<VersionedContent> get_versioned(const std::string&, std::int64_t) override {
     refuse();
   }
-  void put(const std::string& /*uri*/, std::string_view /*content*/) override { refuse(); }
-  void adopt(const std::filesystem::path& /*file*/, const std::string& /*uri*/) override {
+  std::string read(const StoredObject&, std::int64_t, std::int64_t) override { refuse(); }
+  std::optional<std::string> put_if(const std::string&, std::string_view,
+                                    const std::string&) override {
     refuse();
   }
-  std::vector<StoredObject> list(const std::string& /*folder*/) override { refuse(); }
-  void probe(const std::string& /*folder*/) override { refuse(); }
+  std::vector<StoredObject> list_prefix(const std::string&, ListDepth) override { refuse(); }
+  void probe(const std::string&) override { refuse(); }
 
   SegmentStore& segments_;
   Segment model_;

@@ -4,11 +4,12 @@
 #include <utility>
 
 #include "base/text.h"
-#include "connector/options/s3_options.h"
+#include "connector/options/store_options.h"
 #include "sinks/folder/dbt.h"
 #include "sinks/folder/folder_sink.h"
 #include "sinks/folder/glue/athena_checks.h"
-#include "store/s3/store.h"
+#include "sinks/folder/glue/athena_schema.h"
+#include "sinks/folder/glue/glue_catalog.h"
 
 namespace skippr {
 namespace {
@@ -20,30 +21,29 @@ constexpr const char* kGlueConcurrency = "glue_max_concurrency";
 constexpr std::size_t kMaxDatabaseBytes = 255;
 
 std::vector<Option> bucket_options() {
-  return {{.name = "s3_bucket",
-           .help = "The bucket's name.",
-           .required = true,
-           .env = "DATA_OUTPUT_S3_BUCKET"},
-          {.name = "s3_prefix",
-           .help = "The folder that holds the tables' folders.",
-           .env = "DATA_OUTPUT_S3_PREFIX"},
-          {.name = "region", .help = "The AWS region; that of the environment if unset."},
-          {.name = "endpoint_url", .help = "The URL of an S3-compatible store."},
-          {.name = "max_async_uploads",
-           .type = kInteger,
-           .help = "The most files and parts that are uploaded at once.",
-           .default_value = "16",
-           .env = "DATA_OUTPUT_MAX_ASYNC_UPLOADS",
-           .min = 1,
-           .max = 1024},
-          {.name = "multipart_part_bytes",
-           .type = kByteSize,
-           .help = "A larger file is uploaded in parts of this size.",
-           .default_value = "64MiB",
-           .env = "PARQUET_MULTIPART_PART_BYTES",
-           .min = aws::UploadLimits::kMinPartBytes,
-           .max = aws::UploadLimits::kMaxPartBytes},
-          missing_files_option()};
+  std::vector<Option> options = {
+      {.name = "s3_bucket",
+       .help = "The bucket's name.",
+       .required = true,
+       .env = "DATA_OUTPUT_S3_BUCKET"},
+      {.name = "s3_prefix",
+       .help = "The folder that holds the tables' folders.",
+       .env = "DATA_OUTPUT_S3_PREFIX"},
+      {.name = "region", .help = "The AWS region; that of the environment if unset."},
+      {.name = "endpoint_url", .help = "The URL of an S3-compatible store."}};
+  options.append_range(upload_options());
+  options.push_back(missing_files_option());
+  return options;
+}
+
+Option glue_concurrency_option() {
+  return {.name = kGlueConcurrency,
+          .type = kInteger,
+          .help = "The most calls to Glue that are made at once.",
+          .default_value = "2",
+          .env = "GLUE_MAX_CONCURRENCY",
+          .min = 1,
+          .max = 64};
 }
 
 std::vector<Option> athena_options() {
@@ -60,62 +60,40 @@ std::vector<Option> athena_options() {
        {.name = "athena_results_s3_bucket",
         .help = "The bucket for its results, for `doctor` to check.",
         .env = "DATA_OUTPUT_ATHENA_RESULTS_S3_BUCKET"}});
-  options.push_back({.name = kGlueConcurrency,
-                     .type = kInteger,
-                     .help = "The most calls to Glue that are made at once.",
-                     .default_value = "2",
-                     .env = "GLUE_MAX_CONCURRENCY",
-                     .min = 1,
-                     .max = 64});
+  options.push_back(glue_concurrency_option());
   return options;
 }
 
-/// It takes every key of `Athena`, so that one block can serve as both.
 std::vector<Option> glue_options() {
-  std::vector<Option> options = athena_options();
-  for (Option& option : options) {
-    if (option.name == kDatabase) {
-      option.help = "The Glue database, made if need be.";
-      option.required = true;
-    } else if (option.name == "region") {
-      option.help = "The catalog's region; the data sink's if unset.";
-    } else if (option.name != kGlueConcurrency) {
-      option = {
-          .name = option.name, .type = option.type, .help = "Ignored: the data sink's holds."};
-    }
-  }
-  return options;
+  return {{.name = kDatabase,
+           .help = "The Glue database, made if need be.",
+           .required = true,
+           .env = "SCHEMA_OUTPUT_GLUE_DATABASE_NAME"},
+          {.name = "region", .help = "The catalog's region; the data sink's if unset."},
+          glue_concurrency_option()};
 }
 
-/// Empty, or with a slash at its end.
-std::string read_folder(const Options& options) {
-  std::string folder = read_prefix(options);
+/// A URI with a slash at its end.
+std::string read_root(const Options& options) {
+  std::string bucket = read_s3_bucket(options);
+  std::string folder = read_s3_prefix(options);
   if (folder.ends_with('/')) folder.pop_back();
-  if (folder.empty()) return folder;
+  if (folder.empty()) return bucket;
   for (const std::string& name : split(folder, '/')) {
     if (name.empty() || name == "." || name == ".." || printable(name) != name) {
       options.reject("s3_prefix", "readers cannot open such a folder",
                      "Leave out `//`, `.`, `..` and control characters.");
     }
   }
-  return folder + '/';
+  return bucket + folder + '/';
 }
 
 Folders read_folders(const Options& options, const ConnectorContext& context) {
-  const aws::S3Endpoint endpoint = read_endpoint(options);
-  const std::string bucket = read_bucket(options, "s3_bucket");
-  const std::string folder = read_folder(options);
-  const aws::UploadLimits limits{
-      .part_bytes = static_cast<std::int64_t>(options.bytes("multipart_part_bytes")),
-      .concurrency = static_cast<int>(options.integer("max_async_uploads")),
-      .bytes_in_flight = context.memory_limit / 2};
-  std::string root = "s3://" + bucket + '/' + folder;
-  root.pop_back();
-  return {.store = aws::make_s3_store(endpoint, limits, context.stop),
-          .root = root,
-          .allow_missing_files = options.boolean("allow_missing_files"),
-          .uploads = WindowSize{limits.concurrency, context.memory_limit / 4},
-          .remote_folders = {s3_path(endpoint, bucket, folder)}};
+  StoreOptions access = read_s3_endpoint(options);
+  access.uploads = read_upload_limits(options, context);
+  return {.root = read_root(options),
+          .access = std::move(access),
+          .allow_missing_files = options.boolean("allow_missing_files")};
 }
 
 /// Glue folds names to lower case.
@@ -167,12 +145,23 @@ std::unique_ptr<Sink> make_athena(const Options& options, const ConnectorContext
 }
 
 DbtProfile s3_profile(const Options& options, const ConnectorContext& /*context*/) {
-  DbtProfile profile =
-      folder_profile("s3://" + read_bucket(options, "s3_bucket") + '/' + read_folder(options),
-                     options.text("format") == "json");
+  DbtProfile profile = folder_profile(read_root(options), options.text("format") == "json");
   dbt::add_s3_access(profile, ConfigValue::map({{"region", dbt::setting(options, "region")}}),
                      options.optional_text("endpoint_url").value_or(""));
   return profile;
+}
+
+/// Gives tables and columns the names that they have in Glue.
+DbtProfile with_glue_names(DbtProfile athena) {
+  athena.real_name = athena_name;
+  athena.column_name = [](const std::string& name, const RowLayout& layout) {
+    std::vector<std::string> keys = hive_keys(layout);
+    for (std::string& key : keys) key = athena_name(ascii_lower(key));
+    Schema alone;
+    alone.root.children = {Field{.name = name}};
+    return athena_schema(std::move(alone), keys).root.children.front().name;
+  };
+  return athena;
 }
 
 DbtProfile athena_profile(const Options& options, const ConnectorContext& context) {

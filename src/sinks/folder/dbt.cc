@@ -1,14 +1,9 @@
 #include "sinks/folder/dbt.h"
 
-#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-
-#include "base/text.h"
-#include "sinks/folder/glue/athena_schema.h"
-#include "sinks/folder/hive_folders.h"
 
 namespace skippr {
 namespace {
@@ -49,18 +44,6 @@ DbtProfile folder_profile(const std::string& root, bool as_json) {
                        glob_below(root + table, "parquet"));
   };
   return profile;
-}
-
-DbtProfile with_glue_names(DbtProfile athena) {
-  athena.real_name = athena_name;
-  athena.column_name = [](const std::string& name, const RowLayout& layout) {
-    std::vector<std::string> keys = hive_keys(layout);
-    for (std::string& key : keys) key = athena_name(ascii_lower(key));
-    Schema alone;
-    alone.root.children = {Field{.name = name}};
-    return athena_schema(std::move(alone), keys).root.children.front().name;
-  };
-  return athena;
 }
 
 }  // namespace skippr

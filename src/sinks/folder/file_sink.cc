@@ -7,15 +7,9 @@ namespace skippr {
 namespace {
 
 std::unique_ptr<Sink> make(const Options& options, const ConnectorContext& context) {
-  const std::filesystem::path folder = options.path("output_dir");
-  std::string root = file_uri(folder);
-  if (root.ends_with('/')) root.pop_back();
-  return make_folder_sink({.store = make_file_store(*context.disk),
-                           .root = root,
-                           .disk = context.disk,
+  return make_folder_sink({.root = file_uri(options.path("output_dir")),
                            .as_json = options.text("format") == "json",
-                           .allow_missing_files = options.boolean("allow_missing_files"),
-                           .local_paths = {folder}},
+                           .allow_missing_files = options.boolean("allow_missing_files")},
                           context);
 }
 

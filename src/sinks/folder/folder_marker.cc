@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "connector/lineage.h"
 #include "schema/names.h"
+#include "store/open_store.h"
 #include "wal/reset_note.h"
 #include "wal/segment_name.h"
 
@@ -68,11 +69,12 @@ std::optional<FolderMarker> FolderMarkers::read(const std::string& folder) const
   try {
     text = store_.get(folder + name_);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kConfig || !folder.starts_with("s3://")) throw;
+    const BucketService* service = find_service(folder);
+    if (error.kind() != ErrorKind::kConfig || service == nullptr) throw;
     throw Error(error.kind(), error.message(),
-                error.hint() +
-                    " The sink must read that file as well as use s3:PutObject, since nothing "
-                    "else shows whether delivering would double rows.");
+                fmt::format("{} The sink must read that file as well as use {}, since nothing "
+                            "else shows whether delivering would double rows.",
+                            error.hint(), service->write_permission));
   }
   if (!text) return std::nullopt;
   std::istringstream fields(*text);

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "rows/sort/task_window.h"
 #include "sinks/folder/audit.h"
 #include "sinks/folder/folder_marker.h"
 #include "sinks/folder/folder_swap.h"
@@ -35,7 +36,14 @@ class FolderSink final : public Sink {
  public:
   FolderSink(Folders folders, const ConnectorContext& context)
       : folders_(std::move(folders)),
-        markers_(*folders_.store, context, folders_.allow_missing_files) {}
+        store_(open_store(folders_.root, folders_.access)),
+        markers_(*store_, context, folders_.allow_missing_files) {
+    if (is_local(folders_.root)) {
+      disk_ = folders_.access.disk;
+    } else {
+      uploads_ = {folders_.access.uploads.concurrency, context.memory_limit / 4};
+    }
+  }
 
   void deliver(const Delivery& delivery) override {
     const std::string location = location_of(delivery.name);
@@ -47,8 +55,7 @@ class FolderSink final : public Sink {
     marker.reached = batch->marker;
     std::optional<FolderSwap> swap;
     if (replaces) {
-      swap.emplace(*folders_.store, folders_.disk, location, markers_.uri_in(location),
-                   batch->segments);
+      swap.emplace(*store_, disk_, location, markers_.uri_in(location), batch->segments);
       // So none of the files that it has found is a later writer's.
       delivery.context.fence();
       marker.replaced_at = batch->segments.front().commit;
@@ -58,7 +65,7 @@ class FolderSink final : public Sink {
     const NamingPlan plan = is_retry ? parse_naming_plan(delivery.plan)
                                      : NamingPlan{folders_.as_json, delivery.context.layout};
     // This comes first, so that a layout which the catalog refuses is never planned.
-    std::optional<GlueTable> table;
+    std::optional<CatalogTable> table;
     if (folders_.catalog) {
       table = folders_.catalog->prepare(delivery.name, location, delivery.schema,
                                         hive_keys(plan.layout), batch->policy);
@@ -69,12 +76,12 @@ class FolderSink final : public Sink {
     const std::set<HivePartition> partitions =
         copy(delivery, batch->segments,
              {location, plan, table ? table->schema : delivery.schema, swap && swap->stages()});
-    if (table) folders_.catalog->add_partitions(*table, partitions);
+    if (table) table->add_partitions(partitions);
     if (swap) conclude(*swap, location, delivery);
   }
 
   std::optional<Landed> probe(const std::string& table) override {
-    folders_.store->probe(location_of(table));
+    store_->probe(location_of(table));
     if (folders_.catalog) folders_.catalog->probe(table, location_of(table));
     return std::nullopt;
   }
@@ -85,7 +92,7 @@ class FolderSink final : public Sink {
 
   std::optional<Holdings> audit(const Audit& request) override {
     const std::string location = location_of(request.table);
-    Holdings holdings = audit_folder(*folders_.store, location, request);
+    Holdings holdings = audit_folder(*store_, location, request);
     if (const auto marker = markers_.read(location)) holdings.replaced_at = marker->replaced_at;
     return holdings;
   }
@@ -95,12 +102,22 @@ class FolderSink final : public Sink {
             .freezes_types = folders_.catalog != nullptr};
   }
 
-  std::vector<std::filesystem::path> local_paths() const override { return folders_.local_paths; }
-  std::vector<std::string> remote_folders() const override { return folders_.remote_folders; }
+  std::vector<std::filesystem::path> local_paths() const override {
+    if (is_remote(folders_.root)) return {};
+    return {local_path(folders_.root)};
+  }
+
+  std::vector<std::string> remote_folders() const override {
+    if (is_local(folders_.root)) return {};
+    return {qualified_uri(as_prefix(folders_.root), folders_.access)};
+  }
+
   std::vector<Check> further_checks() const override { return folders_.further_checks; }
 
  private:
-  std::string location_of(const std::string& table) const { return folders_.root + '/' + table; }
+  std::string location_of(const std::string& table) const {
+    return as_prefix(folders_.root) + table;
+  }
 
   /// A writer that was paused may have put its files beside those of a later replacement.
   void conclude(FolderSwap& swap, const std::string& location, const Delivery& delivery) const {
@@ -109,14 +126,13 @@ class FolderSink final : public Sink {
       swap.withdraw();
     }
     delivery.context.fence();
-    swap.finish(folders_.uploads);
+    swap.finish(uploads_);
   }
 
   std::set<HivePartition> copy(const Delivery& delivery, std::span<const Segment> segments,
                                const CopyTarget& target) const {
-    ObjectStore& store = *folders_.store;
-    SegmentCopier copier(delivery.context.folder, target, store, delivery.context.workspace(),
-                         folders_.uploads);
+    SegmentCopier copier(delivery.context.folder, target, *store_, delivery.context.workspace(),
+                         uploads_);
     std::vector<Segment> to_encode;
     for (const Segment& segment : segments) {
       if (copier.try_to_copy(segment)) continue;
@@ -124,18 +140,24 @@ class FolderSink final : public Sink {
     }
     std::set<HivePartition> partitions = std::move(copier).finish();
     if (!to_encode.empty()) {
-      partitions.merge(encode_remotely(delivery, target, to_encode, store, folders_.uploads));
+      partitions.merge(encode_remotely(delivery, target, to_encode, *store_, uploads_));
     }
     return partitions;
   }
 
   Folders folders_;
+  std::unique_ptr<ObjectStore> store_;
+  /// Under `store_`, if that is local.
+  Disk* disk_ = nullptr;
+  WindowSize uploads_;
   FolderMarkers markers_;
 };
 
 }  // namespace
 
 std::unique_ptr<Sink> make_folder_sink(Folders folders, const ConnectorContext& context) {
+  folders.access.disk = context.disk;
+  folders.access.stop = context.stop;
   return std::make_unique<FolderSink>(std::move(folders), context);
 }
 
@@ -153,6 +175,29 @@ Option missing_files_option() {
       .help = "Go on if a table's folder was removed or rolled back. Its rows are not sent again.",
       .default_value = "false",
       .env = "DATA_OUTPUT_ALLOW_MISSING_FILES"};
+}
+
+std::vector<Option> upload_options() {
+  return {{.name = "max_async_uploads",
+           .type = OptionType::kInteger,
+           .help = "The most files and parts that are uploaded at once.",
+           .default_value = "16",
+           .env = "DATA_OUTPUT_MAX_ASYNC_UPLOADS",
+           .min = 1,
+           .max = 1024},
+          {.name = "multipart_part_bytes",
+           .type = OptionType::kByteSize,
+           .help = "A larger file is uploaded in parts of this size.",
+           .default_value = "64MiB",
+           .env = "PARQUET_MULTIPART_PART_BYTES",
+           .min = UploadLimits::kMinPartBytes,
+           .max = UploadLimits::kMaxPartBytes}};
+}
+
+UploadLimits read_upload_limits(const Options& options, const ConnectorContext& context) {
+  return {.part_bytes = static_cast<std::int64_t>(options.bytes("multipart_part_bytes")),
+          .concurrency = static_cast<int>(options.integer("max_async_uploads")),
+          .bytes_in_flight = context.memory_limit / 2};
 }
 
 }  // namespace skippr

@@ -20,7 +20,9 @@ struct Lake {
   std::string space;
   /// The URI below which each new table gets a folder. Empty if the catalog lays out its tables.
   std::string location;
+  /// What the sink answers for the members of these names.
   std::vector<std::filesystem::path> local_paths;
+  std::vector<std::string> remote_folders;
   /// Makes a table's current version durable. A local catalog shows a commit before it is, so this
   /// must come before anything is staked on one whose success the caller has not seen for itself.
   std::function<void(const std::string& name)> sync_catalog = [](const std::string& /*name*/) {};

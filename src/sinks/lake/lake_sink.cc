@@ -49,6 +49,7 @@ class LakeSink final : public Sink {
   }
 
   std::vector<std::filesystem::path> local_paths() const override { return lake_.local_paths; }
+  std::vector<std::string> remote_folders() const override { return lake_.remote_folders; }
 
  private:
   Lake lake_;

@@ -1,6 +1,5 @@
 #include "sources/file/file_source.h"
 
-#include <algorithm>
 #include <cerrno>
 #include <set>
 #include <utility>
@@ -10,8 +9,7 @@
 
 #include "base/stop.h"
 #include "base/time.h"
-#include "connector/source.h"
-#include "sources/common/file_rules.h"
+#include "sources/common/file_source.h"
 #include "sources/file/writers.h"
 #include "store/object_store.h"
 #include "wal/segment_name.h"
@@ -28,14 +26,25 @@ std::string version_of(const struct stat& status) {
   return describe_last_write(status);
 }
 
-class FileSource final : public Source {
+/// Walks the folders itself, for what a listing of objects cannot tell: links, which folders to
+/// stay out of, and who is still writing a file.
+class LocalSource final : public FileSource {
  public:
-  FileSource(const Options& options, ConnectorContext context)
-      : options_(options), context_(std::move(context)), rules_(options, context_.pipeline) {}
+  LocalSource(const Options& options, const ConnectorContext& context)
+      : FileSource(options, context, file_uri("/"), {}), options_(options), context_(context) {}
 
-  const FileRules& rules() const override { return rules_; }
+  std::string last_write(const SourceFile& file) override {
+    return inspect(local_path(file.uri)).transform(describe_last_write).value_or("");
+  }
 
-  std::vector<SourceFile> list(const std::stop_token& stop) override {
+  bool has_writer(const SourceFile& file) override { return writers_.have_open(file); }
+
+  bool is_being_written(const SourceFile& file, const std::stop_token& stop) override {
+    return writers_.may_add_to(file, stop);
+  }
+
+ private:
+  std::vector<SourceFile> find_files(const std::stop_token& stop) override {
     writers_ = {};
     Walk walk{.root = options_.path("path").lexically_normal(), .stop = stop};
     split_off_pattern(walk);
@@ -56,33 +65,17 @@ class FileSource final : public Source {
       options_.reject("path", "this is neither a file nor a folder",
                       "To read from a pipe, use the Stdin source.");
     }
-    std::ranges::sort(walk.files, {}, &SourceFile::uri);
     return std::move(walk.files);
   }
 
-  std::string stream_of(const std::string& key) const override {
+  std::string relative_path(const std::string& key) const override {
     Walk walk{.root = options_.path("path").lexically_normal()};
     split_off_pattern(walk);
     const fs::path path = (context_.project_folder / key).lexically_normal();
     const std::string relative = path.lexically_relative(walk.root);
-    return rules_.stream_of(relative.starts_with('.') ? path.filename().native() : relative);
+    return relative.starts_with('.') ? path.filename().native() : relative;
   }
 
-  std::string last_write(const SourceFile& file) override {
-    return inspect(local_path(file.uri)).transform(describe_last_write).value_or("");
-  }
-
-  bool has_writer(const SourceFile& file) override { return writers_.have_open(file); }
-
-  bool is_being_written(const SourceFile& file, const std::stop_token& stop) override {
-    return writers_.may_add_to(file, stop);
-  }
-
-  std::shared_ptr<arrow::io::RandomAccessFile> open(const SourceFile& file) override {
-    return open_local_file(local_path(file.uri));
-  }
-
- private:
   struct Walk {
     fs::path root;
     /// What files below the root must match, if the path was a glob.
@@ -115,11 +108,11 @@ class FileSource final : public Source {
          entry.increment(error)) {
       throw_if_stopped(walk.stop);
       const std::string relative = prefix + entry->path().filename().string();
-      const auto child = rules_.skips(relative) ? std::nullopt : inspect(entry->path());
+      const auto child = rules().skips(relative) ? std::nullopt : inspect(entry->path());
       if (!child || walk.avoided.contains({child->st_dev, child->st_ino})) continue;
       if (S_ISDIR(child->st_mode)) {
         visit_folder(walk, relative + '/', *child);
-      } else if (S_ISREG(child->st_mode) && rules_.admits(relative) &&
+      } else if (S_ISREG(child->st_mode) && rules().admits(relative) &&
                  (walk.pattern.empty() || glob_matches(walk.pattern, relative))) {
         add_file(walk, entry->path(), relative, *child);
       }
@@ -140,19 +133,18 @@ class FileSource final : public Source {
     walk.files.push_back(
         {.key = absolute.substr(absolute.starts_with(project) ? project.size() : 0),
          .uri = file_uri(path),
-         .stream = rules_.stream_of(relative),
+         .stream = rules().stream_of(relative),
          .size = status.st_size,
          .version = version_of(status)});
   }
 
   Options options_;
   ConnectorContext context_;
-  FileRules rules_;
   Writers writers_;
 };
 
 std::unique_ptr<Source> make(const Options& options, const ConnectorContext& context) {
-  return std::make_unique<FileSource>(options, context);
+  return std::make_unique<LocalSource>(options, context);
 }
 
 }  // namespace

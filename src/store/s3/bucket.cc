@@ -21,6 +21,7 @@
 #include <fmt/format.h>
 
 #include "net/aws/sdk.h"
+#include "store/bucket.h"
 #include "store/s3/connection.h"
 
 namespace skippr::aws {
@@ -88,29 +89,38 @@ void attach(Request& request, std::string_view content) {
   request.SetBody(body);
 }
 
-[[noreturn]] void fail_to_list(const Error& error, std::string_view bucket,
-                               std::string_view prefix) {
-  if (error.kind() == ErrorKind::kInterrupted) throw Error(error);
-  throw error.at(fmt::format("cannot list s3://{}/{}", bucket, prefix));
-}
+class S3Bucket final : public Bucket {
+ public:
+  S3Bucket(const std::string& name, const StoreOptions& options) : connection_(name, options) {}
 
-}  // namespace
+  std::vector<BucketObject> list(const std::string& prefix, ListDepth depth) override;
+  void probe(const std::string& prefix) override;
+  std::optional<Beginning> open(const std::string& key, std::int64_t size) override;
+  std::string read(const BucketObject& object, std::int64_t offset, std::int64_t size) override;
+  void put(const std::string& key, std::string_view content) override;
+  std::optional<std::string> put_if(const std::string& key, std::string_view content,
+                                    const std::string& version) override;
+  void remove(const std::string& key) override;
+  bool try_to_copy(Bucket& from, const std::string& from_key, const std::string& key) override;
+  MultipartUpload begin_upload(const std::string& key) override;
+  std::string put_part(const MultipartUpload& upload, int number,
+                       std::string_view content) override;
+  void complete(const MultipartUpload& upload, const std::vector<std::string>& tags) override;
+  void abort(const MultipartUpload& upload) override;
+  DuckDbSecret duckdb_secret(const std::string& prefix) override;
 
-S3Bucket::S3Bucket(S3Address address, std::stop_token stop) {
-  start_sdk();
-  connection_ = std::make_unique<S3Connection>(std::move(address), std::move(stop));
-}
+ private:
+  S3Connection connection_;
+};
 
-S3Bucket::~S3Bucket() = default;
-
-std::vector<S3Object> S3Bucket::list(const std::string& prefix, Depth depth) try {
+std::vector<BucketObject> S3Bucket::list(const std::string& prefix, ListDepth depth) {
   model::ListObjectsV2Request request;
   // XML cannot carry every character that a key may have.
   request.SetEncodingType(model::EncodingType::url);
   if (!prefix.empty()) request.SetPrefix(prefix);
-  if (depth == Depth::kThisFolder) request.SetDelimiter("/");
-  for (std::vector<S3Object> objects;;) {
-    const auto page = connection_->send(&S3Client::ListObjectsV2, request, "s3:ListBucket");
+  if (depth == ListDepth::kThisFolder) request.SetDelimiter("/");
+  for (std::vector<BucketObject> objects;;) {
+    const auto page = connection_.send(&S3Client::ListObjectsV2, request, "s3:ListBucket");
     const bool encoded = page.GetEncodingType() == model::EncodingType::url;
     const std::string& token = page.GetNextContinuationToken();
     if (page.GetName().empty() ||
@@ -127,37 +137,33 @@ std::vector<S3Object> S3Bucket::list(const std::string& prefix, Depth depth) try
     if (!page.GetIsTruncated()) return objects;
     request.SetContinuationToken(token);
   }
-} catch (const Error& error) {
-  fail_to_list(error, connection_->bucket(), prefix);
 }
 
-void S3Bucket::probe(const std::string& prefix) try {
+void S3Bucket::probe(const std::string& prefix) {
   model::ListObjectsV2Request request;
   request.WithEncodingType(model::EncodingType::url).SetMaxKeys(1);
   if (!prefix.empty()) request.SetPrefix(prefix);
-  connection_->send(&S3Client::ListObjectsV2, request, "s3:ListBucket");
-} catch (const Error& error) {
-  fail_to_list(error, connection_->bucket(), prefix);
+  connection_.send(&S3Client::ListObjectsV2, request, "s3:ListBucket");
 }
 
-std::optional<S3Bucket::Beginning> S3Bucket::open(const std::string& key, std::int64_t size) {
+std::optional<Bucket::Beginning> S3Bucket::open(const std::string& key, std::int64_t size) {
   model::GetObjectRequest request = range_request(key, 0, size);
-  const auto result = connection_->attempt(&S3Client::GetObject, request);
+  const auto result = connection_.attempt(&S3Client::GetObject, request);
   if (result) {
-    const S3Object object{key, total_size(*result), unquoted(result->GetETag())};
+    const BucketObject object{key, total_size(*result), unquoted(result->GetETag())};
     return Beginning{object, take_body(*result, std::min(size, object.size))};
   }
   if (result.error().GetExceptionName() == "NoSuchKey") return std::nullopt;
   if (result.error().GetResponseCode() == HttpResponseCode::REQUESTED_RANGE_NOT_SATISFIABLE) {
-    return Beginning{S3Object{.key = key}};  // It is empty.
+    return Beginning{BucketObject{.key = key}};  // It is empty.
   }
   throw S3Connection::explain(result.error(), "s3:GetObject and s3:ListBucket");
 }
 
-std::string S3Bucket::read(const S3Object& object, std::int64_t offset, std::int64_t size) {
+std::string S3Bucket::read(const BucketObject& object, std::int64_t offset, std::int64_t size) {
   model::GetObjectRequest request = range_request(object.key, offset, size);
-  if (!object.etag.empty()) request.SetIfMatch('"' + object.etag + '"');
-  const auto result = connection_->attempt(&S3Client::GetObject, request);
+  if (!object.version.empty()) request.SetIfMatch('"' + object.version + '"');
+  const auto result = connection_.attempt(&S3Client::GetObject, request);
   if (!result) {
     const bool gone = result.error().GetResponseCode() == HttpResponseCode::PRECONDITION_FAILED ||
                       result.error().GetExceptionName() == "NoSuchKey";
@@ -165,25 +171,25 @@ std::string S3Bucket::read(const S3Object& object, std::int64_t offset, std::int
   }
   // Not every store honours If-Match and Range.
   const std::string etag = unquoted(result->GetETag());
-  if (!object.etag.empty() && !etag.empty() && etag != object.etag) throw replaced();
+  if (!object.version.empty() && !etag.empty() && etag != object.version) throw replaced();
   return take_body(*result, size);
 }
 
 void S3Bucket::put(const std::string& key, std::string_view content) {
   model::PutObjectRequest request;
   attach(request.WithKey(key), content);
-  connection_->send(&S3Client::PutObject, request, "s3:PutObject");
+  connection_.send(&S3Client::PutObject, request, "s3:PutObject");
 }
 
 std::optional<std::string> S3Bucket::put_if(const std::string& key, std::string_view content,
-                                            const std::string& etag) {
+                                            const std::string& version) {
   // S3 answers 409 to a write that overlaps another, and asks for it to be tried again.
   constexpr int kOverlaps = 5;
   for (int overlaps = 0;; ++overlaps) {
     model::PutObjectRequest request;
     attach(request.WithKey(key), content);
-    etag.empty() ? request.SetIfNoneMatch("*") : request.SetIfMatch('"' + etag + '"');
-    const auto result = connection_->attempt(&S3Client::PutObject, request);
+    version.empty() ? request.SetIfNoneMatch("*") : request.SetIfMatch('"' + version + '"');
+    const auto result = connection_.attempt(&S3Client::PutObject, request);
     if (result) return unquoted(result->GetETag());
     const HttpResponseCode status = result.error().GetResponseCode();
     if (status == HttpResponseCode::PRECONDITION_FAILED ||
@@ -201,60 +207,63 @@ std::optional<std::string> S3Bucket::put_if(const std::string& key, std::string_
   }
 }
 
-bool S3Bucket::try_to_copy(S3Bucket& from, const std::string& from_key, const std::string& key) {
-  const auto server_of = [](S3Connection& connection) {
-    std::string url = connection.endpoint().url;
-    return url.erase(url.find_last_not_of('/') + 1);
-  };
-  if (server_of(*from.connection_) != server_of(*connection_)) return false;
+bool S3Bucket::try_to_copy(Bucket& from, const std::string& from_key, const std::string& key) {
+  const auto* source = dynamic_cast<const S3Bucket*>(&from);
+  if (source == nullptr || source->connection_.server() != connection_.server()) return false;
   model::CopyObjectRequest request;
-  request.WithKey(key).SetCopySource(from.connection_->bucket() + '/' + from_key);
-  return connection_->attempt(&S3Client::CopyObject, request).has_value();
+  request.WithKey(key).SetCopySource(source->connection_.bucket() + '/' + from_key);
+  return connection_.attempt(&S3Client::CopyObject, request).has_value();
 }
 
 void S3Bucket::remove(const std::string& key) {
   model::DeleteObjectRequest request;
-  const auto result = connection_->attempt(&S3Client::DeleteObject, request.WithKey(key));
+  const auto result = connection_.attempt(&S3Client::DeleteObject, request.WithKey(key));
   if (!result && result.error().GetExceptionName() != "NoSuchKey") {
     throw S3Connection::explain(result.error(), "s3:DeleteObject");
   }
 }
 
-S3Upload S3Bucket::begin_upload(const std::string& key) {
+MultipartUpload S3Bucket::begin_upload(const std::string& key) {
   model::CreateMultipartUploadRequest request;
   request.WithKey(key).SetContentType(kContentType);
   return {
       key,
-      connection_->send(&S3Client::CreateMultipartUpload, request, "s3:PutObject").GetUploadId()};
+      connection_.send(&S3Client::CreateMultipartUpload, request, "s3:PutObject").GetUploadId()};
 }
 
-std::string S3Bucket::put_part(const S3Upload& upload, int number, std::string_view content) {
+std::string S3Bucket::put_part(const MultipartUpload& upload, int number,
+                               std::string_view content) {
   model::UploadPartRequest request;
   attach(request.WithKey(upload.key).WithUploadId(upload.id).WithPartNumber(number), content);
-  return connection_->send(&S3Client::UploadPart, request, "s3:PutObject").GetETag();
+  return connection_.send(&S3Client::UploadPart, request, "s3:PutObject").GetETag();
 }
 
-void S3Bucket::complete(const S3Upload& upload, const std::vector<std::string>& etags) {
+void S3Bucket::complete(const MultipartUpload& upload, const std::vector<std::string>& tags) {
   model::CompletedMultipartUpload parts;
-  for (int number = 0; const std::string& etag : etags) {
+  for (int number = 0; const std::string& etag : tags) {
     parts.AddParts(model::CompletedPart().WithPartNumber(++number).WithETag(etag));
   }
   model::CompleteMultipartUploadRequest request;
   request.WithKey(upload.key).WithUploadId(upload.id).SetMultipartUpload(std::move(parts));
-  connection_->send(&S3Client::CompleteMultipartUpload, request, "s3:PutObject");
+  connection_.send(&S3Client::CompleteMultipartUpload, request, "s3:PutObject");
 }
 
-void S3Bucket::abort(const S3Upload& upload) {
+void S3Bucket::abort(const MultipartUpload& upload) {
   model::AbortMultipartUploadRequest request;
-  request.WithBucket(connection_->bucket()).WithKey(upload.key).SetUploadId(upload.id);
-  std::ignore = connection_->parting_client()->AbortMultipartUpload(request);
+  request.WithBucket(connection_.bucket()).WithKey(upload.key).SetUploadId(upload.id);
+  std::ignore = connection_.parting_client()->AbortMultipartUpload(request);
 }
 
-S3Endpoint S3Bucket::endpoint(const std::string& prefix) {
-  if (!connection_->located()) probe(prefix);
-  return connection_->endpoint();
+DuckDbSecret S3Bucket::duckdb_secret(const std::string& prefix) {
+  if (!connection_.located()) probe(prefix);
+  return connection_.duckdb_secret();
 }
 
-void S3Bucket::cancel() { connection_->cancel(); }
+}  // namespace
+
+std::shared_ptr<Bucket> open_s3_bucket(const std::string& name, const StoreOptions& options) {
+  start_sdk();
+  return std::make_shared<S3Bucket>(name, options);
+}
 
 }  // namespace skippr::aws

@@ -5,10 +5,8 @@
 #include <atomic>
 #include <cstdint>
 #include <expected>
-#include <functional>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -18,7 +16,7 @@
 
 #include "base/error.h"
 #include "base/stop.h"
-#include "store/s3/address.h"
+#include "store/open_store.h"
 
 namespace skippr::aws {
 
@@ -26,9 +24,12 @@ namespace skippr::aws {
 class S3Connection {
  public:
   /// Looks for credentials. The SDK must have been started.
-  S3Connection(S3Address address, std::stop_token stop);
+  S3Connection(std::string bucket, const StoreOptions& options);
 
   const std::string& bucket() const { return bucket_; }
+
+  /// The endpoint in effect, with no slash at its end. Empty for AWS itself.
+  const std::string& server() const { return server_; }
 
   /// Sends a request to this bucket, with retries. Throws only when stopped.
   template <typename Request, typename Result>
@@ -44,7 +45,7 @@ class S3Connection {
         located_ = true;
         return outcome.GetResultWithOwnership();
       }
-      throw_if_stopped(cancelled_.get_token());
+      throw_if_stopped(stop_);
       if (moved || !follow(outcome.GetError(), region)) return std::unexpected(outcome.GetError());
       if (const auto body = request.GetBody()) {
         body->clear();
@@ -66,13 +67,11 @@ class S3Connection {
   /// A client for cleaning up: it works after a stop, tries once, and does not wait long.
   std::unique_ptr<Aws::S3::S3Client> parting_client();
 
-  /// With every member set, and the credentials of this moment.
-  S3Endpoint endpoint();
+  /// With the region and the credentials of this moment.
+  DuckDbSecret duckdb_secret();
 
   /// Whether a request has succeeded, which confirms the region.
   bool located() const { return located_; }
-
-  void cancel() { cancelled_.request_stop(); }
 
  private:
   std::pair<std::shared_ptr<Aws::S3::S3Client>, std::string> current();
@@ -82,13 +81,13 @@ class S3Connection {
   void move_to(const std::string& region);
 
   std::string bucket_;
+  std::string server_;
   std::mutex mutex_;
   Aws::S3::S3ClientConfiguration configuration_;
   std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials_;
-  std::stop_source cancelled_;
+  std::stop_token stop_;
   std::shared_ptr<Aws::S3::S3Client> client_;
   std::atomic<bool> located_ = false;
-  std::optional<std::stop_callback<std::function<void()>>> on_stop_;
 };
 
 }  // namespace skippr::aws

@@ -12,7 +12,7 @@
 namespace skippr {
 namespace {
 
-/// Some stores that speak S3's protocol take a conditional write for a plain one.
+/// Some servers take a conditional write for a plain one.
 void require_working_swaps(SwapStore& store) {
   const std::string name = "probe-" + random_uuid();
   const std::string first = store.swap(name, "1", "").value_or("");

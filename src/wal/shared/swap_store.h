@@ -8,15 +8,14 @@
 #include <string>
 #include <string_view>
 
+#include "store/object_store.h"
+
 namespace skippr {
 
 /// Named values on a server that can compare and swap. Reads see every earlier write. Thread-safe.
 class SwapStore {
  public:
-  struct Value {
-    std::string content;
-    std::string version;
-  };
+  using Value = VersionedContent;
 
   virtual ~SwapStore() = default;
 
@@ -47,8 +46,8 @@ class SwapStore {
 /// Makes a store whose calls throw kInterrupted after the stop. It sends no request yet.
 using SwapStoreMaker = std::function<std::unique_ptr<SwapStore>(std::stop_token)>;
 
-/// Objects whose keys begin with `prefix`.
-SwapStoreMaker s3_swap_store(std::string bucket, std::string prefix);
+/// The objects in `folder`, a URI of any store.
+SwapStoreMaker object_swap_store(std::string folder);
 
 /// Items whose keys begin with `prefix`. The first write creates the table if need be.
 SwapStoreMaker dynamodb_swap_store(std::string table, std::string region, std::string prefix);

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "net/aws/json_client.h"
-#include "store/s3/store.h"
+#include "store/open_store.h"
 
 namespace skippr {
 namespace {
@@ -32,8 +32,8 @@ std::string check_workgroup(const Options& options, const std::string& region,
 std::string check_results(const Options& options, const std::string& region,
                           const std::stop_token& stop) try {
   const std::string& given = options.text(kResults);
-  aws::make_s3_store({.region = region}, {}, stop)
-      ->probe(given.starts_with("s3://") ? given : "s3://" + given);
+  const std::string uri = given.starts_with("s3://") ? given : "s3://" + given;
+  open_store(uri, {.region = region, .stop = stop})->probe(uri);
   return fmt::format("the results bucket {} can be listed", options.as_written(kResults));
 } catch (const Error& error) {
   if (error.kind() == ErrorKind::kInterrupted) throw;

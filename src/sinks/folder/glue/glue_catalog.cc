@@ -1,5 +1,6 @@
 #include "sinks/folder/glue/glue_catalog.h"
 
+#include <functional>
 #include <utility>
 
 #include <fmt/format.h>
@@ -52,9 +53,9 @@ void GlueCatalog::probe(const std::string& table, const std::string& location) {
   for_table(settings_.database, name, [&] { find(name, location); });
 }
 
-GlueTable GlueCatalog::prepare(const std::string& table, const std::string& location,
-                               const Schema& schema, const std::vector<std::string>& folder_keys,
-                               WritePolicy policy) {
+CatalogTable GlueCatalog::prepare(const std::string& table, const std::string& location,
+                                  const Schema& schema, const std::vector<std::string>& folder_keys,
+                                  WritePolicy policy) {
   const std::string name = glue_name(table);
   std::vector<std::string> keys;
   keys.reserve(folder_keys.size());
@@ -74,14 +75,15 @@ GlueTable GlueCatalog::prepare(const std::string& table, const std::string& loca
     }
     throw Error(ErrorKind::kConflict, "another writer keeps changing it", "Run again later.");
   });
-  return {std::move(adapted), std::move(definition)};
+  return {std::move(adapted),
+          std::bind_front(&GlueCatalog::add_partitions, this, std::move(definition))};
 }
 
-void GlueCatalog::add_partitions(const GlueTable& table,
+void GlueCatalog::add_partitions(const json& definition,
                                  const std::set<HivePartition>& partitions) {
-  const std::string name = table.definition.at("Name");
+  const std::string name = definition.at("Name");
   for_table(settings_.database, name, [&] {
-    json storage = table.definition.at("StorageDescriptor");
+    json storage = definition.at("StorageDescriptor");
     std::string location = storage.at("Location");
     if (!location.ends_with('/')) location += '/';
     PartitionBatches batches(client_, kCreatePartitions,

@@ -5,9 +5,10 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "connector/dbt_profile.h"
+#include "connector/options/store_options.h"
 #include "connector/sink.h"
 #include "iceberg/catalogs/glue_catalog.h"
-#include "sinks/lake/catalogs/dbt.h"
 #include "sinks/lake/catalogs/lake_options.h"
 #include "sinks/lake/ownership.h"
 
@@ -34,7 +35,7 @@ std::unique_ptr<Sink> make_athena_iceberg(const Options& options, const Connecto
   const std::string warehouse = warehouse_uri(options);
   const std::string region = options.optional_text("region").value_or("");
   Lake lake = lake_at(warehouse, folder_name(options, "glue_database_name"),
-                      make_store(options, is_local(warehouse), region, context));
+                      store_access(options, warehouse, region, context));
   lake.catalog = iceberg::make_glue_catalog(options.optional_text("catalog_id").value_or(""),
                                             region, *lake.store, context.stop);
   return make_owning_sink(std::move(lake), context);
@@ -45,6 +46,15 @@ std::vector<std::string> athena_iceberg_places(const Options& options) {
   return {warehouse_uri(options) + '/' + database,
           fmt::format("glue:{}/{}/{}", options.optional_text("region").value_or(""),
                       options.optional_text("catalog_id").value_or(""), ascii_lower(database))};
+}
+
+DbtProfile glue_lake_profile(const Options& options, const ConnectorContext& /*context*/) {
+  if (options.has("catalog_id")) {
+    options.reject("catalog_id", "dbt needs the name under which Athena knows that catalog",
+                   "Leave the key out for this command, and put that name in each `database`.");
+  }
+  return dbt::through_athena(options, dbt::literal(ascii_lower(options.text("glue_database_name"))),
+                             dbt::setting(options, "region"));
 }
 
 }  // namespace

@@ -1,27 +1,15 @@
 #include "sinks/lake/catalogs/dbt.h"
 
 #include <string>
-#include <utility>
 
 #include <fmt/format.h>
 
-#include "base/text.h"
 #include "connector/dbt_profile.h"
+#include "connector/options/store_options.h"
 #include "sinks/lake/catalogs/lake_options.h"
 
 namespace skippr {
 namespace {
-
-void add_store(DbtProfile& profile, const Options& store, ConfigValue region) {
-  if (store.optional_text("type") == "r2") region = "auto";
-  ConfigValue secret =
-      ConfigValue::map({{"region", store.has("region") ? dbt::setting(store, "region") : region},
-                        {"key_id", dbt::setting(store, "access_key_id")},
-                        {"secret", dbt::setting(store, "secret_access_key")}});
-  if (store.has("path_style"))
-    secret.set("url_style", store.boolean("path_style") ? "path" : "vhost");
-  dbt::add_s3_access(profile, std::move(secret), store.optional_text("endpoint").value_or(""));
-}
 
 /// Null if the catalog asks for no login.
 ConfigValue catalog_secret(const Options& options) {
@@ -61,7 +49,7 @@ DbtProfile local_lake_profile(const Options& options, const ConnectorContext& /*
 DbtProfile skippr_lake_profile(const Options& options, const ConnectorContext& context) {
   DbtProfile profile = local_lake_profile(options, context);
   if (!is_local(warehouse_uri(options))) {
-    add_store(profile, options.object("object_store"), dbt::setting(options, "region"));
+    add_object_store(profile, options.object("object_store"), dbt::setting(options, "region"));
   }
   return profile;
 }
@@ -78,7 +66,7 @@ DbtProfile rest_lake_profile(const Options& options, const ConnectorContext& /*c
   const Options store = options.object("object_store");
   if (!is_local(options.optional_text("warehouse").value_or("")) &&
       store.optional_text("type") != "file") {
-    add_store(profile, store, {});
+    add_object_store(profile, store, {});
   }
   profile.output.set(
       "attach",
@@ -89,15 +77,6 @@ DbtProfile rest_lake_profile(const Options& options, const ConnectorContext& /*c
   profile.source = ConfigValue::map(
       {{"database", kAlias}, {"schema", dbt::setting(options, "table_namespace")}});
   return profile;
-}
-
-DbtProfile glue_lake_profile(const Options& options, const ConnectorContext& /*context*/) {
-  if (options.has("catalog_id")) {
-    options.reject("catalog_id", "dbt needs the name under which Athena knows that catalog",
-                   "Leave the key out for this command, and put that name in each `database`.");
-  }
-  return dbt::through_athena(options, dbt::literal(ascii_lower(options.text("glue_database_name"))),
-                             dbt::setting(options, "region"));
 }
 
 }  // namespace skippr

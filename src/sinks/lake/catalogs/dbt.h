@@ -12,6 +12,5 @@ DbtProfile local_lake_profile(const Options& options, const ConnectorContext& co
 /// The same, with an `object_store` and a `region`.
 DbtProfile skippr_lake_profile(const Options& options, const ConnectorContext& context);
 DbtProfile rest_lake_profile(const Options& options, const ConnectorContext& context);
-DbtProfile glue_lake_profile(const Options& options, const ConnectorContext& context);
 
 }  // namespace skippr

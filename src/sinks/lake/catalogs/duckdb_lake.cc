@@ -26,8 +26,7 @@ std::unique_ptr<Sink> make_duckdb_lake(const Options& options, const ConnectorCo
                    "Write it as in file:///data/lake. For S3, use SkipprLake.");
   }
   const std::string warehouse = warehouse_uri(options);
-  Lake lake =
-      lake_at(warehouse, folder_name(options, "table_namespace"), make_file_store(*context.disk));
+  Lake lake = lake_at(warehouse, folder_name(options, "table_namespace"), {.disk = context.disk});
   lake.catalog = iceberg::make_file_catalog(local_path(warehouse), *lake.store, *context.disk);
   lake.sync_catalog = [disk = context.disk, tables = local_path(lake.location)](const auto& name) {
     disk->sync_folder(tables / name / "metadata");

@@ -4,53 +4,11 @@
 #include <utility>
 
 #include <arrow/util/uri.h>
+#include <fmt/format.h>
 
-#include "net/http/client.h"
-#include "store/s3/store.h"
+#include "connector/options/store_options.h"
 
 namespace skippr {
-namespace {
-
-constexpr std::string_view kS3 = "s3://";
-
-aws::S3Endpoint s3_endpoint(const Options& store, std::string region) {
-  const bool is_r2 = store.optional_text("type") == "r2";
-  aws::S3Endpoint endpoint;
-  endpoint.region = store.optional_text("region").value_or(is_r2 ? "auto" : std::move(region));
-  if (is_r2 || store.has("endpoint")) {
-    endpoint.url = store.text("endpoint");
-    if (!http::origin(endpoint.url)) {
-      store.reject("endpoint", "this is not a URL", "Write it as in https://host:port.");
-    }
-  }
-  if (store.has("path_style")) endpoint.path_style = store.boolean("path_style");
-  if (store.has("access_key_id") || store.has("secret_access_key")) {
-    endpoint.credentials.emplace();
-    endpoint.credentials->access_key_id = store.text("access_key_id");
-    endpoint.credentials->secret_access_key = store.secret("secret_access_key").reveal();
-  }
-  return endpoint;
-}
-
-}  // namespace
-
-Option object_store_option() {
-  return {.name = "object_store",
-          .type = OptionType::kObject,
-          .help = "How the tables' files are reached.",
-          .members = {
-              {.name = "type",
-               .help = "The kind of store; follows the warehouse's scheme if unset.",
-               .choices = {"file", "s3", "r2"}},
-              {.name = "endpoint", .help = "The URL of an S3-compatible store; `r2` needs one."},
-              {.name = "region", .help = "The store's region; `auto` for `r2` if unset."},
-              {.name = "access_key_id", .help = "The store's own access key."},
-              {.name = "secret_access_key", .help = "That key's secret.", .secret = true},
-              {.name = "path_style",
-               .type = OptionType::kBoolean,
-               .help = "Put the bucket in the URL's path; the default with an `endpoint`."},
-          }};
-}
 
 Option table_namespace_option() {
   return {.name = "table_namespace",
@@ -73,33 +31,41 @@ std::string warehouse_uri(const Options& options) {
     // Tools that make URIs escape spaces and the like, but Iceberg's readers unescape nothing.
     const std::filesystem::path path = arrow::util::UriUnescape(local_path(uri).native());
     uri = file_uri(path.lexically_normal());
-  } else if (!uri.starts_with(kS3) || uri.size() == kS3.size() || uri[kS3.size()] == '/') {
-    options.reject("warehouse", "this is neither an S3 URI nor an absolute file URI",
-                   "Write it as in s3://bucket/lake or file:///data/lake.");
+  } else if (const BucketService* service = find_service(uri);
+             service == nullptr || uri.substr(0, uri.find(':')) != service->scheme) {
+    options.reject(
+        "warehouse",
+        fmt::format("this is neither an {} URI nor an absolute file URI", service_names()),
+        fmt::format("Write it as in {} or file:///data/lake.", example_uris("bucket/lake")));
   }
   while (uri.ends_with('/') && uri != "file:///") uri.pop_back();
   return uri;
 }
 
-bool is_local(std::string_view uri) { return uri.starts_with("file:") || uri.starts_with('/'); }
-
-std::unique_ptr<ObjectStore> make_store(const Options& options, bool local, std::string region,
-                                        const ConnectorContext& context) {
+StoreOptions store_access(const Options& options, std::string_view uri, std::string region,
+                          const ConnectorContext& context) {
   const Options store = options.object("object_store");
+  const bool local = is_local(uri);
   if (store.has("type") && (store.text("type") == "file") != local) {
     options.reject("object_store.type",
                    local ? "a file:// warehouse needs the type `file`"
                          : "the type `file` needs a file:/// warehouse",
                    "Change one of the two, or leave the type out.");
   }
-  if (local) return make_file_store(*context.disk);
-  return aws::make_s3_store(s3_endpoint(store, std::move(region)), {}, context.stop);
+  StoreOptions access = local ? StoreOptions() : read_object_store(store, std::move(region));
+  access.disk = context.disk;
+  access.stop = context.stop;
+  return access;
 }
 
-Lake lake_at(const std::string& warehouse, const std::string& space,
-             std::unique_ptr<ObjectStore> store) {
-  Lake lake{.store = std::move(store), .space = space, .location = warehouse + '/' + space};
-  if (is_local(warehouse)) lake.local_paths = {local_path(warehouse), local_path(lake.location)};
+Lake lake_at(const std::string& warehouse, const std::string& space, const StoreOptions& access) {
+  Lake lake{
+      .store = open_store(warehouse, access), .space = space, .location = warehouse + '/' + space};
+  if (is_local(warehouse)) {
+    lake.local_paths = {local_path(warehouse), local_path(lake.location)};
+  } else {
+    lake.remote_folders = {qualified_uri(as_prefix(lake.location), access)};
+  }
   return lake;
 }
 

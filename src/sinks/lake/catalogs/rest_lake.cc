@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "connector/options/store_options.h"
 #include "connector/sink.h"
 #include "iceberg/catalogs/rest_catalog.h"
 #include "net/http/client.h"
@@ -62,9 +63,11 @@ std::unique_ptr<Sink> make_rest_lake(const Options& options, const ConnectorCont
                    "Write it as in bronze or sales.bronze.");
   }
   iceberg::RestAddress address = address_in(options);
-  const bool local =
-      is_local(address.warehouse) || options.object("object_store").optional_text("type") == "file";
-  Lake lake{.store = make_store(options, local, "", context),
+  // A warehouse that goes by a name is remote, unless the config says otherwise.
+  const std::string uri = options.object("object_store").optional_text("type") == "file"
+                              ? file_uri("/")
+                              : address.warehouse;
+  Lake lake{.store = open_store(uri, store_access(options, uri, "", context)),
             .catalog = iceberg::make_rest_catalog(std::move(address), context.stop),
             .space = space};
   if (const std::string warehouse = options.optional_text("warehouse").value_or("");

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "connector/options/store_options.h"
 #include "connector/sink.h"
 #include "iceberg/catalogs/dynamodb_catalog.h"
 #include "iceberg/catalogs/sqlite_catalog.h"
@@ -51,7 +52,7 @@ std::unique_ptr<Sink> make_skippr_lake(const Options& options, const ConnectorCo
   const std::string region = options.optional_text("region").value_or("");
   const bool is_sqlite = uses_sqlite(options);
   Lake lake = lake_at(warehouse, folder_name(options, "table_namespace"),
-                      make_store(options, is_local(warehouse), region, context));
+                      store_access(options, warehouse, region, context));
   if (!is_sqlite) {
     lake.catalog = iceberg::make_dynamodb_catalog(catalog, region, *lake.store, context.stop);
   }

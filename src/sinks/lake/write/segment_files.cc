@@ -20,7 +20,7 @@ bool reads_as(const arrow::FieldVector& stored, const arrow::FieldVector& table,
     if (!wanted->nullable() && (!present || stored[place]->nullable())) return false;
     if (!present) continue;
     const arrow::Field& field = *stored[place++];
-    // SQL finds the members of a struct on S3 by name.
+    // SQL finds the members of a struct in a bucket by name.
     if (in_struct && field.name() != wanted->name()) return false;
     const auto mapped = ids.find(field_id(field));
     // A map's entries have no id of their own.

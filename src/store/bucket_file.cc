@@ -1,5 +1,3 @@
-#include "store/s3/file.h"
-
 #include <algorithm>
 #include <cstdint>
 #include <list>
@@ -11,17 +9,18 @@
 #include <arrow/io/interfaces.h>
 
 #include "io/arrow_status.h"
+#include "store/bucket.h"
 
-namespace skippr::aws {
+namespace skippr {
 namespace {
 
 constexpr std::int64_t kBlockBytes = 1 << 20;
 /// A Parquet reader takes turns among its columns.
 constexpr std::size_t kCachedBlocks = 32;
 
-class S3File final : public arrow::io::RandomAccessFile {
+class BucketFile final : public arrow::io::RandomAccessFile {
  public:
-  S3File(S3Place place, S3Bucket::Beginning beginning)
+  BucketFile(BucketPlace place, Bucket::Beginning beginning)
       : place_(std::move(place)), object_(std::move(beginning.object)) {
     blocks_.emplace_front(0, std::move(beginning.bytes));
   }
@@ -98,8 +97,8 @@ class S3File final : public arrow::io::RandomAccessFile {
     return blocks_.front().bytes;
   }
 
-  S3Place place_;
-  S3Object object_;
+  BucketPlace place_;
+  BucketObject object_;
   std::mutex mutex_;
   /// The most recently used comes first.
   std::list<Block> blocks_;
@@ -109,11 +108,11 @@ class S3File final : public arrow::io::RandomAccessFile {
 
 }  // namespace
 
-std::shared_ptr<arrow::io::RandomAccessFile> open_s3_file(S3Place place) {
+std::shared_ptr<arrow::io::RandomAccessFile> open_bucket_file(BucketPlace place) {
   auto beginning =
       place.attempt("read", [&] { return place.bucket->open(place.key, kBlockBytes); });
   if (!beginning) return nullptr;
-  return std::make_shared<S3File>(std::move(place), *std::move(beginning));
+  return std::make_shared<BucketFile>(std::move(place), *std::move(beginning));
 }
 
-}  // namespace skippr::aws
+}  // namespace skippr

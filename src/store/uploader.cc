@@ -1,4 +1,4 @@
-#include "store/s3/uploader.h"
+#include "store/uploader.h"
 
 #include <algorithm>
 #include <chrono>
@@ -9,12 +9,12 @@
 #include <utility>
 #include <vector>
 
-namespace skippr::aws {
+namespace skippr {
 
 /// The right to have one request of `bytes` in flight. The constructor waits for it.
-class S3Uploader::Turn {
+class Uploader::Turn {
  public:
-  Turn(S3Uploader& owner, std::int64_t bytes) : owner_(owner), bytes_(bytes) {
+  Turn(Uploader& owner, std::int64_t bytes) : owner_(owner), bytes_(bytes) {
     std::unique_lock lock(owner.mutex_);
     owner.turn_ended_.wait(lock, [&] {
       return owner.requests_in_flight_ == 0 ||
@@ -34,13 +34,13 @@ class S3Uploader::Turn {
   }
 
  private:
-  S3Uploader& owner_;
+  Uploader& owner_;
   std::int64_t bytes_;
 };
 
-class S3Uploader::Writer final : public FileWriter {
+class Uploader::Writer final : public FileWriter {
  public:
-  Writer(S3Uploader& owner, S3Place place) : owner_(owner), place_(std::move(place)) {}
+  Writer(Uploader& owner, BucketPlace place) : owner_(owner), place_(std::move(place)) {}
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
   ~Writer() override {
@@ -69,7 +69,7 @@ class S3Uploader::Writer final : public FileWriter {
       }
       send_part();
       while (!sending_.empty()) collect_oldest();
-      place_.bucket->complete(*upload_, etags_);
+      place_.bucket->complete(*upload_, tags_);
       upload_.reset();
     });
   }
@@ -103,21 +103,21 @@ class S3Uploader::Writer final : public FileWriter {
   void collect_oldest() {
     std::future<std::string> oldest = std::move(sending_.front());
     sending_.pop_front();
-    etags_.push_back(oldest.get());
+    tags_.push_back(oldest.get());
   }
 
-  S3Uploader& owner_;
-  S3Place place_;
+  Uploader& owner_;
+  BucketPlace place_;
   /// Set while there is something to abort.
-  std::optional<S3Upload> upload_;
+  std::optional<MultipartUpload> upload_;
   std::string part_;
   int parts_ = 0;
-  std::vector<std::string> etags_;
+  std::vector<std::string> tags_;
   std::deque<std::future<std::string>> sending_;
 };
 
-std::unique_ptr<FileWriter> S3Uploader::create(S3Place place) {
+std::unique_ptr<FileWriter> Uploader::create(BucketPlace place) {
   return std::make_unique<Writer>(*this, std::move(place));
 }
 
-}  // namespace skippr::aws
+}  // namespace skippr

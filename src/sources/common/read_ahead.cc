@@ -1,4 +1,4 @@
-#include "sources/s3/read_ahead.h"
+#include "sources/common/read_ahead.h"
 
 #include <algorithm>
 #include <limits>
@@ -24,7 +24,7 @@ constexpr std::int64_t kMaxBlockBytes = 8 << 20;
 
 class ReadAhead::File final : public arrow::io::RandomAccessFile {
  public:
-  File(ReadAhead& owner, aws::S3Object object) : owner_(owner), object_(std::move(object)) {}
+  File(ReadAhead& owner, StoredObject object) : owner_(owner), object_(std::move(object)) {}
 
   using RandomAccessFile::ReadAt;
 
@@ -63,13 +63,13 @@ class ReadAhead::File final : public arrow::io::RandomAccessFile {
     return Status::OK();
   }
   Result<std::int64_t> Tell() const override { return position_; }
-  Result<std::int64_t> GetSize() override { return object_.size; }
+  Result<std::int64_t> GetSize() override { return object_.bytes; }
   Status Close() override { return Status::OK(); }
   bool closed() const override { return false; }
 
  private:
   std::int64_t available(std::int64_t position, std::int64_t size) const {
-    return std::max<std::int64_t>(0, std::min(size, object_.size - position));
+    return std::max<std::int64_t>(0, std::min(size, object_.bytes - position));
   }
 
   std::int64_t advance(std::int64_t size) {
@@ -77,17 +77,20 @@ class ReadAhead::File final : public arrow::io::RandomAccessFile {
   }
 
   ReadAhead& owner_;
-  aws::S3Object object_;
+  StoredObject object_;
   std::int64_t position_ = 0;
 };
 
-ReadAhead::ReadAhead(aws::S3Address address, std::int64_t budget, std::stop_token stop)
-    : bucket_(std::move(address), std::move(stop)),
+ReadAhead::ReadAhead(std::string_view uri, StoreOptions options, std::int64_t budget)
+    : on_stop_(options.stop, [this] { abandon_.request_stop(); }),
       budget_(std::max(budget, 4 * kMinBlockBytes)),
       block_bytes_(std::clamp<std::int64_t>(budget / kConnections, kMinBlockBytes, kMaxBlockBytes)),
-      pool_(kConnections) {}
+      pool_(kConnections) {
+  options.stop = abandon_.get_token();
+  store_ = open_store(uri, std::move(options));
+}
 
-void ReadAhead::plan(std::vector<aws::S3Object> objects) {
+void ReadAhead::plan(std::vector<StoredObject> objects) {
   plan_ = std::move(objects);
   window_.clear();
   window_bytes_ = read_since_plan_ = 0;
@@ -96,16 +99,16 @@ void ReadAhead::plan(std::vector<aws::S3Object> objects) {
   end_ = std::numeric_limits<std::int64_t>::max();
 }
 
-void ReadAhead::plan_range(aws::S3Object object, std::int64_t begin, std::int64_t end) {
+void ReadAhead::plan_range(StoredObject object, std::int64_t begin, std::int64_t end) {
   plan({std::move(object)});
   begin_ = begin;
   end_ = end;
 }
 
-std::shared_ptr<arrow::io::RandomAccessFile> ReadAhead::open(aws::S3Object object) {
+std::shared_ptr<arrow::io::RandomAccessFile> ReadAhead::open(StoredObject object) {
   const auto planned =
       std::ranges::find(plan_.begin() + static_cast<std::ptrdiff_t>(frontier_.object), plan_.end(),
-                        object.key, &aws::S3Object::key);
+                        object.uri, &StoredObject::uri);
   frontier_ = {.object = static_cast<std::size_t>(planned - plan_.begin()), .offset = begin_};
   while (!window_.empty() && window_.front().start != frontier_) {
     window_bytes_ -= window_.front().size;
@@ -116,15 +119,15 @@ std::shared_ptr<arrow::io::RandomAccessFile> ReadAhead::open(aws::S3Object objec
   return std::make_shared<File>(*this, std::move(object));
 }
 
-std::int64_t ReadAhead::read_some(const aws::S3Object& object, std::int64_t offset,
+std::int64_t ReadAhead::read_some(const StoredObject& object, std::int64_t offset,
                                   std::int64_t size, char* out) {
-  const bool is_open = frontier_.object < plan_.size() && plan_[frontier_.object].key == object.key;
+  const bool is_open = frontier_.object < plan_.size() && plan_[frontier_.object].uri == object.uri;
   const auto block = std::ranges::find_if(window_, [&](const Block& each) {
     return is_open && each.start.object == frontier_.object && each.start.offset <= offset &&
            offset < each.end();
   });
   const auto count = static_cast<std::int64_t>(
-      block == window_.end() ? bucket_.read(object, offset, size).copy(out, size)
+      block == window_.end() ? store_->read(object, offset, size).copy(out, size)
                              : block->bytes.get().copy(out, size, offset - block->start.offset));
   // The reader of a range may begin a little way into it.
   const bool begins = begin_ > 0 && frontier_.offset == begin_ && block != window_.end();
@@ -147,13 +150,13 @@ void ReadAhead::slide() {
   // The window opens gradually, since a reader may want only a sample.
   const std::int64_t limit = std::min(budget_, 2 * (block_bytes_ + read_since_plan_));
   while (unfetched_.object < plan_.size() && window_.size() < kMaxBlocks && window_bytes_ < limit) {
-    const auto object = std::make_shared<const aws::S3Object>(plan_[unfetched_.object]);
+    const auto object = std::make_shared<const StoredObject>(plan_[unfetched_.object]);
     const std::int64_t offset = unfetched_.offset;
-    const std::int64_t end = std::min(object->size, end_);
+    const std::int64_t end = std::min(object->bytes, end_);
     const std::int64_t size = std::min(block_bytes_, end - offset);
     auto bytes = pool_.submit([this, wanted = std::weak_ptr(object), offset, size] {
       const auto still_wanted = wanted.lock();
-      return still_wanted ? bucket_.read(*still_wanted, offset, size) : std::string();
+      return still_wanted ? store_->read(*still_wanted, offset, size) : std::string();
     });
     window_.emplace_back(unfetched_, size, bytes.share(), object);
     window_bytes_ += size;

@@ -3,15 +3,18 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <future>
 #include <memory>
+#include <stop_token>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <arrow/io/type_fwd.h>
 
 #include "io/thread_pool.h"
-#include "store/s3/bucket.h"
+#include "store/open_store.h"
 
 namespace skippr {
 
@@ -20,20 +23,21 @@ namespace skippr {
 /// outside it, as of a Parquet footer, is a request of its own. For one thread at a time.
 class ReadAhead {
  public:
+  /// Opens a store of its own, so that it can abandon the requests in flight when it is destroyed.
   /// The window holds about `budget` bytes at most, or 1 MiB if that is more.
-  ReadAhead(aws::S3Address address, std::int64_t budget, std::stop_token stop);
-  ~ReadAhead() { bucket_.cancel(); }
+  ReadAhead(std::string_view uri, StoreOptions options, std::int64_t budget);
+  ~ReadAhead() { abandon_.request_stop(); }
 
-  aws::S3Bucket& bucket() { return bucket_; }
+  ObjectStore& store() { return *store_; }
 
   /// Names the objects that will be opened, in order. None may be empty.
-  void plan(std::vector<aws::S3Object> objects);
+  void plan(std::vector<StoredObject> objects);
 
   /// Names the one object that will be opened, and has the window keep to a range of it.
-  void plan_range(aws::S3Object object, std::int64_t begin, std::int64_t end);
+  void plan_range(StoredObject object, std::int64_t begin, std::int64_t end);
 
   /// The file must not outlive this object.
-  std::shared_ptr<arrow::io::RandomAccessFile> open(aws::S3Object object);
+  std::shared_ptr<arrow::io::RandomAccessFile> open(StoredObject object);
 
  private:
   class File;
@@ -51,20 +55,22 @@ class ReadAhead {
     std::int64_t size = 0;
     std::shared_future<std::string> bytes;
     /// A fetch that has not begun when this goes is skipped.
-    std::shared_ptr<const aws::S3Object> wanted;
+    std::shared_ptr<const StoredObject> wanted;
 
     std::int64_t end() const { return start.offset + size; }
   };
 
   /// Copies the first bytes of the range, at least one, and returns their count.
-  std::int64_t read_some(const aws::S3Object& object, std::int64_t offset, std::int64_t size,
+  std::int64_t read_some(const StoredObject& object, std::int64_t offset, std::int64_t size,
                          char* out);
   void slide();
 
-  aws::S3Bucket bucket_;
+  std::stop_source abandon_;
+  std::stop_callback<std::function<void()>> on_stop_;
+  std::unique_ptr<ObjectStore> store_;
   std::int64_t budget_;
   std::int64_t block_bytes_;
-  std::vector<aws::S3Object> plan_;
+  std::vector<StoredObject> plan_;
   /// Of each object of the plan.
   std::int64_t begin_ = 0;
   std::int64_t end_ = 0;

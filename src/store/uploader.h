@@ -5,18 +5,17 @@
 #include <memory>
 #include <mutex>
 
-#include "store/s3/place.h"
-#include "store/s3/store.h"
+#include "store/bucket.h"
 
-namespace skippr::aws {
+namespace skippr {
 
 /// Makes writers that together keep to the limits. Thread-safe.
-class S3Uploader {
+class Uploader {
  public:
-  explicit S3Uploader(const UploadLimits& limits) : limits_(limits) {}
+  explicit Uploader(const UploadLimits& limits) : limits_(limits) {}
 
-  /// As ObjectStore::create(). The writer must not outlive this object.
-  std::unique_ptr<FileWriter> create(S3Place place);
+  /// As ObjectStore::create(). A dropped or failed writer aborts its upload.
+  std::unique_ptr<FileWriter> create(BucketPlace place);
 
  private:
   class Turn;
@@ -29,4 +28,4 @@ class S3Uploader {
   std::int64_t bytes_in_flight_ = 0;
 };
 
-}  // namespace skippr::aws
+}  // namespace skippr

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "schema/schema.h"
+#include "schema/write_policy.h"
+#include "sinks/folder/hive_folders.h"
+
+namespace skippr {
+
+/// A table that is ready for more files.
+struct CatalogTable {
+  /// The columns that those must have.
+  Schema schema;
+  /// Those that the catalog has already are left as they are. It must not outlive the catalog.
+  std::function<void(const std::set<HivePartition>&)> add_partitions;
+};
+
+/// Describes a folder sink's files as Hive tables. Every call may be repeated.
+class FolderCatalog {
+ public:
+  virtual ~FolderCatalog() = default;
+
+  /// Throws if the catalog is out of reach, or has a table of that name that is not at `location`.
+  virtual void probe(const std::string& table, const std::string& location) = 0;
+
+  /// Creates the database and the table, or adds what `schema` has to the table and its
+  /// partitions. Throws kConfig, and changes nothing, if files of both kinds could not be read.
+  /// Under kReplaceTable, the table gets the columns of `schema` and no others.
+  virtual CatalogTable prepare(const std::string& table, const std::string& location,
+                               const Schema& schema, const std::vector<std::string>& folder_keys,
+                               WritePolicy policy) = 0;
+};
+
+}  // namespace skippr

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connector/connector.h"
+#include "connector/source.h"
+#include "sources/common/file_rules.h"
+#include "sources/common/read_ahead.h"
+#include "store/open_store.h"
+
+namespace skippr {
+
+/// Reads files from any store, ahead of time if it is remote. A subclass only finds them.
+class FileSource : public Source {
+ public:
+  const FileRules& rules() const final { return rules_; }
+  std::vector<SourceFile> list(const std::stop_token& stop) final;
+  std::string stream_of(const std::string& key) const final;
+  void will_open(std::span<const SourceFile> files) final;
+  void will_read(const SourceFile& file, std::int64_t begin, std::int64_t end) final;
+  std::shared_ptr<arrow::io::RandomAccessFile> open(const SourceFile& file) final;
+
+ protected:
+  /// `options` has the keys of with_file_options(). `uri` and `access` are for open_store().
+  FileSource(const Options& options, const ConnectorContext& context, std::string uri,
+             StoreOptions access);
+
+  ObjectStore& store();
+
+ private:
+  /// The files that the rules admit, in any order.
+  virtual std::vector<SourceFile> find_files(const std::stop_token& stop) = 0;
+
+  /// The path by which the rules know the file that was listed with this key.
+  virtual std::string relative_path(const std::string& key) const = 0;
+
+  /// Null for a local store, where the kernel reads ahead.
+  ReadAhead* read_ahead();
+
+  FileRules rules_;
+  std::string uri_;
+  StoreOptions access_;
+  std::int64_t read_ahead_bytes_;
+  std::unique_ptr<ObjectStore> local_store_;
+  /// Made on first use, and again for each list().
+  std::optional<ReadAhead> read_ahead_;
+};
+
+/// The objects that a source reads from a bucket.
+struct BucketPrefix {
+  /// A URI with a slash at its end.
+  std::string bucket;
+  StoreOptions access;
+  /// A folder, one object, or the start of objects' names.
+  std::string prefix;
+  /// The option that errors about `prefix` point at.
+  std::string prefix_option;
+
+  /// For Connector::source_folder.
+  std::string qualified_folder() const;
+};
+
+std::unique_ptr<Source> make_bucket_source(const Options& options, const ConnectorContext& context,
+                                           const BucketPrefix& place);
+
+}  // namespace skippr

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "store/object_store.h"
+
+namespace skippr {
+
+class Bucket;
+
+/// Never log or store one.
+struct AccessKey {
+  std::string id;
+  std::string secret;
+};
+
+struct UploadLimits {
+  static constexpr std::int64_t kMinPartBytes = std::int64_t{5} << 20;
+  static constexpr std::int64_t kMaxPartBytes = std::int64_t{5} << 30;
+
+  /// A larger object goes in parts, all of this size but the last. Each open writer holds up to
+  /// one.
+  std::int64_t part_bytes = std::int64_t{64} << 20;
+  /// Objects and parts in flight at once, over all of a store's writers.
+  int concurrency = 16;
+  /// Their total size. One part may always be in flight.
+  std::int64_t bytes_in_flight = std::int64_t{256} << 20;
+};
+
+/// How to reach a store. What is unset is up to the environment and the service's own settings.
+struct StoreOptions {
+  /// The URL of a server that stands in for the service.
+  std::string endpoint;
+  /// Where to ask first.
+  std::string region;
+  /// Whether the bucket is named in the path and not in the host. If unset, wherever there is an
+  /// endpoint: such servers seldom have a host name for each bucket.
+  std::optional<bool> path_style;
+  std::optional<AccessKey> key;
+  /// Unset where the user has no such choice, so that no hint offers it.
+  std::optional<bool> anonymous;
+  UploadLimits uploads;
+  /// For a local store, which it must outlive.
+  Disk* disk = &local_disk();
+  /// Once it is requested, every call to a remote store throws kInterrupted.
+  std::stop_token stop;
+};
+
+/// The store that holds `uri`. A local one serves every local URI, and a remote one every bucket of
+/// every service. It touches neither the network nor credentials before its first use.
+std::unique_ptr<ObjectStore> open_store(std::string_view uri, StoreOptions options = {});
+
+/// `uri` together with its server, since two servers may each have a bucket of one name. It is for
+/// comparing, and keeps the prefix relations of URIs.
+std::string qualified_uri(std::string_view uri, const StoreOptions& options);
+
+/// A service whose URIs are `scheme://bucket/key`.
+struct BucketService {
+  /// As in messages.
+  std::string_view name;
+  std::string_view scheme;
+  /// A scheme that other engines write for the same objects.
+  std::string_view alias;
+  /// What the service calls the right to write an object.
+  std::string_view write_permission;
+  /// May look for credentials.
+  std::shared_ptr<Bucket> (*open)(const std::string& bucket, const StoreOptions& options);
+};
+
+/// Null unless `uri` names a bucket of a service that is listed in open_store.cc.
+const BucketService* find_service(std::string_view uri);
+
+/// For messages: the names of all services joined by "or", and a URI for each that ends in `path`.
+std::string service_names();
+std::string example_uris(std::string_view path);
+
+}  // namespace skippr
