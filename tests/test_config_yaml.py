@@ -42,7 +42,7 @@ AS_TYPED = {
     "list as text": CONFIG.replace("[x]", "x, y"),
     "no braces": CONFIG + "  piped:\n    Stdin:\n",
     "version beside": CONFIG + "  piped:\n    Stdin: {}\n    version: 0.1\n",
-    "anchor": "dbt: &shared {path: in}\n" + CONFIG.replace("path: in", "<<: *shared"),
+    "anchor": CONFIG.replace("File:", "File: &shared") + "  copy:\n    File: {<<: *shared}\n",
 }
 
 LAKE = "data_sinks:\n  l:\n    SkipprLake:\n      warehouse: w\n      catalog_table: c\n"
@@ -50,6 +50,7 @@ LAKE = "data_sinks:\n  l:\n    SkipprLake:\n      warehouse: w\n      catalog_ta
 # The text, the line of the fault, and what the error goes on to say.
 MISTAKES = {
     "root key": (CONFIG.replace("pipelines", "piplines"), 3, "'pipelines'"),
+    "another tool's key": (CONFIG + "dbt: {}\n", 13, "unknown key 'dbt'"),
     "setting": (CONFIG.replace("threads", "thread"), 2, "'threads'"),
     "nested key": (CONFIG.replace("drop_fields", "drop_feilds"), 7, "'drop_fields'"),
     "plugin": (CONFIG.replace("File", "Fiel"), 10, "'File'"),

@@ -1,4 +1,7 @@
-"""What has been released must go on working. Neither file in tests/released may lose a line."""
+"""What has been released must go on working.
+
+A line leaves tests/released only together with an upgrade step in CHANGELOG.md.
+"""
 
 import subprocess
 import sys

@@ -76,8 +76,8 @@ TEST_F(Loading, RefusesNamesThatCannotBeFolders) {
               ElementsAre("bike-hire", "vélo 2"));
 }
 
-TEST_F(Loading, IgnoresOtherToolsSections) {
-  EXPECT_THAT(load("dbt: {anything: '${'}\nvector_sources: [1]").pipeline_names(), IsEmpty());
+TEST_F(Loading, RefusesOtherToolsSections) {
+  EXPECT_THAT([&] { load("dbt: {target: dev}"); }, refuses("unknown key 'dbt'"));
 }
 
 TEST_F(Resolving, GivesASnapshotThatOutlivesItsConfig) {
@@ -136,7 +136,7 @@ data_sinks: {db: {Postgres: {password: '${PW}'}}})",
 
 TEST_F(Resolving, FlagsBeatTheFileAndAreNotSaved) {
   const std::string text =
-      pipeline("skippr: {workspace: '${UNSET}', store: {type: sled, name: t}}");
+      pipeline("skippr: {workspace: '${UNSET}', store: {type: sqlite, name: t}}");
   Config config = load(text);
   config.override_skippr(ConfigValue::map(
       {{"workspace", "flag"}, {"store", ConfigValue::map({{"type", "dynamodb"}})}}));

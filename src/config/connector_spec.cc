@@ -26,7 +26,9 @@ ConnectorSpec paired_schema_sink(ConnectorSpec data_sink) {
   for (Option& option : data_sink.options) option.required = false;
   return {.plugin = data_sink.plugin,
           .role = ConnectorRole::kSchemaSink,
-          .help = fmt::format("A copy of the {} data sink, kept equal to it.", data_sink.plugin),
+          .help = fmt::format(
+              "The catalog of the {} data sink. Its settings must be the same as that sink's.",
+              data_sink.plugin),
           .options = std::move(data_sink.options),
           .paired = true};
 }

@@ -157,7 +157,7 @@ void relocate_block(std::span<const Option> options, ConfigValue& block, const M
 void apply_edit(ConfigValue& tree, const Edit& edit, std::span<const ConnectorSpec> connectors) {
   if (edit.name.empty()) {
     if (edit.fields.children.empty()) return;
-    merge_fields(edit.section.empty() ? tree : tree.member(edit.section), edit.fields);
+    merge_fields(tree.member(edit.section), edit.fields);
   } else if (edit.plugin.empty()) {
     merge_fields(block_in(tree.member(edit.section), edit.name), edit.fields);
   } else {
@@ -211,8 +211,6 @@ std::vector<Edit> as_edits(const ConfigStructure& structure) {
   for (const ConfigValue& pipeline : tree["pipelines"].children) {
     edits.push_back({.section = "pipelines", .name = pipeline.key, .fields = pipeline});
   }
-  edits.push_back({.fields = ConfigValue::map(
-                       {{"dbt", tree["dbt"]}, {"vector_sources", tree["vector_sources"]}})});
   return edits;
 }
 

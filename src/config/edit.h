@@ -14,9 +14,9 @@ namespace skippr {
 /// Fields to merge into one block. It says nothing of the block's other fields, so it can be
 /// applied again to a file that has changed meanwhile.
 struct Edit {
-  std::string section;  ///< Empty for the root.
-  std::string name;     ///< The pipeline or entry; empty for the section itself.
-  std::string plugin;   ///< For an entry.
+  std::string section;
+  std::string name;    ///< The pipeline or entry; empty for the section itself.
+  std::string plugin;  ///< For an entry.
   ConfigValue fields;
   ConfigValue beside;  ///< Fields beside the plugin's key.
 };

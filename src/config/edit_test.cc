@@ -195,14 +195,13 @@ TEST_F(Saving, ConcurrentSaversAllGetIn) {
 }
 
 TEST_F(Saving, MergesIntoAnotherFile) {
-  Config config = load(
-      "pipelines: {p: {data_source: missing}}\ndata_sinks: {d: {Postgres: {port: 2}}}\ndbt: {a: "
-      "1}");
+  Config config =
+      load("pipelines: {p: {data_source: missing}}\ndata_sinks: {d: {Postgres: {port: 2}}}");
   write("other.yml", "# theirs\ndata_sinks:\n  d:\n    Postgres: {host: h, port: 1}\n");
   config.save(path("other.yml"));
   EXPECT_EQ(read("other.yml"),
             "# theirs\ndata_sinks:\n  d:\n    Postgres: {host: h, port: 2}\n\n"
-            "pipelines:\n  p:\n    data_source: missing\n\ndbt:\n  a: 1\n");
+            "pipelines:\n  p:\n    data_source: missing\n");
   EXPECT_EQ(config.file(), path("skippr.yml"));
 }
 

@@ -51,7 +51,7 @@ bool names_a_path(std::string_view option) { return ends_in_word(option, {"path"
 ConnectorSpec provisional_spec(std::string plugin, ConnectorRole role, const ConfigValue& block) {
   ConnectorSpec spec{.plugin = std::move(plugin),
                      .role = role,
-                     .help = "A plugin from the registry, which takes each option as a flag.",
+                     .help = "A plugin from the registry. Give each of its settings as a flag.",
                      .external = true};
   for (const ConfigValue& member : block.children) {
     if (!is_option_name(member.key) || member.key == "version") continue;

@@ -17,12 +17,14 @@ constexpr std::int64_t kLargestCount = std::numeric_limits<std::int32_t>::max();
 std::vector<Option> store_keys() {
   return {
       {.name = "type",
-       .help = "`sqlite` is a file in `data_dir`, or in `s3` mode objects in the bucket. `sled` "
-               "means `sqlite`.",
+       .help = "`sqlite` keeps the journal in a file in `data_dir`, or in the state bucket when "
+               "the storage mode is `s3`. `dynamodb` keeps it in a DynamoDB table.",
        .default_value = "sqlite",
-       .choices = {"sqlite", "sled", "dynamodb"}},
-      {.name = "name", .help = "The DynamoDB table, which is created if need be."},
-      {.name = "region", .help = "The table's region; that of the environment if unset."},
+       .choices = {"sqlite", "dynamodb"}},
+      {.name = "name",
+       .help = "The name of the DynamoDB table. Skippr creates it if it does not exist."},
+      {.name = "region",
+       .help = "The AWS region of the table. Defaults to the region in your AWS settings."},
   };
 }
 
@@ -30,23 +32,24 @@ std::vector<Option> transform_keys() {
   return {
       {.name = "namespace_fields",
        .type = kList,
-       .help = "Fields whose values choose each record's namespace.",
+       .help = "Split the records into tables (namespaces) by the values of these fields.",
        .env = "TRANSFORM_NAMESPACE_FIELDS"},
       {.name = "batch_partition_fields",
        .type = kList,
-       .help = "Fields whose values partition the table.",
+       .help = "Partition the table by the values of these fields.",
        .env = "TRANSFORM_BATCH_PARTITION_FIELDS"},
       {.name = "batch_time_fields",
        .type = kList,
-       .help = "Time fields, as text or epoch; the first that a record has partitions it by time.",
+       .help = "Partition the table by time, using the first of these fields that a record has. A "
+               "value can be a timestamp in text or a Unix time.",
        .env = "TRANSFORM_BATCH_TIME_FIELDS"},
       {.name = "batch_time_unit",
-       .help = "The span of one time partition; a day if unset.",
+       .help = "How much time one partition covers. Defaults to a day.",
        .env = "TRANSFORM_BATCH_TIME_UNIT",
        .choices = {"year", "month", "day", "hour"}},
       {.name = "batch_order_fields",
        .type = kList,
-       .help = "Fields that sort the rows of a file.",
+       .help = "Sort the rows of each output file by these fields.",
        .env = "TRANSFORM_BATCH_ORDER_FIELDS"},
       {.name = "flatten_events",
        .type = kBoolean,
@@ -54,11 +57,12 @@ std::vector<Option> transform_keys() {
        .default_value = "false",
        .env = "TRANSFORM_FLATTEN_EVENTS"},
       {.name = "record_field_path",
-       .help = "The dotted path at which each document holds its records.",
+       .help = "Where the records are inside each JSON document, as a dotted path such as "
+               "`data.items`.",
        .env = "TRANSFORM_RECORD_FIELD_PATH"},
       {.name = "inject_fields",
        .type = kScalarMap,
-       .help = "Constants to add to every record.",
+       .help = "Fields with constant values to add to every record.",
        .env = "TRANSFORM_INJECT_FIELDS"},
       {.name = "drop_fields",
        .type = kList,
@@ -71,16 +75,19 @@ std::vector<Option> transform_keys() {
 std::vector<Option> table_keys() {
   return {
       {.name = "write_policy",
-       .help = "How new rows meet those already in the table.",
+       .help = "Whether new rows are appended, replace the rows with the same key, replace their "
+               "partitions, or replace the whole table.",
        .default_value = "append",
        .choices = {"append", "merge_by_key", "replace_partition", "replace_table"}},
       {.name = "primary_key",
        .type = kList,
        .help = "The columns that identify a row for `merge_by_key`."},
       {.name = "version_field",
-       .help = "Of two records with one key, the one with the higher value here wins."},
+       .help =
+           "When two records have the same key, keep the one with the higher value in this field."},
       {.name = "on_schema_change",
-       .help = "What to do with a record that the schema cannot hold.",
+       .help = "What to do when a record does not fit the table's schema: change the schema, "
+               "reject the record, or fail the run.",
        .default_value = "evolve",
        .choices = {"evolve", "deadletter", "fail"}},
       {.name = "columns",
@@ -99,30 +106,34 @@ std::vector<Option> namespace_keys() {
 
 std::vector<Option> flow_keys() {
   return {
-      {.name = "data_source", .help = "The entry of `data_sources` to read."},
+      {.name = "data_source", .help = "The name of the source to read, from `data_sources`."},
       {.name = "data_sink",
-       .help = "The entry of `data_sinks` to deliver to. Without one, rows stay in the WAL."},
-      {.name = "schema_sink", .help = "The entry of `schema_sinks` that keeps the catalog."},
+       .help = "The name of the sink to write to, from `data_sinks`. Without one, rows stay in the "
+               "write-ahead log (WAL), where you can query them."},
+      {.name = "schema_sink",
+       .help = "The name of the catalog to register tables in, from `schema_sinks`."},
       {.name = "deadletter_sink",
-       .help = "The entry of `deadletter_sinks` that receives rejected records."},
+       .help = "The name of the sink for rejected records, from `deadletter_sinks`."},
       {.name = "transform",
        .type = kObject,
-       .help = "How records are reshaped and routed.",
+       .help = "How to reshape records, and how to split them into tables and partitions.",
        .members = transform_keys()},
       {.name = "data_dir",
        .type = kPath,
-       .help = "The folder for the WAL and the journal, or in `s3` mode for temporary files.",
+       .help = "The folder for the pipeline's state: its write-ahead log (WAL) and its journal. "
+               "When the storage mode is `s3`, it holds only temporary files.",
        .default_value = ".skippr",
        .env = "DATA_DIR"},
       {.name = "buffer_threshold_bytes",
        .type = kByteSize,
-       .help = "Commit after this much source data. A continuous sync also delivers a backlog of "
-               "this size.",
+       .help = "Commit after reading this much from the source. A continuous sync also delivers to "
+               "the sink as soon as this much is waiting.",
        .default_value = "1GiB",
        .min = 1},
       {.name = "buffer_threshold_seconds",
        .type = kInteger,
-       .help = "Commit, and deliver, at least this often while records arrive.",
+       .help = "While records are arriving, commit them and deliver them to the sink at least this "
+               "often.",
        .default_value = "10",
        .min = 0,
        .max = kYearInSeconds},
@@ -134,7 +145,8 @@ std::vector<Option> flow_keys() {
        .max = kYearInSeconds},
       {.name = "min_free_bytes",
        .type = kByteSize,
-       .help = "A continuous sync takes nothing in while the WAL's disk has less room than this.",
+       .help = "A continuous sync pauses reading while the disk that holds the WAL has less free "
+               "space than this.",
        .default_value = "512MiB"},
       {.name = "metadata_columns",
        .type = kBoolean,
@@ -142,18 +154,20 @@ std::vector<Option> flow_keys() {
        .default_value = "false"},
       {.name = "cdc",
        .type = kObject,
-       .help = "Change data capture.",
+       .help = "Settings for change data capture (CDC).",
        .members =
            {{.name = "business_key_columns",
              .type = kList,
              .help =
-                 "The columns that identify a changed row, in place of the source's own key."}}},
+                 "The columns that identify a changed row. Defaults to the source's own key."}}},
       {.name = "may_be_absent",
        .type = kList,
-       .help = "Fields and tables that other keys name, and that the source may rightly lack."},
+       .help = "Fields and tables that other settings name but that the source may not have. "
+               "Listing one here stops Skippr from treating its name as a mistake."},
       {.name = "namespaces",
        .type = kObjectMap,
-       .help = "Settings for single tables, which take the place of the pipeline's.",
+       .help =
+           "Settings for individual tables, by table name. They override the pipeline's settings.",
        .members = namespace_keys()},
   };
 }
@@ -166,28 +180,29 @@ std::vector<Option> limit_keys() {
        .min = 0},
       {.name = "max_rewrite_bytes",
        .type = kByteSize,
-       .help = "The largest table that a change of type may rewrite.",
+       .help = "Changing a column's type can mean rewriting its table. Skippr refuses to do that "
+               "to a table larger than this.",
        .default_value = "10GiB"},
       {.name = "max_record_bytes",
        .type = kByteSize,
-       .help = "The largest record.",
+       .help = "The maximum size of one record.",
        .default_value = "64MiB",
        .min = 1},
       {.name = "max_nesting",
        .type = kInteger,
-       .help = "The deepest nesting in a record.",
+       .help = "The maximum depth of nested objects and lists in a record.",
        .default_value = "64",
        .min = 1,
        .max = 1000},
       {.name = "max_columns",
        .type = kInteger,
-       .help = "The most leaf columns in a table.",
+       .help = "The maximum number of columns in a table, counting each nested field.",
        .default_value = "10000",
        .min = 1,
        .max = kLargestCount},
       {.name = "max_namespaces",
        .type = kInteger,
-       .help = "The most tables in the pipeline.",
+       .help = "The maximum number of tables in the pipeline.",
        .default_value = "1000",
        .min = 1,
        .max = kLargestCount},
@@ -205,47 +220,56 @@ std::vector<Option> limit_keys() {
 std::span<const Option> skippr_options() {
   static const std::vector<Option> kOptions = {
       {.name = "workspace",
-       .help = "A name that keeps this project's state apart from others'.",
+       .help = "A name for this project. Projects with different names keep separate state.",
        .default_value = "default",
        .env = "WORKSPACE_NAME"},
-      {.name = "tenant", .help = "The owner of the workspace, where several share one store."},
+      {.name = "tenant",
+       .help = "The owner of the workspace. Set it when several owners keep their state in the "
+               "same place."},
       {.name = "skipprd_el_storage_mode",
-       .help = "Where the WAL and other state are kept.",
+       .help =
+           "Where to keep the write-ahead log (WAL) and other state: on the local disk, or in S3.",
        .default_value = "local",
        .choices = {"local", "s3"}},
-      {.name = "skippr_s3_bucket", .help = "The bucket for state in `s3` mode."},
-      {.name = "wal_s3_bucket", .help = "A separate bucket for the WAL in `s3` mode."},
+      {.name = "skippr_s3_bucket",
+       .help = "The bucket that holds the state when the storage mode is `s3`."},
+      {.name = "wal_s3_bucket",
+       .help = "A separate bucket for the WAL when the storage mode is `s3`. Defaults to "
+               "`skippr_s3_bucket`."},
       {.name = "store",
        .type = kObject,
-       .help = "Where the journal is kept.",
+       .help =
+           "Where to keep the journal, which records what has been read, committed and delivered.",
        .members = store_keys()},
       {.name = "lease_seconds",
        .type = kInteger,
-       .help = "With a journal in S3 or DynamoDB: how long a silent writer keeps the lease.",
+       .help = "How long to wait for a sync that has stopped responding before another may take "
+               "over. Applies when the journal is in S3 or DynamoDB.",
        .default_value = "15",
        .min = 1,
        .max = 3600},
       {.name = "wal_grace_seconds",
        .type = kInteger,
-       .help = "With a journal in S3 or DynamoDB: how long a delivered segment stays for queries.",
+       .help = "How long to keep WAL files after delivery, so that running queries can finish "
+               "reading them. Applies when the journal is in S3 or DynamoDB.",
        .default_value = "3600",
        .min = 0,
        .max = kYearInSeconds},
       {.name = "threads",
        .type = kInteger,
-       .help = "Worker threads; one per core if unset.",
+       .help = "The number of worker threads. Defaults to one per core.",
        .min = 1,
        .max = 1024},
       {.name = "memory_limit",
        .type = kByteSize,
-       .help = "The budget for data in flight.",
+       .help = "How much memory to use for data that is being loaded.",
        .default_value = "256MiB",
        .min = 1},
       {.name = "metrics_address",
        .help = "Where a continuous `skipprd sync` serves `/metrics` and `/health`, such as "
                "`127.0.0.1:9464`."},
       {.name = "plugin_registry",
-       .help = "The `https`, `http` or `file` URL that other plugins are fetched from."},
+       .help = "The `https`, `http` or `file` URL of a registry to download plugins from."},
   };
   return kOptions;
 }
@@ -262,7 +286,8 @@ std::span<const Option> pipeline_options() {
 
 const Option& version_option() {
   static const Option kVersion = {
-      .name = "version", .help = "Refuse to run with any other release of this connector."};
+      .name = "version",
+      .help = "The version of this connector to use. Skippr refuses to run with any other."};
   return kVersion;
 }
 

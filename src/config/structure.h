@@ -15,10 +15,9 @@
 
 namespace skippr {
 
-/// The root keys, in the order that a new file has them. The last two belong to other tools.
-inline constexpr std::array<std::string_view, 8> kRootKeys = {
-    "skippr",       "pipelines",        "data_sources", "data_sinks",
-    "schema_sinks", "deadletter_sinks", "dbt",          "vector_sources"};
+/// The root keys, in the order that a new file has them.
+inline constexpr std::array<std::string_view, 6> kRootKeys = {
+    "skippr", "pipelines", "data_sources", "data_sinks", "schema_sinks", "deadletter_sinks"};
 
 /// A connector's entry: `<section>.<name>`, with its plugin's block and the keys beside that.
 struct Entry {

@@ -21,11 +21,9 @@ using Encoding = TextFile::Encoding;
 
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
-/// Without a mark, UTF-16 shows in the zero half of its first, ASCII, character.
-Encoding detect_encoding(std::string_view bytes) {
-  if (bytes.size() < 2) return Encoding::kUtf8;
-  if (bytes.starts_with("\xff\xfe") || bytes[1] == '\0') return Encoding::kUtf16Le;
-  if (bytes.starts_with("\xfe\xff") || bytes[0] == '\0') return Encoding::kUtf16Be;
+Encoding declared_encoding(std::string_view bytes) {
+  if (bytes.starts_with("\xff\xfe")) return Encoding::kUtf16Le;
+  if (bytes.starts_with("\xfe\xff")) return Encoding::kUtf16Be;
   return Encoding::kUtf8;
 }
 
@@ -110,7 +108,7 @@ void replace_keeping_mode(Disk& disk, const fs::path& file, std::string_view con
 }  // namespace
 
 TextFile decode_text(std::string_view bytes, const Place& place) {
-  TextFile file{.encoding = detect_encoding(bytes)};
+  TextFile file{.encoding = declared_encoding(bytes)};
   file.text = file.encoding == Encoding::kUtf8 ? std::string(bytes)
                                                : from_utf16(bytes, file.encoding, place);
   file.has_mark = file.text.starts_with(kByteOrderMark);

@@ -21,7 +21,7 @@ struct TextFile {
   bool crlf = false;  ///< Every line ended in CRLF, and in `text` ends in LF.
 };
 
-/// Bytes that are not UTF-16 are taken as they are.
+/// Reads UTF-16 if a byte order mark declares it. Other bytes are taken as they are.
 TextFile decode_text(std::string_view bytes, const Place& place);
 std::string encode_text(const TextFile& file);
 

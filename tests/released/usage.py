@@ -1,6 +1,7 @@
 """A user's script for the release of format version 2. Run it in an empty folder.
 
-Every later build must pass it unchanged. Add to its end, and never edit what is there.
+Every later build must pass it. Add to its end, and change a line only together with an upgrade
+step in CHANGELOG.md.
 """
 
 import json

@@ -32,8 +32,6 @@ def json_schema(declared: Declarations) -> str:
             f"{role}s": _named(_entry(role, connectors, declared.version))
             for role, connectors in declared.connectors.items()
         },
-        "dbt": {},
-        "vector_sources": {},
     }
     definitions = {
         "deferred": {"type": ["string", "null"], "pattern": _VARIABLE},
