@@ -2,7 +2,8 @@
 
     ./dev run python tests/surface.py
 
-Each line is one thing that users may rely on, so a line is never changed or removed.
+Each line is one thing that users may rely on. Remove a line only together with an upgrade step in
+CHANGELOG.md.
 """
 
 import inspect
@@ -19,22 +20,38 @@ from service import Service
 from sinks import blocked
 
 RECORD = Path(__file__).parent / "released/surface.txt"
+FLAG = re.compile(r"^(?:  (-\w), {5}| {10})(--[\w-]+) ?(\S*)", re.MULTILINE)
 
 
-def command_line(project, words=(), inherited=frozenset()):
-    """Commands, kinds of connector, arguments, flags and their choices, from each `--help`."""
+def help_pages(project, words=()):
+    """The `--help` of each command and each kind of connector, with the words that lead to it."""
     text = project.run(*words, "--help").stdout
-    offered = set(re.findall(r"^  ([A-Z]+) TEXT", text, re.MULTILINE))
-    for short, flag, value in re.findall(r"^(?:  (-\w), {5}| {10})(--[\w-]+) ?(\S*)", text, re.M):
-        choices = re.findall(r"[\w-]+", value.removeprefix("TEXT:")) if {*value} & {*"{|"} else []
-        offered |= {flag, short or flag, *(f"{flag} {choice}" for choice in choices)}
-    command = " ".join(["skipprd", *words])
-    yield command
-    yield from (f"{command} {item}" for item in offered - inherited)
-    below = re.findall(r"^  (\S+)", text.partition("SUBCOMMANDS:")[2], re.MULTILINE)
-    below += re.findall(r"^(\w+): ", text.partition("KIND is one of")[2], re.MULTILINE)
-    for word in below:
-        yield from command_line(project, (*words, word), inherited | offered)
+    yield words, text
+    for heading in ("SUBCOMMANDS:", "KIND is one of"):
+        for word in listed(text, heading):
+            yield from help_pages(project, (*words, word))
+
+
+def listed(text, heading):
+    """The first word of each entry in the paragraph that starts with `heading`."""
+    paragraph = text.partition(heading)[2].partition("\n\n")[0]
+    return re.findall(r"^  (\S+)", paragraph, re.MULTILINE)
+
+
+def command_line(project):
+    """Commands, kinds of connector, arguments, flags and their choices."""
+    accepted = {}
+    for words, text in help_pages(project):
+        offered = set(listed(text, "POSITIONALS:"))
+        for short, flag, value in FLAG.findall(text):
+            is_limited = "|" in value or value == "'${NAME}'"  # A secret takes only a reference.
+            choices = re.findall(r"[\w-]+", value) if is_limited else []
+            offered |= {flag, short or flag, *(f"{flag} {choice}" for choice in choices)}
+        inherited = accepted.get(words[:-1], set())
+        accepted[words] = inherited | offered
+        command = " ".join(["skipprd", *words])
+        yield command
+        yield from (f"{command} {item}" for item in offered - inherited)
 
 
 def config_keys(node, path, definitions):

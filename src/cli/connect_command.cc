@@ -39,13 +39,13 @@ std::string value_name(const Option& option) {
 
 std::string describe(const Option& option) {
   std::string help = option.help;
-  if (is_list(option.type) || is_map(option.type)) help += " Repeat it for more.";
+  if (is_list(option.type) || is_map(option.type)) help += " Repeat the flag to give several.";
   if (option.default_value) {
     help += fmt::format(" Default: {}.", *option.default_value);
   } else if (option.required) {
     help += " Required.";
   }
-  if (!option.env.empty()) help += fmt::format(" Without it, {} is read.", option.env);
+  if (!option.env.empty()) help += fmt::format(" Environment variable: {}.", option.env);
   return help;
 }
 
@@ -138,9 +138,20 @@ std::string hyphenated(std::string key) {
 }
 
 std::string describe_kinds(ConnectorRole role) {
-  std::string text = "KIND is one of these; add --help after it to see its flags.";
+  std::string text = "KIND is one of these. Add --help after it to see its settings.";
   for (const ConnectorSpec& spec : connector_specs()) {
-    if (plays(spec, role)) text += fmt::format("\n{}: {}", ascii_lower(spec.plugin), spec.help);
+    if (plays(spec, role))
+      text += fmt::format("\n  {:<15} {}", ascii_lower(spec.plugin), spec.help);
+  }
+  return text;
+}
+
+std::string connect_example(ConnectorRole role, const ConnectorSpec& spec) {
+  std::string text = fmt::format("skipprd connect {} {} --pipeline shop",
+                                 hyphenated(role_key(role)), ascii_lower(spec.plugin));
+  for (const Option& option : spec.options) {
+    if (!option.required || option.default_value) continue;
+    text += fmt::format(" --{} {}", hyphenated(option.name), value_name(option));
   }
   return text;
 }

@@ -37,6 +37,9 @@ std::string hyphenated(std::string key);
 /// The role's connectors, one a line, for help.
 std::string describe_kinds(ConnectorRole role);
 
+/// The shortest command that adds this connector, with a placeholder for each required value.
+std::string connect_example(ConnectorRole role, const ConnectorSpec& spec);
+
 /// The connector that `kind` names, whatever its case and hyphens. Throws with the nearest name.
 ConnectorSpec find_kind(ConnectorRole role, std::string_view kind);
 

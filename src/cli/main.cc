@@ -1,12 +1,17 @@
-// The command line's grammar. What each command does is in the *_commands files.
+// The command line's grammar. What each command does is in the *_commands files, and
+// what `--help` says about it is in help.h.
 
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
+#include <ranges>
 #include <string>
+#include <utility>
 
 #include <CLI/CLI.hpp>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -14,6 +19,8 @@
 #include "cli/connect_command.h"
 #include "cli/dbt_command.h"
 #include "cli/doctor_command.h"
+#include "cli/help.h"
+#include "cli/help_formatter.h"
 #include "cli/init_command.h"
 #include "cli/metadata_command.h"
 #include "cli/plugin_commands.h"
@@ -34,7 +41,23 @@ CLI::Option* add_choice(CLI::App& app, const std::string& flag, Target& target,
                         const std::map<std::string, Value>& choices, const std::string& help) {
   const auto store = [&target, choices](const std::string& name) { target = choices.at(name); };
   return app.add_option_function<std::string>(flag, store, help)
-      ->transform(CLI::IsMember(choices, CLI::ignore_case));
+      ->type_name(fmt::to_string(fmt::join(std::views::keys(choices), "|")))
+      ->transform(CLI::IsMember(choices, CLI::ignore_case).description(""));
+}
+
+CLI::App& add_subcommand(CLI::App& parent, const help::Command& text) {
+  return *parent.add_subcommand(std::string(text.name), std::string(text.summary))
+              ->footer(std::string(text.details));
+}
+
+const help::Command& connect_help(ConnectorRole role) {
+  switch (role) {
+    case ConnectorRole::kDataSource: return help::kDataSource;
+    case ConnectorRole::kDataSink: return help::kDataSink;
+    case ConnectorRole::kSchemaSink: return help::kSchemaSink;
+    case ConnectorRole::kDeadletterSink: return help::kDeadletterSink;
+  }
+  std::unreachable();
 }
 
 /// What most likely was meant by a value with no flag before it.
@@ -53,7 +76,10 @@ class CommandLine {
  public:
   explicit CommandLine(Invocation& invocation) : invocation_(invocation) {
     app_.require_subcommand(1)->fallthrough();
-    app_.set_version_flag("--version", fmt::format("skipprd {}", version()));
+    app_.formatter(std::make_shared<HelpFormatter>(app_));
+    app_.footer(std::string(help::kSkipprd.details));
+    app_.set_version_flag("--version", fmt::format("skipprd {}", version()),
+                          "Print the version and exit");
     add_global_flags();
     add_config_commands();
     add_run_commands();
@@ -81,56 +107,65 @@ class CommandLine {
  private:
   void add_global_flags() {
     app_.add_option("--config", invocation_.config_file,
-                    "The config file, instead of the nearest skippr.yml")
+                    "The config file to use. Defaults to the nearest skippr.yml")
         ->type_name("FILE");
     add_choice<LogLevel>(app_, "--log", invocation_.log_level,
                          {{"debug", LogLevel::kDebug},
                           {"info", LogLevel::kInfo},
                           {"warn", LogLevel::kWarning},
-                          {"warning", LogLevel::kWarning},
                           {"error", LogLevel::kError}},
-                         "Say more, or less, on standard error")
+                         "How much to log to standard error. --log alone means info")
         ->expected(0, 1)
         ->default_str("info");
-    add_override(app_, "--workspace", "workspace");
-    add_override(app_, "--tenant", "tenant");
-    add_override(app_, "--storage-mode", "skipprd_el_storage_mode");
-    add_override(app_, "--skippr-s3-bucket", "skippr_s3_bucket");
-    add_override(app_, "--store-type", "store.type");
-    add_override(app_, "--store-name", "store.name");
-    add_override(app_, "--plugin-registry", "plugin_registry");
+    add_override(app_, "--workspace", "NAME", "workspace",
+                 "The name that this project's state is kept under");
+    add_override(app_, "--tenant", "NAME", "tenant", "The owner of the workspace");
+    add_override(app_, "--storage-mode", "local|s3", "skipprd_el_storage_mode",
+                 "Where to keep state");
+    add_override(app_, "--skippr-s3-bucket", "BUCKET", "skippr_s3_bucket",
+                 "The bucket for state in S3");
+    add_override(app_, "--store-type", "sqlite|dynamodb", "store.type",
+                 "Where to keep the journal");
+    add_override(app_, "--store-name", "TABLE", "store.name", "The DynamoDB table for the journal");
+    add_override(app_, "--plugin-registry", "URL", "plugin_registry",
+                 "Where to download plugins from");
   }
 
-  CLI::Option* add_override(CLI::App& command, const std::string& flag, const std::string& key) {
+  /// Adds a flag that overrides `key` in the config's `skippr` section.
+  CLI::Option* add_override(CLI::App& command, const std::string& flag,
+                            const std::string& value_name, const std::string& key,
+                            std::string_view help) {
     const auto store = [this, key](const std::string& text) {
       ConfigValue* value = &invocation_.overrides;
       for (const std::string& step : split(key, '.')) value = &value->member(step);
       value->kind = ConfigValue::Kind::kText;
       value->text = text;
     };
-    return command.add_option_function<std::string>(flag, store,
-                                                    "Takes the place of skippr." + key);
+    return command
+        .add_option_function<std::string>(
+            flag, store, fmt::format("{}. Overrides skippr.{} in the config", help, key))
+        ->type_name(value_name);
   }
 
-  CLI::App& add_command(const std::string& name, const std::string& help,
-                        std::function<bool()> action, CLI::App* parent = nullptr) {
-    CLI::App& command = *(parent != nullptr ? parent : &app_)->add_subcommand(name, help);
+  CLI::App& add_command(const help::Command& text, std::function<bool()> action,
+                        CLI::App* parent = nullptr) {
+    CLI::App& command = add_subcommand(parent != nullptr ? *parent : app_, text);
     command.require_subcommand(0, 0);
-    command.add_option("-p,--pipeline", invocation_.pipeline, "The pipeline to use")
+    command.add_option("-p,--pipeline", invocation_.pipeline, "The name of the pipeline")
         ->type_name("NAME");
     command.callback([this, chosen = std::move(action)] { action_ = chosen; });
     return command;
   }
 
   void add_config_commands() {
-    add_command("init", "Write a config that loads the files at PATH into a local lake",
+    add_command(help::kInit,
                 [this] {
                   run_init(invocation_, data_path_);
                   return true;
                 })
-        .add_option("PATH", data_path_, "A file, a folder or a quoted glob")
+        .add_option("PATH", data_path_, "The data to load: a file, a folder, or a glob in quotes")
         ->required();
-    CLI::App* connect = app_.add_subcommand("connect", "Add or change a connector in the config");
+    CLI::App* connect = &add_subcommand(app_, help::kConnect);
     connect->require_subcommand(1)->preparse_callback([this, connect](std::size_t /*arguments*/) {
       for (const ConnectorRole role : kConnectorRoles) add_connect_command(*connect, role);
     });
@@ -141,14 +176,17 @@ class CommandLine {
       run_connect(invocation_, connect_);
       return true;
     };
-    CLI::App& command =
-        add_command(hyphenated(role_key(role)), "Add or change an entry of " + role_section(role),
-                    run, &connect);
-    command.footer(describe_kinds(role));
-    command.add_option("--name", connect_.name, "The entry; by default, the pipeline's own")
+    CLI::App& command = add_command(connect_help(role), run, &connect);
+    command.footer(fmt::format("{}\n\n{}", describe_kinds(role), command.get_footer()));
+    command
+        .add_option("--name", connect_.name,
+                    "The connector's name in the config. Defaults to the one that the pipeline "
+                    "already uses, or else to the pipeline's name")
         ->type_name("NAME");
     if (role == ConnectorRole::kDataSink || role == ConnectorRole::kDeadletterSink) {
-      command.add_option("--schema-sink", connect_.schema_sink, "Its entry of schema_sinks")
+      command
+          .add_option("--schema-sink", connect_.schema_sink,
+                      "The name of the schema sink to use with this sink")
           ->type_name("NAME");
     }
     const auto choose = [this, role, &command](const std::string& kind) {
@@ -161,11 +199,12 @@ class CommandLine {
         return command.get_option_no_throw(flag) || app_.get_option_no_throw(flag);
       });
       connect_.spec = external ? *external : find_kind(role, kind);
-      command.description(connect_.spec.help)->footer("");
+      command.description(connect_.spec.help);
+      command.footer("Examples:\n  " + connect_example(role, connect_.spec));
       for (const FieldFlag& flag : field_flags(connect_.spec)) add_field_flag(command, flag);
     };
     // The connector's flags must exist before the arguments after KIND are parsed.
-    command.add_option_function<std::string>("KIND", choose, "The connector")
+    command.add_option_function<std::string>("KIND", choose, "The kind of connector")
         ->trigger_on_parse()
         ->required();
   }
@@ -181,46 +220,43 @@ class CommandLine {
       connect_.take(flag, text);
     };
     CLI::Option* option = command.add_option_function<std::string>(flag.name, take, flag.help);
-    option->trigger_on_parse()->type_name(flag.value_name)->group("FIELDS");
+    option->trigger_on_parse()->type_name(flag.value_name)->group("SETTINGS");
     if (flag.type == OptionType::kBoolean) option->expected(0, 1)->default_str("true");
   }
 
-  CLI::App& add_run_command(const std::string& name, const std::string& help,
-                            std::function<bool()> action) {
-    CLI::App& command = add_command(name, help, std::move(action));
-    add_choice<OutputMode>(
-        command, "--output", output_,
-        {{"progress", OutputMode::kProgress},
-         {"text", OutputMode::kText},
-         {"json", OutputMode::kJson}},
-        "A bar on a terminal (the default), plain lines, or JSON events on standard output");
+  CLI::App& add_run_command(const help::Command& text, std::function<bool()> action) {
+    CLI::App& command = add_command(text, std::move(action));
+    add_choice<OutputMode>(command, "--output", output_,
+                           {{"progress", OutputMode::kProgress},
+                            {"text", OutputMode::kText},
+                            {"json", OutputMode::kJson}},
+                           "How to report progress: with a progress bar if this is a terminal (the "
+                           "default), as lines of text, or as JSON on standard output");
     return command;
   }
 
   void add_run_commands() {
-    add_run_command("doctor", "Check the config, source, sinks and WAL, changing nothing",
-                    [this] { return run_doctor(invocation_, output_); });
-    add_run_command("discover", "Infer and show the schema, without consuming anything",
-                    [this] { return run_discover(invocation_, output_); });
-    CLI::App& sync =
-        add_run_command("sync", "Load what is new, and deliver it to the sink",
-                        [this] { return run_sync(invocation_, output_, once_, refresh_); });
-    sync.add_flag("--once", once_, "Stop when the source has nothing more");
-    sync.add_flag("--full-refresh", refresh_.is_full,
-                  "Read all of the source again under a fresh schema, swap the tables, and stop");
-    sync.add_option("--namespace", refresh_.tables, "Refresh only this table; may be repeated")
+    add_run_command(help::kDoctor, [this] { return run_doctor(invocation_, output_); });
+    add_run_command(help::kDiscover, [this] { return run_discover(invocation_, output_); });
+    CLI::App& sync = add_run_command(
+        help::kSync, [this] { return run_sync(invocation_, output_, once_, refresh_); });
+    sync.add_flag("--once", once_, "Load what the source has now, then exit");
+    sync.add_flag(
+        "--full-refresh", refresh_.is_full,
+        "Read the whole source again, infer the schema again, replace the tables, then exit");
+    sync.add_option("--namespace", refresh_.tables,
+                    "Refresh only this table. Repeat the flag to give several")
         ->type_name("NAME")
         ->allow_extra_args(false)
         ->needs("--full-refresh");
     sync.add_flag("--force", refresh_.force,
-                  "Let a refresh drop rows that the source cannot give again")
+                  "Refresh even if that loses rows which the source no longer has")
         ->needs("--full-refresh");
-    add_override(sync, "--metrics-address", "metrics_address")
-        ->type_name("IP:PORT")
+    add_override(sync, "--metrics-address", "IP:PORT", "metrics_address",
+                 "Serve /metrics and /health at this address")
         ->excludes("--once")
         ->excludes("--full-refresh");
-    add_run_command("replay", "Feed the kept deadletters through the pipeline again",
-                    [this] { return run_replay(invocation_, output_); });
+    add_run_command(help::kReplay, [this] { return run_replay(invocation_, output_); });
   }
 
   void add_format_flags(CLI::App& command) {
@@ -230,27 +266,27 @@ class CommandLine {
                                                     {"csv", ResultFormat::kCsv},
                                                     {"parquet", ResultFormat::kParquet},
                                                     {"arrow", ResultFormat::kArrow}},
-                                                   "How to write the rows");
+                                                   "The format to print the rows in");
     command
         .add_flag_callback(
             "--plain", [this] { format_ = ResultFormat::kPlain; },
-            "Write one JSON object with `header` and `rows` of strings")
+            "Print one JSON object, with the column names in `header` and the values, as strings, "
+            "in `rows`")
         ->excludes(format);
   }
 
-  CLI::App& add_report_command(const std::string& name, const std::string& help,
-                               std::function<bool()> action) {
-    CLI::App& command = add_command(name, help, std::move(action));
+  CLI::App& add_report_command(const help::Command& text, std::function<bool()> action) {
+    CLI::App& command = add_command(text, std::move(action));
     add_choice<OutputMode>(command, "--output", output_,
                            {{"text", OutputMode::kText}, {"json", OutputMode::kJson}},
-                           "Lines for people (the default), or one JSON object");
+                           "Print text (the default), or one JSON object");
     return command;
   }
 
   void add_verify_command() {
-    CLI::App& verify = add_report_command(
-        "verify", "Check that the sink's row counts match what was loaded",
-        [this] { return run_verify(invocation_, output_ == OutputMode::kJson, verify_); });
+    CLI::App& verify = add_report_command(help::kVerify, [this] {
+      return run_verify(invocation_, output_ == OutputMode::kJson, verify_);
+    });
     verify.add_flag("--accept", verify_.accept, "Accept changes made outside Skippr");
     verify
         .add_flag("--source", verify_.source,
@@ -261,26 +297,30 @@ class CommandLine {
   }
 
   void add_read_commands() {
-    CLI::App& df = add_command("df", "Show a pipeline's rows, landed and in flight", [this] {
+    CLI::App& df = add_command(help::kDf, [this] {
       const bool on_terminal = ::isatty(STDOUT_FILENO) != 0;
       show_df(invocation_, namespace_,
               format_.value_or(on_terminal ? ResultFormat::kTable : ResultFormat::kPlain));
       return true;
     });
-    df.add_option("--namespace", namespace_, "Only this table")->type_name("NAME");
+    df.add_option("--namespace", namespace_, "Show only this table")->type_name("NAME");
     add_format_flags(df);
 
-    CLI::App& query = add_command("query", "Run SQL over landed and in-flight rows", [this] {
+    CLI::App& query = add_command(help::kQuery, [this] {
       return run_query(invocation_, sql_, format_.value_or(ResultFormat::kTable));
     });
-    query.add_option("-s,--sql", sql_, "The statement; without it, a prompt")->type_name("SQL");
+    query
+        .add_option("-s,--sql", sql_,
+                    "The SQL to run. Without this flag, statements that end in ; are read from "
+                    "standard input")
+        ->type_name("SQL");
     add_format_flags(query);
 
-    add_report_command("status", "Show the last runs, backlog, lag and last error",
+    add_report_command(help::kStatus,
                        [this] { return show_status(invocation_, output_ == OutputMode::kJson); });
     add_verify_command();
 
-    add_command("schema", "Show the stored schema", [this] {
+    add_command(help::kSchema, [this] {
       show_schema(invocation_);
       return true;
     });
@@ -288,27 +328,24 @@ class CommandLine {
       show_metadata(invocation_);
       return true;
     };
-    add_command("show", "Print the stored schema as JSON", show,
-                app_.add_subcommand("metadata", "The stored schema, for programs: `metadata show`")
-                    ->require_subcommand(1));
+    add_command(help::kMetadataShow, show,
+                add_subcommand(app_, help::kMetadata).require_subcommand(1));
   }
 
   void add_dbt_command() {
-    CLI::App& dbt =
-        add_command("dbt", "Print dbt's sources.yml and a profile for the sink", [this] {
-          show_dbt(invocation_, dbt_files_);
-          return true;
-        });
+    CLI::App& dbt = add_command(help::kDbt, [this] {
+      show_dbt(invocation_, dbt_files_);
+      return true;
+    });
     add_choice<DbtFiles>(dbt, "FILE", dbt_files_,
                          {{"sources", DbtFiles::kSources}, {"profiles", DbtFiles::kProfiles}},
-                         "Print only this one");
+                         "Which file to print: `sources` or `profiles`. Defaults to both");
   }
 
   void add_plugin_commands() {
-    CLI::App& publish = *app_.add_subcommand("plugin", "For authors of plugins: `plugin publish`")
-                             ->require_subcommand(1)
-                             ->add_subcommand("publish", "Add a built plugin to a registry");
-    publish.add_option("LIBRARY", library_, "The shared library, which is run")->required();
+    CLI::App& plugin = *add_subcommand(app_, help::kPlugin).require_subcommand(1);
+    CLI::App& publish = add_subcommand(plugin, help::kPluginPublish);
+    publish.add_option("LIBRARY", library_, "The plugin's shared library")->required();
     publish.add_option("FOLDER", registry_, "The registry's folder")->required();
     publish.require_subcommand(0, 0)->callback([this] {
       action_ = [this] {
@@ -350,7 +387,7 @@ class CommandLine {
   }
 
   Invocation& invocation_;
-  CLI::App app_{"Loads data into a lake exactly once, and answers SQL over it.", "skipprd"};
+  CLI::App app_{std::string(help::kSkipprd.summary), std::string(help::kSkipprd.name)};
   std::function<bool()> action_;
   OutputMode output_ = OutputMode::kProgress;
   bool once_ = false;

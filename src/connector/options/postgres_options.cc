@@ -17,7 +17,7 @@ std::vector<Option> connection_options(ConnectorRole role) {
   const auto variable = [&](const char* name) { return is_sink ? name : ""; };
   return {
       {.name = "host",
-       .help = "The server's name or address, or the folder of its socket.",
+       .help = "The server's host name or IP address, or the folder that holds its Unix socket.",
        .default_value = "localhost",
        .env = variable("POSTGRES_HOST")},
       {.name = "port",
@@ -38,11 +38,12 @@ std::vector<Option> connection_options(ConnectorRole role) {
        .help = "The database. Defaults to the user name.",
        .env = variable("POSTGRES_DATABASE")},
       {.name = kConnectionString,
-       .help = "A `postgresql://` URI, or `key=value` pairs. The other keys override its parts.",
+       .help = "A `postgresql://` URI, or `key=value` pairs. If you also set keys such as `host`, "
+               "they override the same settings in it.",
        .secret = true},
       {.name = "sslmode",
-       .help = "Whether to use TLS and check the server. Defaults to `prefer` for loopback and "
-               "Unix sockets, and to `require` for any other host.",
+       .help = "Whether to use TLS and verify the server's certificate. Defaults to `prefer` for "
+               "localhost and Unix sockets, and to `require` for any other host.",
        .env = variable("POSTGRES_SSLMODE"),
        .choices = {"disable", "allow", "prefer", "require", "verify-ca", "verify-full"}}};
 }

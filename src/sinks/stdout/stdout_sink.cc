@@ -43,7 +43,7 @@ std::unique_ptr<Sink> make(const Options& /*options*/, const ConnectorContext& /
 Connector stdout_sink() {
   return {.spec = {.plugin = "Stdout",
                    .role = ConnectorRole::kDataSink,
-                   .help = "A line of JSON for each row, on standard output."},
+                   .help = "Print each row to standard output, as a line of JSON."},
           .make_sink = make};
 }
 

@@ -147,7 +147,7 @@ std::unique_ptr<StreamSource> make(const Options& options, const ConnectorContex
 Connector http_client_source() {
   return {.spec = ConnectorSpec{.plugin = "HttpClient",
                                 .role = ConnectorRole::kDataSource,
-                                .help = "JSON from an HTTP API, page by page.",
+                                .help = "Fetch JSON from an HTTP API, following its pages.",
                                 .options = http_client::declared_options()},
           .make_stream_source = http_client::make};
 }

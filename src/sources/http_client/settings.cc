@@ -24,30 +24,34 @@ const std::vector<std::string> kStyleNames = {"link_header", "next_url", "cursor
 Option auth_option() {
   std::vector<Option> members = {
       {.name = "strategy",
-       .help = "By default, `bearer` if there is a `token` and `basic` if there is a `user`.",
+       .help = "How to authenticate. Defaults to `bearer` if `token` is set, and to `basic` if "
+               "`user` is set.",
        .choices = {"basic", "bearer"}},
-      {.name = "user", .help = "The user for `basic`."},
-      {.name = "password", .help = "The password for `basic`.", .secret = true},
-      {.name = "token", .help = "The token for `bearer`.", .secret = true},
+      {.name = "user", .help = "The user name for `basic` authentication."},
+      {.name = "password", .help = "The password for `basic` authentication.", .secret = true},
+      {.name = "token", .help = "The token for `bearer` authentication.", .secret = true},
   };
   return {.name = "auth",
           .type = kObject,
-          .help = "The credentials, which go only to the origin of `url`.",
+          .help = "The credentials. They are sent only to the scheme, host and port of `url`.",
           .members = std::move(members)};
 }
 
 Option pagination_option() {
   std::vector<Option> members = {
       {.name = "style",
-       .help = "How one page leads to the next. By default, by any next link that it has.",
+       .help = "How to find the next page. By default, Skippr follows a page's next link if it has "
+               "one.",
        .choices = kStyleNames},
       {.name = "next_path",
-       .help = "For `next_url` and `cursor`: the dotted path of that value in a page."},
+       .help = "For the `next_url` and `cursor` styles, the dotted path of the next URL or cursor "
+               "in each response."},
       {.name = "param",
-       .help = "For `cursor`, `page` and `offset`: the query parameter. By default, that word."},
+       .help = "For the `cursor`, `page` and `offset` styles, the query parameter to send. "
+               "Defaults to the name of the style."},
       {.name = "start",
        .type = kInteger,
-       .help = "The first `page` (by default 1) or `offset` (by default 0).",
+       .help = "The first page number or offset. Defaults to 1 for `page`, and to 0 for `offset`.",
        .min = 0,
        .max = 1'000'000'000'000},
       {.name = "has_more_path",
@@ -61,13 +65,18 @@ Option pagination_option() {
 
 Option incremental_option() {
   std::vector<Option> members = {
-      {.name = "cursor_field", .help = "The dotted path of a value that grows, in each record."},
-      {.name = "param", .help = "The query parameter that takes the greatest value loaded."},
-      {.name = "start", .help = "What it takes until there is one. By default, it is left out."},
+      {.name = "cursor_field",
+       .help = "The dotted path of a field whose value only increases, such as `updated_at`."},
+      {.name = "param",
+       .help =
+           "The query parameter in which to send the highest `cursor_field` value loaded so far."},
+      {.name = "start",
+       .help = "The value to send before any record has been loaded. By default, the parameter is "
+               "left out."},
   };
   return {.name = "incremental",
           .type = kObject,
-          .help = "How to ask only for what is new.",
+          .help = "How to request only the records that are new since the last sync.",
           .members = std::move(members)};
 }
 
@@ -179,42 +188,47 @@ bool Settings::may_lack(std::string_view path) const {
 
 std::vector<Option> declared_options() {
   return with_source_options({
-      {.name = "url", .help = "The first page's http or https URL.", .required = true},
+      {.name = "url", .help = "The `http` or `https` URL of the first page.", .required = true},
       {.name = "method",
-       .help = "By default, `POST` if there is a `body` and else `GET`.",
+       .help = "The HTTP method. Defaults to `POST` if `body` is set, and otherwise to `GET`.",
        .choices = {"GET", "POST", "PUT"}},
       {.name = "headers",
        .type = kTextMap,
-       .help = "Request headers, which go only to the origin of `url`."},
-      {.name = "body", .help = "The body of each request. JSON, unless `headers` say otherwise."},
+       .help = "Headers to add to each request. They are sent only to the scheme, host and port of "
+               "`url`."},
+      {.name = "body",
+       .help = "The body of each request. It is sent as JSON, unless `headers` sets another "
+               "content type."},
       auth_option(),
       pagination_option(),
       incremental_option(),
       {.name = "records_path",
-       .help = "The same as `transform.record_field_path`. `page`, `offset` and `incremental` "
-               "need it here too if a page has several lists."},
+       .help = "The dotted path of the list of records in a response, as in "
+               "`transform.record_field_path`. If a response has several lists, set it here too "
+               "when you use `incremental`, or `page` or `offset` pagination."},
       {.name = "may_be_absent",
        .type = kList,
-       .help = "What the API leaves out when it has nothing to put there: the path of the records, "
-               "`next_path`, or `body`."},
+       .help = "The parts of a response that the API omits when they are empty. List the path of "
+               "the records, the path in `next_path`, or `body` to allow an empty response."},
       {.name = "ignored_hints",
        .type = kList,
-       .help = "The headers and members of a reply that only seem to tell of an error or of more "
-               "records."},
+       .help = "Skippr stops if a response seems to report an error, or more records than were "
+               "fetched. List here the headers and fields that it should not read that way."},
       {.name = "scrape_interval_seconds",
        .type = kInteger,
-       .help = "The pause between scrapes, unless the pipeline sets `sync_frequency_seconds`.",
+       .help = "How long a continuous sync waits before it fetches from the API again. The "
+               "pipeline's `sync_frequency_seconds` overrides it.",
        .min = 0,
        .max = 31'536'000},
       {.name = "max_attempts",
        .type = kInteger,
-       .help = "How often a page is asked for while it fails in a way that may pass.",
+       .help = "How many times to try a request that fails with a temporary error.",
        .default_value = "6",
        .min = 1,
        .max = 1000},
       {.name = "max_body_bytes",
        .type = kByteSize,
-       .help = "The largest page, once inflated.",
+       .help = "The maximum size of a response, after decompression.",
        .default_value = "64MiB",
        .min = 1,
        .max = 1 << 30},

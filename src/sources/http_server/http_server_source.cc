@@ -238,36 +238,43 @@ std::vector<Option> declared_options() {
   using enum OptionType;
   return with_source_options({
       {.name = "listen_address",
-       .help = "The IP address and port to listen on. Off loopback, it needs `auth_token` and TLS.",
+       .help = "The IP address and port to listen on. Any address other than localhost needs "
+               "`auth_token` and TLS.",
        .default_value = "127.0.0.1:8080"},
-      {.name = "path", .help = "The path that takes POST requests.", .default_value = "/"},
-      {.name = "auth_token", .help = "The bearer token that senders must show.", .secret = true},
-      {.name = "tls_cert", .type = kPath, .help = "A PEM certificate chain, to serve HTTPS."},
-      {.name = "tls_key", .type = kPath, .help = "Its PEM key, without a passphrase."},
+      {.name = "path", .help = "The URL path that accepts POST requests.", .default_value = "/"},
+      {.name = "auth_token", .help = "The bearer token that clients must send.", .secret = true},
+      {.name = "tls_cert",
+       .type = kPath,
+       .help = "A PEM file with the certificate chain. Set it to serve HTTPS."},
+      {.name = "tls_key",
+       .type = kPath,
+       .help = "A PEM file with the certificate's private key, which must have no passphrase."},
       {.name = "allow_plaintext",
        .type = kBoolean,
-       .help = "Listen off loopback without TLS, as behind a proxy that ends it.",
+       .help = "Allow plain HTTP on an address other than localhost, for example behind a proxy "
+               "that terminates TLS.",
        .default_value = "false"},
       {.name = "max_body_bytes",
        .type = kByteSize,
-       .help = "The largest body, both as sent and once inflated.",
+       .help = "The maximum size of a request body, both before and after decompression.",
        .default_value = "16MiB",
        .min = 1,
        .max = 1 << 30},
       {.name = "max_queue_bytes",
        .type = kByteSize,
-       .help = "How much may wait for the next commit before senders get 429.",
+       .help = "How much data may wait for the next commit. Beyond that, requests get status 429.",
        .default_value = "32MiB",
        .min = 1},
       {.name = "idempotency_keys",
        .type = kInteger,
-       .help = "How many of the latest `Idempotency-Key` values are remembered.",
+       .help = "How many recent `Idempotency-Key` values to remember, so that a retried request is "
+               "not loaded twice.",
        .default_value = "100000",
        .min = 1,
        .max = 10'000'000},
       {.name = "idempotency_seconds",
        .type = kInteger,
-       .help = "How long each of them is remembered.",
+       .help = "How long to remember each `Idempotency-Key` value.",
        .default_value = "86400",
        .min = 1,
        .max = 31'536'000},
@@ -278,12 +285,13 @@ std::vector<Option> declared_options() {
 }  // namespace http_server
 
 Connector http_server_source() {
-  return {.spec = ConnectorSpec{.plugin = "HttpServer",
-                                .role = ConnectorRole::kDataSource,
-                                .help = "JSON that is posted to Skippr, confirmed once durable.",
-                                .options = http_server::declared_options()},
-          .make_stream_source = http_server::make,
-          .source_traits = [](const Options&) { return SourceTraits{.has_remote_senders = true}; }};
+  return {
+      .spec = ConnectorSpec{.plugin = "HttpServer",
+                            .role = ConnectorRole::kDataSource,
+                            .help = "Accept JSON by HTTP POST, and reply once it is safely stored.",
+                            .options = http_server::declared_options()},
+      .make_stream_source = http_server::make,
+      .source_traits = [](const Options&) { return SourceTraits{.has_remote_senders = true}; }};
 }
 
 }  // namespace skippr

@@ -70,7 +70,7 @@ std::unique_ptr<StreamSource> make(const Options& options, const ConnectorContex
 Connector kafka_source() {
   return {.spec = ConnectorSpec{.plugin = "Kafka",
                                 .role = ConnectorRole::kDataSource,
-                                .help = "JSON messages or Debezium's changes in Kafka topics.",
+                                .help = "Read JSON messages or Debezium change events from Kafka.",
                                 .options = kafka::declare_options()},
           .make_stream_source = make,
           .source_traits = [](const Options& options) {

@@ -187,49 +187,57 @@ std::string Settings::censor(std::string text) const {
 std::vector<Option> declare_options() {
   using enum OptionType;
   return with_source_options({
-      {.name = "brokers", .type = kList, .help = "Some brokers, as host:port.", .required = true},
-      {.name = "topic", .type = kList, .help = "One topic, or several.", .required = true},
+      {.name = "brokers",
+       .type = kList,
+       .help = "One or more bootstrap brokers, as `host:port`.",
+       .required = true},
+      {.name = "topic", .type = kList, .help = "The topic or topics to read.", .required = true},
       {.name = "group_id",
-       .help = "A consumer group to publish offsets to, for lag monitors. They are never read."},
+       .help = "A consumer group to commit offsets to, so that monitoring tools can show the lag. "
+               "Skippr keeps its own offsets, and never reads the group's."},
       {.name = "auto_offset_reset",
        .help = "Where to start in a topic that the pipeline has never read.",
        .default_value = "earliest",
        .choices = {"earliest", "latest"}},
       {.name = "skip_lost_messages",
        .type = kBoolean,
-       .help = "Warn and read on if unread messages are gone, or a topic was recreated.",
+       .help = "If messages were deleted before they were read, or a topic was recreated, warn and "
+               "continue instead of stopping.",
        .default_value = "false"},
       {.name = "skip_unusable_messages",
        .type = kBoolean,
-       .help = "Make deadletters of valid messages that cannot be loaded, instead of stopping.",
+       .help = "If a message is valid but cannot be loaded, such as one in an unsupported format, "
+               "reject it as a deadletter instead of stopping.",
        .default_value = "false"},
       {.name = "security_protocol",
        .help = "Whether to use TLS, SASL or both.",
        .default_value = "plaintext",
        .choices = {"plaintext", "ssl", "sasl_plaintext", "sasl_ssl"}},
       {.name = "sasl_mechanism",
-       .help = "How to log in.",
+       .help = "The SASL mechanism to log in with.",
        .default_value = "PLAIN",
        .choices = {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"}},
       {.name = "sasl_username", .help = "The user to log in as."},
-      {.name = "sasl_password", .help = "That user's password.", .secret = true},
+      {.name = "sasl_password", .help = "The password for `sasl_username`.", .secret = true},
       {.name = "allow_plaintext",
        .type = kBoolean,
-       .help = "Let sasl_plaintext send a password or a token to another machine.",
+       .help = "Allow `sasl_plaintext` to send a password or a token unencrypted to a broker on "
+               "another machine.",
        .default_value = "false"},
       {.name = "debezium_format",
        .type = kBoolean,
-       .help = "The messages are Debezium's change events, in JSON.",
+       .help = "Read the messages as Debezium change events in JSON.",
        .default_value = "false"},
       {.name = "allow_missing_schemas",
        .type = kBoolean,
-       .help =
-           "Load changes that have no schemas, with decimals and times as Debezium encodes them.",
+       .help = "Accept Debezium events that have no schema. Their decimals, dates and times are "
+               "then stored as Debezium encodes them, as base64 text or numbers.",
        .default_value = "false"},
       {.name = "replica_identity_full",
        .type = kBoolean,
-       .help = "The tables that Debezium reads log whole old rows, so its changes can be taken at "
-               "their word.",
+       .help =
+           "Set this if the Postgres tables have `REPLICA IDENTITY FULL`. Skippr then trusts the "
+           "old values in delete events, which it needs when `primary_key` is not the message key.",
        .default_value = "false"},
       {.name = "include_metadata",
        .type = kBoolean,
@@ -237,11 +245,14 @@ std::vector<Option> declare_options() {
        .default_value = "false"},
       {.name = "idle_timeout_seconds",
        .type = kInteger,
-       .help = "How long to wait for brokers that owe an answer or messages.",
+       .help =
+           "How long to wait for a broker to answer, or to send messages that it is known to have.",
        .default_value = "30",
        .min = 1,
        .max = 3600},
-      {.name = "properties", .type = kTextMap, .help = "Further settings for librdkafka."},
+      {.name = "properties",
+       .type = kTextMap,
+       .help = "Extra librdkafka configuration properties."},
   });
 }
 

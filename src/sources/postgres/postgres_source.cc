@@ -93,7 +93,7 @@ std::unique_ptr<StreamSource> make(const Options& options, const ConnectorContex
 Connector postgres_source() {
   return {.spec = ConnectorSpec{.plugin = "Postgres",
                                 .role = ConnectorRole::kDataSource,
-                                .help = "The tables of a PostgreSQL database, and their changes.",
+                                .help = "Copy tables from PostgreSQL, and follow their changes.",
                                 .options = with_source_options(postgres::source::own_options())},
           .make_stream_source = postgres::source::make,
           .source_traits = [](const Options&) { return SourceTraits{.copies_tables = true}; }};

@@ -54,19 +54,24 @@ std::vector<Option> own_options() {
   std::vector<Option> options = {
       {.name = "tables",
        .type = OptionType::kList,
-       .help = "The tables to load, as `name` or `schema.name`. Defaults to those of `public`."},
+       .help = "The tables to load, as `name` or `schema.name`. Defaults to all tables in the "
+               "`public` schema."},
       {.name = "cdc_mode",
        .help = "Whether to copy the tables, follow their changes, or both.",
        .default_value = "snapshot",
        .choices = {"snapshot", "snapshot_then_cdc", "cdc_only"}},
       {.name = "replication_slot_name",
-       .help = "The slot that keeps the changes. It is created if need be.",
+       .help = "The logical replication slot to read changes from. Skippr creates it if it does "
+               "not exist.",
        .default_value = "skippr_slot"},
       {.name = "publication_name",
-       .help = "The publication that lists the tables. It is created if need be.",
+       .help = "The publication that lists the tables to follow. Skippr creates it if it does not "
+               "exist.",
        .default_value = "skippr_publication"},
       {.name = "cursor_field",
-       .help = "In `snapshot` mode, a column that rises. Only new rows of its tables load."}};
+       .help = "In `snapshot` mode, a column whose value only increases, such as `updated_at`. "
+               "From tables that have this column, each sync loads only the rows that are new "
+               "since the last one."}};
   return with_connection_options(ConnectorRole::kDataSource, std::move(options));
 }
 

@@ -68,21 +68,22 @@ DbtProfile dbt_profile(const Options& options, const ConnectorContext& /*context
 Connector postgres_sink() {
   std::vector<Option> options = {
       {.name = "schema",
-       .help = "The schema for the tables. It is created if need be.",
+       .help = "The schema to create the tables in. Skippr creates it if it does not exist.",
        .default_value = "public",
        .env = "POSTGRES_SCHEMA"},
       {.name = "format",
-       .help = "The format of COPY.",
+       .help = "The format in which rows are sent with `COPY`.",
        .default_value = "binary",
        .choices = {"binary", "csv"}},
       {.name = "on_violation",
-       .help = "What becomes of a row that a constraint or a trigger refuses. In a mirror it "
-               "always waits.",
+       .help = "What to do when a constraint or a trigger refuses a row: keep the table's rows "
+               "waiting until the cause is fixed, or reject that row as a deadletter. In a table "
+               "that mirrors another database, rows always wait.",
        .default_value = "wait",
        .choices = {"wait", "deadletter"}}};
   return {.spec = {.plugin = "Postgres",
                    .role = ConnectorRole::kDataSink,
-                   .help = "Tables in a PostgreSQL database.",
+                   .help = "Write tables to a PostgreSQL database.",
                    .options = postgres::with_connection_options(ConnectorRole::kDataSink,
                                                                 std::move(options))},
           .make_sink = make,
