@@ -16,24 +16,26 @@ from skippr._refs import DataSinkRef, DataSourceRef, DeadletterSinkRef, EnvRef, 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Transform(Block):
-    """How records are reshaped and routed.
+    """How to reshape records, and how to split them into tables and partitions.
 
     Attributes:
-        namespace_fields: Fields whose values choose each record's namespace. Variable:
-            `TRANSFORM_NAMESPACE_FIELDS`.
-        batch_partition_fields: Fields whose values partition the table. Variable:
+        namespace_fields: Split the records into tables (namespaces) by the values of these fields.
+            Variable: `TRANSFORM_NAMESPACE_FIELDS`.
+        batch_partition_fields: Partition the table by the values of these fields. Variable:
             `TRANSFORM_BATCH_PARTITION_FIELDS`.
-        batch_time_fields: Time fields, as text or epoch; the first that a record has partitions it
-            by time. Variable: `TRANSFORM_BATCH_TIME_FIELDS`.
-        batch_time_unit: The span of one time partition; a day if unset. Variable:
+        batch_time_fields: Partition the table by time, using the first of these fields that a
+            record has. A value can be a timestamp in text or a Unix time. Variable:
+            `TRANSFORM_BATCH_TIME_FIELDS`.
+        batch_time_unit: How much time one partition covers. Defaults to a day. Variable:
             `TRANSFORM_BATCH_TIME_UNIT`.
-        batch_order_fields: Fields that sort the rows of a file. Variable:
+        batch_order_fields: Sort the rows of each output file by these fields. Variable:
             `TRANSFORM_BATCH_ORDER_FIELDS`.
         flatten_events: Turn nested objects into top-level columns, joining their names with `_`.
             Variable: `TRANSFORM_FLATTEN_EVENTS`. Default: `false`.
-        record_field_path: The dotted path at which each document holds its records. Variable:
-            `TRANSFORM_RECORD_FIELD_PATH`.
-        inject_fields: Constants to add to every record. Variable: `TRANSFORM_INJECT_FIELDS`.
+        record_field_path: Where the records are inside each JSON document, as a dotted path such as
+            `data.items`. Variable: `TRANSFORM_RECORD_FIELD_PATH`.
+        inject_fields: Fields with constant values to add to every record. Variable:
+            `TRANSFORM_INJECT_FIELDS`.
         drop_fields: Fields to leave out of every record. Variable: `TRANSFORM_DROP_FIELDS`.
     """
 
@@ -50,10 +52,10 @@ class Transform(Block):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Cdc(Block):
-    """Change data capture.
+    """Settings for change data capture (CDC).
 
     Attributes:
-        business_key_columns: The columns that identify a changed row, in place of the source's own
+        business_key_columns: The columns that identify a changed row. Defaults to the source's own
             key.
     """
 
@@ -62,13 +64,16 @@ class Cdc(Block):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class NamespaceSettings(Block):
-    """Settings for single tables, which take the place of the pipeline's.
+    """Settings for individual tables, by table name. They override the pipeline's settings.
 
     Attributes:
-        write_policy: How new rows meet those already in the table.
+        write_policy: Whether new rows are appended, replace the rows with the same key, replace
+            their partitions, or replace the whole table.
         primary_key: The columns that identify a row for `merge_by_key`.
-        version_field: Of two records with one key, the one with the higher value here wins.
-        on_schema_change: What to do with a record that the schema cannot hold.
+        version_field: When two records have the same key, keep the one with the higher value in
+            this field.
+        on_schema_change: What to do when a record does not fit the table's schema: change the
+            schema, reject the record, or fail the run.
         columns: Column types to use instead of inferred ones: `string`, `long`, `double`,
             `boolean`, `decimal(p,s)`, `date`, `timestamp`, `timestamptz`, `json`, `epoch_s`,
             `epoch_ms` or `epoch_us`.
@@ -88,39 +93,48 @@ class Pipeline(Block):
     """What to read, how to shape it and where to deliver it.
 
     Attributes:
-        data_source: The entry of `data_sources` to read.
-        data_sink: The entry of `data_sinks` to deliver to. Without one, rows stay in the WAL.
-        schema_sink: The entry of `schema_sinks` that keeps the catalog.
-        deadletter_sink: The entry of `deadletter_sinks` that receives rejected records.
-        transform: How records are reshaped and routed.
-        data_dir: The folder for the WAL and the journal, or in `s3` mode for temporary files.
-            Variable: `DATA_DIR`. Default: `.skippr`.
-        buffer_threshold_bytes: Commit after this much source data. A continuous sync also delivers
-            a backlog of this size. Default: `1GiB`.
-        buffer_threshold_seconds: Commit, and deliver, at least this often while records arrive.
-            Default: `10`.
+        data_source: The name of the source to read, from `data_sources`.
+        data_sink: The name of the sink to write to, from `data_sinks`. Without one, rows stay in
+            the write-ahead log (WAL), where you can query them.
+        schema_sink: The name of the catalog to register tables in, from `schema_sinks`.
+        deadletter_sink: The name of the sink for rejected records, from `deadletter_sinks`.
+        transform: How to reshape records, and how to split them into tables and partitions.
+        data_dir: The folder for the pipeline's state: its write-ahead log (WAL) and its journal.
+            When the storage mode is `s3`, it holds only temporary files. Variable: `DATA_DIR`.
+            Default: `.skippr`.
+        buffer_threshold_bytes: Commit after reading this much from the source. A continuous sync
+            also delivers to the sink as soon as this much is waiting. Default: `1GiB`.
+        buffer_threshold_seconds: While records are arriving, commit them and deliver them to the
+            sink at least this often. Default: `10`.
         sync_frequency_seconds: How long a continuous sync waits before it looks for new data.
             Default: `5`.
-        min_free_bytes: A continuous sync takes nothing in while the WAL's disk has less room than
-            this. Default: `512MiB`.
+        min_free_bytes: A continuous sync pauses reading while the disk that holds the WAL has less
+            free space than this. Default: `512MiB`.
         metadata_columns: Add `_loaded_at`, `_commit` and `_source_uri` to every row. Default:
             `false`.
-        cdc: Change data capture.
-        may_be_absent: Fields and tables that other keys name, and that the source may rightly lack.
-        namespaces: Settings for single tables, which take the place of the pipeline's.
-        write_policy: How new rows meet those already in the table. Default: `append`.
+        cdc: Settings for change data capture (CDC).
+        may_be_absent: Fields and tables that other settings name but that the source may not have.
+            Listing one here stops Skippr from treating its name as a mistake.
+        namespaces: Settings for individual tables, by table name. They override the pipeline's
+            settings.
+        write_policy: Whether new rows are appended, replace the rows with the same key, replace
+            their partitions, or replace the whole table. Default: `append`.
         primary_key: The columns that identify a row for `merge_by_key`.
-        version_field: Of two records with one key, the one with the higher value here wins.
-        on_schema_change: What to do with a record that the schema cannot hold. Default: `evolve`.
+        version_field: When two records have the same key, keep the one with the higher value in
+            this field.
+        on_schema_change: What to do when a record does not fit the table's schema: change the
+            schema, reject the record, or fail the run. Default: `evolve`.
         columns: Column types to use instead of inferred ones: `string`, `long`, `double`,
             `boolean`, `decimal(p,s)`, `date`, `timestamp`, `timestamptz`, `json`, `epoch_s`,
             `epoch_ms` or `epoch_us`.
         max_deadletters: Fail a run that rejects more records than this.
-        max_rewrite_bytes: The largest table that a change of type may rewrite. Default: `10GiB`.
-        max_record_bytes: The largest record. Default: `64MiB`.
-        max_nesting: The deepest nesting in a record. Default: `64`.
-        max_columns: The most leaf columns in a table. Default: `10000`.
-        max_namespaces: The most tables in the pipeline. Default: `1000`.
+        max_rewrite_bytes: Changing a column's type can mean rewriting its table. Skippr refuses to
+            do that to a table larger than this. Default: `10GiB`.
+        max_record_bytes: The maximum size of one record. Default: `64MiB`.
+        max_nesting: The maximum depth of nested objects and lists in a record. Default: `64`.
+        max_columns: The maximum number of columns in a table, counting each nested field. Default:
+            `10000`.
+        max_namespaces: The maximum number of tables in the pipeline. Default: `1000`.
         chunk_bytes: How much source data one thread decodes at a time. Default: `2MiB`.
     """
 
@@ -171,7 +185,6 @@ class DataSourceFile(DataSource):
         path: A file, a folder or a glob. Required here or in `DATA_SOURCE_PATH`.
         namespace_from: Without `namespace`, whether a file's first-level folder or its own name
             gives its table. Default: `folder`.
-        format: The files' format; found from their content if unset.
         glob: Read only the files that match one of these patterns.
         exclude: Skip the files and folders that match these patterns.
         on_file_change: Whether a file that was rewritten fails the run, replaces its earlier rows,
@@ -179,7 +192,9 @@ class DataSourceFile(DataSource):
             `fail`.
         on_file_delete: Whether the rows of a file that was deleted are kept or removed. Default:
             `keep`.
-        encoding: The encoding of text files that have no byte-order mark.
+        format: The files' format; found from their content if unset.
+        encoding: The encoding of text files that have no byte-order mark, as iconv names it. If
+            unset, a CSV file that is not valid UTF-8 fails.
         delimiter: The character between CSV cells; detected if unset.
         header: Whether CSV files have a header. Without one, columns are `column_1` and so on.
             Default: `true`.
@@ -192,16 +207,16 @@ class DataSourceFile(DataSource):
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.
         batch_size_seconds: Commit this often, unless the pipeline sets `buffer_threshold_seconds`.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     path: str | PathLike[str] | EnvRef
     namespace_from: Literal["folder", "file"] | EnvRef | None = None
-    format: Literal["json", "csv", "parquet"] | EnvRef | None = None
     glob: Sequence[str | EnvRef] | str | EnvRef | None = None
     exclude: Sequence[str | EnvRef] | str | EnvRef | None = None
     on_file_change: Literal["fail", "replace", "append"] | EnvRef | None = None
     on_file_delete: Literal["keep", "remove"] | EnvRef | None = None
+    format: Literal["json", "csv", "parquet"] | EnvRef | None = None
     encoding: str | EnvRef | None = None
     delimiter: str | EnvRef | None = None
     header: bool | EnvRef | None = None
@@ -219,13 +234,14 @@ class DataSourceFile(DataSource):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Auth(Block):
-    """The credentials, which go only to the origin of `url`.
+    """The credentials. They are sent only to the scheme, host and port of `url`.
 
     Attributes:
-        strategy: By default, `bearer` if there is a `token` and `basic` if there is a `user`.
-        user: The user for `basic`.
-        password: The password for `basic`.
-        token: The token for `bearer`.
+        strategy: How to authenticate. Defaults to `bearer` if `token` is set, and to `basic` if
+            `user` is set.
+        user: The user name for `basic` authentication.
+        password: The password for `basic` authentication.
+        token: The token for `bearer` authentication.
     """
 
     strategy: Literal["basic", "bearer"] | EnvRef | None = None
@@ -241,10 +257,13 @@ class Pagination(Block):
     """How to get the pages after the first.
 
     Attributes:
-        style: How one page leads to the next. By default, by any next link that it has.
-        next_path: For `next_url` and `cursor`: the dotted path of that value in a page.
-        param: For `cursor`, `page` and `offset`: the query parameter. By default, that word.
-        start: The first `page` (by default 1) or `offset` (by default 0).
+        style: How to find the next page. By default, Skippr follows a page's next link if it has
+            one.
+        next_path: For the `next_url` and `cursor` styles, the dotted path of the next URL or cursor
+            in each response.
+        param: For the `cursor`, `page` and `offset` styles, the query parameter to send. Defaults
+            to the name of the style.
+        start: The first page number or offset. Defaults to 1 for `page`, and to 0 for `offset`.
         has_more_path: The dotted path of a value that is false or null on the last page.
     """
 
@@ -259,12 +278,13 @@ class Pagination(Block):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Incremental(Block):
-    """How to ask only for what is new.
+    """How to request only the records that are new since the last sync.
 
     Attributes:
-        cursor_field: The dotted path of a value that grows, in each record.
-        param: The query parameter that takes the greatest value loaded.
-        start: What it takes until there is one. By default, it is left out.
+        cursor_field: The dotted path of a field whose value only increases, such as `updated_at`.
+        param: The query parameter in which to send the highest `cursor_field` value loaded so far.
+        start: The value to send before any record has been loaded. By default, the parameter is
+            left out.
     """
 
     cursor_field: str | EnvRef | None = None
@@ -274,32 +294,35 @@ class Incremental(Block):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DataSourceHttpClient(DataSource):
-    """JSON from an HTTP API, page by page.
+    """Fetch JSON from an HTTP API, following its pages.
 
     Attributes:
-        url: The first page's http or https URL.
-        method: By default, `POST` if there is a `body` and else `GET`.
-        headers: Request headers, which go only to the origin of `url`.
-        body: The body of each request. JSON, unless `headers` say otherwise.
-        auth: The credentials, which go only to the origin of `url`.
+        url: The `http` or `https` URL of the first page.
+        method: The HTTP method. Defaults to `POST` if `body` is set, and otherwise to `GET`.
+        headers: Headers to add to each request. They are sent only to the scheme, host and port of
+            `url`.
+        body: The body of each request. It is sent as JSON, unless `headers` sets another content
+            type.
+        auth: The credentials. They are sent only to the scheme, host and port of `url`.
         pagination: How to get the pages after the first.
-        incremental: How to ask only for what is new.
-        records_path: The same as `transform.record_field_path`. `page`, `offset` and `incremental`
-            need it here too if a page has several lists.
-        may_be_absent: What the API leaves out when it has nothing to put there: the path of the
-            records, `next_path`, or `body`.
-        ignored_hints: The headers and members of a reply that only seem to tell of an error or of
-            more records.
-        scrape_interval_seconds: The pause between scrapes, unless the pipeline sets
-            `sync_frequency_seconds`.
-        max_attempts: How often a page is asked for while it fails in a way that may pass. Default:
+        incremental: How to request only the records that are new since the last sync.
+        records_path: The dotted path of the list of records in a response, as in
+            `transform.record_field_path`. If a response has several lists, set it here too when you
+            use `incremental`, or `page` or `offset` pagination.
+        may_be_absent: The parts of a response that the API omits when they are empty. List the path
+            of the records, the path in `next_path`, or `body` to allow an empty response.
+        ignored_hints: Skippr stops if a response seems to report an error, or more records than
+            were fetched. List here the headers and fields that it should not read that way.
+        scrape_interval_seconds: How long a continuous sync waits before it fetches from the API
+            again. The pipeline's `sync_frequency_seconds` overrides it.
+        max_attempts: How many times to try a request that fails with a temporary error. Default:
             `6`.
-        max_body_bytes: The largest page, once inflated. Default: `64MiB`.
+        max_body_bytes: The maximum size of a response, after decompression. Default: `64MiB`.
         namespace: The one table that all records go to.
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.
         batch_size_seconds: Commit this often, unless the pipeline sets `buffer_threshold_seconds`.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     url: str | EnvRef
@@ -327,28 +350,29 @@ class DataSourceHttpClient(DataSource):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DataSourceHttpServer(DataSource):
-    """JSON that is posted to Skippr, confirmed once durable.
+    """Accept JSON by HTTP POST, and reply once it is safely stored.
 
     Attributes:
-        listen_address: The IP address and port to listen on. Off loopback, it needs `auth_token`
-            and TLS. Default: `127.0.0.1:8080`.
-        path: The path that takes POST requests. Default: `/`.
-        auth_token: The bearer token that senders must show.
-        tls_cert: A PEM certificate chain, to serve HTTPS.
-        tls_key: Its PEM key, without a passphrase.
-        allow_plaintext: Listen off loopback without TLS, as behind a proxy that ends it. Default:
-            `false`.
-        max_body_bytes: The largest body, both as sent and once inflated. Default: `16MiB`.
-        max_queue_bytes: How much may wait for the next commit before senders get 429. Default:
-            `32MiB`.
-        idempotency_keys: How many of the latest `Idempotency-Key` values are remembered. Default:
-            `100000`.
-        idempotency_seconds: How long each of them is remembered. Default: `86400`.
+        listen_address: The IP address and port to listen on. Any address other than localhost needs
+            `auth_token` and TLS. Default: `127.0.0.1:8080`.
+        path: The URL path that accepts POST requests. Default: `/`.
+        auth_token: The bearer token that clients must send.
+        tls_cert: A PEM file with the certificate chain. Set it to serve HTTPS.
+        tls_key: A PEM file with the certificate's private key, which must have no passphrase.
+        allow_plaintext: Allow plain HTTP on an address other than localhost, for example behind a
+            proxy that terminates TLS. Default: `false`.
+        max_body_bytes: The maximum size of a request body, both before and after decompression.
+            Default: `16MiB`.
+        max_queue_bytes: How much data may wait for the next commit. Beyond that, requests get
+            status 429. Default: `32MiB`.
+        idempotency_keys: How many recent `Idempotency-Key` values to remember, so that a retried
+            request is not loaded twice. Default: `100000`.
+        idempotency_seconds: How long to remember each `Idempotency-Key` value. Default: `86400`.
         namespace: The one table that all records go to.
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.
         batch_size_seconds: Commit this often, unless the pipeline sets `buffer_threshold_seconds`.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     listen_address: str | EnvRef | None = None
@@ -384,7 +408,6 @@ class DataSourceS3(DataSource):
         anonymous: Read a public bucket without credentials. Default: `false`.
         namespace_from: Without `namespace`, whether a file's first-level folder or its own name
             gives its table. Default: `folder`.
-        format: The files' format; found from their content if unset.
         glob: Read only the files that match one of these patterns.
         exclude: Skip the files and folders that match these patterns.
         on_file_change: Whether a file that was rewritten fails the run, replaces its earlier rows,
@@ -392,7 +415,9 @@ class DataSourceS3(DataSource):
             `fail`.
         on_file_delete: Whether the rows of a file that was deleted are kept or removed. Default:
             `keep`.
-        encoding: The encoding of text files that have no byte-order mark.
+        format: The files' format; found from their content if unset.
+        encoding: The encoding of text files that have no byte-order mark, as iconv names it. If
+            unset, a CSV file that is not valid UTF-8 fails.
         delimiter: The character between CSV cells; detected if unset.
         header: Whether CSV files have a header. Without one, columns are `column_1` and so on.
             Default: `true`.
@@ -405,7 +430,7 @@ class DataSourceS3(DataSource):
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.
         batch_size_seconds: Commit this often, unless the pipeline sets `buffer_threshold_seconds`.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     s3_bucket: str | EnvRef
@@ -414,11 +439,11 @@ class DataSourceS3(DataSource):
     endpoint_url: str | EnvRef | None = None
     anonymous: bool | EnvRef | None = None
     namespace_from: Literal["folder", "file"] | EnvRef | None = None
-    format: Literal["json", "csv", "parquet"] | EnvRef | None = None
     glob: Sequence[str | EnvRef] | str | EnvRef | None = None
     exclude: Sequence[str | EnvRef] | str | EnvRef | None = None
     on_file_change: Literal["fail", "replace", "append"] | EnvRef | None = None
     on_file_delete: Literal["keep", "remove"] | EnvRef | None = None
+    format: Literal["json", "csv", "parquet"] | EnvRef | None = None
     encoding: str | EnvRef | None = None
     delimiter: str | EnvRef | None = None
     header: bool | EnvRef | None = None
@@ -436,30 +461,34 @@ class DataSourceS3(DataSource):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DataSourcePostgres(DataSource):
-    """The tables of a PostgreSQL database, and their changes.
+    """Copy tables from PostgreSQL, and follow their changes.
 
     Attributes:
-        host: The server's name or address, or the folder of its socket. Default: `localhost`.
+        host: The server's host name or IP address, or the folder that holds its Unix socket.
+            Default: `localhost`.
         port: The server's port. Defaults to PGPORT, or 5432.
         user: The role to log in as. Defaults to the system user's name.
         password: The role's password.
         database: The database. Defaults to the user name.
-        connection_string: A `postgresql://` URI, or `key=value` pairs. The other keys override its
-            parts.
-        sslmode: Whether to use TLS and check the server. Defaults to `prefer` for loopback and Unix
-            sockets, and to `require` for any other host.
-        tables: The tables to load, as `name` or `schema.name`. Defaults to those of `public`.
+        connection_string: A `postgresql://` URI, or `key=value` pairs. If you also set keys such as
+            `host`, they override the same settings in it.
+        sslmode: Whether to use TLS and verify the server's certificate. Defaults to `prefer` for
+            localhost and Unix sockets, and to `require` for any other host.
+        tables: The tables to load, as `name` or `schema.name`. Defaults to all tables in the
+            `public` schema.
         cdc_mode: Whether to copy the tables, follow their changes, or both. Default: `snapshot`.
-        replication_slot_name: The slot that keeps the changes. It is created if need be. Default:
-            `skippr_slot`.
-        publication_name: The publication that lists the tables. It is created if need be. Default:
-            `skippr_publication`.
-        cursor_field: In `snapshot` mode, a column that rises. Only new rows of its tables load.
+        replication_slot_name: The logical replication slot to read changes from. Skippr creates it
+            if it does not exist. Default: `skippr_slot`.
+        publication_name: The publication that lists the tables to follow. Skippr creates it if it
+            does not exist. Default: `skippr_publication`.
+        cursor_field: In `snapshot` mode, a column whose value only increases, such as `updated_at`.
+            From tables that have this column, each sync loads only the rows that are new since the
+            last one.
         namespace: The one table that all records go to.
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.
         batch_size_seconds: Commit this often, unless the pipeline sets `buffer_threshold_seconds`.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     host: str | EnvRef | None = None
@@ -491,17 +520,9 @@ class DataSourceStdin(DataSource):
     """JSON, CSV or Parquet on standard input, committed whole when it ends.
 
     Attributes:
-        namespace_from: Without `namespace`, whether a file's first-level folder or its own name
-            gives its table. Default: `folder`.
         format: The files' format; found from their content if unset.
-        glob: Read only the files that match one of these patterns.
-        exclude: Skip the files and folders that match these patterns.
-        on_file_change: Whether a file that was rewritten fails the run, replaces its earlier rows,
-            or is added again in full. If unset, a table that merges by key takes it again. Default:
-            `fail`.
-        on_file_delete: Whether the rows of a file that was deleted are kept or removed. Default:
-            `keep`.
-        encoding: The encoding of text files that have no byte-order mark.
+        encoding: The encoding of text files that have no byte-order mark, as iconv names it. If
+            unset, a CSV file that is not valid UTF-8 fails.
         delimiter: The character between CSV cells; detected if unset.
         header: Whether CSV files have a header. Without one, columns are `column_1` and so on.
             Default: `true`.
@@ -514,15 +535,10 @@ class DataSourceStdin(DataSource):
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.
         batch_size_seconds: Commit this often, unless the pipeline sets `buffer_threshold_seconds`.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
-    namespace_from: Literal["folder", "file"] | EnvRef | None = None
     format: Literal["json", "csv", "parquet"] | EnvRef | None = None
-    glob: Sequence[str | EnvRef] | str | EnvRef | None = None
-    exclude: Sequence[str | EnvRef] | str | EnvRef | None = None
-    on_file_change: Literal["fail", "replace", "append"] | EnvRef | None = None
-    on_file_delete: Literal["keep", "remove"] | EnvRef | None = None
     encoding: str | EnvRef | None = None
     delimiter: str | EnvRef | None = None
     header: bool | EnvRef | None = None
@@ -540,39 +556,42 @@ class DataSourceStdin(DataSource):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DataSourceKafka(DataSource):
-    """JSON messages or Debezium's changes in Kafka topics.
+    """Read JSON messages or Debezium change events from Kafka.
 
     Attributes:
-        brokers: Some brokers, as host:port.
-        topic: One topic, or several.
-        group_id: A consumer group to publish offsets to, for lag monitors. They are never read.
+        brokers: One or more bootstrap brokers, as `host:port`.
+        topic: The topic or topics to read.
+        group_id: A consumer group to commit offsets to, so that monitoring tools can show the lag.
+            Skippr keeps its own offsets, and never reads the group's.
         auto_offset_reset: Where to start in a topic that the pipeline has never read. Default:
             `earliest`.
-        skip_lost_messages: Warn and read on if unread messages are gone, or a topic was recreated.
-            Default: `false`.
-        skip_unusable_messages: Make deadletters of valid messages that cannot be loaded, instead of
-            stopping. Default: `false`.
+        skip_lost_messages: If messages were deleted before they were read, or a topic was
+            recreated, warn and continue instead of stopping. Default: `false`.
+        skip_unusable_messages: If a message is valid but cannot be loaded, such as one in an
+            unsupported format, reject it as a deadletter instead of stopping. Default: `false`.
         security_protocol: Whether to use TLS, SASL or both. Default: `plaintext`.
-        sasl_mechanism: How to log in. Default: `PLAIN`.
+        sasl_mechanism: The SASL mechanism to log in with. Default: `PLAIN`.
         sasl_username: The user to log in as.
-        sasl_password: That user's password.
-        allow_plaintext: Let sasl_plaintext send a password or a token to another machine. Default:
+        sasl_password: The password for `sasl_username`.
+        allow_plaintext: Allow `sasl_plaintext` to send a password or a token unencrypted to a
+            broker on another machine. Default: `false`.
+        debezium_format: Read the messages as Debezium change events in JSON. Default: `false`.
+        allow_missing_schemas: Accept Debezium events that have no schema. Their decimals, dates and
+            times are then stored as Debezium encodes them, as base64 text or numbers. Default:
             `false`.
-        debezium_format: The messages are Debezium's change events, in JSON. Default: `false`.
-        allow_missing_schemas: Load changes that have no schemas, with decimals and times as
-            Debezium encodes them. Default: `false`.
-        replica_identity_full: The tables that Debezium reads log whole old rows, so its changes can
-            be taken at their word. Default: `false`.
+        replica_identity_full: Set this if the Postgres tables have `REPLICA IDENTITY FULL`. Skippr
+            then trusts the old values in delete events, which it needs when `primary_key` is not
+            the message key. Default: `false`.
         include_metadata: Add each message's topic, partition, offset, timestamp, key and headers.
             Default: `false`.
-        idle_timeout_seconds: How long to wait for brokers that owe an answer or messages. Default:
-            `30`.
-        properties: Further settings for librdkafka.
+        idle_timeout_seconds: How long to wait for a broker to answer, or to send messages that it
+            is known to have. Default: `30`.
+        properties: Extra librdkafka configuration properties.
         namespace: The one table that all records go to.
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.
         batch_size_seconds: Commit this often, unless the pipeline sets `buffer_threshold_seconds`.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     brokers: Sequence[str | EnvRef] | str | EnvRef
@@ -641,7 +660,7 @@ class DataSinkSkipprLake(DataSink):
         region: The AWS region of a DynamoDB catalog.
         catalog: `sqlite` if the warehouse is local and no `region` is set, else `dynamodb`.
         object_store: How the tables' files are reached.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     warehouse: str | EnvRef
@@ -669,7 +688,7 @@ class DataSinkAthenaIceberg(DataSink):
         region: The AWS region of the Glue catalog.
         catalog_id: The AWS account whose catalog it is, if not the caller's.
         object_store: How the tables' files are reached.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     warehouse: str | EnvRef
@@ -694,7 +713,7 @@ class DataSinkDuckdb(DataSink):
         warehouse: The folder of the tables, as in `file:///data/lake`; not a `.duckdb` file.
         table_namespace: The Iceberg namespace. No two pipelines may share one in the same catalog.
             Default: `default`.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     warehouse: str | EnvRef
@@ -718,7 +737,7 @@ class DataSinkIceberg(DataSink):
         scope: The OAuth scope to ask for. Default: `catalog`.
         token_uri: The OAuth token endpoint, if it is not the catalog's own.
         object_store: How the tables' files are reached.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     uri: str | EnvRef
@@ -745,7 +764,7 @@ class DataSinkFile(DeadletterSink):
         format: Parquet, or JSON Lines. Default: `parquet`.
         allow_missing_files: Go on if a table's folder was removed or rolled back. Its rows are not
             sent again. Variable: `DATA_OUTPUT_ALLOW_MISSING_FILES`. Default: `false`.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     output_dir: str | PathLike[str] | EnvRef | None = None
@@ -772,7 +791,7 @@ class DataSinkS3(DeadletterSink):
         allow_missing_files: Go on if a table's folder was removed or rolled back. Its rows are not
             sent again. Variable: `DATA_OUTPUT_ALLOW_MISSING_FILES`. Default: `false`.
         format: Parquet, or JSON Lines. Default: `parquet`.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     s3_bucket: str | EnvRef | None = None
@@ -811,7 +830,7 @@ class DataSinkAthena(DeadletterSink):
             sent again. Variable: `DATA_OUTPUT_ALLOW_MISSING_FILES`. Default: `false`.
         glue_max_concurrency: The most calls to Glue that are made at once. Variable:
             `GLUE_MAX_CONCURRENCY`. Default: `2`.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     s3_bucket: str | EnvRef | None = None
@@ -832,10 +851,10 @@ class DataSinkAthena(DeadletterSink):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DataSinkStdout(DataSink):
-    """A line of JSON for each row, on standard output.
+    """Print each row to standard output, as a line of JSON.
 
     Attributes:
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     version: str | EnvRef | None = None
@@ -845,25 +864,27 @@ class DataSinkStdout(DataSink):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DataSinkPostgres(DataSink):
-    """Tables in a PostgreSQL database.
+    """Write tables to a PostgreSQL database.
 
     Attributes:
-        host: The server's name or address, or the folder of its socket. Variable: `POSTGRES_HOST`.
-            Default: `localhost`.
+        host: The server's host name or IP address, or the folder that holds its Unix socket.
+            Variable: `POSTGRES_HOST`. Default: `localhost`.
         port: The server's port. Variable: `POSTGRES_PORT`. Default: `5432`.
         user: The role to log in as. Defaults to the system user's name. Variable: `POSTGRES_USER`.
         password: The role's password. Variable: `POSTGRES_PASSWORD`.
         database: The database. Defaults to the user name. Variable: `POSTGRES_DATABASE`.
-        connection_string: A `postgresql://` URI, or `key=value` pairs. The other keys override its
-            parts.
-        sslmode: Whether to use TLS and check the server. Defaults to `prefer` for loopback and Unix
-            sockets, and to `require` for any other host. Variable: `POSTGRES_SSLMODE`.
-        schema: The schema for the tables. It is created if need be. Variable: `POSTGRES_SCHEMA`.
-            Default: `public`.
-        format: The format of COPY. Default: `binary`.
-        on_violation: What becomes of a row that a constraint or a trigger refuses. In a mirror it
-            always waits. Default: `wait`.
-        version: Refuse to run with any other release of this connector.
+        connection_string: A `postgresql://` URI, or `key=value` pairs. If you also set keys such as
+            `host`, they override the same settings in it.
+        sslmode: Whether to use TLS and verify the server's certificate. Defaults to `prefer` for
+            localhost and Unix sockets, and to `require` for any other host. Variable:
+            `POSTGRES_SSLMODE`.
+        schema: The schema to create the tables in. Skippr creates it if it does not exist.
+            Variable: `POSTGRES_SCHEMA`. Default: `public`.
+        format: The format in which rows are sent with `COPY`. Default: `binary`.
+        on_violation: What to do when a constraint or a trigger refuses a row: keep the table's rows
+            waiting until the cause is fixed, or reject that row as a deadletter. In a table that
+            mirrors another database, rows always wait. Default: `wait`.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     host: str | EnvRef | None = None
@@ -887,25 +908,26 @@ class DataSinkPostgres(DataSink):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DataSinkSnowflake(DeadletterSink):
-    """Tables in Snowflake. It needs the package `adbc-driver-snowflake`.
+    """Write tables to Snowflake. Needs the package `adbc-driver-snowflake`.
 
     Attributes:
         account: The account identifier, such as myorg-myaccount. Required here or in
             `SNOWFLAKE_ACCOUNT`.
         user: The user to log in as. Required here or in `SNOWFLAKE_USER`.
-        password: The user's password. A private key outranks it. Variable: `SNOWFLAKE_PASSWORD`.
-        private_key_path: The user's RSA key, as PKCS#8 in a PEM file. Variable:
+        password: The user's password. It is not used if `private_key_path` is set. Variable:
+            `SNOWFLAKE_PASSWORD`.
+        private_key_path: A PEM file with the user's RSA private key, in PKCS#8 format. Variable:
             `SNOWFLAKE_PRIVATE_KEY_PATH`.
-        private_key_passphrase: For an encrypted key.
+        private_key_passphrase: The passphrase of the private key, if it is encrypted.
         warehouse: The warehouse that runs the loads. Required here or in `SNOWFLAKE_WAREHOUSE`.
         database: The database to load. It must exist. Required here or in `SNOWFLAKE_DATABASE`.
-        schema: The schema for the tables. It is created if need be. Required here or in
-            `SNOWFLAKE_SCHEMA`.
-        role: The role to use, if not the user's default. Variable: `SNOWFLAKE_ROLE`.
-        stage: The internal stage that files pass through. Variable: `SNOWFLAKE_STAGE`. Default:
-            `@~`.
-        endpoint_url: The server's URL, if the account's own is not the one.
-        version: Refuse to run with any other release of this connector.
+        schema: The schema to create the tables in. Skippr creates it if it does not exist. Required
+            here or in `SNOWFLAKE_SCHEMA`.
+        role: The role to use. Defaults to the user's default role. Variable: `SNOWFLAKE_ROLE`.
+        stage: The internal stage that files are uploaded to before they are loaded. Variable:
+            `SNOWFLAKE_STAGE`. Default: `@~`.
+        endpoint_url: The URL to connect to. Defaults to the account's standard URL.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     account: str | EnvRef | None = None
@@ -928,7 +950,7 @@ class DataSinkSnowflake(DeadletterSink):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class SchemaSinkSkipprLake(SchemaSink):
-    """A copy of the SkipprLake data sink, kept equal to it.
+    """The catalog of the SkipprLake data sink. Its settings must be the same as that sink's.
 
     Attributes:
         warehouse: The root of the tables' files, as in `s3://bucket/lake` or `file:///data/lake`.
@@ -938,7 +960,7 @@ class SchemaSinkSkipprLake(SchemaSink):
         region: The AWS region of a DynamoDB catalog.
         catalog: `sqlite` if the warehouse is local and no `region` is set, else `dynamodb`.
         object_store: How the tables' files are reached.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     warehouse: str | EnvRef | None = None
@@ -956,7 +978,7 @@ class SchemaSinkSkipprLake(SchemaSink):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class SchemaSinkAthenaIceberg(SchemaSink):
-    """A copy of the AthenaIceberg data sink, kept equal to it.
+    """The catalog of the AthenaIceberg data sink. Its settings must be the same as that sink's.
 
     Attributes:
         warehouse: The root of the tables' files, as in `s3://bucket/lake`.
@@ -966,7 +988,7 @@ class SchemaSinkAthenaIceberg(SchemaSink):
         region: The AWS region of the Glue catalog.
         catalog_id: The AWS account whose catalog it is, if not the caller's.
         object_store: How the tables' files are reached.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     warehouse: str | EnvRef | None = None
@@ -985,13 +1007,13 @@ class SchemaSinkAthenaIceberg(SchemaSink):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class SchemaSinkDuckdb(SchemaSink):
-    """A copy of the Duckdb data sink, kept equal to it.
+    """The catalog of the Duckdb data sink. Its settings must be the same as that sink's.
 
     Attributes:
         warehouse: The folder of the tables, as in `file:///data/lake`; not a `.duckdb` file.
         table_namespace: The Iceberg namespace. No two pipelines may share one in the same catalog.
             Default: `default`.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     warehouse: str | EnvRef | None = None
@@ -1003,7 +1025,7 @@ class SchemaSinkDuckdb(SchemaSink):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class SchemaSinkIceberg(SchemaSink):
-    """A copy of the Iceberg data sink, kept equal to it.
+    """The catalog of the Iceberg data sink. Its settings must be the same as that sink's.
 
     Attributes:
         uri: The REST catalog's URL, without `/v1`.
@@ -1015,7 +1037,7 @@ class SchemaSinkIceberg(SchemaSink):
         scope: The OAuth scope to ask for. Default: `catalog`.
         token_uri: The OAuth token endpoint, if it is not the catalog's own.
         object_store: How the tables' files are reached.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
     uri: str | EnvRef | None = None
@@ -1038,32 +1060,16 @@ class SchemaSinkGlue(SchemaSink):
     """Keeps Glue's tables and partitions in step with an `Athena` or `S3` sink.
 
     Attributes:
-        s3_bucket: Ignored: the data sink's holds.
-        s3_prefix: Ignored: the data sink's holds.
         glue_database_name: The Glue database, made if need be. Required here or in
             `SCHEMA_OUTPUT_GLUE_DATABASE_NAME`.
-        athena_workgroup_name: Ignored: the data sink's holds.
-        athena_results_s3_bucket: Ignored: the data sink's holds.
         region: The catalog's region; the data sink's if unset.
-        endpoint_url: Ignored: the data sink's holds.
-        max_async_uploads: Ignored: the data sink's holds.
-        multipart_part_bytes: Ignored: the data sink's holds.
-        allow_missing_files: Ignored: the data sink's holds.
         glue_max_concurrency: The most calls to Glue that are made at once. Variable:
             `GLUE_MAX_CONCURRENCY`. Default: `2`.
-        version: Refuse to run with any other release of this connector.
+        version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
-    s3_bucket: str | EnvRef | None = None
-    s3_prefix: str | EnvRef | None = None
     glue_database_name: str | EnvRef | None = None
-    athena_workgroup_name: str | EnvRef | None = None
-    athena_results_s3_bucket: str | EnvRef | None = None
     region: str | EnvRef | None = None
-    endpoint_url: str | EnvRef | None = None
-    max_async_uploads: int | EnvRef | None = None
-    multipart_part_bytes: int | str | EnvRef | None = None
-    allow_missing_files: bool | EnvRef | None = None
     glue_max_concurrency: int | EnvRef | None = None
     version: str | EnvRef | None = None
 
