@@ -485,3 +485,14 @@ def test_increments_name_a_change_of_the_sources_key(mirror):
         stderr = assert_stops_alone(mirror, cause)
         mirror.project.run(*stderr.split("`")[1].split())
         assert assert_same_table(mirror)["read"] == 0
+
+
+def test_a_key_that_the_config_names_can_be_renamed_with_no_write_policy(loaded):
+    rename = ("query", "--sql", "ALTER TABLE p.postgres_t RENAME id TO code")
+    loaded.configure(namespaces={"postgres_t": {"primary_key": ["id"]}})
+    assert "`primary_key` names id" in loaded.project.run(*rename, status=1).stderr
+    loaded.configure(namespaces={"postgres_t": {"primary_key": ["code"]}})
+    loaded.project.run(*rename)
+    loaded.sql("ALTER TABLE t RENAME id TO code; UPDATE t SET n = 0 WHERE code = 1")
+    loaded.sync()
+    assert loaded.lake("code, n, body") == loaded.source()

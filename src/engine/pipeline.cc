@@ -1,15 +1,15 @@
 #include "engine/pipeline.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "base/error.h"
+#include "engine/config_survey.h"
 #include "engine/decode_rules.h"
-#include "engine/exclusive_sinks.h"
-#include "engine/pipeline_outputs.h"
 #include "engine/plugins.h"
 #include "engine/registry.h"
 #include "sources/common/file_rules.h"
@@ -41,6 +41,10 @@ std::optional<Options> schema_sink_for(const ResolvedConnector& data_sink,
               "Remove the schema_sink: other sinks define their own tables.");
 }
 
+std::shared_ptr<ConfigSurvey> survey_of(const Config& config, const Runtime& runtime) {
+  return runtime.survey ? runtime.survey : std::make_shared<ConfigSurvey>(config);
+}
+
 /// `config` is null in a process that lists no files.
 void make_source(Pipeline& pipeline, const Config* config) {
   const ResolvedPipeline& resolved = pipeline.resolved;
@@ -53,7 +57,8 @@ void make_source(Pipeline& pipeline, const Config* config) {
     context.own_remote_folders.append_range(sink->remote_folders());
   }
   if (config != nullptr) {
-    const Outputs outputs = outputs_to_avoid(*config, resolved, context.own_paths);
+    const Outputs outputs =
+        survey_of(*config, pipeline.runtime)->outputs.to_avoid(resolved, context.own_paths);
     context.own_paths.append_range(outputs.local_paths);
     context.own_remote_folders.append_range(outputs.remote_folders);
     if (config->file()) context.own_paths.push_back(*config->file());
@@ -135,7 +140,7 @@ Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runti
   settings.poll_interval = poll_interval(*this);
   rules = decode_rules(resolved, source ? &source->rules() : nullptr);
   rules.deadletters_past_limits = resolved.data_source && source_traits.has_remote_senders;
-  require_exclusive_sink(config, resolved);
+  survey_of(config, runtime)->exclusive_sinks.require(resolved);
   rules.frozen_types = sink && sink->traits().freezes_types;
   rules.limits.max_sink_columns = sink ? sink->traits().max_columns : 0;
   const auto check = [&](WritePolicy policy, std::string_view user) {
@@ -153,12 +158,15 @@ Pipeline::Pipeline(const Config& config, const std::string& pipeline_name, Runti
   for (const auto& [table, table_rules] : rules.tables) check(table_rules.policy, table);
 }
 
-Pipeline::Pipeline(ResolvedPipeline source_only, Runtime pipeline_runtime)
+Pipeline::Pipeline(ResolvedPipeline source_only, Runtime pipeline_runtime, bool keeps_deadletters)
     : name(source_only.name),
       runtime(std::move(pipeline_runtime)),
       resolved(std::move(source_only)),
       folder(state_folder(resolved, runtime)),
       settings(load_settings(resolved)) {
+  settings.keeps_deadletters = keeps_deadletters;
+  settings.commit_bytes = std::numeric_limits<std::int64_t>::max();
+  settings.commit_interval = std::chrono::years(1);
   make_source(*this, nullptr);
   rules = decode_rules(resolved, &source->rules());
 }

@@ -34,14 +34,15 @@ struct LoadSettings {
 };
 
 /// A pipeline with its config checked and its connectors made, ready to run. Making one touches
-/// nothing outside the process; a fault in the config throws kConfig.
+/// nothing outside the process; a fault in the config throws kConfig. No run changes it.
 struct Pipeline {
   /// With `own_source`, that takes the place of the config's, which need not exist.
   Pipeline(const Config& config, const std::string& pipeline_name, Runtime pipeline_runtime,
            std::unique_ptr<StreamSource> own_source = nullptr);
 
   /// For a process that only decodes: `source_only` has a source of files, and no other connector.
-  Pipeline(ResolvedPipeline source_only, Runtime pipeline_runtime);
+  /// No commit is ever due, since its commits are not real and would only make segments smaller.
+  Pipeline(ResolvedPipeline source_only, Runtime pipeline_runtime, bool keeps_deadletters);
 
   /// Throws kConfig unless the sink can honour `policy`, which `user` needs.
   void require(WritePolicy policy, std::string_view user) const;
@@ -62,6 +63,8 @@ struct Pipeline {
   /// Those of the config's source, whose rows may be in the WAL even if this run has its own.
   SourceTraits source_traits;
   LoadSettings settings;
+  /// As the config and the sink have them. A run works from a copy, to which it adds what it learns
+  /// from the source and the journal: see WritingRun::rules.
   DecodeRules rules;
 };
 

@@ -55,11 +55,12 @@ std::optional<std::string> find_rows(const Pipeline& pipeline, const std::string
   return has_files ? std::optional(files->where) : std::nullopt;
 }
 
-void check_table(const Pipeline& pipeline, Wal& wal, const std::string& table) {
+void check_table(const Pipeline& pipeline, const DecodeRules& rules, Wal& wal,
+                 const std::string& table) {
   // The journal has this other note from the reset itself until the table is replaced.
   if (wal.state().notes.contains(reset_topic(table))) {
     if (!pipeline.sink || pipeline.sink->traits().prints) return;
-    if (pipeline.rules.for_table(table).policy != WritePolicy::kAppend) return;
+    if (rules.for_table(table).policy != WritePolicy::kAppend) return;
     if (const auto where = find_rows(pipeline, table)) {
       throw Error(
           ErrorKind::kConfig,
@@ -96,10 +97,11 @@ void guard_against_reloads(const Pipeline& pipeline, Wal& wal) {
   }
 }
 
-void refuse_reload(const Pipeline& pipeline, Wal& wal, const std::string& stream) {
+void refuse_reload(const Pipeline& pipeline, const DecodeRules& rules, Wal& wal,
+                   const std::string& stream) {
   for (const std::string& table : guarded_tables(pipeline, wal.state(), stream)) {
     try {
-      check_table(pipeline, wal, table);
+      check_table(pipeline, rules, wal, table);
     } catch (const Error& error) {
       // New records may always be added. They only looked for a guard that can end, since they
       // would pass for old rows afterwards.
@@ -124,7 +126,8 @@ bool has_earlier_rows(const Pipeline& pipeline, const WalState& wal, const std::
   for (const auto& [name, table] : wal.tables) {
     if (name != stream && (!feeds_any || is_deadletter_table(name))) continue;
     // After a reset, the journal does not know what the sink still has.
-    if (wal.notes.contains(reset_topic(name)) && table.segments.empty()) {
+    if (wal.notes.contains(reset_topic(name)) && table.segments.empty() &&
+        !std::ranges::contains(wal.held, name, &HeldRows::table)) {
       if (is_in_sink(name)) return true;
     } else if (table.rows > table.displaced_rows) {
       return true;
@@ -133,14 +136,14 @@ bool has_earlier_rows(const Pipeline& pipeline, const WalState& wal, const std::
   return is_in_sink(stream);
 }
 
-std::vector<Error> withhold_reloads(const Pipeline& pipeline, Wal& wal,
+std::vector<Error> withhold_reloads(const Pipeline& pipeline, const DecodeRules& rules, Wal& wal,
                                     std::vector<SourceFile>& files) {
   std::set<std::string> streams;
   for (const SourceFile& file : files) streams.insert(file.stream);
   std::vector<Error> refusals;
   for (const std::string& stream : streams) {
     try {
-      refuse_reload(pipeline, wal, stream);
+      refuse_reload(pipeline, rules, wal, stream);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;
       std::erase_if(files, [&](const SourceFile& file) { return file.stream == stream; });

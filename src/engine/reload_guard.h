@@ -16,7 +16,8 @@ void guard_against_reloads(const Pipeline& pipeline, Wal& wal);
 
 /// Throws if reading `stream` would double the rows of a table. Not for a full refresh. The
 /// source must have declared the stream's policy, if it does that.
-void refuse_reload(const Pipeline& pipeline, Wal& wal, const std::string& stream);
+void refuse_reload(const Pipeline& pipeline, const DecodeRules& rules, Wal& wal,
+                   const std::string& stream);
 
 /// Whether the sink may have rows of `table` from before DROP PIPELINE, whose columns are
 /// forgotten.
@@ -28,7 +29,7 @@ bool has_earlier_rows(const Pipeline& pipeline, const WalState& wal, const std::
 
 /// The same as refuse_reload(), for files. Takes those that must not be read out of `files`, and
 /// says why.
-std::vector<Error> withhold_reloads(const Pipeline& pipeline, Wal& wal,
+std::vector<Error> withhold_reloads(const Pipeline& pipeline, const DecodeRules& rules, Wal& wal,
                                     std::vector<SourceFile>& files);
 
 }  // namespace skippr

@@ -18,18 +18,18 @@
 namespace skippr {
 namespace {
 
-std::map<std::string, SampledTable> preview(Pipeline& pipeline, Wal& wal,
+std::map<std::string, SampledTable> preview(const Pipeline& pipeline, DecodeRules& rules, Wal& wal,
                                             std::vector<SourceFile> listed,
                                             const std::stop_token& stop) {
   const SourcePositions positions = wal.positions();
   if (pipeline.stream_source) {
-    PreviewIntake intake(pipeline, positions);
+    PreviewIntake intake(pipeline, rules, positions);
     pipeline.stream_source->preview(intake);
     return intake.sampled_tables(wal.state());
   }
-  extend_declarations(pipeline, listed, wal.state());
+  extend_declarations(rules, listed, wal.state());
   const auto files = unread_files(std::move(listed), positions);
-  return sample_streams(pipeline, wal.state(), files, positions, /*preview=*/true, stop);
+  return sample_streams(pipeline, rules, wal.state(), files, positions, /*preview=*/true, stop);
 }
 
 void check_full_refresh(const Pipeline& pipeline, const Refresh& refresh) {
@@ -61,18 +61,18 @@ std::optional<Error> load_listed_files(WritingRun& run, const Refresh& refresh) 
 
 }  // namespace
 
-std::vector<DiscoveredTable> discover(Pipeline& pipeline, const RunHooks& hooks) {
+std::vector<DiscoveredTable> discover(const Pipeline& pipeline, const RunHooks& hooks) {
   std::vector<SourceFile> listed;
   if (pipeline.source) listed = list_files(pipeline, hooks.stop);
   Wal wal(pipeline.folder, hooks.stop);
   settle_alteration(pipeline, wal, nullptr);
-  note_tables_too_large(pipeline, wal.state());
-  auto sampled = preview(pipeline, wal, std::move(listed), hooks.stop);
+  DecodeRules rules = starting_rules(pipeline, wal.state());
+  auto sampled = preview(pipeline, rules, wal, std::move(listed), hooks.stop);
 
   CommitGroup group(wal, nullptr, 0);
   bool stores = false;
   for (const auto& [name, table] : sampled) {
-    if (keeps_schema(wal.state(), name, pipeline.rules)) {
+    if (keeps_schema(wal.state(), name, rules)) {
       const auto changes = diff(wal.state().tables.at(name).schema, table.schema,
                                 sql_table_name(pipeline.name, name));
       if (!changes.empty() && hooks.on_schema_change) hooks.on_schema_change(name, changes);
@@ -92,7 +92,7 @@ std::vector<DiscoveredTable> discover(Pipeline& pipeline, const RunHooks& hooks)
   return tables;
 }
 
-SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, const Refresh& refresh,
+SyncReport sync_once(const Pipeline& pipeline, const RunHooks& hooks, const Refresh& refresh,
                      Workers* workers) {
   if (pipeline.folder.is_disabled()) {
     pipeline.runtime.log.warn(
@@ -101,10 +101,12 @@ SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, const Refresh& r
     return {};
   }
   if (refresh.is_full) check_full_refresh(pipeline, refresh);
-  WritingRun run(pipeline, hooks);
+  const bool is_wal_only = !pipeline.sink && !refresh.is_full && workers == nullptr;
+  WritingRun run(pipeline, hooks,
+                 is_wal_only ? WritingRun::Mode::kWalOnly : WritingRun::Mode::kOnce);
   if (refresh.is_full) {
     for (const auto& [name, table] : run.wal.state().tables) {
-      pipeline.rules.altered[name] = std::make_shared<const Schema>(table.schema);
+      run.rules.altered[name] = std::make_shared<const Schema>(table.schema);
     }
   }
   if (workers != nullptr) run.distribute_over(*workers);
@@ -115,18 +117,18 @@ SyncReport sync_once(Pipeline& pipeline, const RunHooks& hooks, const Refresh& r
         pipeline.source ? load_listed_files(run, refresh) : load_stream(run, refresh);
     if (failure) run.pass_on(*failure);
     if (run.report.counts.read == 0 && run.report.failures.empty()) {
-      check_stored_settings(pipeline, run.wal.state());
+      check_stored_settings(pipeline, run.rules, run.wal.state());
     }
     run.account_for_records();
   });
 }
 
-SyncReport replay(Pipeline& pipeline, const RunHooks& hooks) {
+SyncReport replay(const Pipeline& pipeline, const RunHooks& hooks) {
   WritingRun run(pipeline, hooks);
   return run.complete([&] {
     Tally left;
-    if (pipeline.stream_source) keep_stored_keys(pipeline, run.wal.state());
-    run.commit_from(stored_schemas(run.wal.state(), pipeline.rules), [&](Committer& committer) {
+    if (pipeline.stream_source) keep_stored_keys(pipeline, run.rules, run.wal.state());
+    run.commit_from(stored_schemas(run.wal.state(), run.rules), [&](Committer& committer) {
       left = replay_deadletters(run, committer);
       committer.commit();
     });

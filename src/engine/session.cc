@@ -16,7 +16,6 @@
 #include "engine/service.h"
 #include "engine/statements/statements.h"
 #include "schema/names.h"
-#include "sinks/stdout/stdout_sink.h"
 #include "sql/union.h"
 #include "wal/deadletter_table.h"
 
@@ -109,20 +108,20 @@ Verification Session::verify_source(bool repair, const std::stop_token& stop) co
 }
 
 std::vector<DiscoveredTable> Session::discover(const RunHooks& hooks) const {
-  Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
+  const Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
   return guarded([&] { return skippr::discover(pipeline, hooks); });
 }
 
 SyncReport Session::sync_once(const RunHooks& hooks) const {
   return recorded(config_, pipeline_, runtime_, "sync --once", hooks, [&](const RunHooks& watched) {
-    Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
+    const Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
     return skippr::sync_once(pipeline, watched, Refresh());
   });
 }
 
 SyncReport Session::full_refresh(const Names& tables, bool force, const RunHooks& hooks) const {
   const auto refresh = [&](const RunHooks& watched) {
-    Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
+    const Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
     return skippr::sync_once(
         pipeline, watched,
         {true, Names(std::from_range, tables | std::views::transform(table_name)), force});
@@ -132,7 +131,7 @@ SyncReport Session::full_refresh(const Names& tables, bool force, const RunHooks
 
 SyncReport Session::sync_on(Workers& workers, const RunHooks& hooks) const {
   return recorded(config_, pipeline_, runtime_, "ray.sync", hooks, [&](const RunHooks& watched) {
-    Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
+    const Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
     if (!pipeline.source || pipeline.source->is_read_once()) {
       throw Error(ErrorKind::kConfig,
                   fmt::format("the {} source of {} cannot be spread over workers",
@@ -153,7 +152,7 @@ SyncReport Session::sync(const RunHooks& hooks) const {
 
 SyncReport Session::write(std::unique_ptr<StreamSource> records, const RunHooks& hooks) const {
   return recorded(config_, pipeline_, runtime_, "write", hooks, [&](const RunHooks& watched) {
-    Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_), std::move(records));
+    const Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_), std::move(records));
     // A sync only warns, since its source keeps the records. Nothing keeps these.
     if (pipeline.folder.is_disabled()) {
       throw Error(ErrorKind::kConfig,
@@ -166,14 +165,16 @@ SyncReport Session::write(std::unique_ptr<StreamSource> records, const RunHooks&
 
 SyncReport Session::replay(const RunHooks& hooks) const {
   return recorded(config_, pipeline_, runtime_, "replay", hooks, [&](const RunHooks& watched) {
-    Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
+    const Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
     return skippr::replay(pipeline, watched);
   });
 }
 
 bool Session::prints() const try {
-  const auto sink = config_.resolve(pipeline_, {ConnectorRole::kDataSink}).data_sink;
-  return sink && sink->spec.plugin == stdout_sink().spec.plugin;
+  const ResolvedPipeline resolved = config_.resolve(pipeline_, {ConnectorRole::kDataSink});
+  // A plugin cannot print, and to ask it might mean a download.
+  if (!resolved.data_sink || resolved.data_sink->spec.external) return false;
+  return make_sink(resolved.data_sink, resolved, runtime_)->traits().prints;
 } catch (const Error&) {
   return false;
 }

@@ -42,9 +42,10 @@ TableFields::Tables tables_of(const WalState& wal, const Schemas& drafts) {
 
 class NameCheck {
  public:
-  NameCheck(const Pipeline& pipeline, const WalState& wal, const Schemas& drafts, Occasion occasion)
+  NameCheck(const Pipeline& pipeline, const DecodeRules& rules, const WalState& wal,
+            const Schemas& drafts, Occasion occasion)
       : pipeline_(pipeline),
-        rules_(pipeline.rules),
+        rules_(rules),
         options_(pipeline.resolved.options),
         fields_(tables_of(wal, drafts), rules_.transform),
         occasion_(occasion) {}
@@ -308,20 +309,21 @@ void check_table_names(const Pipeline& pipeline, std::span<const SourceFile> fil
   }
 }
 
-void check_settings(const Pipeline& pipeline, const WalState& wal, const Schemas& drafts,
-                    const std::map<std::string, std::int64_t>& rows) {
+void check_settings(const Pipeline& pipeline, const DecodeRules& rules, const WalState& wal,
+                    const Schemas& drafts, const std::map<std::string, std::int64_t>& rows) {
   // A table whose files require_merge_fields() has stopped gets no rows, and holds up no other.
   const auto gets_rows = [&](const std::string& table) { return rows.contains(table); };
-  throw_first(NameCheck(pipeline, wal, drafts, Occasion::kCommit).run(gets_rows));
+  throw_first(NameCheck(pipeline, rules, wal, drafts, Occasion::kCommit).run(gets_rows));
 }
 
-void check_stored_settings(const Pipeline& pipeline, const WalState& wal) {
-  throw_first(NameCheck(pipeline, wal, {}, Occasion::kNothingRead).run(every_table));
+void check_stored_settings(const Pipeline& pipeline, const DecodeRules& rules,
+                           const WalState& wal) {
+  throw_first(NameCheck(pipeline, rules, wal, {}, Occasion::kNothingRead).run(every_table));
 }
 
-std::vector<UnusedSetting> unused_settings(const Pipeline& pipeline, const WalState& wal,
-                                           const Schemas& drafts) {
-  return NameCheck(pipeline, wal, drafts, Occasion::kDoctor).run(every_table);
+std::vector<UnusedSetting> unused_settings(const Pipeline& pipeline, const DecodeRules& rules,
+                                           const WalState& wal, const Schemas& drafts) {
+  return NameCheck(pipeline, rules, wal, drafts, Occasion::kDoctor).run(every_table);
 }
 
 }  // namespace skippr

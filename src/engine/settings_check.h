@@ -19,11 +19,11 @@ void check_table_names(const Pipeline& pipeline, std::span<const SourceFile> fil
 
 /// Throws kConfig unless a commit may add these numbers of `rows`, by table. `drafts` take the
 /// place of the stored schemas.
-void check_settings(const Pipeline& pipeline, const WalState& wal, const Schemas& drafts,
-                    const std::map<std::string, std::int64_t>& rows);
+void check_settings(const Pipeline& pipeline, const DecodeRules& rules, const WalState& wal,
+                    const Schemas& drafts, const std::map<std::string, std::int64_t>& rows);
 
 /// The same for a run that has read nothing, and has only the stored schemas to go by.
-void check_stored_settings(const Pipeline& pipeline, const WalState& wal);
+void check_stored_settings(const Pipeline& pipeline, const DecodeRules& rules, const WalState& wal);
 
 struct UnusedSetting {
   Error error;
@@ -32,7 +32,7 @@ struct UnusedSetting {
 };
 
 /// All that those checks would refuse, and the other names that have matched nothing so far.
-std::vector<UnusedSetting> unused_settings(const Pipeline& pipeline, const WalState& wal,
-                                           const Schemas& drafts);
+std::vector<UnusedSetting> unused_settings(const Pipeline& pipeline, const DecodeRules& rules,
+                                           const WalState& wal, const Schemas& drafts);
 
 }  // namespace skippr

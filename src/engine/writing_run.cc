@@ -12,12 +12,15 @@
 #include "engine/distributed/remote_encoding.h"
 #include "engine/statements/alterer.h"
 #include "schema/names.h"
+#include "wal/held_rows.h"
 #include "wal/segment_store.h"
 
 namespace skippr {
 namespace {
 
 constexpr std::chrono::milliseconds kIdleTimeout{100};
+/// With no sender waiting, only a delivery that falls due has to be noticed.
+constexpr std::chrono::milliseconds kRestTimeout{500};
 /// A delivery under way needs a turn for each table.
 constexpr std::chrono::milliseconds kBusyTimeout{5};
 /// A steady trickle of bad records is told of this often.
@@ -25,23 +28,26 @@ constexpr std::chrono::seconds kAccountInterval{10};
 
 }  // namespace
 
-void note_tables_too_large(Pipeline& pipeline, const WalState& wal) {
-  if (!pipeline.sink || !pipeline.sink->traits().rewrites_to_widen) return;
+DecodeRules starting_rules(const Pipeline& pipeline, const WalState& wal) {
+  DecodeRules rules = pipeline.rules;
+  if (!pipeline.sink || !pipeline.sink->traits().rewrites_to_widen) return rules;
   for (const auto& [name, table] : wal.tables) {
-    if (table.bytes > pipeline.settings.max_rewrite_bytes)
-      pipeline.rules.too_large_to_rewrite.insert(name);
+    if (table.bytes > pipeline.settings.max_rewrite_bytes) rules.too_large_to_rewrite.insert(name);
   }
+  return rules;
 }
 
-WritingRun::WritingRun(Pipeline& run_pipeline, const RunHooks& run_hooks, Mode mode)
+WritingRun::WritingRun(const Pipeline& run_pipeline, const RunHooks& run_hooks, Mode mode)
     : pipeline(run_pipeline),
       hooks(with_durable_counts(run_hooks)),
-      wal(pipeline.folder, hooks.stop),
+      wal(pipeline.folder, hooks.stop,
+          mode == Mode::kWalOnly ? Wal::Held::kKeep : Wal::Held::kSeal),
       pool(pipeline.settings.threads),
-      deliverer_(pipeline, wal, pool, pipeline.runtime.stop) {
+      mode_(mode),
+      deliverer_(pipeline, rules, wal, pool, pipeline.runtime.stop) {
   settle_alteration(pipeline, wal, &pool);
   if (mode == Mode::kContinuous) scheduler_.emplace(deliverer_, wal, pipeline.settings);
-  note_tables_too_large(pipeline, wal.state());
+  rules = starting_rules(pipeline, wal.state());
 }
 
 RunHooks WritingRun::with_durable_counts(RunHooks given) {
@@ -60,11 +66,20 @@ void WritingRun::distribute_over(Workers& given) {
 }
 
 void WritingRun::commit_from(Schemas schemas, const std::function<void(Committer&)>& produce) {
-  Committer committer(pipeline, wal, pool, std::move(schemas),
-                      std::bind_front(&WritingRun::after_commit, this));
-  if (is_continuous()) committer.expect_trickle();
-  committer.deadletter_keys().apply(wal.positions(DeadletterKeys::kPrefix));
-  produce(committer);
+  {
+    Committer committer(pipeline, rules, wal, pool, std::move(schemas),
+                        std::bind_front(&WritingRun::count_commit, this));
+    if (is_continuous() || (mode_ == Mode::kWalOnly && has_many_segments(wal.state()))) {
+      committer.expect_trickle();
+    }
+    committer.deadletter_keys().apply(wal.positions(DeadletterKeys::kPrefix));
+    produce(committer);
+  }
+  follow_commits();
+}
+
+void WritingRun::deliver_commits(const Committer& committer) {
+  if (!committer.has_open_group()) follow_commits();
 }
 
 void WritingRun::report_changes(const std::map<std::string, Schema>& before) const {
@@ -84,7 +99,7 @@ void WritingRun::report_changes(const std::map<std::string, Schema>& before) con
   }
 }
 
-void WritingRun::after_commit(Tally tally, const std::map<std::string, Schema>& before) {
+void WritingRun::count_commit(Tally tally, const std::map<std::string, Schema>& before) {
   pipeline.runtime.log.info("commit {}: {}", wal.state().last_commit,
                             counted(tally.counts.committed, "row"));
   report_changes(before);
@@ -99,7 +114,12 @@ void WritingRun::after_commit(Tally tally, const std::map<std::string, Schema>& 
   unaccounted_.append({.counts = tally.counts,
                        .cut_times = tally.cut_times,
                        .examples = std::move(tally.examples)});
+  has_new_commits_ = true;
   hooks.on_progress(Progress(progress_));
+}
+
+void WritingRun::follow_commits() {
+  if (!std::exchange(has_new_commits_, false)) return;
   if (!is_continuous()) {
     // Workers commit far more often than a sink should have to.
     if (workers != nullptr && Clock::now() - last_delivery_ < pipeline.settings.commit_interval) {
@@ -156,7 +176,8 @@ void WritingRun::rest(std::chrono::milliseconds time) {
   const Clock::time_point end = Clock::now() + time;
   do {
     poll();
-    sleep_unless_stopped(std::min<Clock::duration>(end - Clock::now(), poll_timeout()), hooks.stop);
+    const auto timeout = scheduler_ && scheduler_->is_busy() ? kBusyTimeout : kRestTimeout;
+    sleep_unless_stopped(std::min<Clock::duration>(end - Clock::now(), timeout), hooks.stop);
   } while (Clock::now() < end && !must_end());
 }
 
@@ -229,6 +250,7 @@ SyncReport WritingRun::complete(const std::function<void()>& work) {
   try {
     work();
     if (scheduler_) scheduler_->finish();
+    if (deliverer_.can_take_held_rows(/*failed_too=*/true)) seal_held_rows(wal);
     deliverer_.finish(report);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kInterrupted || hooks.stop.stop_requested()) throw;

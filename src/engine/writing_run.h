@@ -21,11 +21,12 @@ class WritingRun {
  public:
   enum class Mode : std::uint8_t {
     kOnce,        ///< Delivery follows each commit, and the hooks' stop interrupts.
+    kWalOnly,     ///< The same with no data sink. Small commits may stay in the journal.
     kContinuous,  ///< Delivery waits until it is due, and that stop only asks the run to end.
   };
 
   /// The arguments must outlive the run.
-  WritingRun(Pipeline& run_pipeline, const RunHooks& run_hooks, Mode mode = Mode::kOnce);
+  WritingRun(const Pipeline& run_pipeline, const RunHooks& run_hooks, Mode mode = Mode::kOnce);
 
   bool is_continuous() const { return scheduler_.has_value(); }
   bool must_end() const { return is_continuous() && hooks.stop.stop_requested(); }
@@ -36,8 +37,12 @@ class WritingRun {
   /// See Deliverer::check_idle_tables().
   void check_idle_tables() { deliverer_.check_idle_tables(); }
 
-  /// Lets `produce` fill a committer. What it leaves uncommitted is dropped.
+  /// Lets `produce` fill a committer, and delivers after it. What it leaves uncommitted is dropped.
   void commit_from(Schemas schemas, const std::function<void(Committer&)>& produce);
+
+  /// Has delivery follow the commits since the last call, unless `committer` has a group open. A
+  /// producer calls it between its steps, so that a long run delivers and reclaims as it goes.
+  void deliver_commits(const Committer& committer);
 
   /// In a continuous run, keeps delivery going and says what there is to say. No group may be open,
   /// and no reference into the WAL's state outlives the call.
@@ -68,10 +73,13 @@ class WritingRun {
   /// sink that prints has gone.
   SyncReport complete(const std::function<void()>& work);
 
-  Pipeline& pipeline;
+  const Pipeline& pipeline;
   /// The caller's, except that on_progress is always set, and fills in Progress::durable.
   const RunHooks hooks;
   Wal wal;
+  /// The pipeline's, with what this run has learnt: its source's declarations, the tables that are
+  /// too large to rewrite, and those that start afresh. Nothing may be decoding while they change.
+  DecodeRules rules;
   ThreadPool pool;
   SyncReport report;
   /// See distribute_over().
@@ -81,26 +89,29 @@ class WritingRun {
   using Clock = std::chrono::steady_clock;
 
   RunHooks with_durable_counts(RunHooks given);
-  void after_commit(Tally tally, const std::map<std::string, Schema>& before);
+  void count_commit(Tally tally, const std::map<std::string, Schema>& before);
+  void follow_commits();
   void report_changes(const std::map<std::string, Schema>& before) const;
   void tell_of(const Tally& set_aside, std::string_view cause) const;
   /// The failure that it is to set aside so many records, if it is one.
   std::optional<Error> excess(std::int64_t set_aside) const;
   void account_for_rejected_rows();
 
+  Mode mode_;
   Deliverer deliverer_;
   /// Only in a continuous run.
   std::optional<DeliveryScheduler> scheduler_;
   Progress progress_;
   Tally unaccounted_;
+  bool has_new_commits_ = false;
   bool is_short_of_space_ = false;
   Clock::time_point began_ = Clock::now();
   Clock::time_point last_account_;
   Clock::time_point last_delivery_ = began_;
 };
 
-/// Decides once, from the journal, which tables may not widen, so that the outcome does not hang
-/// on when commits fall.
-void note_tables_too_large(Pipeline& pipeline, const WalState& wal);
+/// The rules that a run starts with. The journal decides once which tables may not widen, so that
+/// the outcome does not hang on when commits fall.
+DecodeRules starting_rules(const Pipeline& pipeline, const WalState& wal);
 
 }  // namespace skippr

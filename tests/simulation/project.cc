@@ -68,7 +68,7 @@ void serve(const Config& config, const Step& step, const Acknowledgement& on_ack
     if (count > step.sent_before) on_acknowledged(count - step.sent_before);
     if (count == step.messages.size()) stop.request_stop();
   };
-  Pipeline pipeline(config, "p", {}, make_sender(step.messages, acknowledge));
+  const Pipeline pipeline(config, "p", {}, make_sender(step.messages, acknowledge));
   const auto fail = [](const Error& error) { throw Error(error); };
   const RunHooks hooks{.stop = stop.get_token(), .on_failure = fail};
   WritingRun run(pipeline, hooks, WritingRun::Mode::kContinuous);
@@ -109,7 +109,7 @@ void Project::prepare(std::size_t step) const {
 void Project::run(std::size_t step, const Acknowledgement& on_acknowledged) const {
   const Step& command = scenario_.steps[step];
   if (command.action == Step::Action::kServe) return serve(config(step), command, on_acknowledged);
-  Pipeline pipeline(config(step), "p", {});
+  const Pipeline pipeline(config(step), "p", {});
   if (command.action == Step::Action::kAlter) return alter(pipeline, command);
   const bool syncs = command.action == Step::Action::kSync;
   (syncs ? sync_once(pipeline, {}, Refresh()) : replay(pipeline, {})).throw_if_failed();

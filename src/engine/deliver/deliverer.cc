@@ -51,8 +51,10 @@ bool is_mirror(const Schema& table, const SourceTraits& source) {
 
 }  // namespace
 
-Deliverer::Deliverer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, std::stop_token stop)
+Deliverer::Deliverer(const Pipeline& pipeline, const DecodeRules& rules, Wal& wal, ThreadPool& pool,
+                     std::stop_token stop)
     : pipeline_(pipeline),
+      rules_(rules),
       wal_(wal),
       cursors_(wal, pipeline.sink && pipeline.sink->traits().prints),
       pool_(pool),
@@ -64,7 +66,7 @@ Sink* Deliverer::sink_for(const std::string& table) const {
 
 RowLayout Deliverer::layout_for(const std::string& table) const {
   if (is_deadletter_table(table)) return {};
-  return resolve_layout(wal_.state().tables.at(table).schema, table, pipeline_.rules);
+  return resolve_layout(wal_.state().tables.at(table).schema, table, rules_);
 }
 
 void Deliverer::deliver() {

@@ -25,7 +25,8 @@ class CooperativeThread;
 class Deliverer {
  public:
   /// All the arguments must outlive the deliverer.
-  Deliverer(const Pipeline& pipeline, Wal& wal, ThreadPool& pool, std::stop_token stop);
+  Deliverer(const Pipeline& pipeline, const DecodeRules& rules, Wal& wal, ThreadPool& pool,
+            std::stop_token stop);
 
   /// See Delivery::remote_encoder.
   void encode_with(std::unique_ptr<RemoteEncoder> remote_encoder) {
@@ -81,6 +82,7 @@ class Deliverer {
   void reclaim();
 
   const Pipeline& pipeline_;
+  const DecodeRules& rules_;
   Wal& wal_;
   DeliveryCursors cursors_;
   ThreadPool& pool_;

@@ -5,9 +5,8 @@
 namespace skippr {
 namespace {
 
-WorkerConfig worker_config(const Pipeline& pipeline) {
+WorkerConfig worker_config(const Pipeline& pipeline, const DecodeRules& rules) {
   const ResolvedPipeline& resolved = pipeline.resolved;
-  const DecodeRules& rules = pipeline.rules;
   const ResolvedConnector& source = resolved.data_source.value();
   WorkerConfig config{pipeline.name,
                       resolved.skippr.settled(),
@@ -28,7 +27,7 @@ WorkerConfig worker_config(const Pipeline& pipeline) {
 
 Task make_task(TaskKind kind, const WritingRun& run, std::span<const SourceFile> files,
                const SourcePositions& positions) {
-  Task task{kind, worker_config(run.pipeline)};
+  Task task{kind, worker_config(run.pipeline, run.rules)};
   task.files.assign_range(files);
   for (const SourceFile& file : files) {
     if (const auto known = positions.find(file.key); known != positions.end())

@@ -147,6 +147,7 @@ class Driver {
     run_.hooks.on_progress(progress_);
     committer_.settle({.positions = std::move(outcome.positions)});
     if (!committer_.is_atomic()) committer_.commit();
+    run_.deliver_commits(committer_);
   }
 
   /// For a file whose first part fails. Only all of it can show that it has no readable record.
@@ -179,7 +180,7 @@ Schemas sample_on_workers(const WritingRun& run, const WalState& known,
                           std::span<const SourceFile> files, const SourcePositions& positions) {
   std::vector<SourceFile> sampled;
   std::ranges::copy_if(files, std::back_inserter(sampled), [&](const SourceFile& file) {
-    return needs_sample(file, known, run.pipeline.rules);
+    return needs_sample(file, known, run.rules);
   });
   if (sampled.empty()) return {};
   Task task = make_task(TaskKind::kSample, run, sampled, positions);

@@ -1,7 +1,6 @@
 #include "engine/distributed/task.h"
 
 #include <algorithm>
-#include <limits>
 #include <mutex>
 #include <utility>
 
@@ -65,18 +64,14 @@ ResolvedPipeline resolve(const WorkerConfig& config) {
   return resolved;
 }
 
-void follow(const WorkerConfig& config, Pipeline& pipeline) {
-  pipeline.rules.frozen_types = config.frozen_types;
-  pipeline.rules.too_large_to_rewrite = config.too_large_to_rewrite;
-  pipeline.rules.limits.max_sink_columns = config.max_sink_columns;
-  for (DeclaredColumn& column : pipeline.rules.every_table.declared) {
-    column.always |= config.has_one_table;
-  }
-  LoadSettings& settings = pipeline.settings;
-  settings.keeps_deadletters = config.keeps_deadletters;
-  // Its commits are not real, and would only make the segments smaller.
-  settings.commit_bytes = std::numeric_limits<std::int64_t>::max();
-  settings.commit_interval = std::chrono::years(1);
+/// The rules of the driver's run.
+DecodeRules rules_of(const WorkerConfig& config, const Pipeline& pipeline) {
+  DecodeRules rules = pipeline.rules;
+  rules.frozen_types = config.frozen_types;
+  rules.too_large_to_rewrite = config.too_large_to_rewrite;
+  rules.limits.max_sink_columns = config.max_sink_columns;
+  for (DeclaredColumn& column : rules.every_table.declared) column.always |= config.has_one_table;
+  return rules;
 }
 
 void require_shared_folder(const SegmentStore& segments) {
@@ -85,12 +80,13 @@ void require_shared_folder(const SegmentStore& segments) {
               kSharedStorageHint);
 }
 
-void load(const Task& task, const Pipeline& pipeline, TaskOutcome& outcome) {
+void load(const Task& task, const Pipeline& pipeline, const DecodeRules& rules,
+          TaskOutcome& outcome) {
   require_shared_folder(pipeline.folder.segments());
   Draft draft(pipeline.folder, task);
   ThreadPool pool(1);
   ForeignRows& rows = outcome.rows;
-  Committer committer(pipeline, draft, pool, task.schemas,
+  Committer committer(pipeline, rules, draft, pool, task.schemas,
                       [&](Tally tally, const auto&) { rows.tally.append(std::move(tally)); });
   std::set<std::string> met;
   committer.on_table = [&](const std::string& table) { met.insert(table); };
@@ -128,16 +124,18 @@ TaskOutcome perform(const Task& task, const std::stop_token& stop) {
     const std::scoped_lock lock(mutex);
     outcome.warnings.emplace_back(text);
   });
-  Pipeline pipeline(resolve(task.config), {.log = log, .stop = stop});
-  follow(task.config, pipeline);
+  const Pipeline pipeline(resolve(task.config), {.log = log, .stop = stop},
+                          task.config.keeps_deadletters);
+  const DecodeRules rules = rules_of(task.config, pipeline);
   switch (task.kind) {
     case TaskKind::kSample:
-      outcome.rows.schemas = sample_schemas(pipeline, task.wal, task.files, task.positions, stop);
+      outcome.rows.schemas =
+          sample_schemas(pipeline, rules, task.wal, task.files, task.positions, stop);
       break;
     case TaskKind::kSurvey:
       outcome.parts = survey(pipeline, task.files.front(), task.positions, task.part_bytes);
       break;
-    case TaskKind::kLoad: load(task, pipeline, outcome); break;
+    case TaskKind::kLoad: load(task, pipeline, rules, outcome); break;
     case TaskKind::kEncode:
       require_shared_folder(pipeline.folder.segments());
       outcome.encoded = recode(task, pipeline);

@@ -26,11 +26,12 @@ Schemas starting_schemas(WritingRun& run, const Refresh& refresh, std::span<cons
   const Pipeline& pipeline = run.pipeline;
   const WalState nothing;
   const WalState& known = refresh.is_full ? nothing : run.wal.state();
-  Schemas schemas = stored_schemas(known, pipeline.rules);
+  Schemas schemas = stored_schemas(known, run.rules);
   for (auto& [name, schema] :
-       run.workers != nullptr ? sample_on_workers(run, known, files, starts)
-                              : sample_schemas(pipeline, known, files, starts, run.hooks.stop)) {
-    if (!schemas.contains(name)) check_namespace_count(schemas.size() + 1, pipeline.rules.limits);
+       run.workers != nullptr
+           ? sample_on_workers(run, known, files, starts)
+           : sample_schemas(pipeline, run.rules, known, files, starts, run.hooks.stop)) {
+    if (!schemas.contains(name)) check_namespace_count(schemas.size() + 1, run.rules.limits);
     schemas[name] = std::move(schema);
   }
   return schemas;
@@ -42,7 +43,9 @@ std::vector<std::int64_t> read_files(WritingRun& run, Committer& committer,
                                      std::span<const SourceFile> files,
                                      const SourcePositions& starts) {
   if (run.workers != nullptr) return load_on_workers(run, committer, files, starts);
-  return Loader(run.pipeline, files, starts, run.pool, committer, run.hooks).run(run.report);
+  Loader loader(run.pipeline, files, starts, run.pool, committer, run.hooks);
+  while (loader.step(run.report)) run.deliver_commits(committer);
+  return loader.failed_files();
 }
 
 void expect_deadletters_again(const FilePlan& plan, WritingRun& run, Committer& committer) {
@@ -112,7 +115,7 @@ Faults try_to_replace(WritingRun& run, const FilePlan& plan, const Inventory& in
     if (!faults.empty()) return;
     Commit progress;
     for (const FileReplacement& part : plan.replacements) {
-      if (run.pipeline.rules.policy_of(part.group) == WritePolicy::kReplaceTable) {
+      if (run.rules.policy_of(part.group) == WritePolicy::kReplaceTable) {
         progress.positions.merge(mirror_mark(part.group, part.files, committer.positions()));
       }
       for (const std::string& key : part.forgotten) progress.positions.try_emplace(key);
@@ -179,22 +182,22 @@ std::vector<SourceFile> list_files(const Pipeline& pipeline, const std::stop_tok
   return files;
 }
 
-void extend_declarations(Pipeline& pipeline, std::span<const SourceFile> files,
+void extend_declarations(DecodeRules& rules, std::span<const SourceFile> files,
                          const WalState& wal) {
   auto loaded = files | std::views::filter([](const SourceFile& file) { return file.size > 0; });
-  if (loaded.empty() || !pipeline.rules.transform.namespace_fields.empty()) return;
+  if (loaded.empty() || !rules.transform.namespace_fields.empty()) return;
   const std::string& stream = loaded.front().stream;
   const bool alone =
       std::ranges::all_of(loaded, [&](const SourceFile& file) { return file.stream == stream; }) &&
       std::ranges::all_of(wal.tables, [&](const auto& table) {
         return table.first == stream || is_deadletter_table(table.first);
       });
-  for (DeclaredColumn& column : pipeline.rules.every_table.declared) column.always |= alone;
+  for (DeclaredColumn& column : rules.every_table.declared) column.always |= alone;
 }
 
 void load_files(WritingRun& run, std::vector<SourceFile> listed, const Refresh& refresh) {
   check_table_names(run.pipeline, listed, run.wal.state());
-  extend_declarations(run.pipeline, listed, run.wal.state());
+  extend_declarations(run.rules, listed, run.wal.state());
   SourcePositions positions = run.wal.positions();
   Inventory inventory =
       take_inventory(run.pipeline, run.wal.state(), std::move(listed), positions, run.hooks.stop);
@@ -204,7 +207,7 @@ void load_files(WritingRun& run, std::vector<SourceFile> listed, const Refresh& 
   positions = {};
   run.report.failures.append_range(inventory.failures);
   run.report.failures.append_range(plan.failures);
-  run.report.failures.append_range(withhold_reloads(run.pipeline, run.wal, plan.added));
+  run.report.failures.append_range(withhold_reloads(run.pipeline, run.rules, run.wal, plan.added));
   run.report.files_waiting += inventory.files_waiting;
 
   const std::int64_t files_before = run.report.files;

@@ -14,7 +14,7 @@ namespace skippr {
 std::vector<SourceFile> list_files(const Pipeline& pipeline, const std::stop_token& stop);
 
 /// Where everything lands in one table, makes that the table that the pipeline's `columns` mean.
-void extend_declarations(Pipeline& pipeline, std::span<const SourceFile> files,
+void extend_declarations(DecodeRules& rules, std::span<const SourceFile> files,
                          const WalState& wal);
 
 /// Commits what is new in the `listed` files, under each table's write policy. A file that cannot

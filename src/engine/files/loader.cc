@@ -28,30 +28,39 @@ Loader::Loader(const Pipeline& pipeline, std::span<const SourceFile> files,
   for (const SourceFile& file : files) progress_.bytes_total += file.size;
 }
 
-std::vector<std::int64_t> Loader::run(SyncReport& report) {
-  progress_.records = report.counts.read;
-  while (std::optional<Piece> next = feed_.next(decoder_.chunk_bytes())) {
-    // The decoder keeps the chunk, and its turn the rest.
-    const auto piece = std::make_shared<Piece>(*std::move(next));
-    if (!piece->chunk) {
-      decoder_.then([&, piece] { take(*piece, nullptr, report); });
-      continue;
-    }
-    decoder_.decode(*piece->file, *std::move(piece->chunk),
-                    [&, piece](const SourceFile&, const Chunk& chunk, const auto& decode) {
-                      take(*piece, [&] { add(decode(), chunk, *piece); }, report);
-                    });
+bool Loader::step(SyncReport& report) {
+  // Until the first turn, nothing that has been counted is this loader's.
+  if (current_.file == nullptr) progress_.records = report.counts.read;
+  if (auto piece = decoder_.is_full() ? std::nullopt : feed_.next(decoder_.chunk_bytes())) {
+    enqueue(*std::move(piece), report);
+  } else if (!decoder_.is_empty()) {
+    decoder_.take_turn();
+  } else {
+    count_repeated_warnings();
+    return false;
   }
-  decoder_.drain();
-  for (const auto& [warning, count] : warnings_given_) {
-    if (count <= kRepeatedWarnings) continue;
-    pipeline_.runtime.log.warn("{}: {}", counted(count - kRepeatedWarnings, "more file"), warning);
+  return true;
+}
+
+std::vector<std::int64_t> Loader::run(SyncReport& report) {
+  while (step(report)) {
   }
   return failed_;
 }
 
-/// `add_chunk` is empty for a file's last piece.
-void Loader::take(const Piece& piece, const std::function<void()>& add_chunk, SyncReport& report) {
+void Loader::enqueue(Piece next, SyncReport& report) {
+  // The decoder keeps the chunk, and its turns the rest.
+  const auto piece = std::make_shared<Piece>(std::move(next));
+  if (piece->chunk) {
+    decoder_.add(*piece->file, *std::move(piece->chunk),
+                 [&, piece](const OrderedDecoder::Turn& turn) { take(*piece, &turn, report); });
+  } else {
+    decoder_.then([&, piece] { take(*piece, nullptr, report); });
+  }
+}
+
+/// `turn` is null for a file's last piece.
+void Loader::take(Piece& piece, const OrderedDecoder::Turn* turn, SyncReport& report) {
   throw_if_stopped(hooks_.stop);
   if (piece.file != current_.file) {
     if (current_.file != nullptr) bytes_before_file_ += current_.file->size;
@@ -59,23 +68,26 @@ void Loader::take(const Piece& piece, const std::function<void()>& add_chunk, Sy
   }
   if (current_.failed) return;
   warn(piece);
-  if (!add_chunk) {
+  if (turn == nullptr) {
     end_file(piece, report);
   } else {
     try {
-      add_chunk();
+      add(*turn, piece);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kSource) throw;
       fail_file(error, report);
     }
   }
   const std::int64_t size = piece.file->size;
-  progress_.bytes_done = bytes_before_file_ + (add_chunk ? std::min(piece.file_bytes, size) : size);
+  progress_.bytes_done =
+      bytes_before_file_ + (turn != nullptr ? std::min(piece.file_bytes, size) : size);
   if (hooks_.on_progress) hooks_.on_progress(progress_);
 }
 
-void Loader::add(DecodedChunk decoded, const Chunk& chunk, const Piece& piece) {
-  require_merge_fields(decoded, *piece.file, *committer_.schemas(), pipeline_, piece.resumed);
+void Loader::add(const OrderedDecoder::Turn& turn, const Piece& piece) {
+  DecodedChunk decoded = turn.decode();
+  require_merge_fields(decoded, *piece.file, *committer_.schemas(), pipeline_, committer_.rules(),
+                       piece.resumed);
   const Routing& routing = decoded.routing;
   if (current_.first_fault.empty() && !routing.deadletters.empty()) {
     const Deadletter& first = routing.deadletters.front();
@@ -84,9 +96,9 @@ void Loader::add(DecodedChunk decoded, const Chunk& chunk, const Piece& piece) {
   current_.records += routing.read;
   current_.any_parsed |= routing.any_parsed;
   progress_.records += routing.read;
-  committer_.add(std::move(decoded), *piece.file, chunk);
+  committer_.add(std::move(decoded), *piece.file, turn.chunk);
   // Until a record has parsed, this may be the wrong kind of file, which must leave no trace.
-  if (piece.position && (current_.any_parsed || piece.resumed)) settle(piece);
+  if (turn.is_last && piece.position && (current_.any_parsed || piece.resumed)) settle(piece);
 }
 
 void Loader::end_file(const Piece& piece, SyncReport& report) {
@@ -132,8 +144,15 @@ void Loader::abandon_file() {
   committer_.discard();
 }
 
-void Loader::warn(const Piece& piece) {
-  for (const std::string& warning : piece.warnings) {
+void Loader::count_repeated_warnings() const {
+  for (const auto& [warning, count] : warnings_given_) {
+    if (count <= kRepeatedWarnings) continue;
+    pipeline_.runtime.log.warn("{}: {}", counted(count - kRepeatedWarnings, "more file"), warning);
+  }
+}
+
+void Loader::warn(Piece& piece) {
+  for (const std::string& warning : std::exchange(piece.warnings, {})) {
     if (++warnings_given_[warning] > kRepeatedWarnings) continue;
     pipeline_.runtime.log.warn("{}: {}", display_name(*piece.file), warning);
   }

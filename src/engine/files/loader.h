@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -19,8 +19,13 @@ class Loader {
          ThreadPool& pool, Committer& committer, const RunHooks& hooks,
          const FilePart* part = nullptr);
 
-  /// Settles every file that can be loaded, and notes in `report` those that cannot. Returns the
-  /// ids of those.
+  /// Reads one chunk, or gives one to the committer. False once every file has been settled, or
+  /// noted in `report` as one that cannot be loaded. `report` must be the same each time.
+  bool step(SyncReport& report);
+
+  const std::vector<std::int64_t>& failed_files() const { return failed_; }
+
+  /// Takes every step, for a caller with nothing to do between them. Returns failed_files().
   std::vector<std::int64_t> run(SyncReport& report);
 
  private:
@@ -34,13 +39,15 @@ class Loader {
     std::string first_fault;
   };
 
-  void take(const Piece& piece, const std::function<void()>& add_chunk, SyncReport& report);
-  void add(DecodedChunk decoded, const Chunk& chunk, const Piece& piece);
+  void enqueue(Piece next, SyncReport& report);
+  void take(Piece& piece, const OrderedDecoder::Turn* turn, SyncReport& report);
+  void add(const OrderedDecoder::Turn& turn, const Piece& piece);
   void end_file(const Piece& piece, SyncReport& report);
   void settle(const Piece& piece);
   void fail_file(const Error& error, SyncReport& report);
   void abandon_file();
-  void warn(const Piece& piece);
+  void warn(Piece& piece);
+  void count_repeated_warnings() const;
 
   const Pipeline& pipeline_;
   Committer& committer_;

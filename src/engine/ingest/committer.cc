@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <fmt/format.h>
 
 #include "base/time.h"
@@ -34,6 +35,13 @@ constexpr std::int64_t kMaxTrickleBytes = 1 << 20;
 constexpr std::int64_t kMaxHeldBytes = 8 << 20;
 constexpr std::size_t kMaxHeldCommits = 2000;
 
+/// A segment's footer has an entry for each column of each row group, and stays in memory until the
+/// segment ends. The wider a table, the shorter its row groups, so this falls with the square.
+std::int64_t max_segment_rows(const Schema& schema) {
+  const auto leaves = static_cast<std::int64_t>(schema.root.leaf_count()) + 1;
+  return (std::int64_t{1} << 39) / (leaves * leaves);
+}
+
 void absorb(Commit& progress, Commit later) {
   for (auto& [key, position] : later.positions) progress.positions[key] = std::move(position);
   for (auto& [file, marks] : later.replayed) {
@@ -46,12 +54,13 @@ void absorb(Commit& progress, Commit later) {
 
 }  // namespace
 
-Committer::Committer(const Pipeline& pipeline, CommitTarget& wal, ThreadPool& pool, Schemas schemas,
-                     AfterCommit after_commit)
+Committer::Committer(const Pipeline& pipeline, const DecodeRules& rules, CommitTarget& wal,
+                     ThreadPool& pool, Schemas schemas, OnCommit on_commit)
     : pipeline_(pipeline),
+      rules_(rules),
       wal_(wal),
       pool_(pool),
-      after_commit_(std::move(after_commit)),
+      on_commit_(std::move(on_commit)),
       tentative_schemas_(std::make_shared<const Schemas>(std::move(schemas))),
       settled_schemas_(tentative_schemas_) {}
 
@@ -75,12 +84,12 @@ void Committer::forget_schema(const std::string& table) {
 }
 
 bool Committer::accepts(const DecodedChunk& decoded) const {
-  return reconcile(tentative_schemas_, decoded, pipeline_.rules.limits) != nullptr;
+  return reconcile(tentative_schemas_, decoded, rules_.limits) != nullptr;
 }
 
 void Committer::add(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk,
                     std::optional<std::int64_t> place) {
-  auto schemas = reconcile(tentative_schemas_, decoded, pipeline_.rules.limits);
+  auto schemas = reconcile(tentative_schemas_, decoded, rules_.limits);
   if (!schemas) throw std::logic_error("a stale chunk was added");
   tentative_schemas_ = std::move(schemas);
   needs_exact_base_ |= decoded.exact_table_count.has_value();
@@ -102,9 +111,9 @@ void Committer::add(DecodedChunk decoded, const SourceFile& file, const Chunk& c
       tally.rows[name] += batch->num_rows();
       tally.counts.committed += batch->num_rows();
     }
-    tally.append({.cut_times = table.cut_times,
-                  .rows_by_origin =
-                      count_by_origin(name, *schema, table.batches, file.id, pipeline_.rules)});
+    tally.append(
+        {.cut_times = table.cut_times,
+         .rows_by_origin = count_by_origin(name, *schema, table.batches, file.id, rules_)});
     needs_exact_base_ |= table.needs_exact_base;
     deadletter_keys_.follow(decoded, name, *schema, prints, place);
     tentative_.rows.add(name, schema, std::move(table.batches), file);
@@ -112,6 +121,12 @@ void Committer::add(DecodedChunk decoded, const SourceFile& file, const Chunk& c
   add_deadletters(std::move(deadletters), prints, file, chunk);
   tentative_.source_bytes += size_of(chunk);
   stay_within_memory();
+}
+
+void Committer::publish_columns(const std::string& table) {
+  tentative_.tally.rows.try_emplace(table);
+  tentative_.rows.add(table, tentative_schemas_->at(table),
+                      {arrow::RecordBatch::Make(arrow::schema({}), 0, arrow::ArrayVector())});
 }
 
 void Committer::add_deadletters(std::vector<Deadletter> deadletters,
@@ -142,8 +157,10 @@ void Committer::stay_within_memory() {
   const std::int64_t limit = pipeline_.settings.memory_limit / kPendingShare;
   if (settled_.rows.bytes() > limit) spill(settled_.rows);
   if (tentative_.rows.bytes() <= limit) return;
+  const std::int64_t last_commit = wal_.state().last_commit;
   make_group_tentative();
-  spill(tentative_.rows);
+  // An open group would keep that commit from being delivered, so the rows wait for one more chunk.
+  if (wal_.state().last_commit == last_commit) spill(tentative_.rows);
 }
 
 void Committer::make_group_tentative() {
@@ -162,7 +179,7 @@ void Committer::enter_table(const std::string& table) {
   const auto stored = wal_.state().tables.find(table);
   auto schema = std::make_shared<Schema>();
   if (stored != wal_.state().tables.end()) *schema = stored->second.schema;
-  apply_rules(*schema, table, pipeline_.rules, /*has_rows=*/false);
+  apply_rules(*schema, table, rules_, /*has_rows=*/false);
   schemas->emplace(table, std::move(schema));
   tentative_schemas_ = std::move(schemas);
 }
@@ -192,7 +209,7 @@ void Committer::mark_replacements() {
     const Schema& schema = group_->schemas().at(table);
     Replacement replacement;
     if (policy == WritePolicy::kReplacePartition) {
-      for (const LayoutKey& key : resolve_layout(schema, table, pipeline_.rules).partition) {
+      for (const LayoutKey& key : resolve_layout(schema, table, rules_).partition) {
         replacement.partition.push_back({key.field_id, key.unit});
       }
     }
@@ -299,10 +316,11 @@ void Committer::open_group(bool in_journal) {
       std::make_unique<CommitGroup>(wal_, &pool_, pipeline_.settings.memory_limit / kRowGroupShare);
   if (in_journal) group_->hold_in_journal();
   group_began_ = now_micros();
+  spilled_rows_.clear();
 }
 
 std::optional<std::int64_t> Committer::loaded_at() const {
-  return pipeline_.rules.metadata_columns ? std::optional(group_began_) : std::nullopt;
+  return rules_.metadata_columns ? std::optional(group_began_) : std::nullopt;
 }
 
 void Committer::write_settled() {
@@ -313,13 +331,29 @@ void Committer::write_settled() {
   std::exchange(settled_.rows, {}).write_to(*group_, loaded_at());
 }
 
+/// Counts `rows` towards the open segments, and returns the tables whose segments they fill.
+std::vector<std::string> Committer::fill_segments(const PendingRows& rows) {
+  std::vector<std::string> full;
+  for (const auto& [table, schema] : *tentative_schemas_) {
+    if (rows.of(table).empty()) continue;
+    std::int64_t& spilled = spilled_rows_[table];
+    for (const Rows& batch : rows.of(table)) spilled += batch->num_rows();
+    if (spilled < max_segment_rows(*schema)) continue;
+    spilled = 0;
+    full.push_back(table);
+  }
+  return full;
+}
+
 void Committer::spill(PendingRows& rows) {
   finish_spill();
   CommitGroup& open = group();
-  spilling_ = std::async(std::launch::async,
-                         [&open, time = loaded_at(), spilled = std::exchange(rows, {})]() mutable {
-                           std::move(spilled).write_to(open, time);
-                         });
+  const std::vector<std::string> full = fill_segments(rows);
+  spilling_ = std::async(std::launch::async, [&open, full, time = loaded_at(),
+                                              spilled = std::exchange(rows, {})]() mutable {
+    std::move(spilled).write_to(open, time);
+    for (const std::string& table : full) open.finish_segments(table);
+  });
 }
 
 void Committer::finish_spill() {
@@ -335,7 +369,7 @@ void Committer::commit() {
     return;
   }
   if (settled_.tally.counts.read > 0)
-    check_settings(pipeline_, wal_.state(), *settled_schemas_, settled_.tally.rows);
+    check_settings(pipeline_, rules_, wal_.state(), *settled_schemas_, settled_.tally.rows);
   std::map<std::string, Schema> before;
   for (const auto& [name, rows] : settled_.tally.rows) {
     const auto stored = wal_.state().tables.find(name);
@@ -349,7 +383,7 @@ void Committer::commit() {
   progress.provenance = settled_provenance();
   std::exchange(group_, nullptr)->close(std::move(progress));
 
-  after_commit_(std::exchange(settled_, {}).tally, before);
+  on_commit_(std::exchange(settled_, {}).tally, before);
 }
 
 }  // namespace skippr

@@ -43,18 +43,24 @@ struct WrittenRows {
 /// included. That is how a file that proves damaged at its last byte contributes nothing. While
 /// tentative rows fit in memory they are simply held; once they do not, everything before them is
 /// committed and they get a CommitGroup to themselves, which can be dropped.
+///
+/// When add() or settle() commits, it returns with no group open, so that its caller can deliver.
+/// Only replace_table() commits and opens the next group at once.
 class Committer {
  public:
-  /// Gets what was committed, and the stored schemas that its tables had before.
-  using AfterCommit = std::function<void(Tally, const std::map<std::string, Schema>& before)>;
+  /// Gets what was committed, and the stored schemas that its tables had before. It may only read
+  /// the WAL.
+  using OnCommit = std::function<void(Tally, const std::map<std::string, Schema>& before)>;
 
-  /// `after_commit` runs while no group is open. All references must outlive the committer.
-  Committer(const Pipeline& pipeline, CommitTarget& wal, ThreadPool& pool, Schemas schemas,
-            AfterCommit after_commit);
+  /// All references must outlive the committer.
+  Committer(const Pipeline& pipeline, const DecodeRules& rules, CommitTarget& wal, ThreadPool& pool,
+            Schemas schemas, OnCommit on_commit);
   Committer(const Committer&) = delete;
   Committer& operator=(const Committer&) = delete;
   /// Drops whatever was not committed.
   ~Committer();
+
+  const DecodeRules& rules() const { return rules_; }
 
   /// The schemas after all that was added.
   const std::shared_ptr<const Schemas>& schemas() const { return tentative_schemas_; }
@@ -75,6 +81,10 @@ class Committer {
   /// `place`, as in DeadletterKeys.
   void add(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk,
            std::optional<std::int64_t> place = std::nullopt);
+
+  /// Gives `table` a segment in the next commit even if it gets no rows, since a sink learns of new
+  /// columns only from a segment. It is tentative.
+  void publish_columns(const std::string& table);
 
   DeadletterKeys& deadletter_keys() { return deadletter_keys_; }
 
@@ -163,13 +173,15 @@ class Committer {
   void write_settled();
   void mark_replacements();
   Provenance settled_provenance() const;
+  std::vector<std::string> fill_segments(const PendingRows& rows);
   void spill(PendingRows& rows);
   void finish_spill();
 
   const Pipeline& pipeline_;
+  const DecodeRules& rules_;
   CommitTarget& wal_;
   ThreadPool& pool_;
-  AfterCommit after_commit_;
+  OnCommit on_commit_;
 
   bool atomic_ = false;
   bool expects_trickle_ = false;
@@ -184,6 +196,8 @@ class Committer {
 
   std::unique_ptr<CommitGroup> group_;
   std::int64_t group_began_ = 0;
+  /// How many rows have been spilled to the open segment of each table.
+  std::map<std::string, std::int64_t> spilled_rows_;
   /// The group holds tentative rows, and no others.
   bool group_is_tentative_ = false;
   /// Encodes into the group, on a thread of its own so that reading goes on meanwhile.

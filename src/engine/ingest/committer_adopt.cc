@@ -33,7 +33,7 @@ WalState Committer::outline() {
 }
 
 bool Committer::adopt(const ForeignRows& rows) {
-  const auto schemas = reconcile(tentative_schemas_, as_chunk(rows), pipeline_.rules.limits);
+  const auto schemas = reconcile(tentative_schemas_, as_chunk(rows), rules_.limits);
   if (!schemas) return false;
   const auto deadletters = std::make_shared<const Schema>(deadletter_schema());
   const auto draft_of = [&](const std::string& table) {

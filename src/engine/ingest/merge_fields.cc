@@ -28,8 +28,7 @@ bool has_column(const Schemas& schemas, const std::string& table, const Path& pa
 }
 
 void check_known_tables(const DecodedChunk& decoded, const SourceFile& file, const Schemas& schemas,
-                        const Pipeline& pipeline, bool is_sequel) {
-  const DecodeRules& rules = pipeline.rules;
+                        const Pipeline& pipeline, const DecodeRules& rules, bool is_sequel) {
   for (const auto& [name, table] : decoded.tables) {
     for (const AbsentField& field : table.absent_merge_fields) {
       if (may_be_absent(pipeline.resolved, field.path)) continue;
@@ -54,8 +53,8 @@ void check_known_tables(const DecodedChunk& decoded, const SourceFile& file, con
 
 /// A table whose first records all lack the key is never made, so only their deadletters tell.
 void check_unmade_tables(const DecodedChunk& decoded, const SourceFile& file,
-                         const Schemas& schemas, const Pipeline& pipeline) {
-  const DecodeRules& rules = pipeline.rules;
+                         const Schemas& schemas, const Pipeline& pipeline,
+                         const DecodeRules& rules) {
   // There a stranger could make up a table.
   if (rules.deadletters_past_limits && !rules.transform.namespace_fields.empty() &&
       !(schemas.empty() && decoded.tables.empty())) {
@@ -77,9 +76,10 @@ void check_unmade_tables(const DecodedChunk& decoded, const SourceFile& file,
 }  // namespace
 
 void require_merge_fields(const DecodedChunk& decoded, const SourceFile& file,
-                          const Schemas& schemas, const Pipeline& pipeline, bool is_sequel) {
-  check_known_tables(decoded, file, schemas, pipeline, is_sequel);
-  check_unmade_tables(decoded, file, schemas, pipeline);
+                          const Schemas& schemas, const Pipeline& pipeline,
+                          const DecodeRules& rules, bool is_sequel) {
+  check_known_tables(decoded, file, schemas, pipeline, rules, is_sequel);
+  check_unmade_tables(decoded, file, schemas, pipeline, rules);
 }
 
 }  // namespace skippr

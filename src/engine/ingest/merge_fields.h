@@ -10,6 +10,7 @@ namespace skippr {
 /// if `may_be_absent` lists it. `is_sequel` says that earlier runs have read the start of the file.
 /// This is not for a replay, whose records were judged with their file.
 void require_merge_fields(const DecodedChunk& decoded, const SourceFile& file,
-                          const Schemas& schemas, const Pipeline& pipeline, bool is_sequel = false);
+                          const Schemas& schemas, const Pipeline& pipeline,
+                          const DecodeRules& rules, bool is_sequel = false);
 
 }  // namespace skippr

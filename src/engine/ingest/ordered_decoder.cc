@@ -7,6 +7,7 @@
 #include <arrow/util/byte_size.h>
 
 #include "engine/files/feed.h"
+#include "engine/ingest/chunk_parts.h"
 #include "io/thread_pool.h"
 
 namespace skippr {
@@ -16,6 +17,8 @@ namespace {
 constexpr std::size_t kMaxExpansion = 4;
 constexpr std::size_t kStepsPerThread = 64;
 constexpr std::int64_t kMemoryShare = 4;
+/// Below this, to measure the tables would cost more than to decode the chunk.
+constexpr std::size_t kLeastDivisibleBytes = 1 << 10;
 
 std::size_t scaled_chunk(std::size_t configured, double expansion) {
   const double share = std::min(1.0, kMaxExpansion / expansion);
@@ -23,12 +26,24 @@ std::size_t scaled_chunk(std::size_t configured, double expansion) {
                                static_cast<std::size_t>(static_cast<double>(configured) * share));
 }
 
+std::size_t widest_table(const Schemas& schemas) {
+  std::size_t leaves = 1;
+  for (const auto& [name, schema] : schemas) leaves = std::max(leaves, schema->root.leaf_count());
+  return leaves;
+}
+
 /// Columns are dense, so short records in a wide table take far more room than their text.
 double worst_expansion(const Schemas& schemas) {
   constexpr double kShortRecordBytes = 16;
-  std::size_t leaves = 1;
-  for (const auto& [name, schema] : schemas) leaves = std::max(leaves, schema->root.leaf_count());
-  return static_cast<double>(leaves * sizeof(std::int64_t)) / kShortRecordBytes;
+  return static_cast<double>(widest_table(schemas) * sizeof(std::int64_t)) / kShortRecordBytes;
+}
+
+/// The most leaf columns that a row of `stream` can have so far.
+std::size_t row_width(const std::string& stream, const Committer& committer) {
+  const Schemas& schemas = *committer.schemas();
+  if (!committer.rules().transform.namespace_fields.empty()) return widest_table(schemas);
+  const auto own = schemas.find(stream);
+  return own == schemas.end() ? 1 : own->second->root.leaf_count();
 }
 
 /// Nothing if there was no guess, or it failed, which may be a stale schema's doing.
@@ -42,7 +57,7 @@ std::optional<DecodedChunk> take(std::future<DecodedChunk>& guess) try {
 
 OrderedDecoder::OrderedDecoder(const Pipeline& pipeline, ThreadPool& pool,
                                const Committer& committer, std::size_t least_parallel_bytes)
-    : pipeline_(pipeline),
+    : settings_(pipeline.settings),
       pool_(pool),
       committer_(committer),
       least_parallel_bytes_(least_parallel_bytes),
@@ -51,82 +66,109 @@ OrderedDecoder::OrderedDecoder(const Pipeline& pipeline, ThreadPool& pool,
 
 OrderedDecoder::~OrderedDecoder() {
   // Their tasks refer to the steps and the rules.
-  for (const Step& step : steps_) {
+  for (const Step& step : started_) {
     if (step.guess.valid()) step.guess.wait();
   }
 }
 
-void OrderedDecoder::decode(SourceFile file, Chunk chunk, Turn turn) {
+void OrderedDecoder::add(SourceFile file, Chunk chunk, OnTurn on_turn) {
   const auto bytes = static_cast<std::size_t>(size_of(chunk));
-  enqueue({std::move(turn), bytes, std::move(file), std::move(chunk)});
+  enqueue({std::move(on_turn), bytes, std::move(file), std::move(chunk), /*is_divisible=*/true});
+}
+
+void OrderedDecoder::add_whole(SourceFile file, Chunk chunk, OnTurn on_turn) {
+  const auto bytes = static_cast<std::size_t>(size_of(chunk));
+  enqueue({std::move(on_turn), bytes, std::move(file), std::move(chunk)});
 }
 
 void OrderedDecoder::then(std::function<void()> action, std::size_t bytes) {
-  if (steps_.empty() && !is_paused_) {
+  if (is_empty() && !is_paused_) {
     action();
   } else {
-    enqueue({[run = std::move(action)](const auto&...) { run(); }, bytes});
+    enqueue({[run = std::move(action)](const Turn&) { run(); }, bytes});
   }
-}
-
-void OrderedDecoder::drain() {
-  while (!steps_.empty()) take_front();
 }
 
 void OrderedDecoder::resume() {
   is_paused_ = false;
-  for (Step& step : steps_) start(step);
-  stay_within_budget();
+  start_waiting();
 }
 
 void OrderedDecoder::enqueue(Step step) {
   bytes_ += step.bytes;
-  weight_ += weight_of(step);
-  Step& queued = steps_.emplace_back(std::move(step));
-  if (is_paused_) return;
-  start(queued);
-  stay_within_budget();
+  waiting_.push_back(std::move(step));
+  start_waiting();
 }
 
-void OrderedDecoder::start(Step& step) {
-  if (!step.chunk || step.bytes < least_parallel_bytes_ || step.guess.valid()) return;
-  step.discards = committer_.discards();
-  step.guess = pool_.submit([this, &step, schemas = committer_.schemas()] {
-    return decode_chunk(*step.chunk, step.file.stream, *schemas, pipeline_.rules);
-  });
+bool OrderedDecoder::has_room() const {
+  const auto threads = static_cast<std::size_t>(pool_.size());
+  return started_.empty() || (weight_ < ((2 * threads) + 2) * chunk_bytes_ &&
+                              started_.size() < kStepsPerThread * threads &&
+                              std::cmp_less(memory_, settings_.memory_limit / kMemoryShare));
+}
+
+void OrderedDecoder::start_waiting() {
+  while (!is_paused_ && !waiting_.empty() && has_room()) {
+    Step& step = started_.emplace_back(next_to_start());
+    weight_ += weight_of(step);
+    memory_ += memory_of(step);
+    if (!step.chunk || step.bytes < least_parallel_bytes_) continue;
+    step.discards = committer_.discards();
+    step.guess = pool_.submit([this, &step, schemas = committer_.schemas()] {
+      return decode_chunk(*step.chunk, step.file.stream, *schemas, committer_.rules());
+    });
+  }
+}
+
+/// A chunk is cut only now, when the schemas say most about how wide its rows will be.
+OrderedDecoder::Step OrderedDecoder::next_to_start() {
+  Step& next = waiting_.front();
+  if (next.is_divisible && next.chunk->text.size() > kLeastDivisibleBytes) {
+    const std::size_t records = max_part_records(row_width(next.file.stream, committer_));
+    if (auto part = cut_front(*next.chunk, records, committer_.rules().limits)) {
+      const std::size_t bytes = part->text.size();
+      next.bytes -= bytes;
+      return {.on_turn = next.on_turn,
+              .bytes = bytes,
+              .file = next.file,
+              .chunk = std::move(part),
+              .is_last = false};
+    }
+  }
+  Step whole = std::move(next);
+  waiting_.pop_front();
+  return whole;
 }
 
 /// Typed rows do not grow when they are decoded, so a large batch need not keep the others waiting.
 std::size_t OrderedDecoder::weight_of(const Step& step) const {
   const bool is_typed = step.chunk && std::holds_alternative<Rows>(step.chunk->content);
-  return is_typed ? std::min(step.bytes, pipeline_.settings.chunk_bytes) : step.bytes;
+  return is_typed ? std::min(step.bytes, settings_.chunk_bytes) : step.bytes;
 }
 
-void OrderedDecoder::stay_within_budget() {
-  const auto threads = static_cast<std::size_t>(pool_.size());
-  while (!steps_.empty() &&
-         (weight_ >= ((2 * threads) + 2) * chunk_bytes_ ||
-          steps_.size() >= kStepsPerThread * threads ||
-          std::cmp_greater_equal(bytes_, pipeline_.settings.memory_limit / kMemoryShare))) {
-    take_front();
-  }
+std::size_t OrderedDecoder::memory_of(const Step& step) {
+  return step.is_last ? step.bytes : std::max(step.bytes, kMaxPartBytes);
 }
 
-void OrderedDecoder::take_front() {
-  Step& step = steps_.front();
+void OrderedDecoder::take_turn() {
+  Step& step = started_.front();
   const Chunk none;
-  step.turn(step.file, step.chunk ? *step.chunk : none, [&] { return finish(step); });
+  step.on_turn(
+      {step.file, step.chunk ? *step.chunk : none, step.is_last, [&] { return finish(step); }});
   if (step.guess.valid()) step.guess.wait();
   bytes_ -= step.bytes;
   weight_ -= weight_of(step);
-  steps_.pop_front();
+  memory_ -= memory_of(step);
+  started_.pop_front();
+  start_waiting();
 }
 
 DecodedChunk OrderedDecoder::finish(Step& step) {
   std::optional<DecodedChunk> decoded = take(step.guess);
   if (!decoded || step.discards != committer_.discards() || !committer_.accepts(*decoded)) {
     try {
-      decoded = decode_chunk(*step.chunk, step.file.stream, *committer_.schemas(), pipeline_.rules);
+      decoded =
+          decode_chunk(*step.chunk, step.file.stream, *committer_.schemas(), committer_.rules());
     } catch (const Error& error) {
       throw error.at(display_name(step.file));
     }
@@ -139,10 +181,13 @@ void OrderedDecoder::note_expansion(const Chunk& chunk, const DecodedChunk& deco
   // A short chunk, such as a file's last, says little about the next.
   if (chunk.text.size() <= chunk_bytes_ / 2) return;
   std::int64_t bytes = 1;
+  for (const Deadletter& deadletter : decoded.routing.deadletters) {
+    bytes += std::int64_t{sizeof(deadletter)} + std::ssize(deadletter.record);
+  }
   for (const auto& [name, table] : decoded.tables) {
     for (const Rows& batch : table.batches) bytes += arrow::util::TotalBufferSize(*batch);
   }
-  chunk_bytes_ = scaled_chunk(pipeline_.settings.chunk_bytes,
+  chunk_bytes_ = scaled_chunk(settings_.chunk_bytes,
                               static_cast<double>(bytes) / static_cast<double>(chunk.text.size()));
 }
 

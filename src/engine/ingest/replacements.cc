@@ -28,12 +28,12 @@ std::int64_t sum_where(const std::map<RowOrigin, std::int64_t>& counts, const au
 Replacements::Replacements(WritingRun& run, Committer& committer, const Refresh& refresh)
     : run_(run), pipeline_(run.pipeline), committer_(committer), refresh_(refresh) {
   committer.on_table = std::bind_front(&Replacements::begin_table, this);
-  if (refresh.is_full || replaces(pipeline_.rules.every_table.policy)) await_publication();
+  if (refresh.is_full || replaces(run_.rules.every_table.policy)) await_publication();
 }
 
 bool Replacements::is_whole(const std::string& table) const {
   return whole_.contains(table) || refresh_.covers(table) ||
-         pipeline_.rules.policy_of(table) == WritePolicy::kReplaceTable;
+         run_.rules.policy_of(table) == WritePolicy::kReplaceTable;
 }
 
 bool Replacements::is_superseded(const std::string& table, std::int64_t file) const {
@@ -54,7 +54,7 @@ void Replacements::expect(const std::string& stream) {
         fmt::format("To drop its rows, run `{}`.",
                     refresh_command(pipeline_, stream, /*force=*/true)));
   }
-  if (replaces(pipeline_.rules.policy_of(stream))) await_publication();
+  if (replaces(run_.rules.policy_of(stream))) await_publication();
 }
 
 void Replacements::replace(const std::set<std::string>& tables, const std::set<std::int64_t>& files,
@@ -99,7 +99,7 @@ void Replacements::begin_table(const std::string& table) {
     committer_.replace_table(table, afresh);
   } else if (truncation) {
     truncate(table, afresh);
-  } else if (pipeline_.rules.policy_of(table) == WritePolicy::kReplacePartition) {
+  } else if (run_.rules.policy_of(table) == WritePolicy::kReplacePartition) {
     partitioned_.insert(table);
     committer_.replace_partitions(table);
   }
@@ -153,7 +153,7 @@ std::vector<Replacements::Swap> Replacements::find_swaps(std::vector<RowOrigin>&
   const Tally& tally = committer_.tally();
   const auto swap_of = [&](const std::string& table, std::int64_t before) {
     // Under namespace_fields, a record that does not parse could have been any table's.
-    const bool may_be_any = !pipeline_.rules.transform.namespace_fields.empty();
+    const bool may_be_any = !run_.rules.transform.namespace_fields.empty();
     const auto rows = tally.rows.find(table);
     return Swap{.table = table,
                 .before = before,
@@ -166,7 +166,7 @@ std::vector<Replacements::Swap> Replacements::find_swaps(std::vector<RowOrigin>&
   std::vector<Swap> swaps;
   for (const std::string& table : whole_) {
     Swap& swap = swaps.emplace_back(swap_of(table, rows_of(table)));
-    if (swap.before > 0 && pipeline_.rules.policy_of(table) == WritePolicy::kMergeByKey) {
+    if (swap.before > 0 && run_.rules.policy_of(table) == WritePolicy::kMergeByKey) {
       swap.after = committer_.count_winners(table);
     }
   }
@@ -205,7 +205,7 @@ std::vector<Replacements::Swap> Replacements::find_swaps(std::vector<RowOrigin>&
 /// Whether only the rows themselves can tell what loading a table again would lose.
 bool Replacements::may_lose_rows(const std::string& table) const {
   if (refresh_.covers(table) ? refresh_.force : !compared_.contains(table)) return false;
-  if (pipeline_.rules.policy_of(table) == WritePolicy::kReplaceTable) return false;
+  if (run_.rules.policy_of(table) == WritePolicy::kReplaceTable) return false;
   if (!pipeline_.source) return !pipeline_.stream_source->traits().is_authoritative;
   return compared_.contains(table) || was_dropped(run_.wal.state(), table) ||
          run_.wal.provenance(table).contains({table, kUnknownFile});
@@ -304,7 +304,7 @@ std::vector<Refusal> Replacements::publish(Commit progress) {
   for (const Swap& swap : swaps) {
     if (auto error = judge(swap, deadletters))
       refusals.push_back({*std::move(error), swap.table, swap.file});
-    if (pipeline_.rules.policy_of(swap.table) != WritePolicy::kMergeByKey) {
+    if (run_.rules.policy_of(swap.table) != WritePolicy::kMergeByKey) {
       changes.replaced += std::min(swap.before, swap.after);
     }
     changes.removed += std::max<std::int64_t>(0, swap.before - swap.after);

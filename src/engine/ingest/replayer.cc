@@ -47,7 +47,7 @@ class Replayer {
     const std::vector<Receipt> receipts = run.wal.folder().open_journal()->receipts();
     for (const auto& [name, table] : run.wal.state().tables) {
       if (table.rows > 0) filled_tables_.insert(name);
-      if (pipeline_.rules.policy_of(name) == WritePolicy::kReplacePartition) {
+      if (run_.rules.policy_of(name) == WritePolicy::kReplacePartition) {
         note_partitions(run.wal.provenance(name));
       }
       replaced_at_[name] = last_replacement(name, table, receipts);
@@ -62,8 +62,9 @@ class Replayer {
       marks_ = marks_of(segment);
       commit_ = segment.commit;
       for_each_open_deadletter(run_.wal, segment, std::bind_front(&Replayer::queue, this));
-      decoder_.drain();
+      while (!decoder_.is_empty()) take_turn();
       if (marks_ != marks_of(segment)) committer_.settle({.replayed = {{segment.file, marks_}}});
+      run_.deliver_commits(committer_);
     }
     return std::move(left_);
   }
@@ -79,14 +80,18 @@ class Replayer {
       chunk->content = std::move(layout);
     }
     SourceFile file = open.file;
-    decoder_.decode(
-        std::move(file), *std::move(chunk),
-        [this, own = std::move(open)](const SourceFile&, const Chunk& record, const auto& decode) {
-          offer(own, record, decode);
-        });
+    decoder_.add_whole(std::move(file), *std::move(chunk),
+                       std::bind_front(&Replayer::offer, this, std::move(open)));
+    while (decoder_.is_full()) take_turn();
   }
 
-  void offer(const OpenDeadletter& open, const Chunk& chunk, const OrderedDecoder::Decode& decode) {
+  void take_turn() {
+    decoder_.take_turn();
+    run_.deliver_commits(committer_);
+  }
+
+  void offer(const OpenDeadletter& open, const OrderedDecoder::Turn& turn) {
+    const Chunk& chunk = turn.chunk;
     DeadletterKeys& keys = committer_.deadletter_keys();
     const std::optional<std::int64_t> place = keys.place_of(open.fingerprint);
     if ((open.is_keyed && !place) || is_due_for_retirement(open)) {
@@ -96,11 +101,11 @@ class Replayer {
     }
     last_place_ = place.value_or(last_place_);
 
-    DecodedChunk decoded = decode();
+    DecodedChunk decoded = turn.decode();
     const std::vector<Deadletter>& deadletters = decoded.routing.deadletters;
     // A broken line can frame differently by itself, and a part of it must not pass for a record.
     const bool is_one_record = decoded.routing.read == 1 ||
-                               (!chunk.unwrapped && !pipeline_.rules.transform.record_path.empty());
+                               (!chunk.unwrapped && !run_.rules.transform.record_path.empty());
     if (!is_one_record || std::ssize(deadletters) == decoded.routing.read) {
       return keep(open, chunk.first_line, deadletters.empty() ? "" : deadletters[0].failure.reason);
     }
@@ -119,14 +124,14 @@ class Replayer {
   bool is_in_place(const OpenDeadletter& open, const std::string& name,
                    const DecodedTable& table) const {
     if (!filled_tables_.contains(name)) return true;
-    const TableRules& rules = pipeline_.rules.for_table(name);
+    const TableRules& rules = run_.rules.for_table(name);
     switch (rules.policy) {
       case WritePolicy::kAppend: return true;
       case WritePolicy::kMergeByKey: return open.is_keyed || !rules.version_field.empty();
       case WritePolicy::kReplaceTable: return open.file.id != kUnknownFile;
       case WritePolicy::kReplacePartition:
         return std::ranges::all_of(
-            count_by_origin(name, *table.schema, table.batches, open.file.id, pipeline_.rules) |
+            count_by_origin(name, *table.schema, table.batches, open.file.id, run_.rules) |
                 std::views::keys,
             std::bind_front(&Replayer::was_not_replaced, this));
     }

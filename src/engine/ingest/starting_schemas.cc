@@ -6,19 +6,20 @@
 
 #include "decode/decoder.h"
 #include "engine/files/feed.h"
+#include "engine/ingest/chunk_parts.h"
 #include "wal/deadletter_table.h"
 
 namespace skippr {
 namespace {
 
 /// Files that cannot be read are passed over. The sync reports them when it gets there.
-void fill(Sampler& sampler, Feed& feed, std::size_t chunk_bytes) {
+void fill(Sampler& sampler, Feed& feed, std::size_t chunk_bytes, const Limits& limits) {
   while (!sampler.is_full()) {
     std::optional<Piece> piece = feed.next(chunk_bytes);
     if (!piece) return;
     if (!piece->chunk) continue;
     try {
-      sampler.add(std::move(*piece->chunk));
+      add_to_sample(sampler, std::move(*piece->chunk), limits);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kSource) throw error.at(display_name(*piece->file));
       feed.abandon(piece->file);
@@ -50,10 +51,18 @@ bool keeps_schema(const WalState& wal, const std::string& table, const DecodeRul
           rules.for_table(table).contract != Contract::kEvolve);
 }
 
+void add_to_sample(Sampler& sampler, Chunk chunk, const Limits& limits) {
+  while (auto part = cut_front(chunk, max_part_records(/*columns=*/1), limits)) {
+    sampler.add(*std::move(part));
+    if (sampler.is_full()) return;
+  }
+  sampler.add(std::move(chunk));
+}
+
 std::map<std::string, SampledTable> conclude_sample(const Sampler& sampler,
-                                                    const Pipeline& pipeline, const WalState& wal,
+                                                    const Pipeline& pipeline,
+                                                    const DecodeRules& rules, const WalState& wal,
                                                     bool preview) {
-  const DecodeRules& rules = pipeline.rules;
   auto tables = sampler.infer();
   std::erase_if(
       tables, [&](const auto& table) { return !preview && keeps_schema(wal, table.first, rules); });
@@ -77,22 +86,22 @@ bool needs_sample(const SourceFile& file, const WalState& wal, const DecodeRules
   return !rules.transform.namespace_fields.empty() || !keeps_schema(wal, file.stream, rules);
 }
 
-Schemas sample_schemas(const Pipeline& pipeline, const WalState& wal,
+Schemas sample_schemas(const Pipeline& pipeline, const DecodeRules& rules, const WalState& wal,
                        std::span<const SourceFile> files, const SourcePositions& positions,
                        const std::stop_token& stop) {
   Schemas schemas;
   for (auto& [name, table] :
-       sample_streams(pipeline, wal, files, positions, /*preview=*/false, stop)) {
+       sample_streams(pipeline, rules, wal, files, positions, /*preview=*/false, stop)) {
     schemas[name] = std::make_shared<const Schema>(std::move(table.schema));
   }
   return schemas;
 }
 
-std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline, const WalState& wal,
+std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline,
+                                                   const DecodeRules& rules, const WalState& wal,
                                                    std::span<const SourceFile> files,
                                                    const SourcePositions& positions, bool preview,
                                                    const std::stop_token& stop) {
-  const DecodeRules& rules = pipeline.rules;
   std::map<std::string, std::vector<SourceFile>> streams;
   for (const SourceFile& file : files) {
     if (preview || needs_sample(file, wal, rules)) streams[file.stream].push_back(file);
@@ -102,9 +111,9 @@ std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline, con
   for (const auto& [stream, stream_files] : streams) {
     Sampler sampler(stream, rules);
     Feed feed(*pipeline.source, stream_files, positions, rules.limits, stop);
-    fill(sampler, feed, pipeline.settings.chunk_bytes);
+    fill(sampler, feed, pipeline.settings.chunk_bytes, rules.limits);
 
-    result.merge(conclude_sample(sampler, pipeline, wal, preview));
+    result.merge(conclude_sample(sampler, pipeline, rules, wal, preview));
     check_namespace_count(result.size(), rules.limits);
   }
   return result;

@@ -18,9 +18,13 @@ Schema stored_schema(const std::string& name, const TableState& table, const Dec
 /// it.
 bool keeps_schema(const WalState& wal, const std::string& table, const DecodeRules& rules);
 
+/// Gives `sampler` as much of `chunk` as it wants, a part at a time if the chunk is dense.
+void add_to_sample(Sampler& sampler, Chunk chunk, const Limits& limits);
+
 /// What sample_streams() returns for one stream, whose sample `sampler` has.
 std::map<std::string, SampledTable> conclude_sample(const Sampler& sampler,
-                                                    const Pipeline& pipeline, const WalState& wal,
+                                                    const Pipeline& pipeline,
+                                                    const DecodeRules& rules, const WalState& wal,
                                                     bool preview);
 
 /// Whether `file` may feed a table that has no schema yet.
@@ -29,13 +33,14 @@ bool needs_sample(const SourceFile& file, const WalState& wal, const DecodeRules
 /// Samples each stream of `files` that may feed a table without a schema, and returns a schema for
 /// each such table. With `preview` it samples every stream, finds examples, and also returns the
 /// other tables as the sample would leave them.
-std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline, const WalState& wal,
+std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline,
+                                                   const DecodeRules& rules, const WalState& wal,
                                                    std::span<const SourceFile> files,
                                                    const SourcePositions& positions, bool preview,
                                                    const std::stop_token& stop);
 
 /// The schemas alone, with no preview.
-Schemas sample_schemas(const Pipeline& pipeline, const WalState& wal,
+Schemas sample_schemas(const Pipeline& pipeline, const DecodeRules& rules, const WalState& wal,
                        std::span<const SourceFile> files, const SourcePositions& positions,
                        const std::stop_token& stop);
 

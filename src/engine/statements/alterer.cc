@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "engine/decode_rules.h"
 #include "engine/deliver/deliverer.h"
 #include "engine/statements/alter_rules.h"
 #include "engine/statements/segment_rewriter.h"
@@ -23,13 +24,25 @@ Sink& required_sink(const Pipeline& pipeline, const std::string& table) {
 void deliver_backlog(const Pipeline& pipeline, Wal& wal, ThreadPool& pool,
                      const std::string& name) {
   SyncReport report;
-  Deliverer(pipeline, wal, pool, pipeline.runtime.stop).finish(report);
+  Deliverer(pipeline, pipeline.rules, wal, pool, pipeline.runtime.stop).finish(report);
   if (report.rejected > 0) {
     pipeline.runtime.log.warn("the sink rejected {} of the backlog",
                               counted(report.rejected, "row"));
   }
   const TableState& table = wal.state().tables.at(name);
   if (!table.segments_after(table.delivered_through).empty()) report.throw_if_failed();
+}
+
+/// What the config alone says of a stored table. A source of records can have a table merge with no
+/// write_policy, and a configured primary_key then counts all the same.
+DecodeRules configured_rules(const Pipeline& pipeline, const std::string& name,
+                             const Schema& schema) {
+  DecodeRules rules = pipeline.rules;
+  if (pipeline.stream_source && merge_key(schema)) {
+    rules.tables[name] = stream_rules(pipeline.resolved, name, {.policy = WritePolicy::kMergeByKey},
+                                      /*sink_merges=*/true);
+  }
+  return rules;
 }
 
 enum class Try : std::uint8_t { kFirst, kLater };
@@ -72,7 +85,8 @@ void carry_out(const Pipeline& pipeline, Wal& wal, ThreadPool* pool, const Alter
 
 Alteration alter_table(const Pipeline& pipeline, Wal& wal, ThreadPool& pool,
                        const std::string& name, const ColumnEdit& edit) {
-  Alteration alteration = plan_under_rules(name, wal.state().tables.at(name), edit, pipeline.rules);
+  const DecodeRules rules = configured_rules(pipeline, name, wal.state().tables.at(name).schema);
+  Alteration alteration = plan_under_rules(name, wal.state().tables.at(name), edit, rules);
   // A statement's output is no place for rows.
   if (pipeline.sink && !pipeline.sink->traits().prints) deliver_backlog(pipeline, wal, pool, name);
   const TableState& table = wal.state().tables.at(name);

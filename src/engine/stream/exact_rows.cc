@@ -35,8 +35,9 @@ std::string cure_for_misfit(const Field& column, const std::string& table,
 }  // namespace
 
 void require_exact_rows(const DecodedChunk& decoded, const SourceFile& file,
-                        const StreamShape& shape, const Pipeline& pipeline) {
-  const bool merges = pipeline.rules.policy_of(file.stream) == WritePolicy::kMergeByKey;
+                        const StreamShape& shape, const Pipeline& pipeline,
+                        const DecodeRules& rules) {
+  const bool merges = rules.policy_of(file.stream) == WritePolicy::kMergeByKey;
   const bool has_changes = shape.has_mutations || (shape.is_mirror && merges);
   if (has_changes && !decoded.routing.deadletters.empty()) {
     const Deadletter& first = decoded.routing.deadletters.front();
@@ -48,7 +49,7 @@ void require_exact_rows(const DecodedChunk& decoded, const SourceFile& file,
   }
   const auto table = decoded.tables.find(file.stream);
   if (table == decoded.tables.end()) return;
-  if (has_changes && !pipeline.rules.transform.record_path.empty()) {
+  if (has_changes && !rules.transform.record_path.empty()) {
     pipeline.resolved.options.reject("transform.record_field_path",
                                      "a change is one row, and this would take it apart",
                                      "Remove it.");

@@ -12,8 +12,8 @@ namespace skippr {
 /// Samples a source's records, and stores nothing.
 class PreviewIntake final : public Intake {
  public:
-  /// `pipeline` must outlive it.
-  PreviewIntake(Pipeline& pipeline, const SourcePositions& positions);
+  /// `pipeline` and `rules` must outlive it. The source's declarations go into `rules`.
+  PreviewIntake(const Pipeline& pipeline, DecodeRules& rules, const SourcePositions& positions);
 
   std::optional<std::string> position(const std::string& key) const override;
   StreamTreatment declare(const std::string& stream, const StreamShape& shape) override;
@@ -33,7 +33,8 @@ class PreviewIntake final : public Intake {
   std::map<std::string, SampledTable> sampled_tables(const WalState& wal) const;
 
  private:
-  Pipeline& pipeline_;
+  const Pipeline& pipeline_;
+  DecodeRules& rules_;
   SourcePositions positions_;
   std::map<std::string, Sampler> samplers_;
 };

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include <arrow/array/array_base.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/util/byte_size.h>
@@ -19,7 +20,7 @@
 #include "rows/take_rows.h"
 #include "schema/arrow_schema.h"
 #include "schema/names.h"
-#include "sql/result.h"
+#include "sql/plan.h"
 
 namespace skippr {
 namespace {
@@ -38,8 +39,10 @@ std::string condition_on(const Field& part, const arrow::Array& values) {
   return fmt::format("{} IN ({})", quote_identifier(part.name), fmt::join(literals, ", "));
 }
 
+}  // namespace
+
 /// One look-up, which goes from the newest rows to the oldest until no key is missing.
-class Search {
+class RowLookup::Search {
  public:
   Search(const Rows& keys, const Schema& columns, std::int64_t max_bytes)
       : columns_(columns), room_(max_bytes), shape_(keys->schema()), keys_(keys) {
@@ -63,15 +66,21 @@ class Search {
     room_ -= arrow::util::TotalBufferSize(*found_.batches.back());
   }
 
-  /// The snapshot has at most one table, with at most one row for a key.
-  void search(sql::Snapshot snapshot, const Pipeline& pipeline) {
-    if (snapshot.tables.empty()) return;
-    const std::string select = select_from(snapshot.tables.front(), snapshot.pipeline);
-    std::vector<sql::Snapshot> snapshots;
-    snapshots.push_back(std::move(snapshot));
-    sql::Result result(std::move(snapshots), select, sql_limits(pipeline.resolved),
-                       pipeline.runtime.stop);
-    for (Rows rows; !is_done() && (rows = result.next());) search(rows);
+  /// A query for the wanted rows among those of the SELECT `rows`, which has these `stored`
+  /// columns.
+  std::string select_from(const std::string& rows, const Schema& stored) const {
+    std::vector<std::string> names;
+    std::vector<std::string> conditions{"true"};
+    for (const Field& column : columns_.root.children) {
+      const Field* own = stored.root.child(column.name);
+      if (own == nullptr || !own->is_stored()) continue;
+      names.push_back(quote_identifier(column.name));
+      if (column.merge_part == MergePart::kKey)
+        conditions.push_back(condition_on(column, *keys_->GetColumnByName(column.name)));
+    }
+    return fmt::format("SELECT {} FROM ({}) WHERE {}",
+                       names.empty() ? "NULL" : fmt::to_string(fmt::join(names, ", ")), rows,
+                       fmt::join(conditions, " AND "));
   }
 
   TableSlice slice() const {
@@ -92,22 +101,6 @@ class Search {
   }
 
  private:
-  std::string select_from(const sql::TableView& table, const std::string& pipeline) const {
-    std::vector<std::string> names;
-    std::vector<std::string> conditions{"true"};
-    for (const Field& column : columns_.root.children) {
-      const Field* stored = table.schema.root.child(column.name);
-      if (stored == nullptr || !stored->is_stored()) continue;
-      names.push_back(quote_identifier(column.name));
-      if (column.merge_part == MergePart::kKey)
-        conditions.push_back(condition_on(column, *keys_->GetColumnByName(column.name)));
-    }
-    return fmt::format("SELECT {} FROM memory.{}.{} WHERE {}",
-                       names.empty() ? "NULL" : fmt::to_string(fmt::join(names, ", ")),
-                       quote_identifier(pipeline), quote_identifier(table.name),
-                       fmt::join(conditions, " AND "));
-  }
-
   const Schema& columns_;
   std::int64_t room_;
   std::shared_ptr<arrow::Schema> shape_;
@@ -116,13 +109,43 @@ class Search {
   RowLookup::Found found_;
 };
 
-}  // namespace
-
 TableReader& RowLookup::reader() { return reader_ ? *reader_ : reader_.emplace(pipeline_); }
 
 bool RowLookup::is_possible() {
   if (!is_possible_) is_possible_ = reader().can_read();
   return *is_possible_;
+}
+
+std::unique_ptr<sql::Database> RowLookup::open_database(const sql::RemoteFolders& folders) const {
+  sql::DatabaseOptions options = sql_limits(pipeline_.resolved);
+  options.threads = 1;  // Each would hold a row group of large values.
+  options.httpfs = !folders.empty();
+  auto database = std::make_unique<sql::Database>(options, pipeline_.runtime.stop);
+  // The cache would fill the memory, and the names of temporary files recur.
+  database->execute("SET enable_external_file_cache = false");
+  if (!folders.empty()) sql::grant_remote_access(*database, folders);
+  return database;
+}
+
+/// The table has at most one row for a key.
+void RowLookup::scan(const sql::TableView& table, Search& search) {
+  sql::RemoteFolders folders;
+  sql::add_remote_folders(table, folders);
+  // Credentials expire, so a database that has been given some serves only once.
+  auto database = database_ && folders.empty() ? std::move(database_) : open_database(folders);
+
+  const Schema* schema = &table.schema;
+  std::vector<sql::Filter> filters;
+  if (!table.lake.files.empty()) {
+    const std::string stand_in = sql::select_stand_in(*schema, 0);
+    filters = sql::plan_filters(*database, search.select_from(stand_in, *schema), {&schema, 1});
+    database->execute("ROLLBACK");  // Planning begins a transaction.
+  }
+  const std::string all = sql::select_table(table, filters.empty() ? sql::Filter() : filters[0]);
+  database->execute(search.select_from(all, *schema));
+  for (Rows rows; !search.is_done() && (rows = database->next());) search.search(rows);
+  database->execute("SELECT 1");  // Ends the scan, which holds memory and open files.
+  if (folders.empty()) database_ = std::move(database);
 }
 
 std::optional<RowLookup::Found> RowLookup::lookup(const std::string& table, const Rows& keys,
@@ -132,15 +155,16 @@ std::optional<RowLookup::Found> RowLookup::lookup(const std::string& table, cons
     if (!search.is_done()) search.search(rows);
   }
   if (const auto written = search.is_done() ? std::nullopt : committer_.written_rows(table)) {
-    sql::Snapshot snapshot{pipeline_.name};
-    snapshot.tables.push_back(
-        sql::view_of_segments(table, written->schema, written->segments, pipeline_.folder));
+    sql::TableView view =
+        sql::view_of_segments(table, written->schema, written->segments, pipeline_.folder);
     // With that schema the view merges.
-    snapshot.tables.back().wal_schema = written->schema;
-    search.search(std::move(snapshot), pipeline_);
+    view.wal_schema = written->schema;
+    scan(view, search);
   }
-  if (!search.is_done() && is_possible())
-    search.search(reader().snapshot(table, search.slice()), pipeline_);
+  if (!search.is_done() && is_possible()) {
+    const sql::Snapshot snapshot = reader().snapshot(table, search.slice());
+    if (!snapshot.tables.empty()) scan(snapshot.tables.front(), search);
+  }
   return std::move(search).found();
 }
 

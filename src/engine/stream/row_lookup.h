@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -7,6 +8,7 @@
 
 #include "engine/ingest/committer.h"
 #include "engine/table_reader.h"
+#include "sql/remote_access.h"
 
 namespace skippr {
 
@@ -34,12 +36,18 @@ class RowLookup {
                               std::int64_t max_bytes);
 
  private:
+  class Search;
+
   TableReader& reader();
+  std::unique_ptr<sql::Database> open_database(const sql::RemoteFolders& folders) const;
+  void scan(const sql::TableView& table, Search& search);
 
   const Pipeline& pipeline_;
   Committer& committer_;
   std::optional<TableReader> reader_;
   std::optional<bool> is_possible_;
+  /// Kept between look-ups in local files.
+  std::unique_ptr<sql::Database> database_;
 };
 
 }  // namespace skippr

@@ -5,8 +5,6 @@
 #include <ranges>
 #include <utility>
 
-#include <arrow/record_batch.h>
-#include <arrow/type.h>
 #include <fmt/ranges.h>
 
 #include "base/stop.h"
@@ -38,6 +36,7 @@ RunIntake::RunIntake(WritingRun& run, Committer& committer, const Refresh& refre
                      StoppedStreams& stopped)
     : run_(run),
       pipeline_(run.pipeline),
+      rules_(run.rules),
       committer_(committer),
       refresh_(refresh),
       replacements_(run, committer, refresh),
@@ -99,13 +98,13 @@ StreamTreatment RunIntake::declare(const std::string& stream, const StreamShape&
   return guard([&] {
     drain();
     shapes_[stream] = shape;
-    StreamTreatment treatment = declare_stream(pipeline_, stream, shape);
+    StreamTreatment treatment = declare_stream(pipeline_, rules_, stream, shape);
     treatment.needs_renewal = isolate(stream, [&] { return needs_renewal(stream); });
     replacements_.expect(stream);
     // If it then has no records, it is empty at its source.
     if (refresh_.covers(stream) || treatment.policy == WritePolicy::kReplaceTable) {
       std::set<std::string> fed{stream};
-      if (!pipeline_.rules.transform.namespace_fields.empty()) fed.insert_range(tables());
+      if (!rules_.transform.namespace_fields.empty()) fed.insert_range(tables());
       replacements_.replace(fed);
     }
     return treatment;
@@ -115,23 +114,22 @@ StreamTreatment RunIntake::declare(const std::string& stream, const StreamShape&
 bool RunIntake::needs_renewal(const std::string& stream) {
   const auto found = known().tables.find(stream);
   const TableState* stored = found != known().tables.end() ? &found->second : nullptr;
-  const bool is_renewable = can_renew(pipeline_, stream, shapes_.at(stream), stored);
+  const bool is_renewable = can_renew(pipeline_, rules_, stream, shapes_.at(stream), stored);
   if (is_renewable && stopped_.offer_renewal(stream)) return true;
-  if (stored != nullptr) stored_schema(stream, *stored, pipeline_.rules);  // Refuses a changed key.
+  if (stored != nullptr) stored_schema(stream, *stored, rules_);  // Refuses a changed key.
   return false;
 }
 
 /// A stored schema is taken up only now, because the rules for it may be the source's to declare.
 void RunIntake::open_stream(const std::string& stream) {
   if (!streams_.insert(stream).second) return;
-  if (!refresh_.covers(stream)) refuse_reload(pipeline_, run_.wal, stream);
-  const DecodeRules& rules = pipeline_.rules;
+  if (!refresh_.covers(stream)) refuse_reload(pipeline_, rules_, run_.wal, stream);
   replacements_.expect(stream);
-  const bool feeds_any = !rules.transform.namespace_fields.empty();
+  const bool feeds_any = !rules_.transform.namespace_fields.empty();
   for (const auto& [name, table] : known().tables) {
     if ((feeds_any || name == stream) && !is_deadletter_table(name) &&
         !committer_.schemas()->contains(name)) {
-      committer_.introduce(name, stored_schema(name, table, rules));
+      committer_.introduce(name, stored_schema(name, table, rules_));
     }
   }
   samples_.open(stream, known());
@@ -146,51 +144,57 @@ void RunIntake::add_changes(const Origin& origin, Chunk chunk,
   guard([&] {
     isolate(origin.stream, [&] { open_stream(origin.stream); });
     const bool wants_more = samples_.add(origin.stream, chunk);
-    decoder_.decode(as_file(origin), std::move(chunk),
-                    std::bind_front(&RunIntake::take_chunk, this, stretch_, unchanged));
+    auto take_it = std::bind_front(&RunIntake::take_chunk, this, stretch_, unchanged);
+    if (unchanged.empty()) {
+      decoder_.add(as_file(origin), std::move(chunk), std::move(take_it));
+    } else {
+      decoder_.add_whole(as_file(origin), std::move(chunk), std::move(take_it));
+    }
     wants_more ? limit_sampling() : end_sampling();
+    keep_up();
   });
 }
 
 /// The decoder's turn for a chunk that was added in `stretch`.
 void RunIntake::take_chunk(std::int64_t stretch, const std::vector<Unchanged>& unchanged,
-                           const SourceFile& file, const Chunk& chunk,
-                           const OrderedDecoder::Decode& decode) {
+                           const OrderedDecoder::Turn& turn) {
   if (stretch == discarded_stretch_) return;
+  const SourceFile& file = turn.file;
   isolate(file.stream, [&] {
-    DecodedChunk decoded = decode();
+    DecodedChunk decoded = turn.decode();
     if (const auto shape = shapes_.find(file.stream); shape != shapes_.end())
-      require_exact_rows(decoded, file, shape->second, pipeline_);
-    take(std::move(decoded), file, chunk, unchanged);
+      require_exact_rows(decoded, file, shape->second, pipeline_, rules_);
+    take(std::move(decoded), file, turn.chunk, unchanged);
   });
 }
 
 void RunIntake::take(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk,
                      std::span<const Unchanged> unchanged) {
   check_envelopes(decoded.routing, file);
-  require_merge_fields(decoded, file, *committer_.schemas(), pipeline_);
+  require_merge_fields(decoded, file, *committer_.schemas(), pipeline_, rules_);
   records_ += decoded.routing.read;
-  for (auto& [name, table] : decoded.tables) {
+  std::vector<std::string> reshaped;
+  for (const auto& [name, table] : decoded.tables) {
     samples_.note_fed(name);
-    // A sink learns of new columns from a segment, even one with no rows.
-    if (table.batches.empty() && table.base && table.schema != table.base && is_mirror(file.stream))
-      table.batches.push_back(arrow::RecordBatch::Make(arrow::schema({}), 0, arrow::ArrayVector()));
+    if (table.batches.empty() && table.base && table.schema != table.base) reshaped.push_back(name);
   }
   if (unchanged.empty()) {
     committer_.add(std::move(decoded), file, chunk);
   } else {
     unchanged_values_.fill_and_add(std::move(decoded), unchanged, file, chunk);
   }
+  if (!is_mirror(file.stream)) return;
+  for (const std::string& table : reshaped) committer_.publish_columns(table);
 }
 
 FieldUse RunIntake::use_of(const std::string& stream, const std::string& field) const {
   const Schema* schema = nullptr;
   if (const auto own = committer_.schemas()->find(stream); own != committer_.schemas()->end()) {
     schema = own->second.get();
-  } else if (!streams_.contains(stream) && keeps_schema(known(), stream, pipeline_.rules)) {
+  } else if (!streams_.contains(stream) && keeps_schema(known(), stream, rules_)) {
     schema = &known().tables.at(stream).schema;
   }
-  return field_use(pipeline_.rules, stream, field, schema);
+  return field_use(rules_, stream, field, schema);
 }
 
 std::optional<TableColumns> RunIntake::columns_of(const std::string& stream) {
@@ -222,14 +226,32 @@ void RunIntake::check_envelopes(const Routing& routing, const SourceFile& file) 
   if (!lacks_records || !is_scrape || !committer_.is_atomic()) return;
   throw Error(ErrorKind::kRetryable,
               fmt::format("{} sent no records under {}, not even an empty list", file.uri,
-                          fmt::join(pipeline_.rules.transform.record_path, ".")),
+                          fmt::join(rules_.transform.record_path, ".")),
               "Nothing was replaced. See whether it reports an error, and check "
               "record_field_path.");
 }
 
+void RunIntake::take_turn() {
+  decoder_.take_turn();
+  run_.deliver_commits(committer_);
+}
+
+/// Backpressure: the source waits until the decoder has room again.
+void RunIntake::keep_up() {
+  while (decoder_.is_full()) take_turn();
+  run_.deliver_commits(committer_);
+}
+
 void RunIntake::drain() {
   end_sampling();
-  decoder_.drain();
+  while (!decoder_.is_empty()) take_turn();
+}
+
+void RunIntake::commit_settled() {
+  drain();
+  if (committer_.is_atomic()) return;
+  committer_.commit();
+  run_.deliver_commits(committer_);
 }
 
 void RunIntake::reject(const Origin& origin, std::int64_t position, std::string record,
@@ -243,7 +265,7 @@ void RunIntake::reject(const Origin& origin, std::int64_t position, std::string 
                                             .line = position,
                                             .position = position,
                                             .can_replay = false});
-    redact_rejected(rejected.routing.deadletters.back(), pipeline_.rules.transform);
+    redact_rejected(rejected.routing.deadletters.back(), rules_.transform);
     queue_decoded(origin, std::move(rejected), bytes);
   });
 }
@@ -263,6 +285,7 @@ void RunIntake::queue_decoded(const Origin& origin, DecodedChunk decoded, std::s
       },
       bytes);
   limit_sampling();
+  keep_up();
 }
 
 void RunIntake::replace(const std::string& stream, Columns columns) {
@@ -273,7 +296,8 @@ void RunIntake::replace(const std::string& stream, Columns columns) {
       return;
     }
     isolate(stream, [&] { open_stream(stream); });
-    drain();
+    // The committer would do this by itself, but leave no moment to deliver in.
+    commit_settled();
     replacements_.truncate(stream);
   });
 }
@@ -282,15 +306,16 @@ void RunIntake::replace(const std::string& stream, Columns columns) {
 void RunIntake::renew(const std::string& stream) {
   drain();
   const auto stored = known().tables.find(stream);
-  const bool afresh = stored != known().tables.end() &&
-                      pipeline_.rules.for_table(stream).contract == Contract::kEvolve;
+  const bool afresh =
+      stored != known().tables.end() && rules_.for_table(stream).contract == Contract::kEvolve;
   if (afresh) {
-    pipeline_.rules.altered[stream] = std::make_shared<const Schema>(stored->second.schema);
+    rules_.altered[stream] = std::make_shared<const Schema>(stored->second.schema);
     streams_.insert(stream);
     committer_.forget_schema(stream);
   }
   stopped_.begin_renewal(stream);
   replacements_.truncate_before_next(stream, afresh);
+  commit_settled();
 }
 
 std::optional<std::string> RunIntake::find_discard() {
@@ -315,6 +340,7 @@ void RunIntake::settle(const Positions& positions) {
       committer_.settle(std::move(progress));
       stopped_.end_renewals();
     });
+    keep_up();
   });
 }
 
@@ -333,10 +359,7 @@ void RunIntake::discard() {
 }
 
 void RunIntake::commit() {
-  guard([&] {
-    drain();
-    if (!committer_.is_atomic()) committer_.commit();
-  });
+  guard([&] { commit_settled(); });
 }
 
 void RunIntake::stop(const std::string& stream, const Error& cause) {

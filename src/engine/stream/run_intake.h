@@ -62,7 +62,7 @@ class RunIntake final : public Intake {
   const WalState& known() const;
   void queue_decoded(const Origin& origin, DecodedChunk decoded, std::size_t bytes);
   void take_chunk(std::int64_t stretch, const std::vector<Unchanged>& unchanged,
-                  const SourceFile& file, const Chunk& chunk, const OrderedDecoder::Decode& decode);
+                  const OrderedDecoder::Turn& turn);
   void take(DecodedChunk decoded, const SourceFile& file, const Chunk& chunk,
             std::span<const Unchanged> unchanged = {});
   bool needs_renewal(const std::string& stream);
@@ -71,10 +71,14 @@ class RunIntake final : public Intake {
   void open_stream(const std::string& stream);
   void end_sampling();
   void check_envelopes(const Routing& routing, const SourceFile& file) const;
+  void take_turn();
+  void keep_up();
   void drain();
+  void commit_settled();
 
   WritingRun& run_;
-  Pipeline& pipeline_;
+  const Pipeline& pipeline_;
+  DecodeRules& rules_;
   Committer& committer_;
   const Refresh& refresh_;
   /// In a full refresh, the WAL without the tables that it covers.

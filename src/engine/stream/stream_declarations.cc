@@ -22,34 +22,34 @@ bool sets_policy(const Options& options, const std::string& table) {
 
 }  // namespace
 
-StreamTreatment declare_stream(Pipeline& pipeline, const std::string& stream,
-                               const StreamShape& shape) {
+StreamTreatment declare_stream(const Pipeline& pipeline, DecodeRules& rules,
+                               const std::string& stream, const StreamShape& shape) {
   const auto supports = [&](WritePolicy policy) {
     return !pipeline.sink || pipeline.sink->traits().supports(policy);
   };
-  TableRules rules =
+  TableRules table =
       stream_rules(pipeline.resolved, stream, shape, supports(WritePolicy::kMergeByKey));
-  pipeline.require(rules.policy, stream);
-  if (!pipeline.rules.transform.namespace_fields.empty() &&
-      (rules.policy != pipeline.rules.every_table.policy || shape.has_mutations)) {
+  pipeline.require(table.policy, stream);
+  if (!rules.transform.namespace_fields.empty() &&
+      (table.policy != rules.every_table.policy || shape.has_mutations)) {
     pipeline.resolved.options.reject(
         "transform.namespace_fields",
         fmt::format("the source keeps {} as one table, which these fields would split", stream),
         "Remove them, and select from the table by those columns instead.");
   }
-  const bool has_one_table = pipeline.rules.transform.namespace_fields.empty();
-  StreamTreatment treatment{.policy = rules.policy,
+  const bool has_one_table = rules.transform.namespace_fields.empty();
+  StreamTreatment treatment{.policy = table.policy,
                             .is_default = !sets_policy(pipeline.resolved.options, stream),
                             .can_replace = has_one_table && supports(WritePolicy::kReplaceTable),
-                            .has_record_path = !pipeline.rules.transform.record_path.empty()};
-  for (const Path& path : rules.primary_key) {
+                            .has_record_path = !rules.transform.record_path.empty()};
+  for (const Path& path : table.primary_key) {
     treatment.primary_key.push_back(dotted(path));
   }
-  pipeline.rules.tables[stream] = std::move(rules);
+  rules.tables[stream] = std::move(table);
   return treatment;
 }
 
-void keep_stored_keys(Pipeline& pipeline, const WalState& wal) {
+void keep_stored_keys(const Pipeline& pipeline, DecodeRules& rules, const WalState& wal) {
   for (const auto& [name, table] : wal.tables) {
     if (!merge_key(table.schema)) continue;
     StreamShape shape{.policy = WritePolicy::kMergeByKey};
@@ -57,14 +57,14 @@ void keep_stored_keys(Pipeline& pipeline, const WalState& wal) {
       if (column.merge_part == MergePart::kKey) shape.primary_key.push_back(column.name);
       shape.has_mutations |= column.merge_part == MergePart::kMutation;
     }
-    declare_stream(pipeline, name, shape);
+    declare_stream(pipeline, rules, name, shape);
   }
 }
 
-bool can_renew(const Pipeline& pipeline, const std::string& stream, const StreamShape& shape,
-               const TableState* stored) {
+bool can_renew(const Pipeline& pipeline, const DecodeRules& rules, const std::string& stream,
+               const StreamShape& shape, const TableState* stored) {
   return shape.is_mirror && pipeline.stream_source->traits().is_authoritative &&
-         pipeline.rules.policy_of(stream) == WritePolicy::kMergeByKey &&
+         rules.policy_of(stream) == WritePolicy::kMergeByKey &&
          (stored == nullptr || merge_key(stored->schema));
 }
 

@@ -6,18 +6,18 @@
 
 namespace skippr {
 
-/// Puts what a source knows of a stream into the pipeline's rules, which nothing may be reading.
+/// Puts what a source knows of a stream into a run's `rules`, which nothing may be reading.
 /// See Intake::declare().
-StreamTreatment declare_stream(Pipeline& pipeline, const std::string& stream,
-                               const StreamShape& shape);
+StreamTreatment declare_stream(const Pipeline& pipeline, DecodeRules& rules,
+                               const std::string& stream, const StreamShape& shape);
 
 /// Declares each stored table as its source last did, for work that does not ask the source.
-void keep_stored_keys(Pipeline& pipeline, const WalState& wal);
+void keep_stored_keys(const Pipeline& pipeline, DecodeRules& rules, const WalState& wal);
 
 /// Whether a new copy from the source may take the place of a declared stream's table unasked.
 /// `stored` is that table, or null.
-bool can_renew(const Pipeline& pipeline, const std::string& stream, const StreamShape& shape,
-               const TableState* stored);
+bool can_renew(const Pipeline& pipeline, const DecodeRules& rules, const std::string& stream,
+               const StreamShape& shape, const TableState* stored);
 
 /// `schema` is the table's, or null.
 FieldUse field_use(const DecodeRules& rules, const std::string& stream, const std::string& field,

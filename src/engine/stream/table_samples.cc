@@ -8,7 +8,7 @@
 namespace skippr {
 
 void TableSamples::open(const std::string& stream, const WalState& known) {
-  const DecodeRules& rules = pipeline_.rules;
+  const DecodeRules& rules = committer_.rules();
   if (rules.transform.namespace_fields.empty() && keeps_schema(known, stream, rules)) return;
   samplers_.try_emplace(stream, stream, rules,
                         *committer_.schemas() | std::views::keys | std::ranges::to<std::set>());
@@ -18,7 +18,7 @@ void TableSamples::open(const std::string& stream, const WalState& known) {
 bool TableSamples::add(const std::string& stream, const Chunk& chunk) {
   const auto sampler = samplers_.find(stream);
   if (sampler == samplers_.end()) return false;
-  sampler->second.add(chunk);
+  add_to_sample(sampler->second, chunk, committer_.rules().limits);
   return !sampler->second.is_full();
 }
 
@@ -35,10 +35,11 @@ std::vector<std::string> TableSamples::close(const WalState& known) {
       unsampled.push_back(stream);
       continue;
     }
-    for (auto& [name, table] : conclude_sample(sampler, pipeline_, known, /*preview=*/false)) {
+    for (auto& [name, table] :
+         conclude_sample(sampler, pipeline_, committer_.rules(), known, /*preview=*/false)) {
       const Schemas& schemas = *committer_.schemas();
       if (fed_.contains(name) ||
-          (!schemas.contains(name) && admit_namespace(schemas.size() + 1, pipeline_.rules))) {
+          (!schemas.contains(name) && admit_namespace(schemas.size() + 1, committer_.rules()))) {
         continue;
       }
       committer_.introduce(name, std::move(table.schema));

@@ -26,9 +26,9 @@
 namespace skippr {
 namespace {
 
-/// What the rows of one step should take, and how many they may be.
-constexpr std::int64_t kStepBytes = 16 << 20;
-constexpr std::int64_t kMostStepBytes = 2 * kStepBytes;
+/// The share of the memory limit that the rows of one step should take, and how many they may be.
+constexpr std::int64_t kStepShare = 16;
+constexpr std::int64_t kLeastStepBytes = 1 << 20;
 constexpr std::size_t kFirstStep = 32;
 constexpr std::size_t kLongestStep = 16'384;
 
@@ -61,9 +61,14 @@ Rows in_one_batch(std::span<const Rows> batches, Schema schema) {
 /// or else from a row that is looked up.
 class Step {
  public:
-  /// `first` is the number of the first row's record.
-  Step(Rows rows, std::int64_t first, std::span<const Unchanged> gaps, const Schema& schema)
-      : rows_(std::move(rows)), first_(first), gaps_(gaps), schema_(schema) {}
+  /// `first` is the number of the first row's record. One gap is filled whatever it takes.
+  Step(Rows rows, std::int64_t first, std::span<const Unchanged> gaps, const Schema& schema,
+       std::int64_t max_bytes)
+      : rows_(std::move(rows)),
+        first_(first),
+        gaps_(gaps),
+        schema_(schema),
+        room_(gaps.size() > 1 ? max_bytes : INT64_MAX) {}
 
   /// Null if the values are too large for one step.
   Rows fill(const std::string& table, RowLookup& lookup) && {
@@ -174,13 +179,17 @@ class Step {
   std::int64_t first_;
   std::span<const Unchanged> gaps_;
   const Schema& schema_;
-  /// One row is filled whatever it takes.
-  std::int64_t room_ = gaps_.size() > 1 ? kMostStepBytes : INT64_MAX;
+  std::int64_t room_;
   /// By field.
   std::map<std::string, std::vector<std::string>> columns_;
 };
 
 }  // namespace
+
+UnchangedValues::UnchangedValues(const Pipeline& pipeline, Committer& committer)
+    : committer_(committer),
+      lookup_(pipeline, committer),
+      step_bytes_(std::max(pipeline.settings.memory_limit / kStepShare, kLeastStepBytes)) {}
 
 void UnchangedValues::fill_and_add(DecodedChunk decoded, std::span<const Unchanged> unchanged,
                                    const SourceFile& file, const Chunk& chunk) {
@@ -196,15 +205,15 @@ void UnchangedValues::fill_and_add(DecodedChunk decoded, std::span<const Unchang
     const std::span gaps = unchanged.first(std::min(step, unchanged.size()));
     const std::int64_t end =
         gaps.size() == unchanged.size() ? rows->num_rows() : gaps.back().record + 1;
-    const Rows filled =
-        Step(take_rows(rows, {std::from_range, std::views::iota(first, end)}), first, gaps, *schema)
-            .fill(table, lookup_);
+    const Rows filled = Step(take_rows(rows, {std::from_range, std::views::iota(first, end)}),
+                             first, gaps, *schema, 2 * step_bytes_)
+                            .fill(table, lookup_);
     if (!filled) {
       step = std::max<std::size_t>(gaps.size() / 8, 1);
       continue;
     }
     const std::int64_t bytes = arrow::util::TotalBufferSize(*filled);
-    step = std::clamp<std::size_t>(kStepBytes * gaps.size() / (bytes + 1), 1,
+    step = std::clamp<std::size_t>(step_bytes_ * gaps.size() / (bytes + 1), 1,
                                    std::min(step * 8, kLongestStep));
     unchanged = unchanged.subspan(gaps.size());
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <span>
 #include <string>
@@ -16,8 +17,7 @@ namespace skippr {
 class UnchangedValues {
  public:
   /// The arguments must outlive it.
-  UnchangedValues(const Pipeline& pipeline, Committer& committer)
-      : committer_(committer), lookup_(pipeline, committer) {}
+  UnchangedValues(const Pipeline& pipeline, Committer& committer);
 
   bool can_look_up() { return lookup_.is_possible(); }
 
@@ -29,6 +29,8 @@ class UnchangedValues {
  private:
   Committer& committer_;
   RowLookup lookup_;
+  /// What the rows of one step should take. They may take twice as much.
+  std::int64_t step_bytes_;
   /// How many rows of each table to fill at once. It follows the size of the last values.
   std::map<std::string, std::size_t> steps_;
 };

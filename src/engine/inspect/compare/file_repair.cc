@@ -12,9 +12,9 @@
 namespace skippr {
 
 void reload_files(WritingRun& run, const std::set<std::int64_t>& ids) {
-  Pipeline& pipeline = run.pipeline;
+  const Pipeline& pipeline = run.pipeline;
   std::vector<SourceFile> listed = list_files(pipeline, run.hooks.stop);
-  extend_declarations(pipeline, listed, run.wal.state());
+  extend_declarations(run.rules, listed, run.wal.state());
   Inventory inventory = take_inventory(pipeline, run.wal.state(), std::move(listed),
                                        run.wal.positions(), run.hooks.stop);
   LoadedRows loaded(run, inventory);
@@ -34,7 +34,7 @@ void reload_files(WritingRun& run, const std::set<std::int64_t>& ids) {
         {.id = record.id, .stream = record.stream, .stream_by_path = record.stream_by_path});
   }
   if (files.empty()) return;
-  run.commit_from(stored_schemas(run.wal.state(), pipeline.rules), [&](Committer& committer) {
+  run.commit_from(stored_schemas(run.wal.state(), run.rules), [&](Committer& committer) {
     const Refresh nothing_else;
     Replacements replacements(run, committer, nothing_else);
     replacements.replace({}, reloaded, rows);

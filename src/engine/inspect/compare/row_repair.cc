@@ -42,7 +42,7 @@ class RowRepair {
     const Chunk no_rows{.content = marked_as_deletes(
                             *arrow::RecordBatch::Make(arrow::schema({}), 0, arrow::ArrayVector()))};
     committer_.add(
-        decode_chunk(no_rows, file_.stream, *committer_.schemas(), pair_.pipeline().rules), file_,
+        decode_chunk(no_rows, file_.stream, *committer_.schemas(), committer_.rules()), file_,
         no_rows);
     if (merge_key(next_version({}, *schema())).value_or(MergeKey()).mutation == 0) return false;
     Schema keys = *schema();
@@ -96,10 +96,10 @@ void repair_rows(WritingRun& run, PairedTable& pair, const WrongRows& wrong) {
   for (const Path& part : merge_key_paths(pair.mirror().schema())) {
     shape.primary_key.push_back(part.front());
   }
-  declare_stream(run.pipeline, name, shape);
+  declare_stream(run.pipeline, run.rules, name, shape);
   run.commit_from({}, [&](Committer& committer) {
     committer.introduce(name,
-                        stored_schema(name, run.wal.state().tables.at(name), run.pipeline.rules));
+                        stored_schema(name, run.wal.state().tables.at(name), run.rules));
     RowRepair repair(committer, pair, wrong);
     if ((deletes && !repair.delete_wrong_rows()) || !repair.add_right_rows()) return;
     committer.settle({});

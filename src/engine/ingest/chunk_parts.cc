@@ -1,0 +1,86 @@
+#include "engine/ingest/chunk_parts.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+
+#include "decode/formats/csv_scanner.h"
+#include "decode/formats/json_framer.h"
+
+namespace skippr {
+namespace {
+
+/// Where a chunk can be divided.
+struct Cut {
+  std::size_t bytes = 0;
+  /// For JSON: the records before it, and the state there.
+  std::size_t records = 0;
+  JsonShape json;
+};
+
+/// About how often `mark` occurs, going by windows that are spread over the text.
+std::size_t estimate_count(std::string_view text, char mark) {
+  constexpr std::size_t kWindows = 64;
+  constexpr std::size_t kWindowBytes = 64;
+  const std::size_t stride = std::max(text.size() / kWindows, kWindowBytes);
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < text.size(); at += stride) {
+    count += static_cast<std::size_t>(std::ranges::count(text.substr(at, kWindowBytes), mark));
+  }
+  return count * stride / kWindowBytes;
+}
+
+std::optional<Cut> find_json_cut(const Chunk& chunk, std::size_t records, const Limits& limits) {
+  const std::size_t lines = estimate_count(chunk.text, chunk.line_end);
+  if ((lines > 1 ? lines : estimate_count(chunk.text, '{')) <= records) return std::nullopt;
+  JsonFramer framer(chunk.text, std::get<JsonShape>(chunk.content), limits.max_nesting,
+                    /*complete=*/true);
+  std::size_t taken = 0;
+  while (taken < records && framer.seek() && framer.take()) ++taken;
+  const Cut cut{.bytes = framer.position(), .records = taken, .json = framer.layout()};
+  return taken == records && framer.seek() ? std::optional(cut) : std::nullopt;
+}
+
+std::optional<Cut> find_csv_cut(const Chunk& chunk, std::size_t records, char delimiter) {
+  const std::string_view text = chunk.text;
+  const std::size_t lines = estimate_count(text, chunk.line_end);
+  if (lines <= records) return std::nullopt;
+  for (std::size_t size = (text.size() * records / lines) + 1; size < text.size(); size *= 2) {
+    const std::size_t boundary = last_csv_boundary(text.substr(0, size), delimiter);
+    if (boundary > 0) return Cut{.bytes = boundary};
+  }
+  return std::nullopt;
+}
+
+std::optional<Cut> find_cut(const Chunk& chunk, std::size_t records, const Limits& limits) {
+  if (chunk.text.size() <= records) return std::nullopt;
+  const auto* csv = std::get_if<std::shared_ptr<const CsvShape>>(&chunk.content);
+  return csv != nullptr ? find_csv_cut(chunk, records, (*csv)->delimiter)
+                        : find_json_cut(chunk, records, limits);
+}
+
+}  // namespace
+
+std::size_t max_part_records(std::size_t columns) {
+  constexpr std::size_t kDeadletterBytes = 256;
+  const std::size_t record_bytes = std::max((columns + 1) * sizeof(std::int64_t), kDeadletterBytes);
+  return std::max<std::size_t>(1, kMaxPartBytes / record_bytes);
+}
+
+std::optional<Chunk> cut_front(Chunk& chunk, std::size_t records, const Limits& limits) {
+  const std::optional<Cut> cut = find_cut(chunk, records, limits);
+  if (!cut) return std::nullopt;
+  Chunk front = chunk;
+  front.text = chunk.text.substr(0, cut->bytes);
+  chunk.text.remove_prefix(cut->bytes);
+  chunk.offset += std::ssize(front.text);
+  chunk.first_line += count_lines(front.text, chunk.line_end);
+  if (std::holds_alternative<JsonShape>(chunk.content)) chunk.content = cut->json;
+  if (!chunk.row_numbers.empty()) {
+    chunk.row_numbers.assign_range(std::span(front.row_numbers).subspan(cut->records));
+    front.row_numbers.resize(cut->records);
+  }
+  return front;
+}
+
+}  // namespace skippr
