@@ -105,7 +105,7 @@ CASES = [
     # Files as people save them
     Case("csv-bom-crlf", [{"a.csv": "\ufeffid,town,price\r\n1,Malmö,12.5\r\n2,Köln,7.25"}], PRICES, CLEAN),
     Case("csv-utf16-tabs", [{"a.txt": "id\ttown\tprice\r\n1\tMalmö\t12.5\r\n2\tKöln\t7.25\r\n".encode("utf-16")}], PRICES, CLEAN),
-    Case("csv-european-excel", [{"a.csv": "ID;Town;Price\r\n1;Malmö;12,5\r\n2;Köln;7,25\r\n".encode("cp1252")}], PRICES, CLEAN),
+    Case("csv-european-excel", [{"a.csv": "ID;Town;Price\r\n1;Malmö;12,5\r\n2;Köln;7,25\r\n".encode("cp1252")}], PRICES, CLEAN, source={"encoding": "windows-1252"}),
     Case("csv-title-and-blank-rows", [{"a.csv": "Price list,,\n\nid,town,price\n1,Malmö,12.5\n,,\n2,Köln,7.25\n\n"}], PRICES, CLEAN),
     Case("csv-na-is-a-country", [{"a.csv": "code,pop\nNA,NA\nNO,5\n"}],
          "select code, pop from p.t order by 1", [["NA", None], ["NO", 5]]),
@@ -224,8 +224,9 @@ CASES = [
     Case("csv-address-is-text", [{"a.csv": "ip,n\n192.168.100.200,1\n"}], ALL, [["192.168.100.200", 1]]),
     Case("csv-one-column-of-commas", [{"a.csv": "price\n12,5\n7,25\n"}], ALL, [[12.5], [7.25]]),
     Case("csv-no-header", [{"a.csv": "junk\n1,-\n2,b\n"}], "select column_1, column_2 from p.t", [[1, None], [2, "b"]], source={"header": False, "skip_rows": 1, "null_values": ["-"]}),
-    Case("csv-late-windows-1252", [{"a.csv": b"s\n" + b"abcdefghi\n" * 30_000 + b"\x80\n"}], "select max(s) from p.t", [["€"]], mentions="Windows-1252"),
-    Case("csv-bad-byte-in-utf8", [{"a.csv": b"s\n\xf6\n" + b"abcdefghi\n" * 30_000 + "ö\n".encode()}], "select count(*), max(s) from p.t", [[30_001, "ö"]], deadletters=1),
+    Case("csv-late-windows-1252", [{"a.csv": b"s\n" + b"abcdefghi\n" * 30_000 + b"\x80\n"}], "select max(s) from p.t", [["€"]], source={"encoding": "windows-1252"}),
+    Case("csv-encoding-is-not-guessed", [{"a.csv": "id\n1\n", "b.csv": "id,town\n2,Тверь\n".encode("cp1251")}], ALL, [[1]], failing_runs=(0,), mentions="b.csv: line 2: the text is not valid UTF-8"),
+    Case("csv-bad-byte-in-utf8", [{"a.csv": b"s\n\xf6\n" + b"abcdefghi\n" * 30_000 + "ö\n".encode()}], "select count(*), max(s) from p.t", [[30_001, "ö"]], deadletters=1, source={"encoding": "utf-8"}),
     Case("csv-encoding-option", [{"a.csv": "名,n\n東京,1\n".encode("shift_jis")}], 'select "名" from p.t', [["東京"]], source={"encoding": "shift_jis"}),
     # Write policies
     Case("policy-duplicate-in-batch", [{"a.csv": "sku,state\n31,packed\n32,packed\n31,sent\n"}],

@@ -170,3 +170,13 @@ def test_a_damaged_parquet_file_contributes_nothing_until_mended(project):
     project.write("a.parquet", whole)
     project.sync()
     assert project.query("select count(*) from p.t") == [[100_001]]
+
+
+@pytest.mark.parametrize("key", ["glob", "exclude", "namespace_from", "on_file_change"])
+def test_stdin_has_no_options_that_choose_or_follow_files(project, key):
+    project.config_file.write_text(
+        f"pipelines: {{p: {{data_source: s}}}}\ndata_sources: {{s: {{Stdin: {{{key}: x}}}}}}"
+    )
+    message = project.sync(status=1, stdin="{}")["stderr"]
+    assert "unknown key" in message
+    assert key in message

@@ -186,6 +186,6 @@ def test_csv_comes_back_whatever_the_dialect(tmp_path, seed):
     )
     writer.writeheader()
     writer.writerows(rows)
-    content = text.getvalue().encode(rng.choice(("utf-8", "utf-8-sig", "utf-16", "cp1252")))
+    content = text.getvalue().encode(rng.choice(("utf-8", "utf-8-sig", "utf-16", "utf-32")))
     _, table, _ = load(tmp_path, {"1.csv": content}, **random_settings(rng))
     assert table.to_pylist() == rows

@@ -95,7 +95,7 @@ SHAPES = {
     "wide.json": numbered(300).encode("utf-16"),
     "quoted.csv": _CSV.encode(),
     "marked.csv": _CSV.encode("utf-8-sig"),
-    "old.csv": _CSV.encode("cp1252"),
+    "wide.csv": _CSV.encode("utf-16"),
     "a.parquet": _parquet(),
     os.fsdecode(b"\xff.json"): numbered(300).encode(),
 }
@@ -107,7 +107,7 @@ def test_a_large_file_is_divided_between_records(twins, name):
     twins.write(name, SHAPES[name])
     twins.sync(400)
     commits = twins.spread.query("SHOW PIPELINE p")[0][3]
-    assert (commits == 1) == (name in ("wide.json", "old.csv", "a.parquet"))
+    assert (commits == 1) == (name in ("wide.json", "wide.csv", "a.parquet"))
     assert twins.spread.sync()["read"] == 0
 
 

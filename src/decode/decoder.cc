@@ -25,12 +25,15 @@ std::string too_many_namespaces(const Limits& limits) {
 
 class TableDecoders final : public TableSink {
  public:
-  TableDecoders(const Chunk& chunk, const Schemas& schemas, const DecodeRules& rules)
-      : chunk_(chunk), schemas_(schemas), rules_(rules) {}
+  TableDecoders(const Chunk& chunk, std::string_view stream, const Schemas& schemas,
+                const DecodeRules& rules)
+      : chunk_(chunk), stream_(stream), schemas_(schemas), rules_(rules) {}
 
   std::optional<Failure> add(std::string_view table, const Node& record,
                              std::string_view raw) override {
-    if (++records_ == kRecordsForEstimate && !raw.empty()) estimate_rows(raw);
+    if (++records_ % kRecordsPerReview == 0) [[unlikely]] {
+      review(raw);
+    }
     auto failure = offer(table, [&](TableDecoder& decoder) { return decoder.add(record); });
     if (failure) [[unlikely]] {
       note_key(std::string(table), record);
@@ -47,14 +50,14 @@ class TableDecoders final : public TableSink {
   }
 
   /// Takes typed rows a column at a time where that comes to the same as routing each.
-  bool try_to_add_whole(std::string_view stream, const Rows& rows) {
+  bool try_to_add_whole(const Rows& rows) {
     const TransformRules& transform = rules_.transform;
     if (!transform.record_path.empty() || !transform.dropped.empty() ||
         !transform.injected.empty() || !transform.namespace_fields.empty() || transform.flatten) {
       return false;
     }
-    route({.content = rows->Slice(0, 0)}, stream, rules_, *this);  // Declares the columns.
-    const auto decoder = decoders_.find(stream);
+    route({.content = rows->Slice(0, 0)}, stream_, rules_, *this);  // Declares the columns.
+    const auto decoder = decoders_.find(stream_);
     return decoder != decoders_.end() && decoder->second.try_to_add_whole(*rows);
   }
 
@@ -72,7 +75,12 @@ class TableDecoders final : public TableSink {
   }
 
  private:
-  static constexpr std::int64_t kRecordsForEstimate = 256;
+  static constexpr std::uint64_t kRecordsPerReview = 256;
+
+  [[gnu::noinline]] void review(std::string_view raw) {
+    if (records_ == kRecordsPerReview && !raw.empty()) estimate_rows(raw);
+    if (last_ != decoders_.end()) last_->second.check_width_ahead(chunk_, stream_);
+  }
 
   void note_key(const std::string& table, const Node& refused) {
     const auto base = find_schema(schemas_, table);
@@ -114,7 +122,8 @@ class TableDecoders final : public TableSink {
   }
 
   const Chunk& chunk_;
-  std::int64_t records_ = 0;
+  std::string_view stream_;
+  std::uint64_t records_ = 0;
   const Schemas& schemas_;
   const DecodeRules& rules_;
   std::map<std::string, TableDecoder, std::less<>> decoders_;
@@ -141,9 +150,9 @@ std::shared_ptr<const Schema> reconcile_table(const std::shared_ptr<const Schema
 
 DecodedChunk decode_chunk(const Chunk& chunk, std::string_view stream, const Schemas& schemas,
                           const DecodeRules& rules) {
-  TableDecoders decoders(chunk, schemas, rules);
+  TableDecoders decoders(chunk, stream, schemas, rules);
   const Rows* typed = std::get_if<Rows>(&chunk.content);
-  if (typed != nullptr && decoders.try_to_add_whole(stream, *typed)) {
+  if (typed != nullptr && decoders.try_to_add_whole(*typed)) {
     return decoders.finish({.read = (*typed)->num_rows(), .any_parsed = true});
   }
   return decoders.finish(route(chunk, stream, rules, decoders));

@@ -1,11 +1,24 @@
 #include "decode/failure.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/text.h"
 
 namespace skippr {
+
+std::size_t Limits::max_record_values() const {
+  constexpr std::size_t kBytesPerValue = 16;
+  return std::max(max_record_bytes, Limits().max_record_bytes) / kBytesPerValue;
+}
+
+Failure too_many_values(const Limits& limits) {
+  return {failure::kLimitExceeded,
+          fmt::format("the record has more than {}; raise max_record_bytes to allow more",
+                      counted(limits.max_record_values(), "value"))};
+}
 
 Failure nested_too_deeply(const Limits& limits) {
   return {

@@ -36,9 +36,13 @@ struct Limits {
   std::size_t max_namespaces = 1000;
   /// No key sets this: see SinkTraits::max_columns.
   std::size_t max_sink_columns = 0;
+
+  /// A parsed value takes some fifty bytes, however short its text, so their number is bounded too.
+  std::size_t max_record_values() const;
 };
 
 Failure nested_too_deeply(const Limits& limits);
+Failure too_many_values(const Limits& limits);
 
 /// Throws kSource for a record that starts on `line` and is too large to hold.
 [[noreturn]] void throw_record_too_large(std::int64_t line, const Limits& limits);

@@ -214,7 +214,7 @@ class Router final : public RecordSink {
 
   void set_aside(Deadletter deadletter, std::string_view raw) {
     deadletter.line = line_of(raw);
-    // Only JSON has several records on a line, and only its chunks are never transcoded.
+    // Only JSON has several records on a line.
     const bool goes_by_bytes =
         std::holds_alternative<JsonShape>(chunk_.content) && chunk_.row_numbers.empty();
     deadletter.position =
@@ -251,9 +251,8 @@ class Router final : public RecordSink {
 Routing route(const Chunk& chunk, std::string_view stream, const DecodeRules& rules,
               TableSink& sink) {
   Router router(chunk, stream, rules, sink);
-  Limits fatal = rules.limits;
-  if (rules.deadletters_past_limits) fatal.max_record_bytes = SIZE_MAX;
-  parse_chunk(chunk, fatal, router);
+  parse_chunk(chunk, rules.limits, router,
+              rules.deadletters_past_limits ? Oversized::kPassOn : Oversized::kThrow);
   return router.finish();
 }
 

@@ -1,5 +1,6 @@
 #include "decode/sampler.h"
 
+#include <span>
 #include <utility>
 
 #include <arrow/array.h>
@@ -16,15 +17,23 @@ class Quota {
  public:
   bool is_spent() const { return records_ >= Sampler::kMaxRecords || bytes_ >= Sampler::kMaxBytes; }
 
-  bool admit(std::string_view raw) {
+  bool admit(const Node& record, std::string_view raw) {
     if (is_spent()) return false;
     ++records_;
-    // The records of one envelope share its text, and count as sampled however large it is.
-    if (raw.data() != envelope_.data()) bytes_ += std::exchange(envelope_, raw).size();
+    if (raw.empty()) {
+      // A typed row has no text of its own.
+      for (const Node& node : std::span(&record, record.size))
+        bytes_ += node.text.size() + kValueBytes;
+    } else if (raw.data() != envelope_.data()) {
+      // The records of one envelope share its text, and count as sampled however large it is.
+      bytes_ += std::exchange(envelope_, raw).size();
+    }
     return true;
   }
 
  private:
+  static constexpr std::size_t kValueBytes = 8;
+
   std::int64_t records_ = 0;
   std::size_t bytes_ = 0;
   std::string_view envelope_;
@@ -42,7 +51,7 @@ class Rehearsal final : public TableSink {
   std::optional<Failure> add(std::string_view table, const Node& record,
                              std::string_view raw) override {
     const auto decoder = decoders.find(table);
-    if (quota_.admit(raw) && decoder != decoders.end()) decoder->second.add(record);
+    if (quota_.admit(record, raw) && decoder != decoders.end()) decoder->second.add(record);
     return std::nullopt;
   }
 
@@ -112,7 +121,7 @@ class Sampler::Observer final : public TableSink {
 
   std::optional<Failure> add(std::string_view table, const Node& record,
                              std::string_view raw) override {
-    if (quota.admit(raw)) observe(table, record, /*is_specimen=*/false);
+    if (quota.admit(record, raw)) observe(table, record, /*is_specimen=*/false);
     return std::nullopt;
   }
 

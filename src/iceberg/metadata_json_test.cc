@@ -76,7 +76,7 @@ TEST(MetadataJson, ReadsGzip) {
       "\x4b\x2d\x2a\xce\xcc\xcf\x53\xb2\x32\xae\x05\x00\x9b\x00\x37\x12\x14\x00\x00\x00"sv;
   EXPECT_THAT([&] { decode_metadata(kVersion3); }, fails_with(ErrorKind::kConfig, "version 3"));
   EXPECT_THAT([&] { decode_metadata(kVersion3.substr(0, kVersion3.size() - 3)); },
-              fails_with(ErrorKind::kCorruptState, "cut short"));
+              fails_with(ErrorKind::kCorruptState, "truncated"));
 }
 
 TEST(MetadataJson, RefusesVersion1) {

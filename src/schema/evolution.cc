@@ -1,7 +1,9 @@
 #include "schema/evolution.h"
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -12,6 +14,20 @@ namespace {
 
 std::size_t keyed_members(const Field& parent) {
   return std::ranges::count(parent.children, Role::kValue, &Field::role);
+}
+
+/// The lowest number from 2 that follows `prefix` in no member's name.
+std::size_t first_free_number(const Field& parent, std::string_view prefix) {
+  std::vector<bool> taken(parent.children.size() + 3);
+  for (const Field& member : parent.children) {
+    if (!member.name.starts_with(prefix)) continue;
+    const std::string_view digits = std::string_view(member.name).substr(prefix.size());
+    std::size_t number = 0;
+    const bool is_all_digits =
+        std::from_chars(digits.begin(), digits.end(), number).ptr == digits.end();
+    if (is_all_digits && !digits.starts_with('0') && number < taken.size()) taken[number] = true;
+  }
+  return std::find(taken.begin() + 2, taken.end(), false) - taken.begin();
 }
 
 void cap_depth(Field& field, int level, int lists) {
@@ -86,9 +102,9 @@ bool merge_field(Field& current, const Field& branch, bool is_root) {
 }  // namespace
 
 Field& add_member(Field& parent, Field member) {
-  const std::string wanted = member.name;
-  for (int suffix = 2; parent.child(member.name) != nullptr; ++suffix) {
-    member.name = fmt::format("{}_{}", wanted, suffix);
+  if (parent.child(member.name) != nullptr) {
+    member.name += '_';
+    member.name += std::to_string(first_free_number(parent, member.name));
   }
   return parent.children.emplace_back(std::move(member));
 }

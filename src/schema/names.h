@@ -9,6 +9,12 @@ namespace skippr {
 /// Table names become folder names, so they are limited.
 inline constexpr std::size_t kMaxTableNameBytes = 200;
 
+/// The longest source key that may become a column.
+inline constexpr std::size_t kMaxKeyBytes = 4096;
+
+/// The most source keys, such as `userId` and `User ID`, that may lead to one column.
+inline constexpr std::size_t kMaxKeySpellings = 1000;
+
 /// A source key as a column name: `userId`, `User ID` and `user-id` all give `user_id`. Letters and
 /// digits of any script are kept, and so are leading underscores. Never empty.
 std::string column_name(std::string_view key);

@@ -38,7 +38,7 @@ DecodeRules make_rules(const std::string& settings) {
   return rules;
 }
 
-std::vector<Chunk> cut(std::string_view content, Format format, std::size_t bytes,
+std::vector<Chunk> cut(std::string_view content, const std::string& format, std::size_t bytes,
                        const Limits& limits) {
   const ReadOptions options{.format = format};
   const auto reader = open_bytes(content, options, "file", limits);
@@ -129,7 +129,7 @@ class Load {
 void check_input(std::string_view input) {
   const std::string settings = take_line(input);
   const DecodeRules rules = make_rules(settings);
-  const Format format = settings.contains('c') ? Format::kCsv : Format::kJson;
+  const std::string format = settings.contains('c') ? "csv" : "json";
   // With `l`, the later records come after the sample has ended.
   const std::string_view sampled = settings.contains('l') ? input.substr(0, 32) : input;
   const auto start =

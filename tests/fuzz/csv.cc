@@ -1,5 +1,5 @@
 // The input is a line of settings and a CSV file. Of the settings, `;` fixes the delimiter, `h`
-// says that there is no header, and `s` skips a row.
+// says that there is no header, `s` skips a row, and `w` and `u` set the encoding.
 
 #include <algorithm>
 #include <vector>
@@ -36,9 +36,11 @@ void require_quoted_cells_to_read_back(std::string_view text) {
 
 void check_input(std::string_view input) {
   const std::string settings = take_line(input);
-  ReadOptions options{.format = Format::kCsv};
+  ReadOptions options{.format = "csv"};
   if (settings.contains(';')) options.csv.delimiter = ';';
   if (settings.contains('s')) options.csv.skip_rows = 1;
+  if (settings.contains('u')) options.encoding = "utf-8";
+  if (settings.contains('w')) options.encoding = "windows-1252";
   options.csv.header = !settings.contains('h');
   require_cuts_not_to_matter(input, options);
   require_quoted_cells_to_read_back(input);

@@ -6,7 +6,7 @@
 namespace skippr::fuzz {
 
 void check_input(std::string_view input) {
-  require_cuts_not_to_matter(input, {.format = Format::kJson, .encoding = "UTF-8"}, "file",
+  require_cuts_not_to_matter(input, {.format = "json", .encoding = "UTF-8"}, "file",
                              {.max_nesting = 6});
 }
 

@@ -1,7 +1,8 @@
-// The input is a file's name on a line, then the file, whose compression, encoding and format are
-// all to be detected.
+// The input is a file's name on a line, then the file, whose compression, byte-order mark and
+// format are to be detected.
 
 #include "base/text.h"
+#include "decode/formats/parquet_file.h"
 #include "decode/input/encoding.h"
 #include "schema/names.h"
 #include "support/fuzz.h"

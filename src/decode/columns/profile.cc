@@ -112,6 +112,7 @@ Profile* Profile::member_for(std::string_view key) {
     return member.present_in_ == objects_ ? nullptr : &member;
   }
   if (children_.size() > (is_table_ ? rules_->max_columns : kMaxStructMembers)) return nullptr;
+  if (key.size() > kMaxKeyBytes) return nullptr;
   const auto [named, is_new] = by_name_.try_emplace(column_name(key), children_.size());
   const bool shares = !is_new && children_[named->second].present_in_ != objects_;
   by_key_.emplace(key, shares ? named->second : children_.size());

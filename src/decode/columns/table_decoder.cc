@@ -1,6 +1,8 @@
 #include "decode/columns/table_decoder.h"
 
 #include <algorithm>
+#include <ranges>
+#include <unordered_set>
 #include <utility>
 
 #include <arrow/record_batch.h>
@@ -12,6 +14,7 @@
 #include "decode/columns/number_widening.h"
 #include "decode/columns/whole_columns.h"
 #include "decode/field_marks.h"
+#include "decode/router.h"
 #include "decode/values/render.h"
 #include "schema/changes.h"
 #include "schema/evolution.h"
@@ -23,14 +26,16 @@ namespace {
 /// A column with one value in a batch takes room for all of its rows, so a wide table's are short.
 constexpr std::size_t kBatchValues = 2 << 20;
 
+constexpr std::size_t kManyNewColumns = 200;
+
 /// Of the keys in `object` that lead to `member`, the one that was first seen last.
 std::string latest_key(const Field& member, const Node& object) {
-  auto latest = member.keys.begin();
-  for (const Node& value : Children(object)) {
-    const auto key = std::ranges::find(member.keys, value.key);
-    if (key != member.keys.end()) latest = std::max(latest, key);
+  std::unordered_set<std::string_view> present;
+  for (const Node& value : Children(object)) present.insert(value.key);
+  for (const std::string& key : member.keys | std::views::reverse) {
+    if (present.contains(key)) return key;
   }
-  return *latest;
+  return member.keys.front();
 }
 
 /// Gives a column to each of the keys in `header` that share one, unless a statement has joined
@@ -53,6 +58,41 @@ bool separate_keys(Field& root, const Node& header) {
   }
   return root.children.size() > width;
 }
+
+/// Counts the top-level columns that records are sure to add to a table, until they are `enough`.
+class NewColumnCounter final : public TableSink {
+ public:
+  NewColumnCounter(std::string_view table, const Field& root, std::size_t enough)
+      : table_(table), enough_(enough) {
+    for (const std::string& key : root.dropped) names_.insert(column_name(key));
+    for (const Field& member : root.children) {
+      names_.insert(member.name);
+      names_.insert(member.aliases.begin(), member.aliases.end());
+      for (const std::string& key : member.keys) names_.insert(column_name(key));
+    }
+  }
+
+  std::optional<Failure> add(std::string_view table, const Node& record,
+                             std::string_view /*raw*/) override {
+    if (table != table_) return std::nullopt;
+    for (const Node& value : Children(record)) {
+      if (count_ > enough_) break;
+      if (value.key.size() > kMaxKeyBytes || field_mark::is_mark(value.key)) continue;
+      if (names_.insert(column_name(value.key)).second) ++count_;
+    }
+    return std::nullopt;
+  }
+
+  void declare(std::string_view /*table*/, const Node& /*specimen*/) override {}
+
+  std::size_t count() const { return count_; }
+
+ private:
+  std::string_view table_;
+  std::size_t enough_;
+  std::unordered_set<std::string> names_;
+  std::size_t count_ = 0;
+};
 
 }  // namespace
 
@@ -78,6 +118,7 @@ TableDecoder::TableDecoder(std::string table, std::shared_ptr<const Schema> base
       schema_(base ? *base : Schema()),
       max_width_(rules.deadletters_past_limits ? SIZE_MAX : rules.limits.max_columns),
       max_sink_width_(rules.limits.max_sink_columns),
+      look_ahead_at_(schema_.root.children.size() + kManyNewColumns),
       result_{.base = std::move(base)} {
   // The sink has to deal with a table that was too wide for it from the start.
   const bool cannot_refuse = schema_.version > 0 || rules.deadletters_past_limits;
@@ -116,6 +157,23 @@ bool TableDecoder::try_to_add_whole(const arrow::RecordBatch& batch) {
   return true;
 }
 
+void TableDecoder::check_width_ahead(const Chunk& chunk, std::string_view stream) {
+  // A record that is turned away adds no column, so its keys would prove nothing.
+  if (schema_.root.children.size() < look_ahead_at_ || may_refuse()) return;
+  look_ahead_at_ = SIZE_MAX;
+  NewColumnCounter counter(table_, schema_.root, max_width_);
+  try {
+    route(chunk, stream, rules_, counter);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): decoding will come to the same fault.
+  }
+  hold_to_limits(width_of(schema_.root) + counter.count());
+}
+
+bool TableDecoder::may_refuse() const {
+  return contract_ != Contract::kEvolve || !table_rules_.declared.empty() ||
+         !table_rules_.keys.empty() || rules_.deadletters_past_limits;
+}
+
 std::optional<Failure> TableDecoder::check_and_add(const Node& record) {
   if (!key_.is_active()) return stamp_and_add(record);
   auto failure = key_.check(record) ? evolve_and_add(record) : stamp_and_add(record);
@@ -131,10 +189,8 @@ std::optional<Failure> TableDecoder::stamp_and_add(const Node& record) {
 
 std::optional<Failure> TableDecoder::evolve_and_add(const Node& record) {
   const Node& unique = without_repeated_keys(record, unique_keys_);
-  // Copying a wide schema is slow, and only these rules can turn a record away halfway.
-  const bool may_refuse = contract_ != Contract::kEvolve || !table_rules_.declared.empty() ||
-                          !table_rules_.keys.empty() || rules_.deadletters_past_limits;
-  const Schema before = may_refuse ? schema_ : Schema();
+  // Copying a wide schema is slow.
+  const Schema before = may_refuse() ? schema_ : Schema();
 
   std::optional<Failure> failure;
   if (key_.is_active() && key_.check(unique)) {
@@ -247,24 +303,40 @@ void TableDecoder::graft(Field& field, const Node& value) {
       continue;
     }
     Field* member = member_with_key(field, child.key);
-    if (member == nullptr) {
-      if (std::ranges::contains(field.dropped, child.key)) continue;
-      if (&field == &schema_.root && field_mark::is_mark(child.key)) {
-        field.dropped.emplace_back(child.key);
-        continue;
-      }
-      if (&field != &schema_.root && is_full(field)) continue;
-      if (field.children.size() > max_width_) return;
-      member = member_to_share(field, child.key);
-      if (member == nullptr && std::ranges::contains(field.dropped, column_name(child.key))) {
-        field.dropped.emplace_back(child.key);
-        continue;
-      }
-      if (member == nullptr) member = &add_member(field, {.name = column_name(child.key)});
-      member->keys.emplace_back(child.key);
-    }
-    graft(*member, child);
+    if (member == nullptr && field.children.size() > max_width_) return;
+    if (member == nullptr) member = member_for_new_key(field, child.key);
+    if (member != nullptr) graft(*member, child);
   }
+}
+
+/// The member that `key` leads to from now on, or null if it is to have none.
+Field* TableDecoder::member_for_new_key(Field& parent, std::string_view key) {
+  if (std::ranges::contains(parent.dropped, key)) return nullptr;
+  const bool is_root = &parent == &schema_.root;
+  if (is_root && field_mark::is_mark(key)) {
+    parent.dropped.emplace_back(key);
+    return nullptr;
+  }
+  if (!is_root && is_full(parent)) return nullptr;
+  if (key.size() > kMaxKeyBytes) {
+    refused_key_ = fmt::format("the key '{}' is longer than {}, the limit for a column's name",
+                               abbreviate(printable(key.substr(0, kMaxKeyBytes)), 40),
+                               counted(kMaxKeyBytes, "byte"));
+    return nullptr;
+  }
+  Field* member = member_to_share(parent, key);
+  if (member == nullptr && std::ranges::contains(parent.dropped, column_name(key))) {
+    parent.dropped.emplace_back(key);
+    return nullptr;
+  }
+  if (member == nullptr) member = &add_member(parent, {.name = column_name(key)});
+  if (member->keys.size() >= kMaxKeySpellings) {
+    refused_key_ = fmt::format("the key of {} has more than {}, the limit for one column",
+                               member->name, counted(kMaxKeySpellings, "spelling"));
+    return nullptr;
+  }
+  member->keys.emplace_back(key);
+  return member;
 }
 
 std::optional<Failure> TableDecoder::hold_to_limits(std::size_t width) const {
@@ -289,6 +361,11 @@ std::optional<Failure> TableDecoder::hold_to_limits(std::size_t width) const {
 
 /// After a failure, only restore() may follow.
 std::optional<Failure> TableDecoder::adopt_schema(bool reindex) {
+  if (std::string reason = std::exchange(refused_key_, {}); !reason.empty()) {
+    if (rules_.deadletters_past_limits) return Failure{failure::kLimitExceeded, std::move(reason)};
+    throw Error(ErrorKind::kSource, std::move(reason),
+                "Mend the record, or declare the object that has the key as json under `columns`.");
+  }
   cap_depth(schema_.root);
   bind_new_fields(schema_, table_rules_, rules_.transform.flatten);
   const std::size_t width = width_of(schema_.root);

@@ -60,6 +60,10 @@ class TableDecoder {
   /// Says that the rows so far are about this share of all that will come.
   void expect_share(double share);
 
+  /// Each new column costs time in proportion to the table's width. So once there have been many,
+  /// this reads ahead in `chunk`, and throws as add() would if its keys are sure to be too many.
+  void check_width_ahead(const Chunk& chunk, std::string_view stream);
+
   /// Adds all the rows of a typed source at once, if none of them needs a rule or a new column.
   bool try_to_add_whole(const arrow::RecordBatch& batch);
 
@@ -76,6 +80,8 @@ class TableDecoder {
   DecodedTable finish();
 
  private:
+  /// Whether a rule may turn a record away after it has changed the schema.
+  bool may_refuse() const;
   std::optional<Failure> check_and_add(const Node& record);
   std::optional<Failure> stamp_and_add(const Node& record);
   std::optional<Failure> evolve_and_add(const Node& record);
@@ -84,6 +90,7 @@ class TableDecoder {
   std::optional<Failure> hold_to_contract(const Schema& before) const;
   Failure mismatch(const Gap& gap) const;
   void graft(Field& field, const Node& value);
+  Field* member_for_new_key(Field& parent, std::string_view key);
   std::optional<Failure> adopt_schema(bool reindex);
   std::optional<Failure> hold_to_limits(std::size_t width) const;
   void restore(const Schema& before);
@@ -98,6 +105,10 @@ class TableDecoder {
   std::size_t max_width_;
   /// 0 is no limit.
   std::size_t max_sink_width_;
+  /// Why graft() has left a key out, for adopt_schema() to report.
+  std::string refused_key_;
+  /// The count of top-level columns at which to look ahead.
+  std::size_t look_ahead_at_;
   RowWriter writer_;
   std::int64_t batch_rows_ = 0;
   EventTimeStamper event_time_;

@@ -81,6 +81,11 @@ TEST(WholeColumns, EverySliceOfEveryScalarComesOutAsRowByRow) {
   EXPECT_TRUE(is_taken_whole(batch->SelectColumns({5, 2}).ValueOrDie(), batch));
 }
 
+TEST(WholeColumns, TwoSpellingsOfANameAreDeclaredAsAColumnEach) {
+  const Values one = values(arrow::int64(), "[1]");
+  EXPECT_TRUE(is_taken_whole(batch_of({{"userId", one}, {"user_id", one}})));
+}
+
 TEST(WholeColumns, WhateverNeedsARuleGoesRowByRow) {
   const Values one = values(arrow::int64(), "[1]");
   const Values text = values(arrow::utf8(), R"(["a"])");
@@ -88,7 +93,6 @@ TEST(WholeColumns, WhateverNeedsARuleGoesRowByRow) {
   EXPECT_FALSE(is_taken_whole(batch_of({{"a", text}}), batch_of({{"a", one}})));
   EXPECT_FALSE(is_taken_whole(batch_of({{"a", text}}), batch_of({{"a", json}})));
   EXPECT_FALSE(is_taken_whole(batch_of({{"a", one}, {"a", one}})));
-  EXPECT_FALSE(is_taken_whole(batch_of({{"userId", one}, {"user_id", one}})));
   EXPECT_FALSE(is_taken_whole(batch_of({{"a", values(arrow::int16(), "[1]")}})));
 
   const Values wide = values(arrow::decimal128(5, 0), R"(["12345"])");

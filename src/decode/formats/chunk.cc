@@ -48,15 +48,17 @@ void Chunk::set_text(std::string bytes) {
   storage = owned;
 }
 
-void parse_chunk(const Chunk& chunk, const Limits& limits, RecordSink& sink) {
+void parse_chunk(const Chunk& chunk, const Limits& limits, RecordSink& sink, Oversized oversized) {
   SizeGuard guard(chunk, limits, sink);
-  RecordSink& guarded = chunk.text.size() > limits.max_record_bytes ? guard : sink;
+  const bool may_throw =
+      oversized == Oversized::kThrow && chunk.text.size() > limits.max_record_bytes;
+  RecordSink& guarded = may_throw ? guard : sink;
   if (std::holds_alternative<JsonShape>(chunk.content)) {
     parse_json(chunk, limits, guarded);
   } else if (const auto* rows = std::get_if<Rows>(&chunk.content)) {
     parse_rows(**rows, limits, sink);
   } else {
-    parse_csv(chunk.text, *std::get<std::shared_ptr<const CsvShape>>(chunk.content), guarded);
+    parse_csv(chunk, guarded);
   }
 }
 

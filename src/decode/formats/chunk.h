@@ -35,6 +35,8 @@ struct CsvShape {
   std::vector<Column> columns;
   /// Cells that are null in every column.
   std::vector<std::string> null_values;
+  /// No encoding was declared, so a row that is not UTF-8 is no bad record, but fails the file.
+  bool must_be_utf8 = false;
 };
 
 using Rows = std::shared_ptr<arrow::RecordBatch>;
@@ -73,8 +75,12 @@ class RecordSink {
   virtual void declare(const Node& specimen) = 0;
 };
 
-/// Throws kSource if a record is larger than `limits` allow.
-void parse_chunk(const Chunk& chunk, const Limits& limits, RecordSink& sink);
+/// What becomes of a record that is larger than max_record_bytes.
+enum class Oversized : std::uint8_t { kThrow, kPassOn };
+
+/// Throws kSource for a fault of the whole input, such as an undeclared encoding.
+void parse_chunk(const Chunk& chunk, const Limits& limits, RecordSink& sink,
+                 Oversized oversized = Oversized::kThrow);
 
 std::int64_t count_lines(std::string_view text, char line_end);
 

@@ -48,9 +48,11 @@ void fill_tape(const CsvRow& row, const CsvShape& layout, Tape& tape) {
 
 }  // namespace
 
-void parse_csv(std::string_view text, const CsvShape& layout, RecordSink& sink) {
-  const bool all_valid = is_utf8(text);
-  CsvScanner scanner(text, layout.delimiter, /*complete=*/true);
+void parse_csv(const Chunk& chunk, RecordSink& sink) {
+  const CsvShape& layout = *std::get<std::shared_ptr<const CsvShape>>(chunk.content);
+  if (layout.must_be_utf8) require_utf8(chunk.text, chunk.first_line, chunk.line_end);
+  const bool all_valid = layout.must_be_utf8 || is_utf8(chunk.text);
+  CsvScanner scanner(chunk.text, layout.delimiter, /*complete=*/true);
   Tape tape;
   while (const CsvRow* row = scanner.next()) {
     if (row->is_blank()) continue;

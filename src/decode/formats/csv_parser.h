@@ -1,12 +1,10 @@
 #pragma once
 
-#include <string_view>
-
 #include "decode/formats/chunk.h"
 
 namespace skippr {
 
-/// Hands `sink` every row in `text` that is not blank. The header is not part of the text.
-void parse_csv(std::string_view text, const CsvShape& layout, RecordSink& sink);
+/// Hands `sink` every row of `chunk` that is not blank. The header is not part of its text.
+void parse_csv(const Chunk& chunk, RecordSink& sink);
 
 }  // namespace skippr

@@ -28,7 +28,7 @@ struct CsvHead {
 };
 
 /// Finds the delimiter and the header in the first bytes of a file; `complete` if they are all of
-/// it. Nothing if they do not reach the end of the header. Keys are in the file's own encoding.
+/// it. Nothing if they do not reach the end of the header.
 std::optional<CsvHead> sniff_csv(std::string_view head, bool complete, const CsvOptions& options);
 
 /// Whether `head` has at least two rows that agree on having several columns.

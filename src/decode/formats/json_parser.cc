@@ -26,7 +26,8 @@ static_assert(kTextPadding >= simdjson::SIMDJSON_PADDING);
 /// the rules need, and its On-Demand iterators cost half as much again when every value is wanted.
 class RecordParser {
  public:
-  explicit RecordParser(int max_nesting) : max_nesting_(max_nesting) {
+  explicit RecordParser(const Limits& limits)
+      : max_nesting_(limits.max_nesting), max_values_(limits.max_record_values()) {
     if (simdjson::get_active_implementation()->create_dom_parser_implementation(
             kInitialCapacity, /*max_depth=*/1, indexer_) != simdjson::SUCCESS) {
       throw std::bad_alloc();
@@ -50,6 +51,9 @@ class RecordParser {
     // The closing brace stops every step below short of the end, except that of a container.
     if (mark(last_) != '}') return simdjson::TAPE_ERROR;
     tape_.clear();
+    if (last_ - first > kManyTokens) [[unlikely]] {
+      SIMDJSON_TRY(make_room(first));
+    }
     error_ = simdjson::TAPE_ERROR;
     return read_container<Kind::kStruct>(first, {}, 1) == last_ + 1 ? simdjson::SUCCESS : error_;
   }
@@ -61,6 +65,7 @@ class RecordParser {
   using Token = const std::uint32_t*;
 
   static constexpr std::size_t kInitialCapacity = 4096;
+  static constexpr std::ptrdiff_t kManyTokens = 100'000;
 
   char mark(Token token) const { return text_[*token]; }
 
@@ -69,6 +74,19 @@ class RecordParser {
     const char* end = text_ + token[1];
     while (end[-1] == ' ' || end[-1] == '\n' || end[-1] == '\r' || end[-1] == '\t') --end;
     return {text_ + *token, end};
+  }
+
+  /// Sizes the tape for a large record at once, since growing it would take three times the memory.
+  [[gnu::noinline]] error_code make_room(Token first) {
+    std::size_t values = 1;
+    for (Token token = first; token != last_; ++token) {
+      const char before = mark(token);
+      const char next = mark(token + 1);
+      if ((before == ',' || before == '[' || before == '{') && next != ']' && next != '}') ++values;
+    }
+    if (values > max_values_) return simdjson::OUT_OF_CAPACITY;
+    tape_.reserve(values);
+    return simdjson::SUCCESS;
   }
 
   Token fail(error_code error) {
@@ -145,6 +163,7 @@ class RecordParser {
 
   std::unique_ptr<simdjson::internal::dom_parser_implementation> indexer_;
   int max_nesting_;
+  std::size_t max_values_;
   Tape tape_;
   const char* text_ = nullptr;
   Token last_ = nullptr;
@@ -167,6 +186,7 @@ Failure explain(error_code error, std::string_view record, const Limits& limits)
   switch (error) {
     case simdjson::MEMALLOC: throw std::bad_alloc();
     case simdjson::DEPTH_ERROR: return nested_too_deeply(limits);
+    case simdjson::OUT_OF_CAPACITY: return too_many_values(limits);
     case simdjson::UTF8_ERROR: return {failure::kInvalidText, "the record is not valid UTF-8"};
     case simdjson::STRING_ERROR: return invalid("a string has a bad escape or a lone surrogate");
     case simdjson::UNCLOSED_STRING: return invalid("a string is not closed");
@@ -191,7 +211,7 @@ Failure explain(error_code error, std::string_view record, const Limits& limits)
 void parse_records(std::string_view text, JsonShape layout, const Limits& limits, RecordSink& sink,
                    const Chunk* chunk) {
   JsonFramer framer(text, layout, limits.max_nesting, /*complete=*/true);
-  RecordParser parser(limits.max_nesting);
+  RecordParser parser(limits);
   bool expect_lines = true;
   while (framer.seek()) {
     const std::string_view line = expect_lines ? framer.guess_line() : std::string_view();

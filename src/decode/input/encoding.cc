@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <utility>
 
+#include <fmt/format.h>
 #include <iconv.h>
 #include <simdutf.h>
 
@@ -84,16 +85,6 @@ class TranscodingStream final : public ByteStream {
   std::size_t given_ = 0;
 };
 
-/// The spellings that Python accepts and iconv does not.
-std::string iconv_name(const std::string& encoding) {
-  std::string name = ascii_lower(encoding);
-  std::erase_if(name, [](char c) { return c == '-' || c == '_'; });
-  if (name == "utf8" || name == "utf8sig") return "UTF-8";
-  if (name == "utf16" || name == "utf16le") return "UTF-16LE";
-  if (name == "utf16be") return "UTF-16BE";
-  return name == "latin1" ? "ISO-8859-1" : encoding;
-}
-
 }  // namespace
 
 bool is_ascii(std::string_view bytes) {
@@ -102,40 +93,46 @@ bool is_ascii(std::string_view bytes) {
 
 bool is_utf8(std::string_view bytes) { return simdutf::validate_utf8(bytes.data(), bytes.size()); }
 
-bool has_multibyte_utf8(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const auto result = simdutf::validate_utf8_with_errors(bytes.data(), bytes.size());
-    if (!is_ascii(bytes.substr(0, result.count))) return true;
-    bytes.remove_prefix(std::min(result.count + 1, bytes.size()));
-  }
-  return false;
-}
-
 bool is_known_encoding(const std::string& name) {
-  return !name.empty() && !name.contains('/') && Converter(iconv_name(name)).ok();
+  return !name.empty() && !name.contains('/') && Converter(name).ok();
 }
 
-std::unique_ptr<ByteStream> to_utf8(std::unique_ptr<ByteStream> input, std::string encoding,
-                                    bool& settled) {
+std::optional<ByteOrderMark> take_byte_order_mark(ByteStream& input) {
   using std::string_view_literals::operator""sv;
-  static constexpr std::array kMarks = {
-      std::pair{kUtf8Mark, "UTF-8"}, std::pair{"\xff\xfe\0\0"sv, "UTF-32LE"},
-      std::pair{"\0\0\xfe\xff"sv, "UTF-32BE"}, std::pair{"\xff\xfe"sv, "UTF-16LE"},
-      std::pair{"\xfe\xff"sv, "UTF-16BE"}};
-  for (const auto& [mark, name] : kMarks) {
-    if (input->peek(mark.size()) != mark) continue;
-    input->skip(mark.size());
-    encoding = name;
-    break;
+  static constexpr auto kMarks = std::to_array<ByteOrderMark>({{"\xef\xbb\xbf"sv, "UTF-8"},
+                                                               {"\xff\xfe\0\0"sv, "UTF-32LE"},
+                                                               {"\0\0\xfe\xff"sv, "UTF-32BE"},
+                                                               {"\xff\xfe"sv, "UTF-16LE"},
+                                                               {"\xfe\xff"sv, "UTF-16BE"}});
+  for (const ByteOrderMark& mark : kMarks) {
+    if (input.peek(mark.bytes.size()) != mark.bytes) continue;
+    input.skip(mark.bytes.size());
+    return mark;
   }
-  settled = !encoding.empty();
-  encoding = iconv_name(encoding);
-  if (!settled || encoding == "UTF-8") return input;
+  return std::nullopt;
+}
+
+bool names_utf8(std::string_view encoding) {
+  return encoding.empty() || equals_ignoring_case(encoding, "utf-8");
+}
+
+std::unique_ptr<ByteStream> to_utf8(std::unique_ptr<ByteStream> input,
+                                    const std::string& encoding) {
+  if (names_utf8(encoding)) return input;
   return std::make_unique<TranscodingStream>(std::move(input), encoding);
 }
 
-std::string from_windows_1252(std::string_view bytes) {
-  return Converter("WINDOWS-1252").convert(bytes, /*last=*/true);
+void require_utf8(std::string_view text, std::int64_t first_line, char line_end) {
+  const auto result = simdutf::validate_utf8_with_errors(text.data(), text.size());
+  if (result.error == simdutf::SUCCESS) return;
+  throw Error(ErrorKind::kSource,
+              fmt::format("line {}: the text is not valid UTF-8 (byte 0x{:02X})",
+                          first_line + std::ranges::count(text.substr(0, result.count), line_end),
+                          static_cast<unsigned char>(text[result.count])),
+              "Set the source's `encoding` to the one that its files are saved in: try "
+              "`encoding: windows-1252` for Western European text, windows-1251 for Cyrillic or "
+              "cp932 for Japanese. If they are UTF-8 with damaged rows, `encoding: utf-8` makes "
+              "those rows deadletters.");
 }
 
 }  // namespace skippr

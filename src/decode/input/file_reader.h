@@ -13,13 +13,13 @@
 
 #include "decode/formats/chunk.h"
 #include "decode/formats/csv_sniffer.h"
-#include "decode/input/format.h"
 
 namespace skippr {
 
 struct ReadOptions {
-  std::optional<Format> format;
-  /// An iconv name, or empty to detect it.
+  /// A FileFormat's name, or empty to detect it.
+  std::string format;
+  /// An iconv name for text with no byte-order mark. If it is empty, CSV must be valid UTF-8.
   std::string encoding;
   CsvOptions csv;
 };
@@ -30,12 +30,10 @@ struct ReadPosition {
   std::int64_t bytes = 0;
   /// Of those bytes.
   std::uint64_t checksum = 0;
-  /// How many of them, at the end, are records that more bytes could have continued.
-  std::int64_t unfinished = 0;
-  /// They end inside a top-level JSON array.
-  bool in_array = false;
   /// The checksum of the first kHeadBytes, or 0 if there are fewer. It finds a file that has moved.
   std::uint64_t head = 0;
+  /// Whatever else the reader needs to resume there. The engine stores it and never looks inside.
+  std::string state;
 
   static constexpr std::int64_t kHeadBytes = 4096;
 };
@@ -69,6 +67,10 @@ class FileReader {
   virtual std::optional<std::uint64_t> checksum_through(std::int64_t bytes,
                                                         const std::stop_token& stop) = 0;
 
+  /// Has checksum_through() start again, over the bytes that a reader with no `encoding` would
+  /// count. False if those are the ones that it has been counting. Nothing else may follow.
+  virtual bool rewind_without_encoding() { return false; }
+
   /// If the file ends in what may be a part of a record, and `is_being_written` then says so, that
   /// is left for a later reader. Call it before next().
   virtual void wait_for_record_end(const std::function<bool()>& /*is_being_written*/) {}
@@ -99,7 +101,15 @@ class FileReader {
   virtual std::vector<std::string> take_warnings() { return {}; }
 };
 
-/// Detects the compression, encoding and format of `file`. `options` must outlive the reader.
+/// What a format opens. Only `options` outlives the reader.
+struct InputFile {
+  std::shared_ptr<arrow::io::RandomAccessFile> file;
+  const std::string& name;
+  const ReadOptions& options;
+  const Limits& limits;
+};
+
+/// Detects the compression and format of `file`. `options` must outlive the reader.
 std::unique_ptr<FileReader> open_file_reader(std::shared_ptr<arrow::io::RandomAccessFile> file,
                                              const std::string& name, const ReadOptions& options,
                                              const Limits& limits);

@@ -26,7 +26,7 @@ struct Transcript final : RecordSink {
   std::vector<std::string> lines;
 };
 
-std::vector<std::string> records(const std::string& content, Format format,
+std::vector<std::string> records(const std::string& content, const std::string& format,
                                  std::size_t chunk_bytes) {
   const ReadOptions options{.format = format, .csv = {.delimiter = ',', .skip_rows = 0}};
   const auto file = std::make_shared<arrow::io::BufferReader>(arrow::Buffer::FromString(content));
@@ -41,7 +41,7 @@ std::vector<std::string> records(const std::string& content, Format format,
 }
 
 /// Random runs of `pieces` are mostly malformed, which is where two ways of cutting could differ.
-void expect_cuts_not_to_matter(Format format, const std::string& head,
+void expect_cuts_not_to_matter(const std::string& format, const std::string& head,
                                std::span<const char* const> pieces) {
   std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): repeatable
   for (int round = 0; round < 3000; ++round) {
@@ -58,17 +58,17 @@ constexpr std::array kJsonPieces = {R"({"a":1})", R"({"a":1})", "\n", "\n", "\r\
                                     "\"",         "\\",         "  ", "2",  R"("s")", ":"};
 
 TEST(FileReader, JsonRecordsDoNotDependOnWhereTheFileIsCut) {
-  expect_cuts_not_to_matter(Format::kJson, "{}\n", kJsonPieces);
+  expect_cuts_not_to_matter("json", "{}\n", kJsonPieces);
 }
 
 TEST(FileReader, NorDoTheElementsOfAnArray) {
-  expect_cuts_not_to_matter(Format::kJson, "[{},", kJsonPieces);
+  expect_cuts_not_to_matter("json", "[{},", kJsonPieces);
 }
 
 TEST(FileReader, NorDoCsvRows) {
   constexpr std::array kPieces = {"a",  ",",  ",",    "\n", "\n",   "\r\n",
                                   "\r", "\"", "\"\"", " ",  "\"x\""};
-  expect_cuts_not_to_matter(Format::kCsv, "p,q\n", kPieces);
+  expect_cuts_not_to_matter("csv", "p,q\n", kPieces);
 }
 
 TEST(JsonParser, AcceptsExactlyWhatSimdjsonsOwnParserDoes) {

@@ -12,12 +12,39 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "decode/formats/csv_sniffer.h"
+#include "decode/formats/parquet_file.h"
+#include "decode/input/text_reader.h"
+#include "io/byte_stream.h"
 
 namespace skippr {
 namespace {
 
 using std::string_view_literals::operator""sv;
 
+constexpr std::array kFormats = {
+    FileFormat{"json", "JSON", open_text_reader},
+    FileFormat{"csv", "CSV", open_text_reader},
+    FileFormat{"parquet", "Parquet", open_parquet_file, is_parquet},
+};
+
+const FileFormat* find_by_signature(std::string_view head) {
+  for (const FileFormat& format : kFormats) {
+    if (format.has_signature != nullptr && format.has_signature(head)) return &format;
+  }
+  return nullptr;
+}
+
+/// The format that the options name, or else the one whose signature the file has; or null.
+const FileFormat* find_format(const InputFile& input) {
+  constexpr std::size_t kSignatureBytes = 16;
+  for (const FileFormat& format : kFormats) {
+    if (format.name == input.options.format) return &format;
+  }
+  std::int64_t position = 0;
+  return find_by_signature(stream_file(input.file, position)->peek(kSignatureBytes));
+}
+
+/// Only for the message. A format above is recognised first.
 constexpr std::array kForeignMagic = {
     std::pair{"PK\x03\x04"sv, "a zip archive or an Excel workbook (xlsx)"},
     std::pair{"\xd0\xcf\x11\xe0"sv, "an Excel workbook (xls)"},
@@ -56,19 +83,26 @@ bool opens_like_json(std::string_view text) {
 
 }  // namespace
 
-bool is_parquet(std::string_view head) {
-  // A column chunk or the footer follows the mark, where a CSV header would go on with text.
-  return head.starts_with("PAR1") &&
-         (head.size() == 4 || static_cast<unsigned char>(head[4]) < '\t' || head[4] == '\x15');
+std::span<const FileFormat> file_formats() { return kFormats; }
+
+std::unique_ptr<FileReader> open_file_reader(std::shared_ptr<arrow::io::RandomAccessFile> file,
+                                             const std::string& name, const ReadOptions& options,
+                                             const Limits& limits) {
+  const InputFile input{std::move(file), name, options, limits};
+  const FileFormat* format = find_format(input);
+  return format != nullptr ? format->open(input) : open_text_reader(input);
 }
 
-Format detect_text_format(std::string_view head, bool complete, std::string_view file_name) {
+std::string_view detect_text_format(std::string_view head, bool complete,
+                                    std::string_view file_name) {
   for (const auto& [magic, name] : kForeignMagic) {
     if (head.starts_with(magic)) throw_foreign(name);
   }
-  if (is_parquet(head)) throw_foreign("Parquet inside a compressed file");
+  if (const FileFormat* format = find_by_signature(head)) {
+    throw_foreign(fmt::format("{} inside a compressed file", format->title));
+  }
   const std::string_view text = trim(head);
-  if (text.empty() || opens_like_json(text)) return Format::kJson;
+  if (text.empty() || opens_like_json(text)) return "json";
 
   const std::string extension = inner_extension(file_name);
   const auto named = [&](std::initializer_list<std::string_view> extensions) {
@@ -77,7 +111,7 @@ Format detect_text_format(std::string_view head, bool complete, std::string_view
   const bool named_json = named({".json", ".jsonl", ".ndjson"});
   const bool named_csv = named({".csv", ".tsv", ".psv", ".tab"});
   if (!named_csv && (text.contains("\n{\"") || (named_json && "{["sv.contains(text.front())))) {
-    return Format::kJson;
+    return "json";
   }
   if (text.starts_with('<') && (text.contains("</") || text.contains("/>"))) {
     throw_foreign("XML or HTML");
@@ -89,9 +123,9 @@ Format detect_text_format(std::string_view head, bool complete, std::string_view
   if (named({".md", ".rst", ".py", ".sh", ".sql", ".yml", ".yaml", ".toml", ".ini"})) {
     throw_foreign("a document or a script");
   }
-  if (named_csv || looks_tabular(head, complete)) return Format::kCsv;
-  if (named_json || text.starts_with('{')) return Format::kJson;
-  if (named({"", ".txt", ".dat"})) return Format::kCsv;
+  if (named_csv || looks_tabular(head, complete)) return "csv";
+  if (named_json || text.starts_with('{')) return "json";
+  if (named({"", ".txt", ".dat"})) return "csv";
   throw_foreign("neither JSON, CSV nor Parquet");
 }
 

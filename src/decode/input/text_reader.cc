@@ -1,6 +1,7 @@
 #include "decode/input/text_reader.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cstring>
 #include <utility>
 
@@ -13,10 +14,11 @@
 #include "base/text.h"
 #include "decode/formats/csv_scanner.h"
 #include "decode/formats/json_framer.h"
-#include "decode/input/compression.h"
 #include "decode/input/encoding.h"
 #include "decode/input/file_end.h"
+#include "decode/input/format.h"
 #include "io/arrow_status.h"
+#include "io/compression.h"
 
 namespace skippr {
 namespace {
@@ -25,22 +27,50 @@ namespace {
 constexpr std::size_t kHeadBytes = 256 << 10;
 constexpr std::size_t kSkipBytes = 4 << 20;
 
+/// ReadPosition::state for text.
+struct TextState {
+  /// How many of the bytes, at the end, are records that more bytes could have continued.
+  std::int64_t unfinished = 0;
+  /// They end inside a top-level JSON array.
+  bool in_array = false;
+
+  static TextState parse(std::string_view text) {
+    TextState state{.in_array = text.ends_with(" 1")};
+    std::from_chars(text.begin(), text.end(), state.unfinished);
+    return state;
+  }
+
+  std::string spell() const { return fmt::format("{} {:d}", unfinished, in_array); }
+};
+
+/// The position at the end of `stream`, with no state.
+ReadPosition measure(ByteStream& stream, const std::stop_token& stop) {
+  Checksum checksum;
+  std::int64_t bytes = 0;
+  for (std::string_view block; !(block = stream.peek(kHeadBytes)).empty();
+       stream.skip(block.size())) {
+    throw_if_stopped(stop);
+    checksum.update(block);
+    bytes += std::ssize(block);
+  }
+  return {.bytes = bytes, .checksum = checksum.digest()};
+}
+
 class TextReader final : public FileReader {
  public:
-  TextReader(std::shared_ptr<arrow::io::RandomAccessFile> file, const std::string& name,
-             const ReadOptions& options, const Limits& limits)
-      : file_(std::move(file)), options_(options), limits_(limits) {
-    stream_ = open_stream(file_bytes_read_);
+  explicit TextReader(const InputFile& input)
+      : file_(input.file), options_(input.options), limits_(input.limits) {
+    rewind();
     // A small file gets a small buffer: there may be many thousands of them. Asking for its size
     // would wait for the end of a pipe.
     for (std::size_t size = 1024; size < kHeadBytes; size *= 4) fill(size);
     const std::string_view head = fill(kHeadBytes);
     const bool complete = head.size() < kHeadBytes;
+    if (!head.empty()) require_byte_order();
     head_ = Checksum::of(head.substr(0, ReadPosition::kHeadBytes));
     if (!head.contains('\n') && head.contains('\r')) line_end_ = '\r';
-    const Format format =
-        options.format ? *options.format : detect_text_format(head, complete, name);
-    if (format == Format::kCsv) {
+    const std::string_view stated = options_.format;
+    if ((stated.empty() ? detect_text_format(head, complete, input.name) : stated) == "csv") {
       read_csv_head();
     } else {
       json_.arrays = holds_json_arrays(head);
@@ -48,28 +78,19 @@ class TextReader final : public FileReader {
   }
 
   Resumption resume(const ReadPosition& position, const std::stop_token& stop) override {
-    if (!checksum_through(position.bytes - position.unfinished, stop))
-      return Resumption::kRewritten;
-    const auto unfinished = static_cast<std::size_t>(position.unfinished);
-    const std::string_view rest = fill(unfinished + 1);
-    Checksum whole = checksum_;
-    whole.update(rest.substr(0, unfinished));
-    if (whole.digest() != position.checksum) return Resumption::kRewritten;
-    json_.in_array = position.in_array;
-    if (rest.size() == unfinished) {
-      unfinished_ = position.unfinished;
-      consume(unfinished);
-      return Resumption::kResumed;
-    }
-    if (unfinished == 0) {
-      // Up to format version 3, a CSV row with no line end was not counted as unfinished.
-      const bool is_in_row = csv_ && consumed_ > data_offset_ && !is_line_end(last_consumed_);
-      return is_in_row && !is_line_end(rest.front()) ? Resumption::kCut : Resumption::kResumed;
-    }
-    const std::optional<std::size_t> start = rejoin(fill_past(unfinished), unfinished, framing());
-    if (!start) return Resumption::kCut;
-    consume(*start);
-    return Resumption::kResumed;
+    const Resumption outcome = skip_to(position, stop);
+    if (outcome != Resumption::kRewritten || !follows_encoding_option()) return outcome;
+    const std::optional<ReadPosition> decoded = decode_position(position, stop);
+    if (!decoded) return outcome;
+    rewind();
+    return skip_to(*decoded, stop);
+  }
+
+  bool rewind_without_encoding() override {
+    if (!follows_encoding_option()) return false;
+    encoding_.clear();
+    rewind();
+    return true;
   }
 
   std::optional<std::uint64_t> checksum_through(std::int64_t bytes,
@@ -80,7 +101,7 @@ class TextReader final : public FileReader {
       if (skipped.empty()) return std::nullopt;
       consume(skipped.size());
     }
-    return checksum_.digest();
+    return checksum_->digest();
   }
 
   std::optional<Chunk> next(std::size_t bytes) override {
@@ -93,13 +114,13 @@ class TextReader final : public FileReader {
     }
     chunk.text = cut(bytes);
     if (chunk.text.empty()) return std::nullopt;
+    if (!bad_header_.empty()) throw_bad_header();
     chunk.storage = buffer_;
     consume(chunk.text.size());
-    if (csv_ && is_windows_1252(chunk.text)) chunk.set_text(from_windows_1252(chunk.text));
     return chunk;
   }
 
-  bool is_divisible() const override { return is_verbatim_ && !windows_1252_; }
+  bool is_divisible() const override { return !compressed_ && names_utf8(encoding_); }
 
   bool confine(const TextRange& range) override {
     if (!is_divisible()) return false;
@@ -122,8 +143,10 @@ class TextReader final : public FileReader {
   bool is_waiting() const override { return is_waiting_; }
 
   ReadPosition position() const override {
-    return {consumed_, checksum_.digest(), unfinished_, json_.in_array,
-            consumed_ >= ReadPosition::kHeadBytes ? head_ : 0};
+    return {.bytes = consumed_,
+            .checksum = checksum_->digest(),
+            .head = consumed_ >= ReadPosition::kHeadBytes ? head_ : 0,
+            .state = TextState{unfinished_, json_.in_array}.spell()};
   }
 
   bool is_atomic() const override { return compressed_; }
@@ -133,15 +156,82 @@ class TextReader final : public FileReader {
  private:
   static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
-  std::unique_ptr<ByteStream> open_stream(std::int64_t& position) {
+  /// The file's content after any byte-order mark, which outranks the `encoding` option.
+  std::unique_ptr<ByteStream> open_undecoded(std::int64_t& position) {
     auto stream = stream_file(file_, position);
-    compressed_ = is_compressed(stream->peek(kCompressionMagicBytes));
-    if (compressed_) stream = decompress(std::move(stream));
-    mark_bytes_ = stream->peek(kUtf8Mark.size()) == kUtf8Mark ? std::ssize(kUtf8Mark) : 0;
-    const ByteStream* stored = stream.get();
-    stream = to_utf8(std::move(stream), options_.encoding, encoding_settled_);
-    is_verbatim_ = !compressed_ && stream.get() == stored;
+    const auto compression = detect_compression(stream->peek(kCompressionMagicBytes));
+    compressed_ = compression.has_value();
+    if (compression) stream = decompress(std::move(stream), *compression);
+    if (const auto mark = take_byte_order_mark(*stream)) {
+      mark_bytes_ = std::ssize(mark->bytes);
+      encoding_ = mark->encoding;
+    }
     return stream;
+  }
+
+  void rewind() {
+    auto undecoded = open_undecoded(file_bytes_read_);
+    stream_ = to_utf8(std::move(undecoded), encoding_);
+    unread_ = {};
+    ended_ = false;
+    checksum_ = std::make_unique<Checksum>();
+    consumed_ = 0;
+    lines_ = 0;
+  }
+
+  /// iconv would assume one, and the wrong one reads as a single line of other characters.
+  void require_byte_order() const {
+    const std::string name = ascii_lower(encoding_);
+    if (name != "utf-16" && name != "utf-32") return;
+    throw Error(ErrorKind::kSource,
+                fmt::format("the file has no byte-order mark, which {} needs", name),
+                fmt::format("Set `encoding: {0}le`, as Windows writes it, or {0}be.", name));
+  }
+
+  bool follows_encoding_option() const { return mark_bytes_ == 0 && !names_utf8(encoding_); }
+
+  /// A position from before `encoding` was set counts the file's own bytes. If this file starts
+  /// with them, gives the same place in its text, so that setting `encoding` loads no row twice.
+  std::optional<ReadPosition> decode_position(const ReadPosition& position,
+                                              const std::stop_token& stop) {
+    std::int64_t file_bytes = 0;
+    const auto measure_as = [&](const std::string& encoding, std::int64_t bytes) {
+      return measure(*to_utf8(stream_prefix(open_undecoded(file_bytes), bytes), encoding), stop);
+    };
+    if (measure_as("", position.bytes).checksum != position.checksum) return std::nullopt;
+    ReadPosition decoded = measure_as(encoding_, position.bytes);
+    TextState state = TextState::parse(position.state);
+    if (state.unfinished > 0) {
+      state.unfinished =
+          decoded.bytes - measure_as(encoding_, position.bytes - state.unfinished).bytes;
+    }
+    decoded.state = state.spell();
+    return decoded;
+  }
+
+  Resumption skip_to(const ReadPosition& position, const std::stop_token& stop) {
+    const TextState state = TextState::parse(position.state);
+    if (!checksum_through(position.bytes - state.unfinished, stop)) return Resumption::kRewritten;
+    const auto unfinished = static_cast<std::size_t>(state.unfinished);
+    const std::string_view rest = fill(unfinished + 1);
+    Checksum whole = *checksum_;
+    whole.update(rest.substr(0, unfinished));
+    if (whole.digest() != position.checksum) return Resumption::kRewritten;
+    json_.in_array = state.in_array;
+    if (rest.size() == unfinished) {
+      unfinished_ = state.unfinished;
+      consume(unfinished);
+      return Resumption::kResumed;
+    }
+    if (unfinished == 0) {
+      // Up to format version 3, a CSV row with no line end was not counted as unfinished.
+      const bool is_in_row = csv_ && consumed_ > data_offset_ && !is_line_end(last_consumed_);
+      return is_in_row && !is_line_end(rest.front()) ? Resumption::kCut : Resumption::kResumed;
+    }
+    const std::optional<std::size_t> start = rejoin(fill_past(unfinished), unfinished, framing());
+    if (!start) return Resumption::kCut;
+    consume(*start);
+    return Resumption::kResumed;
   }
 
   /// The next `size` bytes, or fewer at the end. Chunks share the buffer, so it is never written
@@ -164,7 +254,7 @@ class TextReader final : public FileReader {
   void consume(std::size_t size) {
     const std::string_view bytes = unread_.substr(0, size);
     if (!bytes.empty()) last_consumed_ = bytes.back();
-    checksum_.update(bytes);
+    checksum_->update(bytes);
     lines_ += count_lines(bytes, line_end_);
     consumed_ += std::ssize(bytes);
     unread_.remove_prefix(size);
@@ -232,41 +322,20 @@ class TextReader final : public FileReader {
                   fmt::format("the header has more than {}", counted(kMaxCsvCells, "cell")),
                   "Check the file's line ends, or leave it out with the source's `exclude`.");
     }
-    for (CsvShape::Column& column : head->layout.columns) {
-      if (is_windows_1252(column.key)) column.key = from_windows_1252(column.key);
-      if (!is_utf8(column.key)) {
-        throw Error(ErrorKind::kSource, "the header is not valid UTF-8",
-                    "Set the source's `encoding`, or save the file as UTF-8.");
-      }
+    const auto is_sound = [](const CsvShape::Column& column) { return is_utf8(column.key); };
+    if (!std::ranges::all_of(head->layout.columns, is_sound)) {
+      bad_header_ = fill(head->data_offset);
     }
+    head->layout.must_be_utf8 = encoding_.empty();
     data_offset_ = static_cast<std::int64_t>(head->data_offset);
     csv_ = std::make_shared<const CsvShape>(std::move(head->layout));
     warnings_.insert(warnings_.end(), head->warnings.begin(), head->warnings.end());
   }
 
-  /// Whether `text`, a part of this CSV file, needs converting. The first part that is not ASCII
-  /// settles it for the file.
-  bool is_windows_1252(std::string_view text) {
-    if (!windows_1252_ && !encoding_settled_ && !is_ascii(text)) {
-      windows_1252_ = !has_multibyte_utf8(text) && !file_has_multibyte_utf8();
-      encoding_settled_ = true;
-      if (windows_1252_) {
-        warnings_.emplace_back(
-            "the file is not UTF-8 and was read as Windows-1252; set `encoding` to confirm that or "
-            "to choose another");
-      }
-    }
-    return windows_1252_;
-  }
-
-  bool file_has_multibyte_utf8() {
-    constexpr std::size_t kOverlap = 3;  // A character may straddle two blocks.
-    std::int64_t position = 0;
-    for (const auto stream = open_stream(position);; stream->skip(kHeadBytes - kOverlap)) {
-      const std::string_view block = stream->peek(kHeadBytes);
-      if (has_multibyte_utf8(block)) return true;
-      if (block.size() < kHeadBytes) return false;
-    }
+  [[noreturn]] void throw_bad_header() const {
+    if (encoding_.empty()) require_utf8(bad_header_, 1, line_end_);
+    throw Error(ErrorKind::kSource, fmt::format("the header is not valid {}", encoding_),
+                "Set the source's `encoding` to the one that the file is saved in.");
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
@@ -275,26 +344,26 @@ class TextReader final : public FileReader {
   std::int64_t file_bytes_read_ = 0;
   std::unique_ptr<ByteStream> stream_;
   bool compressed_ = false;
-  /// The text is the file's own bytes, from `mark_bytes_` on.
-  bool is_verbatim_ = false;
+  /// Empty if neither a byte-order mark nor the options declare one.
+  std::string encoding_ = options_.encoding;
   std::int64_t mark_bytes_ = 0;
   std::function<bool()> is_being_written_;
   bool is_waiting_ = false;
   bool is_confined_ = false;
   bool has_met_end_ = false;
-  bool encoding_settled_ = false;
-  bool windows_1252_ = false;
   char line_end_ = '\n';
 
   /// Null for JSON.
   std::shared_ptr<const CsvShape> csv_;
   std::int64_t data_offset_ = 0;
+  /// The text up to there, if a name in it is not UTF-8. That matters only once there are new rows.
+  std::string bad_header_;
   JsonShape json_;
 
   std::shared_ptr<arrow::Buffer> buffer_;
   std::string_view unread_;
   bool ended_ = false;
-  Checksum checksum_;
+  std::unique_ptr<Checksum> checksum_;
   std::uint64_t head_ = 0;
   std::int64_t consumed_ = 0;
   char last_consumed_ = 0;
@@ -305,10 +374,8 @@ class TextReader final : public FileReader {
 
 }  // namespace
 
-std::unique_ptr<FileReader> open_text_reader(std::shared_ptr<arrow::io::RandomAccessFile> file,
-                                             const std::string& name, const ReadOptions& options,
-                                             const Limits& limits) {
-  return std::make_unique<TextReader>(std::move(file), name, options, limits);
+std::unique_ptr<FileReader> open_text_reader(const InputFile& input) {
+  return std::make_unique<TextReader>(input);
 }
 
 }  // namespace skippr

@@ -75,6 +75,8 @@ class Tape {
     if (!strings_.empty()) strings_.clear();
   }
 
+  void reserve(std::size_t nodes) { nodes_.reserve(nodes); }
+
   /// The reference lasts until the next node is added.
   Node& add(std::string_view key) {
     Node& node = nodes_.emplace_back();

@@ -36,6 +36,8 @@ std::vector<FileIndex::Twins*> FileIndex::find_starts_of(FileReader& reader,
       if (same != as_long->second.end()) starts.insert(starts.begin(), &same->second);
     }
   }
+  // The known file may have been read before `encoding` was set.
+  if (starts.empty() && reader.rewind_without_encoding()) return find_starts_of(reader, stop);
   return starts;
 }
 

@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/checksum.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "decode/columns/row_writer.h"
@@ -24,17 +25,22 @@ namespace {
 using Json = nlohmann::json;
 using CsvShapePtr = std::shared_ptr<const CsvShape>;
 
+/// The one member of a context that stands for an earlier one: its checksum.
+constexpr const char* kSameAs = "same_as";
+
 /// The `replay_context` of each deadletter of a chunk, most of which share one.
 class Contexts {
  public:
   Contexts(const SourceFile& file, const Chunk& chunk) : file_(file), chunk_(chunk) {}
 
-  const std::string& of(const Deadletter& deadletter) {
-    const Kind kind{deadletter.can_replay && is_utf8(deadletter.record),
-                    chunk_.unwrapped || deadletter.element, deadletter.rows_before.has_value()};
-    std::string& text = texts_[kind];
-    if (text.empty()) text = spell(kind);
-    return text;
+  std::uint64_t checksum_of(const Deadletter& deadletter) { return find(deadletter).checksum; }
+
+  /// What to store with `deadletter`. A CSV header may be huge, so a context that has one is stored
+  /// only once, and later rows refer to it. Rows that are made together stay in one segment.
+  const std::string& take_text_of(const Deadletter& deadletter) {
+    Context& context = find(deadletter);
+    const bool is_first = !std::exchange(context.is_stored, true);
+    return is_first || context.reference.empty() ? context.text : context.reference;
   }
 
  private:
@@ -46,9 +52,29 @@ class Contexts {
     auto operator<=>(const Kind&) const = default;
   };
 
-  std::string spell(Kind kind) const {
+  struct Context {
+    std::string text;
+    std::uint64_t checksum = 0;
+    std::string reference;
+    bool is_stored = false;
+  };
+
+  Context& find(const Deadletter& deadletter) {
+    const Kind kind{deadletter.can_replay && is_utf8(deadletter.record),
+                    chunk_.unwrapped || deadletter.element, deadletter.rows_before.has_value()};
+    const auto [entry, is_new] = contexts_.try_emplace(kind);
+    Context& context = entry->second;
+    if (!is_new) return context;
+    const Json json = describe(kind);
+    context.text = json.dump();
+    context.checksum = Checksum::of(context.text);
+    if (json.contains("header")) context.reference = Json{{kSameAs, context.checksum}}.dump();
+    return context;
+  }
+
+  Json describe(Kind kind) const {
     Json context{{"file", file_.id}, {"keyed", kind.keyed}};
-    if (!kind.can_replay) return context.dump();
+    if (!kind.can_replay) return context;
     context.update({{"stream", file_.stream}, {"unwrapped", kind.unwrapped}});
     if (const auto* csv = std::get_if<CsvShapePtr>(&chunk_.content);
         csv != nullptr && !kind.unwrapped) {
@@ -57,16 +83,16 @@ class Contexts {
       for (const auto& column : (*csv)->columns)
         context["header"].push_back({column.key, column.named});
     }
-    return context.dump();
+    return context;
   }
 
   const SourceFile& file_;
   const Chunk& chunk_;
-  std::map<Kind, std::string> texts_;
+  std::map<Kind, Context> contexts_;
 };
 
-std::string fingerprint(std::string_view id, std::string_view context) {
-  return fmt::format("{}{:016x}", id, Checksum::of(context));
+std::string fingerprint(std::string_view id, std::uint64_t context_checksum) {
+  return fmt::format("{}{:016x}", id, context_checksum);
 }
 
 /// The same for the same record under the same key, in any run.
@@ -106,46 +132,83 @@ Rows rows_of(std::span<const Deadletter> deadletters, const SourceFile& file, Co
     number("offset_pos", deadletter.line);
     number("event_time", now);
     number("processed_time", now);
-    if (contexts != nullptr) text("replay_context", contexts->of(deadletter));
+    if (contexts != nullptr) text("replay_context", contexts->take_text_of(deadletter));
     tape.close(row);
     writer.write(tape.root());
   }
   return writer.finish();
 }
 
-Chunk chunk_of(std::string record, std::int64_t line, const Json& context) {
-  Chunk chunk{.first_line = line, .unwrapped = context.at("unwrapped")};
-  chunk.set_text(std::move(record));
-  if (context.contains("header")) {
-    auto layout = std::make_shared<CsvShape>();
-    layout->delimiter = context.at("delimiter").get<std::string>().at(0);
-    for (const Json& column : context.at("header"))
-      layout->columns.push_back({column.at(0), column.at(1)});
-    chunk.content = std::move(layout);
+/// Reads the rows of one segment in order, since a row may refer to an earlier one's context.
+class DeadletterReader {
+ public:
+  /// Call it for every row, open or not.
+  void note_context(const arrow::RecordBatch& rows, std::int64_t row) {
+    const std::string_view text = text_at(rows, "replay_context", row);
+    if (context_ && text == text_) return;
+    text_ = text;
+    Json json = text.empty() ? Json::object() : Json::parse(text);
+    if (json.contains(kSameAs)) {
+      const auto found = with_headers_.find(json.at(kSameAs).get<std::uint64_t>());
+      if (found == with_headers_.end()) {
+        throw Error(ErrorKind::kCorruptState, "a deadletter's CSV header is missing from the WAL",
+                    "Restore the pipeline's state folder from a backup.");
+      }
+      context_ = found->second;
+      return;
+    }
+    CsvShapePtr csv = json.contains("header") ? read_csv_shape(json) : nullptr;
+    json.erase("header");
+    context_ = std::make_shared<const Context>(std::move(json), Checksum::of(text), std::move(csv));
+    if (context_->csv) with_headers_[context_->checksum] = context_;
   }
-  return chunk;
-}
 
-OpenDeadletter read_deadletter(const arrow::RecordBatch& rows, std::int64_t row) {
-  const auto text = [&](const std::string& name) {
-    const auto& column = static_cast<const arrow::StringArray&>(*rows.GetColumnByName(name));
-    return column.IsNull(row) ? std::string() : column.GetString(row);
-  };
-  const std::string spelt = text("replay_context");
-  const Json context = spelt.empty() ? Json::object() : Json::parse(spelt);
-  OpenDeadletter open{.table = text("namespace"),
-                      .fingerprint = fingerprint(text("id"), spelt),
-                      .file = SourceFile{.key = text("offset_key"),
-                                         .uri = text("source_uri"),
-                                         .stream = context.value("stream", ""),
-                                         .id = context.value("file", kUnknownFile)},
-                      .is_keyed = context.value("keyed", false)};
-  if (context.contains("stream")) {
+  /// The row whose context was noted last.
+  OpenDeadletter read(const arrow::RecordBatch& rows, std::int64_t row) const {
+    const auto text = [&](const std::string& name) {
+      return std::string(text_at(rows, name, row));
+    };
+    const Json& json = context_->json;
+    OpenDeadletter open{.table = text("namespace"),
+                        .fingerprint = fingerprint(text("id"), context_->checksum),
+                        .file = SourceFile{.key = text("offset_key"),
+                                           .uri = text("source_uri"),
+                                           .stream = json.value("stream", ""),
+                                           .id = json.value("file", kUnknownFile)},
+                        .is_keyed = json.value("keyed", false)};
+    if (!json.contains("stream")) return open;
     const auto& lines = static_cast<const arrow::Int64Array&>(*rows.GetColumnByName("offset_pos"));
-    open.chunk = chunk_of(text("record"), lines.Value(row), context);
+    open.chunk = Chunk{.first_line = lines.Value(row), .unwrapped = json.at("unwrapped")};
+    open.chunk->set_text(text("record"));
+    if (context_->csv) open.chunk->content = context_->csv;
+    return open;
   }
-  return open;
-}
+
+ private:
+  struct Context {
+    Json json;
+    std::uint64_t checksum = 0;
+    CsvShapePtr csv;
+  };
+
+  static std::string_view text_at(const arrow::RecordBatch& rows, const std::string& name,
+                                  std::int64_t row) {
+    const auto& column = static_cast<const arrow::StringArray&>(*rows.GetColumnByName(name));
+    return column.IsNull(row) ? std::string_view() : column.GetView(row);
+  }
+
+  static CsvShapePtr read_csv_shape(const Json& context) {
+    auto shape = std::make_shared<CsvShape>();
+    shape->delimiter = context.at("delimiter").get<std::string>().at(0);
+    for (const Json& column : context.at("header"))
+      shape->columns.push_back({column.at(0), column.at(1)});
+    return shape;
+  }
+
+  std::string text_;
+  std::shared_ptr<const Context> context_;
+  std::map<std::uint64_t, std::shared_ptr<const Context>> with_headers_;
+};
 
 }  // namespace
 
@@ -173,7 +236,7 @@ std::vector<std::string> fingerprints(std::span<const Deadletter> deadletters,
   std::vector<std::string> all;
   for (const Deadletter& deadletter : deadletters) {
     const auto under = [&](std::string_view key) {
-      return fingerprint(stable_id(deadletter, key), contexts.of(deadletter));
+      return fingerprint(stable_id(deadletter, key), contexts.checksum_of(deadletter));
     };
     all.push_back(under(file.key));
     if (former_keys == expected.file_keys.end()) continue;
@@ -191,10 +254,12 @@ void for_each_open_deadletter(const Wal& wal, const Segment& segment,
   if (!marks.contains('0')) return;
   wal.folder().verify(segment);
   ParquetReader reader = wal.folder().read(segment);
+  DeadletterReader deadletters;
   for (std::int64_t first = 0; const Rows rows = reader.next(); first += rows->num_rows()) {
     for (std::int64_t row = 0; row < rows->num_rows(); ++row) {
+      deadletters.note_context(*rows, row);
       if (marks[first + row] != '0') continue;
-      OpenDeadletter open = read_deadletter(*rows, row);
+      OpenDeadletter open = deadletters.read(*rows, row);
       open.row = first + row;
       visit(std::move(open));
     }

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "connector/stream_source.h"
 #include "decode/input/encoding.h"
+#include "decode/input/format.h"
 #include "decode/values/dates.h"
 #include "schema/names.h"
 
@@ -48,15 +49,13 @@ bool is_leftover(std::string_view name) {
 
 ReadOptions read_options(const Options& options) {
   ReadOptions read{
+      .format = options.optional_text("format").value_or(""),
       .encoding = options.optional_text("encoding").value_or(""),
       .csv = {.header = options.boolean("header"), .null_values = options.list("null_values")}};
-  if (const auto format = options.optional_text("format")) {
-    read.format =
-        *format == "json" ? Format::kJson : (*format == "csv" ? Format::kCsv : Format::kParquet);
-  }
   if (options.has("encoding") && !is_known_encoding(read.encoding)) {
-    options.reject("encoding", "this is not a known encoding",
-                   "Use a name such as utf-8, utf-16le, windows-1252, latin1 or shift_jis.");
+    options.reject(
+        "encoding", "this is not a known encoding",
+        "Use iconv's name for it, such as utf-8, utf-16le, windows-1252, iso-8859-1 or shift_jis.");
   }
   if (auto delimiter = options.optional_text("delimiter")) {
     if (*delimiter == "\\t" || equals_ignoring_case(*delimiter, "tab")) *delimiter = "\t";
@@ -68,6 +67,12 @@ ReadOptions read_options(const Options& options) {
   }
   if (options.has("skip_rows")) read.csv.skip_rows = static_cast<int>(options.integer("skip_rows"));
   return read;
+}
+
+std::vector<std::string> format_names() {
+  std::vector<std::string> names;
+  for (const FileFormat& format : file_formats()) names.emplace_back(format.name);
+  return names;
 }
 
 std::optional<OnFileChange> read_on_change(const Options& options) {
@@ -100,9 +105,6 @@ std::vector<Option> with_file_options(std::vector<Option> own) {
                "table.",
        .default_value = "folder",
        .choices = {"folder", "file"}},
-      {.name = "format",
-       .help = "The files' format; found from their content if unset.",
-       .choices = {"json", "csv", "parquet"}},
       {.name = "glob",
        .type = kList,
        .help = "Read only the files that match one of these patterns."},
@@ -118,7 +120,20 @@ std::vector<Option> with_file_options(std::vector<Option> own) {
        .help = "Whether the rows of a file that was deleted are kept or removed.",
        .default_value = "keep",
        .choices = {"keep", "remove"}},
-      {.name = "encoding", .help = "The encoding of text files that have no byte-order mark."},
+  };
+  std::ranges::copy(shared, std::back_inserter(own));
+  return with_format_options(std::move(own));
+}
+
+std::vector<Option> with_format_options(std::vector<Option> own) {
+  using enum OptionType;
+  const std::vector<Option> shared = {
+      {.name = "format",
+       .help = "The files' format; found from their content if unset.",
+       .choices = format_names()},
+      {.name = "encoding",
+       .help = "The encoding of text files that have no byte-order mark, as iconv names it. "
+               "If unset, a CSV file that is not valid UTF-8 fails."},
       {.name = "delimiter", .help = "The character between CSV cells; detected if unset."},
       {.name = "header",
        .type = kBoolean,
@@ -141,16 +156,22 @@ std::vector<Option> with_file_options(std::vector<Option> own) {
 }
 
 FileRules::FileRules(const Options& options, std::string_view pipeline)
-    : read(read_options(options)),
-      spelling(read_spelling(options)),
-      on_change(read_on_change(options)),
-      removes_deleted(options.text("on_file_delete") == "remove"),
-      single_stream(skippr::single_stream(options)),
-      default_stream_(table_name(pipeline)),
-      stream_from_file_(options.text("namespace_from") == "file"),
-      globs_(anchored(options.list("glob"))),
-      excludes_(anchored(options.list("exclude"))) {
-  if (default_stream_.empty()) default_stream_ = "records";
+    : FileRules(for_one_input(options, pipeline)) {
+  on_change = read_on_change(options);
+  removes_deleted = options.text("on_file_delete") == "remove";
+  stream_from_file_ = options.text("namespace_from") == "file";
+  globs_ = anchored(options.list("glob"));
+  excludes_ = anchored(options.list("exclude"));
+}
+
+FileRules FileRules::for_one_input(const Options& options, std::string_view pipeline) {
+  FileRules rules;
+  rules.read = read_options(options);
+  rules.spelling = read_spelling(options);
+  rules.single_stream = skippr::single_stream(options);
+  rules.default_stream_ = table_name(pipeline);
+  if (rules.default_stream_.empty()) rules.default_stream_ = "records";
+  return rules;
 }
 
 bool FileRules::skips(std::string_view path) const {

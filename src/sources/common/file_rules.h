@@ -12,7 +12,10 @@
 
 namespace skippr {
 
-/// `own`, followed by the options that every source of files has.
+/// `own`, followed by the options that say how to read an input.
+std::vector<Option> with_format_options(std::vector<Option> own);
+
+/// The same, with those that choose files and follow their changes.
 std::vector<Option> with_file_options(std::vector<Option> own);
 
 enum class OnFileChange : std::uint8_t { kFail, kReplace, kAppend };
@@ -21,6 +24,9 @@ enum class OnFileChange : std::uint8_t { kFail, kReplace, kAppend };
 /// the source's folder or prefix, with `/` between their parts.
 struct FileRules {
   FileRules(const Options& options, std::string_view pipeline);
+
+  /// For a source that has only with_format_options().
+  static FileRules for_one_input(const Options& options, std::string_view pipeline);
 
   /// Whether anything at or below `path` is skipped: leftovers, dot files, and `exclude`.
   bool skips(std::string_view path) const;
@@ -43,6 +49,8 @@ struct FileRules {
   std::string single_stream;
 
  private:
+  FileRules() = default;
+
   std::string default_stream_;
   bool stream_from_file_ = false;
   std::vector<std::string> globs_;

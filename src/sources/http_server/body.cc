@@ -4,14 +4,12 @@
 #include <memory>
 #include <utility>
 
-#include <arrow/buffer.h>
-#include <arrow/io/memory.h>
 #include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "decode/formats/json_parser.h"
-#include "decode/input/compression.h"
+#include "io/compression.h"
 
 namespace skippr::http_server {
 namespace {
@@ -59,20 +57,10 @@ Records read_records(std::string body) {
 }
 
 std::optional<std::string> gunzip(std::string_view body, std::size_t max_bytes) {
-  constexpr std::size_t kBlockBytes = 64 << 10;
-  if (!body.starts_with("\x1f\x8b")) throw Error(ErrorKind::kSource, "the body is not gzip");
-  std::int64_t position = 0;
-  const auto stream = decompress(stream_file(
-      std::make_shared<arrow::io::BufferReader>(std::make_shared<arrow::Buffer>(body)), position));
-  std::string content;
-  for (std::size_t count = kBlockBytes; count == kBlockBytes;) {
-    const std::size_t size = content.size();
-    content.resize(size + kBlockBytes);
-    count = stream->read(content.data() + size, kBlockBytes);
-    content.resize(size + count);
-    if (content.size() > max_bytes) return std::nullopt;
+  if (detect_compression(body) != Compression::kGzip) {
+    throw Error(ErrorKind::kSource, "the body is not gzip");
   }
-  return content;
+  return decompress(body, Compression::kGzip, max_bytes);
 }
 
 }  // namespace skippr::http_server

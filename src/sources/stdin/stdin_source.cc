@@ -15,13 +15,8 @@ namespace {
 class StdinSource final : public Source {
  public:
   StdinSource(const Options& options, const ConnectorContext& context)
-      : rules_(options, context.pipeline), read_ahead_bytes_(context.read_ahead_bytes) {
-    if (!rules_.replaces_files()) return;
-    options.reject(
-        rules_.removes_deleted ? "on_file_delete" : "on_file_change",
-        "standard input is no file that could change or be deleted",
-        "Remove the key. To swap a table for each input, use `write_policy: replace_table`.");
-  }
+      : rules_(FileRules::for_one_input(options, context.pipeline)),
+        read_ahead_bytes_(context.read_ahead_bytes) {}
 
   const FileRules& rules() const override { return rules_; }
 
@@ -59,7 +54,7 @@ Connector stdin_source() {
   return {.spec = {.plugin = "Stdin",
                    .role = ConnectorRole::kDataSource,
                    .help = "JSON, CSV or Parquet on standard input, committed whole when it ends.",
-                   .options = with_file_options({})},
+                   .options = with_format_options({})},
           .make_source = make};
 }
 

@@ -1,4 +1,4 @@
-#include "decode/input/gzip.h"
+#include "io/gzip.h"
 
 #include <algorithm>
 #include <cstdint>

@@ -1,4 +1,4 @@
-#include "decode/input/byte_stream.h"
+#include "io/byte_stream.h"
 
 #include <algorithm>
 #include <limits>
@@ -31,6 +31,22 @@ class FileStream final : public ByteStream {
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
   std::int64_t end_;
   std::int64_t& position_;
+};
+
+class PrefixStream final : public ByteStream {
+ public:
+  PrefixStream(std::unique_ptr<ByteStream> input, std::size_t size)
+      : input_(std::move(input)), left_(size) {}
+
+ private:
+  std::size_t produce(char* out, std::size_t size) override {
+    const std::size_t count = input_->read(out, std::min(size, left_));
+    left_ -= count;
+    return count;
+  }
+
+  std::unique_ptr<ByteStream> input_;
+  std::size_t left_;
 };
 
 }  // namespace
@@ -68,6 +84,10 @@ std::unique_ptr<ByteStream> stream_range(std::shared_ptr<arrow::io::RandomAccess
                                          std::int64_t begin, std::int64_t end,
                                          std::int64_t& position) {
   return std::make_unique<FileStream>(std::move(file), begin, end, position);
+}
+
+std::unique_ptr<ByteStream> stream_prefix(std::unique_ptr<ByteStream> input, std::size_t size) {
+  return std::make_unique<PrefixStream>(std::move(input), size);
 }
 
 }  // namespace skippr

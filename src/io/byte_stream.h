@@ -43,4 +43,7 @@ std::unique_ptr<ByteStream> stream_range(std::shared_ptr<arrow::io::RandomAccess
                                          std::int64_t begin, std::int64_t end,
                                          std::int64_t& position);
 
+/// The first `size` bytes of `input`.
+std::unique_ptr<ByteStream> stream_prefix(std::unique_ptr<ByteStream> input, std::size_t size);
+
 }  // namespace skippr

@@ -1,4 +1,4 @@
-#include "decode/input/compression.h"
+#include "io/compression.h"
 
 #include <random>
 #include <string>
@@ -42,9 +42,10 @@ std::string gzip(std::string text, int level = Z_DEFAULT_COMPRESSION, int strate
 
 std::string unpack(std::string packed, std::size_t step = 4096) {
   std::int64_t position = 0;
-  const auto stream = decompress(stream_file(
-      std::make_shared<arrow::io::BufferReader>(arrow::Buffer::FromString(std::move(packed))),
-      position));
+  const auto stream = decompress(stream_file(std::make_shared<arrow::io::BufferReader>(
+                                                 arrow::Buffer::FromString(std::move(packed))),
+                                             position),
+                                 Compression::kGzip);
   std::string content;
   std::string part(step, '\0');
   while (const std::size_t count = stream->read(part.data(), step)) content.append(part, 0, count);
@@ -120,6 +121,20 @@ TEST(Gzip, DamageIsNamed) {
   expect_damage(with(10 + 2, 'x'), "a checksum");             // Of the header.
   expect_damage(with(member.size() - 5, 'x'), "a checksum");  // Of the content.
   expect_damage(with(member.size() - 1, 'x'), "a checksum");  // The length.
+}
+
+TEST(Decompress, InMemoryStopsAtTheLimit) {
+  const std::string text = numbers(3000);
+  EXPECT_EQ(decompress(gzip(text), Compression::kGzip, text.size()), text);
+  EXPECT_EQ(decompress(gzip(text), Compression::kGzip, text.size() - 1), std::nullopt);
+  EXPECT_EQ(decompress_snappy("\x02\x04hi", 2), "hi");
+  EXPECT_EQ(decompress_snappy("\x02\x04hi", 1), std::nullopt);
+}
+
+TEST(Decompress, RawDeflateEndsWithItsLastBlock) {
+  // Avro's Python writers leave a part of zlib's checksum there.
+  EXPECT_EQ(decompress(std::string("\xcb\xc8\x04\x00\x01\x3b", 6), Compression::kRawDeflate, 9),
+            "hi");
 }
 
 }  // namespace

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "base/checksum.h"
+#include "decode/input/file_reader.h"
+
+namespace skippr {
+
+/// The base for a format of typed rows whose files cannot grow, and so are consumed whole or not at
+/// all. It keeps the position, and hashes the file in step with the rows.
+class WholeFileReader : public FileReader {
+ public:
+  Resumption resume(const ReadPosition& position, const std::stop_token& stop) final;
+  std::optional<std::uint64_t> checksum_through(std::int64_t bytes,
+                                                const std::stop_token& stop) final;
+  std::optional<Chunk> next(std::size_t bytes) final;
+  ReadPosition position() const final;
+  bool is_atomic() const final { return true; }
+  std::int64_t file_bytes_read() const final { return hashed_; }
+
+ protected:
+  explicit WholeFileReader(std::shared_ptr<arrow::io::RandomAccessFile> file);
+
+ private:
+  /// A few megabytes of rows, or null at the end.
+  virtual Rows next_rows() = 0;
+
+  /// Declares the columns of a file that has no rows.
+  virtual std::shared_ptr<arrow::Schema> schema() const = 0;
+
+  /// About how much of the file the first `rows` take, from 0 to 1.
+  virtual double share_of(std::int64_t rows) const = 0;
+
+  void hash_until(std::int64_t end);
+
+  std::shared_ptr<arrow::io::RandomAccessFile> file_;
+  std::int64_t size_;
+  Checksum checksum_;
+  std::uint64_t head_ = 0;
+  std::int64_t hashed_ = 0;
+  std::int64_t rows_read_ = 0;
+  bool done_ = false;
+};
+
+}  // namespace skippr
