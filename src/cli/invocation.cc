@@ -1,9 +1,11 @@
 #include "cli/invocation.h"
 
+#include <memory>
 #include <utility>
 
 #include <fmt/ranges.h>
 
+#include "engine/config_survey.h"
 #include "engine/registry.h"
 
 namespace skippr::cli {
@@ -18,9 +20,11 @@ Runtime Invocation::runtime() { return {.log = console.logger(log_level)}; }
 
 std::vector<Session> Invocation::sessions() {
   const Config config = load_config();
+  Runtime shared = runtime();
+  shared.survey = std::make_shared<ConfigSurvey>(config);
   std::vector<Session> result;
   for (const std::string& name : pipeline ? std::vector{*pipeline} : config.pipeline_names()) {
-    result.emplace_back(config, name, runtime());
+    result.emplace_back(config, name, shared);
   }
   if (result.empty()) {
     throw Error(ErrorKind::kConfig, fmt::format("{} has no pipelines", config.file()->string()),

@@ -105,19 +105,24 @@ struct Config::State {
   std::vector<Edit> edits;                ///< Since then.
   ConfigValue tree = ConfigValue::map();  ///< `source` with `edits` applied.
   ConfigValue overrides;
+  ConfigValue effective = tree;  ///< `tree` with `overrides` applied.
 
   ConfigStructure structure(const ConfigValue& of) const { return {of, connectors, place}; }
 
   Place place_of(const std::string& path) const { return {.file = place.file, .path = path}; }
 
-  ConfigValue with_overrides(const ConfigValue& fields) const {
-    ConfigValue overridden = tree;
-    overlay(overridden.member("skippr"), fields);
-    return overridden;
+  void set_tree(ConfigValue written) {
+    tree = std::move(written);
+    apply_overrides();
+  }
+
+  void apply_overrides() {
+    effective = tree;
+    overlay(effective.member("skippr"), overrides);
   }
 
   ResolvedPipeline resolve(std::string_view pipeline, std::span<const ConnectorRole> roles) const {
-    return resolve_pipeline(structure(with_overrides(overrides)),
+    return resolve_pipeline(structure(effective),
                             {.folder = folder, .environment = with_env_files(environment, folder)},
                             pipeline, roles);
   }
@@ -130,26 +135,32 @@ struct Config::State {
     require_utf8(edited, place);
     structure(edited).validate();
     check_edit(structure(edited), edit);
-    tree = std::move(edited);
+    set_tree(std::move(edited));
     edits.push_back(std::move(edit));
   }
 };
 
 Config::Config(std::vector<ConnectorSpec> connectors, Environment environment)
-    : state_(std::make_unique<State>(State{.connectors = std::move(connectors),
+    : state_(std::make_shared<State>(State{.connectors = std::move(connectors),
                                            .environment = std::move(environment),
                                            .folder = real_path(".")})) {}
 
-Config::Config(const Config& other) : state_(std::make_unique<State>(*other.state_)) {}
+Config::Config(const Config&) = default;
 Config::Config(Config&&) noexcept = default;
 Config& Config::operator=(Config&&) noexcept = default;
 Config::~Config() = default;
+
+Config::State& Config::detach() {
+  const auto own = std::make_shared<State>(*state_);
+  state_ = own;
+  return *own;
+}
 
 Config Config::load(const fs::path& file, std::vector<ConnectorSpec> connectors,
                     Environment environment) {
   const fs::path located = locate(file);
   Config config(std::move(connectors), std::move(environment));
-  State& state = *config.state_;
+  State& state = config.detach();
   state.file = located;
   state.folder = located.parent_path();
   state.was_loaded = true;
@@ -158,7 +169,7 @@ Config Config::load(const fs::path& file, std::vector<ConnectorSpec> connectors,
   if (!bytes)
     state.place.fail("no such config file", "Check the path, or create it with `skipprd init`.");
   state.source = decode_text(*bytes, state.place);
-  state.tree = parse_config(state.source.text, state.connectors, state.place);
+  state.set_tree(parse_config(state.source.text, state.connectors, state.place));
   return config;
 }
 
@@ -208,7 +219,9 @@ void Config::override_skippr(const ConfigValue& fields) {
   ConfigValue overrides = state_->overrides;
   overlay(overrides, conform_block(skippr_options(), fields, {.path = "skippr"}));
   ConfigStructure(ConfigValue::map({{"skippr", overrides}}), {}, {}).validate();
-  state_->overrides = std::move(overrides);
+  State& state = detach();
+  state.overrides = std::move(overrides);
+  state.apply_overrides();
 }
 
 ResolvedPipeline Config::resolve(std::string_view pipeline) const {
@@ -221,13 +234,14 @@ ResolvedPipeline Config::resolve(std::string_view pipeline,
 }
 
 std::vector<UnsetReference> Config::unset_references(std::string_view pipeline) const {
-  return find_unset_references(state_->structure(state_->with_overrides(state_->overrides)),
+  return find_unset_references(state_->structure(state_->effective),
                                with_env_files(state_->environment, state_->folder), pipeline);
 }
 
 void Config::set_skippr(const ConfigValue& fields) {
-  state_->record({.section = "skippr",
-                  .fields = conform_block(skippr_options(), fields, state_->place_of("skippr"))});
+  Edit edit{.section = "skippr",
+            .fields = conform_block(skippr_options(), fields, state_->place_of("skippr"))};
+  detach().record(std::move(edit));
 }
 
 void Config::set_pipeline(std::string_view name, const ConfigValue& fields) {
@@ -235,7 +249,7 @@ void Config::set_pipeline(std::string_view name, const ConfigValue& fields) {
   edit.fields =
       conform_block(pipeline_options(), fields, state_->place_of("pipelines." + edit.name));
   qualify_references(edit.fields);
-  state_->record(std::move(edit));
+  detach().record(std::move(edit));
 }
 
 void Config::set_connector(ConnectorRole role, std::string_view name, std::string_view plugin,
@@ -253,7 +267,7 @@ void Config::set_connector(ConnectorRole role, std::string_view name, std::strin
   edit.fields = conform_block(block_options(*spec), fields, place.at({}, plugin));
   if (schema_sink) edit.beside.set("schema_sink", *schema_sink);
   qualify_references(edit.beside);
-  state_->record(std::move(edit));
+  detach().record(std::move(edit));
 }
 
 std::string Config::to_yaml() const {
@@ -267,8 +281,8 @@ void Config::save() {
 }
 
 void Config::save(const fs::path& target) {
-  State& state = *state_;
   const fs::path located = locate(target);
+  State& state = detach();
   const Place place = Place::in_file(located);
   const bool is_own =
       state.was_loaded && state.file && real_path(*state.file) == real_path(located);
@@ -294,7 +308,7 @@ void Config::save(const fs::path& target) {
     state.was_loaded = true;
     state.place = place;
     state.source = std::move(saved);
-    state.tree = std::move(tree);
+    state.set_tree(std::move(tree));
     state.edits.clear();
   }
 }

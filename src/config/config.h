@@ -41,7 +41,8 @@ class Config {
       const std::optional<std::filesystem::path>& flag, const Environment& environment,
       const std::filesystem::path& start = ".");
 
-  /// A copy shares nothing with its original.
+  /// A copy is cheap, and never sees an edit of its original. An edit or a save ends the life of
+  /// any reference that file() or written() gave.
   Config(const Config& other);
   Config(Config&&) noexcept;
   Config& operator=(Config&&) noexcept;
@@ -104,7 +105,10 @@ class Config {
  private:
   struct State;
 
-  std::unique_ptr<State> state_;
+  /// Gives this Config a state of its own to change.
+  State& detach();
+
+  std::shared_ptr<const State> state_;
 };
 
 }  // namespace skippr

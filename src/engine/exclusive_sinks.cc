@@ -1,6 +1,6 @@
 #include "engine/exclusive_sinks.h"
 
-#include <algorithm>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -28,16 +28,26 @@ std::vector<std::string> places_if_known(const Config& config, const std::string
 
 }  // namespace
 
-void require_exclusive_sink(const Config& config, const ResolvedPipeline& pipeline) {
-  const std::vector<std::string> ours = places_of(pipeline.data_sink);
-  if (ours.empty()) return;
-  for (const std::string& other : config.pipeline_names()) {
-    if (other == pipeline.name) continue;
-    if (std::ranges::find_first_of(ours, places_if_known(config, other)) == ours.end()) continue;
-    throw Error(ErrorKind::kConfig,
-                fmt::format("data_sinks.{}: the pipelines {} and {} write to the same namespace",
-                            pipeline.data_sink->name, pipeline.name, other),
-                "Give each a data sink with its own `table_namespace` or `glue_database_name`.");
+const ExclusiveSinks::Writers& ExclusiveSinks::writers() {
+  const std::scoped_lock lock(mutex_);
+  if (writers_) return *writers_;
+  Writers found;
+  for (const std::string& name : config_.pipeline_names()) {
+    for (const std::string& place : places_if_known(config_, name)) found.emplace(place, name);
+  }
+  return writers_.emplace(std::move(found));
+}
+
+void ExclusiveSinks::require(const ResolvedPipeline& pipeline) {
+  for (const std::string& place : places_of(pipeline.data_sink)) {
+    const auto [first, last] = writers().equal_range(place);
+    for (const std::string& other : std::ranges::subrange(first, last) | std::views::values) {
+      if (other == pipeline.name) continue;
+      throw Error(ErrorKind::kConfig,
+                  fmt::format("data_sinks.{}: the pipelines {} and {} write to the same namespace",
+                              pipeline.data_sink->name, pipeline.name, other),
+                  "Give each a data sink with its own `table_namespace` or `glue_database_name`.");
+    }
   }
 }
 

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <map>
 #include <optional>
+#include <ranges>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -10,7 +13,6 @@
 
 #include "base/error.h"
 #include "config/resolve.h"
-#include "connector/options/s3_options.h"
 #include "engine/pipeline.h"
 #include "engine/registry.h"
 
@@ -37,42 +39,16 @@ bool points_into(const fs::path& pattern, const fs::path& folder) {
          std::prev(part)->native().find_first_not_of('*') != std::string::npos;
 }
 
-/// Where a lake in S3 keeps its tables.
-std::vector<std::string> s3_lake_folders(const ResolvedConnector& sink) {
-  constexpr std::string_view kScheme = "s3://";
-  const auto places = find_connector(sink.spec).exclusive_places;
-  if (places == nullptr) return {};
-  std::vector<std::string> folders;
-  for (const std::string& place : places(sink.options)) {
-    if (!place.starts_with(kScheme)) continue;
-    aws::S3Endpoint endpoint;
-    if (find_option(sink.spec.options, "object_store") != nullptr) {
-      endpoint.url = sink.options.object("object_store").optional_text("endpoint").value_or("");
-    }
-    folders.push_back(s3_path(endpoint, place.substr(kScheme.size()), ""));
-  }
-  return folders;
-}
+}  // namespace
 
-class OutputFinder {
+class PipelineOutputs::Places {
  public:
-  OutputFinder(const Config& config, const ResolvedPipeline& reader, std::span<const fs::path> own)
+  /// Of `any` it takes only what all pipelines have in common.
+  Places(const Config& config, const ResolvedPipeline& any)
       : config_(config),
-        reader_(reader),
-        own_(own),
-        environment_(with_env_files(process_environment(), reader.folder)) {
-    const ResolvedConnector& source = reader.data_source.value();
-    const Option* path = find_option(source.spec.options, "path");
-    if (path != nullptr && path->type == OptionType::kPath) {
-      path_ = real_path(source.options.path("path"));
-    } else if (find_option(source.spec.options, "s3_bucket") != nullptr) {
-      s3_folder_ = s3_path(read_endpoint(source.options), read_bucket(source.options, "s3_bucket"),
-                           read_prefix(source.options) + '/');
-    }
-  }
-
-  Outputs find() && {
-    if (!path_ && !s3_folder_) return {};
+        project_(any.folder),
+        workspace_(fs::path(identity_of(any)).parent_path()),
+        environment_(with_env_files(process_environment(), project_)) {
     for (const std::string& name : config_.pipeline_names()) {
       if (try_to_add(name, {kDataSink, kDeadletterSink})) continue;
       // A faulty sink is its own pipeline's to report, and must not hide the rest.
@@ -80,10 +56,41 @@ class OutputFinder {
       try_to_add(name, {kDataSink});
       try_to_add(name, {kDeadletterSink});
     }
-    return std::move(outputs_);
+  }
+
+  std::vector<fs::path> local_apart_from(const fs::path& source,
+                                         std::span<const fs::path> own) const {
+    const auto is_meant = [&](std::size_t index) {
+      const auto& [path, real] = local_[index];
+      // The project's folder holds inputs too, so pointing into it says nothing.
+      return points_into(source, real) && !points_into(project_, real) &&
+             !std::ranges::contains(own, path);
+    };
+    const std::vector<bool> meant(
+        std::from_range, std::views::iota(0UZ, local_.size()) | std::views::transform(is_meant));
+    std::vector<bool> taken(local_.size());
+    std::vector<fs::path> paths;
+    for (const std::vector<std::size_t>& group : groups_) {
+      if (std::ranges::any_of(group, [&](std::size_t index) { return meant[index]; })) continue;
+      for (const std::size_t index : group) {
+        if (!taken[index]) paths.push_back(local_[index].path);
+        taken[index] = true;
+      }
+    }
+    return paths;
+  }
+
+  std::vector<std::string> remote_apart_from(const std::string& source) const {
+    const auto is_apart = [&](const std::string& folder) { return !source.starts_with(folder); };
+    return {std::from_range, remote_ | std::views::filter(is_apart)};
   }
 
  private:
+  struct LocalPath {
+    fs::path path;
+    fs::path real;
+  };
+
   bool try_to_add(const std::string& name, std::initializer_list<ConnectorRole> roles) try {
     const ResolvedPipeline writer = resolve(name, roles);
     add_state(writer);
@@ -102,56 +109,59 @@ class OutputFinder {
       const bool is_unset = std::ranges::contains(unset, variable, &UnsetReference::variable);
       return is_unset ? variable : environment_(variable);
     };
-    return resolve_pipeline(structure, {reader_.folder, lenient}, name, roles);
+    return resolve_pipeline(structure, {project_, lenient}, name, roles);
   }
 
   void add_state(const ResolvedPipeline& writer) {
     const fs::path data_dir = writer.options.path("data_dir");
-    add_local({data_dir, (data_dir / identity_of(reader_)).parent_path()});
+    add_local({data_dir, data_dir / workspace_});
   }
 
   void add_sink(const ResolvedPipeline& writer, const std::optional<ResolvedConnector>& connector) {
     if (!connector || connector->spec.external) return;
     const auto sink = make_sink(connector, writer, {});
     add_local(sink->local_paths());
-    add_s3(sink->remote_folders());
-    add_s3(s3_lake_folders(*connector));
+    remote_.insert_range(sink->remote_folders());
   }
 
   /// The paths belong together: to point at a warehouse is to mean its tables too.
   void add_local(const std::vector<fs::path>& paths) {
-    if (!path_) return;
-    const auto is_meant = [&](const fs::path& path) {
-      // The project's folder holds inputs too, so pointing into it says nothing.
-      const fs::path folder = real_path(path);
-      return !std::ranges::contains(own_, path) && !points_into(reader_.folder, folder) &&
-             points_into(*path_, folder);
-    };
-    if (std::ranges::none_of(paths, is_meant)) outputs_.local_paths.append_range(paths);
-  }
-
-  void add_s3(const std::vector<std::string>& folders) {
-    for (const std::string& folder : folders) {
-      if (s3_folder_ && !s3_folder_->starts_with(folder)) outputs_.remote_folders.push_back(folder);
+    std::vector<std::size_t>& group = groups_.emplace_back();
+    for (const fs::path& path : paths) {
+      const auto [known, is_new] = indexes_.try_emplace(path, local_.size());
+      if (is_new) local_.push_back({path, real_path(path)});
+      group.push_back(known->second);
     }
   }
 
   const Config& config_;
-  const ResolvedPipeline& reader_;
-  std::span<const fs::path> own_;
+  fs::path project_;
+  fs::path workspace_;
   Environment environment_;
   std::vector<ConnectorSpec> specs_ = connector_specs();
-  // What the reader's source points at.
-  std::optional<fs::path> path_;
-  std::optional<std::string> s3_folder_;
-  Outputs outputs_;
+  std::vector<LocalPath> local_;
+  // These hold indexes of `local_`.
+  std::map<fs::path, std::size_t> indexes_;
+  std::vector<std::vector<std::size_t>> groups_;
+  std::set<std::string> remote_;
 };
 
-}  // namespace
+const PipelineOutputs::Places& PipelineOutputs::places(const ResolvedPipeline& reader) {
+  const std::scoped_lock lock(mutex_);
+  if (!places_) places_ = std::make_shared<const Places>(config_, reader);
+  return *places_;
+}
 
-Outputs outputs_to_avoid(const Config& config, const ResolvedPipeline& reader,
-                         std::span<const fs::path> own) {
-  return OutputFinder(config, reader, own).find();
+Outputs PipelineOutputs::to_avoid(const ResolvedPipeline& reader, std::span<const fs::path> own) {
+  const ResolvedConnector& source = reader.data_source.value();
+  const Option* path = find_option(source.spec.options, "path");
+  if (path != nullptr && path->type == OptionType::kPath) {
+    const fs::path pattern = real_path(source.options.path("path"));
+    return {.local_paths = places(reader).local_apart_from(pattern, own)};
+  }
+  const auto folder_of = find_connector(source.spec).source_folder;
+  if (folder_of == nullptr) return {};
+  return {.remote_folders = places(reader).remote_apart_from(folder_of(source.options))};
 }
 
 }  // namespace skippr

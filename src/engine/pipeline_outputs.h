@@ -1,8 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
+#include <mutex>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "config/config.h"
@@ -15,13 +18,27 @@ struct Outputs {
   std::vector<std::string> remote_folders;
 };
 
-/// The state and the sinks of all pipelines of `config`, which the source of `reader` must pass
-/// over. A place is left out if that source points at it or into it, since that is on purpose,
-/// unless the place is also among `own`, which is where `reader` itself writes.
+/// The state and the sinks of all pipelines of a config.
 ///
 /// A pipeline counts even if its secrets are not set here. Sinks from a plugin registry do not,
 /// because only running one would tell where it writes.
-Outputs outputs_to_avoid(const Config& config, const ResolvedPipeline& reader,
-                         std::span<const std::filesystem::path> own);
+class PipelineOutputs {
+ public:
+  explicit PipelineOutputs(Config config) : config_(std::move(config)) {}
+
+  /// Those that the source of `reader` must pass over. A place is left out if that source points at
+  /// it or into it, since that is on purpose, unless the place is also among `own`, which is where
+  /// `reader` itself writes.
+  Outputs to_avoid(const ResolvedPipeline& reader, std::span<const std::filesystem::path> own);
+
+ private:
+  class Places;
+
+  const Places& places(const ResolvedPipeline& reader);
+
+  Config config_;
+  std::mutex mutex_;
+  std::shared_ptr<const Places> places_;
+};
 
 }  // namespace skippr
