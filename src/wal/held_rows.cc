@@ -26,11 +26,7 @@ constexpr int kMaxDepth = 256;
 constexpr std::int64_t kSealBytes = 64 << 20;
 
 std::shared_ptr<arrow::RecordBatch> decode(const HeldRows& held) {
-  if (Checksum::of(held.bytes) != held.checksum) {
-    throw Error(ErrorKind::kCorruptState,
-                fmt::format("the journal holds rows of {} that fail their checksum", held.table),
-                "Restore the pipeline's state folder from a backup.");
-  }
+  check_held_rows({&held, 1});
   auto options = arrow::ipc::IpcReadOptions::Defaults();
   options.max_recursion_depth = kMaxDepth;
   options.use_threads = false;
@@ -64,10 +60,26 @@ std::shared_ptr<arrow::RecordBatch> read_held_rows(const WalState& wal, const st
   return batches.empty() ? nullptr : check(arrow::ConcatenateRecordBatches(batches), kDecode);
 }
 
+void check_held_rows(std::span<const HeldRows> held) {
+  for (const HeldRows& rows : held) {
+    if (Checksum::of(rows.bytes) == rows.checksum) continue;
+    throw Error(ErrorKind::kCorruptState,
+                fmt::format("the journal holds rows of {} that fail their checksum", rows.table),
+                "Restore the pipeline's state folder from a backup.");
+  }
+}
+
 std::int64_t count_bytes(std::span<const HeldRows> held) {
   std::int64_t bytes = 0;
   for (const HeldRows& rows : held) bytes += std::ssize(rows.bytes);
   return bytes;
+}
+
+bool has_many_segments(const WalState& wal) {
+  constexpr std::size_t kMany = 8;
+  std::size_t segments = 0;
+  for (const auto& [name, table] : wal.tables) segments += table.segments.size();
+  return segments >= kMany;
 }
 
 void seal_held_rows(CommitTarget& wal) {

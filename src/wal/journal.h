@@ -135,7 +135,8 @@ struct WalState {
   int spent_field_ids = 0;
   /// An ALTER TABLE that the sink may or may not have applied. Nothing commits until it is settled.
   std::optional<Alteration> alteration;
-  /// What delivery must remember, by topic. Only the engine knows what the text means.
+  /// What delivery must remember, by topic, which is `<kind>` or `<kind>/<table>`. Only the engine
+  /// knows what the text means.
   std::map<std::string, std::string> notes;
 };
 
@@ -151,6 +152,11 @@ class Journal {
   virtual ~Journal() = default;
 
   virtual WalState state() = 0;
+  /// The same without the other tables and their notes, and so at a cost that does not grow with
+  /// them.
+  virtual WalState state_of(const std::string& table) = 0;
+  /// In order.
+  virtual std::vector<std::string> table_names() = 0;
   /// Those whose keys begin with `prefix`.
   virtual SourcePositions positions(const std::string& prefix) = 0;
   virtual Provenance provenance(const std::string& table) = 0;

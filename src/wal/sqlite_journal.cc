@@ -36,47 +36,15 @@ class SqliteJournal final : public Journal {
     if (version < kFormatVersion) migrate();
   }
 
-  WalState state() override {
-    const sqlite::Transaction snapshot(database_, Mode::kRead);
-    const auto wal = single("SELECT id, revision, spent_field_ids, alteration FROM wal");
-    WalState state{.id = wal.text(0),
-                   .last_commit = last_commit(),
-                   .revision = wal.integer(1),
-                   .spent_field_ids = static_cast<int>(wal.integer(2))};
-    if (!wal.text(3).empty()) state.alteration = alteration_from_json(wal.text(3));
-    for (auto row = database_.query(
-             "SELECT name, json, rows, bytes, delivered_through, reclaimed_through, "
-             "schema_is_settled, displaced_rows FROM tables "
-             "LEFT JOIN schemas ON table_name = name AND version = schema_version");
-         row.next();) {
-      state.tables[row.text(0)] = {schema_from_json(row.text(1)),
-                                   row.integer(2),
-                                   row.integer(3),
-                                   row.integer(4),
-                                   row.integer(5),
-                                   {},
-                                   row.integer(6) != 0,
-                                   row.integer(7)};
+  WalState state() override { return read_state(std::nullopt); }
+  WalState state_of(const std::string& table) override { return read_state(table); }
+
+  std::vector<std::string> table_names() override {
+    std::vector<std::string> names;
+    for (auto row = database_.query("SELECT name FROM tables ORDER BY name"); row.next();) {
+      names.push_back(row.text(0));
     }
-    for (auto row = database_.query(
-             "SELECT file, table_name, commit_number, committed_at_ms, schema_version, rows, bytes,"
-             " checksum, replayed, replaces FROM segments LEFT JOIN commits "
-             "ON number = commit_number ORDER BY file");
-         row.next();) {
-      state.tables[row.text(1)].segments.push_back(
-          {row.text(0), row.text(1), row.integer(2), row.integer(3),
-           static_cast<int>(row.integer(4)), row.integer(5), row.integer(6),
-           static_cast<std::uint64_t>(row.integer(7)), row.text(8),
-           parse_replacement(row.text(9))});
-    }
-    for (auto row = database_.query("SELECT topic, text FROM notes"); row.next();) {
-      state.notes.emplace(row.text(0), row.text(1));
-    }
-    for (auto row = database_.query("SELECT * FROM held ORDER BY place"); row.next();) {
-      state.held.push_back({row.text(1), row.integer(2), row.integer(3), row.text(4),
-                            static_cast<std::uint64_t>(row.integer(5))});
-    }
-    return state;
+    return names;
   }
 
   SourcePositions positions(const std::string& prefix) override {
@@ -234,6 +202,56 @@ class SqliteJournal final : public Journal {
   }
 
  private:
+  WalState read_state(const std::optional<std::string>& table) {
+    const auto select = [&](std::string_view rows, std::string_view of_table,
+                            std::string_view order = {}) {
+      return table ? database_.query(fmt::format("{} WHERE {} {}", rows, of_table, order), *table)
+                   : database_.query(fmt::format("{} {}", rows, order));
+    };
+    const sqlite::Transaction snapshot(database_, Mode::kRead);
+    const auto wal = single("SELECT id, revision, spent_field_ids, alteration FROM wal");
+    WalState state{.id = wal.text(0),
+                   .last_commit = last_commit(),
+                   .revision = wal.integer(1),
+                   .spent_field_ids = static_cast<int>(wal.integer(2))};
+    if (!wal.text(3).empty()) state.alteration = alteration_from_json(wal.text(3));
+    for (auto row = select("SELECT name, json, rows, bytes, delivered_through, reclaimed_through, "
+                           "schema_is_settled, displaced_rows FROM tables "
+                           "LEFT JOIN schemas ON table_name = name AND version = schema_version",
+                           "name = ?");
+         row.next();) {
+      state.tables[row.text(0)] = {schema_from_json(row.text(1)),
+                                   row.integer(2),
+                                   row.integer(3),
+                                   row.integer(4),
+                                   row.integer(5),
+                                   {},
+                                   row.integer(6) != 0,
+                                   row.integer(7)};
+    }
+    for (auto row = select("SELECT file, table_name, commit_number, committed_at_ms, "
+                           "schema_version, rows, bytes, checksum, replayed, replaces "
+                           "FROM segments LEFT JOIN commits ON number = commit_number",
+                           "table_name = ?", "ORDER BY file");
+         row.next();) {
+      state.tables[row.text(1)].segments.push_back(
+          {row.text(0), row.text(1), row.integer(2), row.integer(3),
+           static_cast<int>(row.integer(4)), row.integer(5), row.integer(6),
+           static_cast<std::uint64_t>(row.integer(7)), row.text(8),
+           parse_replacement(row.text(9))});
+    }
+    for (auto row = select("SELECT topic, text FROM notes",
+                           "substr(topic, instr(topic, '/') + 1) IN (?, topic)");
+         row.next();) {
+      state.notes.emplace(row.text(0), row.text(1));
+    }
+    for (auto row = select("SELECT * FROM held", "table_name = ?", "ORDER BY place"); row.next();) {
+      state.held.push_back({row.text(1), row.integer(2), row.integer(3), row.text(4),
+                            static_cast<std::uint64_t>(row.integer(5))});
+    }
+    return state;
+  }
+
   void migrate() {
     sqlite::Transaction transaction(database_, Mode::kWrite);
     // Another process may have got here first.

@@ -55,7 +55,7 @@ void SqliteReceipts::enter(const Commit& commit, const std::string& writer) {
   for (const Segment& segment : commit.segments) add_rows(receipt, segment.table, segment.rows);
   for (const HeldRows& held : commit.held) add_rows(receipt, held.table, held.rows);
   if (!commit.seals) return;
-  // A writer seals what it finds before it reads anything, so those rows are of this receipt too.
+  // No receipt begins while rows are held, so those are of this one too.
   for (auto row = database_.query("SELECT table_name, sum(rows) FROM held GROUP BY 1");
        row.next();) {
     add_rows(receipt, row.text(0), -row.integer(1));
@@ -67,6 +67,15 @@ std::int64_t SqliteReceipts::receipt_for(const Commit& commit, const std::string
           database_.query("SELECT first_commit, writer FROM receipts ORDER BY 1 DESC LIMIT 1");
       latest.next() && (commit.counts.read == 0 || latest.text(1) == writer)) {
     return latest.integer(0);
+  }
+  // Held rows will share a segment with this run's, so their runs share a receipt.
+  if (auto shared =
+          database_.query("SELECT first_commit FROM receipts WHERE EXISTS (SELECT 1 FROM held) "
+                          "ORDER BY 1 DESC LIMIT 1");
+      shared.next()) {
+    const std::int64_t receipt = shared.integer(0);
+    database_.execute("UPDATE receipts SET writer = '' WHERE first_commit = ?", receipt);
+    return receipt;
   }
   fold_oldest();
   database_.execute("INSERT INTO receipts VALUES (?1, ?1, ?2, ?3, ?3, 0, 0, 0, 0)", commit.number,

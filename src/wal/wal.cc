@@ -28,10 +28,10 @@ bool is_trickle(const Commit& commit) {
 
 }  // namespace
 
-Wal::Wal(WalFolder folder, const std::stop_token& stop)
+Wal::Wal(WalFolder folder, const std::stop_token& stop, Held held)
     : folder_(std::move(folder)), tenure_(take_over(folder_, stop)) {
   reload();
-  seal_held_rows(*this);
+  held == Held::kSeal ? seal_held_rows(*this) : check_held_rows(state_.held);
 }
 
 void Wal::reload() {

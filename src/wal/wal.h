@@ -15,9 +15,12 @@ namespace skippr {
 /// A pipeline's WAL, open for writing. Rows are added through a CommitGroup.
 class Wal final : public CommitTarget {
  public:
-  /// Takes the lease, creates the WAL if there is none, removes whatever a crash left
-  /// uncommitted, and seals any held rows.
-  Wal(WalFolder folder, const std::stop_token& stop);
+  /// What becomes of the rows that an earlier writer has left in the journal.
+  enum class Held : std::uint8_t { kSeal, kKeep };
+
+  /// Takes the lease, creates the WAL if there is none, and removes whatever a crash left
+  /// uncommitted.
+  Wal(WalFolder folder, const std::stop_token& stop, Held held = Held::kSeal);
 
   const WalFolder& folder() const override { return folder_; }
   const WalState& state() const override { return state_; }

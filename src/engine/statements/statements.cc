@@ -14,6 +14,7 @@
 #include "base/sleep.h"
 #include "base/stop.h"
 #include "base/text.h"
+#include "engine/inspect/reconciliation.h"
 #include "engine/reload_guard.h"
 #include "engine/statements/alterer.h"
 #include "engine/stream/run_intake.h"
@@ -54,8 +55,8 @@ std::vector<std::string> namespaces_of(const WalState& wal) {
   return names;
 }
 
-std::int64_t undelivered_rows(const TableState& table) {
-  return count_rows(table.live_segments_after(table.delivered_through));
+std::int64_t undelivered_rows(const WalState& wal, const std::string& table) {
+  return rows_after(wal, table, wal.tables.at(table).delivered_through);
 }
 
 Wal open_wal(const std::string& pipeline, const WalFolder& folder, const std::stop_token& stop) {
@@ -73,7 +74,7 @@ Wal open_wal(const std::string& pipeline, const WalFolder& folder, const std::st
 struct Backlog {
   explicit Backlog(const WalState& wal) {
     for (const auto& [name, table] : wal.tables) {
-      (is_deadletter_table(name) ? deadletters : rows) += undelivered_rows(table);
+      (is_deadletter_table(name) ? deadletters : rows) += undelivered_rows(wal, name);
     }
   }
 
@@ -221,7 +222,7 @@ class Runner {
       rows.push_back(fmt::format("({}, {}, {}, {}, {})", quote_literal(table_name),
                                  visible_schema(table_name, table.schema).root.children.size(),
                                  count == counts.end() ? "NULL" : fmt::to_string(count->second),
-                                 undelivered_rows(table), is_altering));
+                                 undelivered_rows(wal, table_name), is_altering));
     }
     if (rows.empty()) rows.emplace_back("(NULL, 0, 0, 0, false)");
     return fmt::format(

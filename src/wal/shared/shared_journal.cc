@@ -18,6 +18,8 @@ class SharedJournal final : public Journal {
       : log_(std::move(store)), lease_(lease) {}
 
   WalState state() override { return current().state(); }
+  WalState state_of(const std::string& table) override { return current().state_of(table); }
+  std::vector<std::string> table_names() override { return current().table_names(); }
   SourcePositions positions(const std::string& prefix) override {
     return current().positions(prefix);
   }
