@@ -5,28 +5,16 @@
 #include <arrow/record_batch.h>
 
 #include "parquet/writer.h"
-#include "schema/alteration.h"
 #include "schema/arrow_schema.h"
 
 namespace skippr::sql {
 namespace {
 
-/// Whether it takes `column` to tell which rows the commit of `file` displaces.
-bool is_displaced_by(const Field& column, const WalFile& file) {
-  if (!file.replaces) return false;
-  return column.id == file.replaces->files.field_id ||
-         std::ranges::any_of(file.replaces->partition, [&](const PartitionKey& key) {
-           return column.id == key.field_id || field_with_id(column, key.field_id) != nullptr;
-         });
-}
-
 Schema columns_to_read(const TableView& view, const TableSlice& slice) {
   const auto is_needed = [&](const Field& column) {
     return slice.columns.empty() || std::ranges::contains(slice.columns, column.name) ||
-           has_merge_part(column) ||
            (slice.keys && slice.keys->GetColumnByName(column.name) != nullptr) ||
-           std::ranges::any_of(view.wal,
-                               [&](const WalFile& file) { return is_displaced_by(column, file); });
+           decides_rows(view, column);
   };
   Schema schema;
   for (const Field& column : view.schema.root.children) {
@@ -56,6 +44,7 @@ bool add_exported_rows(TableView& view, const TableExport& table, const TableSli
   if (!table.read({view.schema, columns, slice.keys, take})) return false;
   const std::int64_t rows = writer.finish().rows;
   if (rows == 0) return true;
+  view.lake.location = file.uri();
   view.lake.files.push_back(
       {.uri = file.uri(), .rows = rows, .range = [](int) { return ValueRange(); }});
   map_to_itself(columns.root, view.lake.field_ids);

@@ -14,6 +14,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "schema/names.h"
 #include "sql/select_list.h"
 
@@ -78,6 +79,60 @@ bool is_harmless(const json& node) {
   }
   return std::all_of(node.begin(), node.end(), is_harmless);
 }
+
+/// The parse tree of `sql`, if that can be planned ahead.
+std::optional<json> parse_plain_query(Database& database, const std::string& sql) {
+  auto parsed = serialize(database, "json_serialize_sql", sql, "");
+  if (!parsed || parsed->at("statements").size() != 1 || !is_harmless(*parsed)) return std::nullopt;
+  return parsed;
+}
+
+/// Gathers the names in a parse tree. It errs towards more.
+class NameFinder {
+ public:
+  std::optional<ColumnNames> find(const json& tree) && {
+    visit(tree);
+    const auto is_whole_row = [&](const std::string& name) { return tables_.contains(name); };
+    if (reads_unnamed_ || std::ranges::any_of(values_, is_whole_row)) return std::nullopt;
+    return std::move(names_);
+  }
+
+ private:
+  static std::string lower(const json& name) { return ascii_lower(name.get<std::string>()); }
+
+  /// DuckDB's catalog would show which columns the views have.
+  static bool is_catalog(const json& table) {
+    constexpr std::array kPrefixes = {"information_schema", "pg_", "duckdb_", "sqlite_", "pragma_"};
+    return std::ranges::any_of(kPrefixes, [&](const char* prefix) {
+      return lower(table.at("schema_name")).starts_with(prefix) ||
+             lower(table.at("table_name")).starts_with(prefix);
+    });
+  }
+
+  void visit(const json& node) {
+    if (node.is_string()) names_.insert(lower(node));
+    if (!node.is_structured()) return;
+    reads_unnamed_ |= has(node, "class", "STAR") || has(node, "class", "POSITIONAL_REFERENCE") ||
+                      has(node, "ref_type", "NATURAL") || has(node, "type", "PIVOT") ||
+                      has(node, "type", "SHOW_REF");
+    if (has(node, "type", "BASE_TABLE")) {
+      reads_unnamed_ |= is_catalog(node) || !node.at("column_name_alias").empty();
+      tables_.insert(lower(node.at("table_name")));
+      if (!has(node, "alias", "")) tables_.insert(lower(node.at("alias")));
+    } else if (has(node, "class", "COLUMN_REF")) {
+      values_.insert(lower(node.at("column_names").back()));
+    } else if (has(node, "class", "FUNCTION") || has(node, "class", "WINDOW")) {
+      values_.insert(lower(node.at("schema")));  // `t.f()` is `f(t)`.
+    }
+    for (const json& child : node) visit(child);
+  }
+
+  ColumnNames names_;
+  /// What tables go by, and what is used as a value. A table's value is its whole row.
+  ColumnNames tables_;
+  ColumnNames values_;
+  bool reads_unnamed_ = false;
+};
 
 std::optional<Scalar> to_scalar(const json& value, Kind kind) {
   if (kind == Kind::kBoolean) return __int128{value.get<bool>() ? 1 : 0};
@@ -199,8 +254,31 @@ void collect(const json& node, const json& parent, std::span<const Schema* const
 }  // namespace
 
 bool can_plan_ahead(Database& database, const std::string& sql) {
-  const auto parsed = serialize(database, "json_serialize_sql", sql, "");
-  return parsed && parsed->at("statements").size() == 1 && is_harmless(*parsed);
+  return parse_plain_query(database, sql).has_value();
+}
+
+std::optional<ColumnNames> named_columns(Database& database, const std::string& sql) try {
+  const auto tree = parse_plain_query(database, sql);
+  return tree ? NameFinder().find(*tree) : std::nullopt;
+} catch (const json::exception&) {
+  return std::nullopt;
+}
+
+Schema used_columns(const Schema& schema, const TableView& table, const ColumnNames& names) {
+  Schema used{schema.version, schema.last_id};
+  const std::vector<Field>& visible = table.schema.root.children;
+  for (const Field& column : schema.root.children) {
+    // It takes one column to count rows.
+    const bool is_first = !visible.empty() && column.name == visible.front().name;
+    if (is_first || names.contains(ascii_lower(column.name)) || decides_rows(table, column)) {
+      used.root.children.push_back(column);
+    }
+  }
+  return used;
+}
+
+bool can_bind(Database& database, const std::string& sql) {
+  return serialize(database, "json_serialize_plan", sql, "").has_value();
 }
 
 std::string select_stand_in(const Schema& schema, std::size_t index) {

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "schema/names.h"
 #include "sql/plan.h"
-#include "sql/s3_access.h"
+#include "sql/remote_access.h"
 
 namespace skippr::sql {
 namespace {
@@ -52,7 +52,7 @@ Result::Result(std::vector<Snapshot> snapshots, const std::string& sql,
                const DatabaseOptions& options, std::stop_token stop)
     : snapshots_(std::move(snapshots)), database_(suited_to(snapshots_, options), std::move(stop)) {
   if (const auto folders = remote_folders(snapshots_); !folders.empty()) {
-    grant_s3_access(database_, folders);
+    grant_remote_access(database_, folders);
   }
   for (const Snapshot& snapshot : snapshots_) {
     database_.execute("CREATE SCHEMA IF NOT EXISTS memory." + quote_identifier(snapshot.pipeline));
@@ -61,6 +61,7 @@ Result::Result(std::vector<Snapshot> snapshots, const std::string& sql,
     const std::string path = "main," + quote_identifier(snapshots_[0].pipeline);
     database_.execute("SET search_path = " + quote_literal(path));
   }
+  drop_unread_columns(sql);
   const std::vector<Filter> filters = find_filters(sql);
   // Statistics leave out NaN, so scans take it for the upper bound of any floating-point column.
   // This optimiser would return that bound as the column's maximum.
@@ -91,6 +92,25 @@ Result::Result(std::vector<Snapshot> snapshots, const std::string& sql,
     throw Error(ErrorKind::kConfig,
                 fmt::format("the pipeline {} has no tables yet", bare->pipeline),
                 "Load it first, with `skipprd sync --once`.");
+  }
+}
+
+void Result::drop_unread_columns(const std::string& sql) {
+  const auto names = named_columns(database_, sql);
+  if (!names) return;
+  database_.execute("BEGIN");
+  create_views([&](const TableView& table, std::size_t index) {
+    return select_stand_in(used_columns(table.schema, table, *names), index);
+  });
+  const bool is_sound = can_bind(database_, sql);
+  database_.execute("ROLLBACK");
+  // The error for a misspelt column suggests one of them all.
+  if (!is_sound) return;
+  for (Snapshot& snapshot : snapshots_) {
+    for (TableView& table : snapshot.tables) {
+      table.wal_schema = used_columns(table.wal_schema, table, *names);
+      table.schema = used_columns(table.schema, table, *names);
+    }
   }
 }
 

@@ -29,6 +29,10 @@ class Result {
   /// The SELECT for a table, which has that index among those of all snapshots.
   using Definition = std::function<std::string(const TableView&, std::size_t)>;
 
+  /// Narrows the tables to the columns that `sql` reads, where those can be told, since a view
+  /// costs by its columns times its files.
+  void drop_unread_columns(const std::string& sql);
+
   /// What `sql` wants of each table, by index, or none if that is unknown.
   std::vector<Filter> find_filters(const std::string& sql);
 

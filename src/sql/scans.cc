@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -19,7 +20,6 @@
 #include "schema/arrow_schema.h"
 #include "schema/names.h"
 #include "sql/database.h"
-#include "sql/s3_access.h"
 #include "sql/select_list.h"
 #include "store/object_store.h"
 
@@ -31,6 +31,7 @@ constexpr int kRemoteReaders = 16;
 
 /// Files that one call of read_parquet() can read together.
 struct Shape {
+  /// Those of the first file. The others may differ in columns that are not read.
   std::shared_ptr<arrow::Schema> columns;
   std::vector<std::string> literals;
   std::vector<std::int64_t> numbers;
@@ -55,8 +56,25 @@ void Shape::add(const NumberedFile& file) {
   numbers.push_back(file.number);
 }
 
+/// Whether a stored column would hide the one of the same name that DuckDB adds.
+bool hides_virtual_column(const arrow::Field& column) {
+  return equals_ignoring_case(column.name(), "file_index") ||
+         equals_ignoring_case(column.name(), "file_row_number");
+}
+
+/// The columns on which the files of a shape agree: those with `read_ids`, or all if that is null.
+arrow::Schema common_columns(const arrow::Schema& file, const std::set<int>* read_ids) {
+  arrow::FieldVector columns = file.fields();
+  std::erase_if(columns, [&](const auto& column) {
+    return read_ids != nullptr && !read_ids->contains(field_id(*column)) &&
+           !hides_virtual_column(*column);
+  });
+  return arrow::Schema(std::move(columns));
+}
+
 /// Reads the files' footers, from `store` if they are remote.
-std::vector<Shape> group_by_shape(std::span<const NumberedFile> files, ObjectStore* store) {
+std::vector<Shape> group_by_shape(std::span<const NumberedFile> files, ObjectStore* store,
+                                  const std::set<int>* read_ids = nullptr) {
   std::optional<ThreadPool> pool;
   std::vector<std::future<std::shared_ptr<arrow::Schema>>> footers;
   for (const NumberedFile& file : files) {
@@ -72,13 +90,19 @@ std::vector<Shape> group_by_shape(std::span<const NumberedFile> files, ObjectSto
   }
 
   std::vector<Shape> shapes;
+  std::vector<arrow::Schema> keys;
   for (std::size_t index = 0; index < files.size(); ++index) {
     const auto columns = footers[index].get();
-    auto shape = std::ranges::find_if(shapes, [&](const Shape& known) {
-      return known.columns->Equals(*columns, /*check_metadata=*/true);
-    });
-    if (shape == shapes.end()) shape = shapes.insert(shape, Shape{columns});
-    shape->add(files[index]);
+    const arrow::Schema key = common_columns(*columns, read_ids);
+    const auto is_same = [&](const arrow::Schema& known) {
+      return known.Equals(key, /*check_metadata=*/true);
+    };
+    const auto shape = std::ranges::find_if(keys, is_same) - keys.begin();
+    if (shape == std::ssize(keys)) {
+      keys.push_back(key);
+      shapes.push_back({columns});
+    }
+    shapes[shape].add(files[index]);
   }
   return shapes;
 }
@@ -119,11 +143,9 @@ std::string scan_shape(const Schema& schema, const Shape& shape,
     return fmt::format("SELECT {} FROM {} AS file", select_list(schema, columns, field_ids),
                        read_parquet(shape.literals, shape.options));
   }
-  // A stored column would hide the one of the same name that DuckDB adds.
   std::vector<std::string> aliases;
   for (auto& column : columns) {
-    const std::string name = ascii_lower(column->name());
-    if (name == "file_index" || name == "file_row_number") column = column->WithName('$' + name);
+    if (hides_virtual_column(*column)) column = column->WithName('$' + column->name());
     aliases.push_back(quote_identifier(column->name()));
   }
   return fmt::format(
@@ -172,7 +194,9 @@ std::string select_deleted(const LandedFiles& lake, std::span<const NumberedFile
 
 std::string scan_wal(const Schema& schema, std::span<const NumberedFile> files, ObjectStore* bucket,
                      bool with_place) {
-  return scan_shapes(schema, group_by_shape(files, bucket), nullptr, with_place);
+  std::set<int> read_ids;
+  for (const Field& column : schema.root.children) read_ids.insert(column.id);
+  return scan_shapes(schema, group_by_shape(files, bucket, &read_ids), nullptr, with_place);
 }
 
 std::string scan_lake(const Schema& schema, const LandedFiles& lake, const Filter& wanted) {

@@ -1,6 +1,7 @@
 #include "sql/select_list.h"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include <arrow/type.h>
@@ -20,9 +21,11 @@ class Projector {
   explicit Projector(const std::map<int, int>* ids) : ids_(ids) {}
 
   std::string select_list(const Schema& schema, const arrow::FieldVector& stored) const {
+    std::map<std::optional<int>, const arrow::Field*> by_id;
+    for (const auto& column : stored) by_id.emplace(field_id(*column), column.get());
     std::vector<std::string> columns;
     for (const Field& field : schema.root.children) {
-      const arrow::Field* source = find(field, stored);
+      const arrow::Field* source = by_id[stored_id(field)];
       const std::string value = source != nullptr ? "file." + quote_identifier(source->name()) : "";
       columns.push_back(convert(value, source, field, 0) + " AS " + quote_identifier(field.name));
     }
@@ -30,10 +33,15 @@ class Projector {
   }
 
  private:
+  std::optional<int> stored_id(const Field& field) const {
+    if (field.id == 0 || (ids_ != nullptr && !ids_->contains(field.id))) return std::nullopt;
+    return ids_ != nullptr ? ids_->at(field.id) : field.id;
+  }
+
   const arrow::Field* find(const Field& field, const arrow::FieldVector& stored) const {
-    if (field.id == 0 || (ids_ != nullptr && !ids_->contains(field.id))) return nullptr;
-    const int id = ids_ != nullptr ? ids_->at(field.id) : field.id;
-    const auto found = std::ranges::find(stored, id, [](const auto& f) { return field_id(*f); });
+    const std::optional<int> id = stored_id(field);
+    const auto found =
+        std::ranges::find_if(stored, [&](const auto& f) { return field_id(*f) == id; });
     return found == stored.end() ? nullptr : found->get();
   }
 

@@ -58,29 +58,38 @@ std::optional<Snapshot> try_snapshot(std::string pipeline, const WalFolder& fold
   const auto journal = folder.open_journal();
   std::vector<std::string> names;
   std::vector<std::string> namespaces;
-  WalState earlier;
   if (journal) {
     if (folder.takes_pins()) snapshot.pin.emplace(folder.pins_file());
     if (snapshot.pin && sink != nullptr) snapshot.lake_pin.emplace(folder);
-    earlier = journal->state();
-    for (const auto& [name, table] : earlier.tables) names.push_back(name);
+    names = journal->table_names();
   }
   std::ranges::remove_copy_if(names, std::back_inserter(namespaces), is_deadletter_table);
   if (namespaces.size() == 1) snapshot.only_namespace = namespaces.front();
+  const std::vector<std::string> chosen = choose(names);
+  if (chosen.empty()) return snapshot;
+  const auto read_journal = [&] {
+    return chosen.size() == 1 ? journal->state_of(chosen.front()) : journal->state();
+  };
+  const WalState earlier = read_journal();
+  const auto exists = [&](const std::string& name) { return earlier.tables.contains(name); };
+  if (!std::ranges::all_of(chosen, exists)) {
+    // Unless a DROP has come between, `choose` has named a table that there never was.
+    if (journal->table_names() != names) return std::nullopt;
+    throw Error(ErrorKind::kRetryable, "the pipeline was dropped meanwhile", "Try again.");
+  }
 
   // The order is what makes this right. With the pin taken first, nothing after a marker read now
   // can be reclaimed; and a journal read last knows every commit and column that the sink has.
   LandedTables landed;
   std::map<std::string, TableExport> exports;
   auto* exporter = slice != nullptr ? dynamic_cast<TableExporter*>(sink) : nullptr;
-  for (const std::string& name : choose(std::move(names))) {
+  for (const std::string& name : chosen) {
     std::optional<Landed>& in_sink = landed[name];
     if (sink == nullptr || is_deadletter_table(name)) continue;
     in_sink = exporter != nullptr ? (exports[name] = exporter->open_export(name)).landed
                                   : sink->landed(name);
   }
-  if (landed.empty()) return snapshot;
-  WalState wal = journal->state();
+  WalState wal = read_journal();
   if (wal.revision != earlier.revision) return std::nullopt;
   if (folder.is_shared() && is_overtaken(landed, earlier, wal)) return std::nullopt;
 

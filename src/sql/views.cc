@@ -245,6 +245,16 @@ class Merger {
 
 }  // namespace
 
+bool decides_rows(const TableView& table, const Field& column) {
+  const auto is_in_column = [&](const PartitionKey& key) {
+    return key.field_id == column.id || !trail_to(column, key.field_id).empty();
+  };
+  return has_merge_part(column) || std::ranges::any_of(table.wal, [&](const WalFile& file) {
+           return file.replaces && (file.replaces->files.field_id == column.id ||
+                                    std::ranges::any_of(file.replaces->partition, is_in_column));
+         });
+}
+
 std::string select_table(const TableView& table, const Filter& wanted) {
   if (table.wal.empty()) return scan_lake(table.schema, table.lake, wanted);
   if (auto key = merge_key(table.wal_schema)) return Merger(table, *std::move(key)).select(wanted);

@@ -36,6 +36,9 @@ struct TableView {
   std::shared_ptr<ObjectStore> wal_bucket;
 };
 
+/// Whether it takes `column` to tell which rows the table's write policy leaves.
+bool decides_rows(const TableView& table, const Field& column);
+
 /// A SELECT of the table's rows as they will be once the WAL is delivered. It may lack rows that
 /// `wanted` rejects, and the lake's files that hold no others are never opened.
 std::string select_table(const TableView& table, const Filter& wanted);
