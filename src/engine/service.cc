@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <chrono>
+#include <span>
 #include <system_error>
 #include <thread>
 
+#include "base/checksum.h"
 #include "base/sleep.h"
 #include "engine/files/file_run.h"
 #include "engine/run.h"
 #include "engine/stream/stream_run.h"
+#include "io/spare_memory.h"
 
 namespace skippr {
 namespace {
@@ -22,7 +25,7 @@ constexpr std::chrono::minutes kRecovery{1};
 
 /// Between looks at the flag that disables the pipeline, or at another writer's lease.
 std::chrono::milliseconds look_interval(const WalFolder& folder) {
-  return std::chrono::milliseconds(folder.is_shared() ? 1000 : 200);
+  return std::chrono::milliseconds(folder.is_shared() ? 1000 : 500);
 }
 
 bool may_pass(const Error& error) {
@@ -33,88 +36,140 @@ bool may_pass(const Error& error) {
 /// the pipeline, and is interrupted if it has not done so within the grace.
 class Shift {
  public:
-  explicit Shift(const std::stop_token& stop)
-      : on_stop_(stop, [this] { end_.request_stop(); }), alarm_([this] {
-          while (sleep_unless_stopped(std::chrono::hours(1), end())) {
-          }
-          if (sleep_unless_stopped(kGrace, interruption())) interruption_.request_stop();
-        }) {}
+  explicit Shift(const std::stop_token& stop) : on_stop_(stop, [this] { end_.request_stop(); }) {}
   Shift(const Shift&) = delete;
   Shift& operator=(const Shift&) = delete;
-  ~Shift() {
-    end_.request_stop();
-    interruption_.request_stop();
-  }
+  ~Shift() { interruption_.request_stop(); }
 
   std::stop_token end() const { return end_.get_token(); }
   std::stop_token interruption() const { return interruption_.get_token(); }
 
-  void watch(const WalFolder& folder) {
-    watcher_ = std::jthread([this, folder] {
-      while (sleep_unless_stopped(look_interval(folder), end())) {
-        try {
-          if (folder.is_disabled()) end_.request_stop();
-        } catch (const Error&) {
-          // The run itself tells of a store that stays down.
-        }
+  void end_if_disabled(const WalFolder& folder) {
+    try {
+      if (folder.is_disabled()) end_.request_stop();
+    } catch (const Error&) {
+      // The run itself tells of a store that stays down.
+    }
+  }
+
+  /// Keeps calling end_if_disabled() for as long as the result lives.
+  [[nodiscard]] std::jthread watch(const WalFolder& folder) {
+    return std::jthread([this, folder](const std::stop_token& over) {
+      while (sleep_unless_stopped(look_interval(folder), over) && !end_.stop_requested()) {
+        end_if_disabled(folder);
       }
     });
   }
 
  private:
+  using Callback = std::stop_callback<std::function<void()>>;
+
+  void start_alarm() try {
+    alarm_ = std::jthread([this] {
+      if (sleep_unless_stopped(kGrace, interruption())) interruption_.request_stop();
+    });
+  } catch (const std::system_error&) {
+    interruption_.request_stop();
+  }
+
   std::stop_source end_;
   std::stop_source interruption_;
-  std::stop_callback<std::function<void()>> on_stop_;
-  /// Apart from the watcher, which a store that is down can hold up.
+  /// Apart from any watcher, which a store that is down can hold up.
   std::jthread alarm_;
-  std::jthread watcher_;
+  Callback on_end_{end(), [this] { start_alarm(); }};
+  Callback on_stop_;
 };
+
+/// Stands for a listing, unless a file's version is not known yet.
+std::optional<std::uint64_t> checksum_of(std::span<const SourceFile> files) {
+  Checksum checksum;
+  for (const SourceFile& file : files) {
+    if (file.version.empty()) return std::nullopt;
+    for (const std::string* part : {&file.key, &file.version}) {
+      checksum.update({part->c_str(), part->size() + 1});
+    }
+  }
+  return checksum.digest();
+}
 
 /// Loads what is new in a source of files, each time it is called.
 class FilePoller {
  public:
   std::optional<Error> poll(WritingRun& run) {
-    Source& source = *run.pipeline.source;
+    const Clock::time_point began = Clock::now();
     std::vector<SourceFile> files;
     try {
-      files = source.list(run.hooks.stop);
+      files = run.pipeline.source->list(run.hooks.stop);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;
       // The folder may yet appear, and a permission be granted.
       return Error(ErrorKind::kRetryable, error.message(), error.hint());
     }
-    const auto is_same = [](const SourceFile& a, const SourceFile& b) {
-      return a.key == b.key && a.version == b.version && !a.version.empty();
-    };
-    if (loaded_ && std::ranges::equal(files, *loaded_, is_same)) return std::nullopt;
+    listing_time_ = Clock::now() - began;
+    const bool is_large = files.size() >= kLargeListing;
+    load_if_changed(run, std::move(files));
+    if (is_large) release_spare_memory();
+    return std::nullopt;
+  }
+
+  /// The least wait that is worth the next listing.
+  std::chrono::milliseconds pause() const {
+    return listing_pause(listing_time_, Clock::now() - last_change_);
+  }
+
+ private:
+  static constexpr std::size_t kLargeListing = 10'000;
+
+  void load_if_changed(WritingRun& run, std::vector<SourceFile> files) {
+    const std::optional<std::uint64_t> listed = checksum_of(files);
+    if (listed && listed == loaded_) return;
+    loaded_ = listed;
     for (SourceFile& file : files) file.is_watched = true;
-    loaded_ = files;
     load_files(run, std::move(files), Refresh());
     if (std::exchange(run.report.files_waiting, 0) > 0) loaded_.reset();
     for (const Error& failure : std::exchange(run.report.failures, {})) {
       if (may_pass(failure)) loaded_.reset();
       run.pass_on(failure);
     }
-    return std::nullopt;
+    last_change_ = Clock::now();
   }
 
- private:
-  /// The last listing, unless loading it again might give another result.
-  std::optional<std::vector<SourceFile>> loaded_;
+  /// Of the last listing, unless loading it again might give another result.
+  std::optional<std::uint64_t> loaded_;
+  Clock::duration listing_time_{};
+  Clock::time_point last_change_ = Clock::now();
 };
 
-void serve(WritingRun& run) {
+/// A run that rests can look at a flag on its own disk itself, and so needs no second thread.
+void rest_watchfully(WritingRun& run, Shift& shift, std::chrono::milliseconds time) {
+  const WalFolder& folder = run.pipeline.folder;
+  const Clock::time_point end = Clock::now() + time;
+  do {
+    run.rest(std::min(time, look_interval(folder)));
+    if (!folder.is_shared()) shift.end_if_disabled(folder);
+    time = std::chrono::ceil<std::chrono::milliseconds>(end - Clock::now());
+  } while (time.count() > 0 && !run.must_end());
+}
+
+void serve(WritingRun& run, Shift& shift) {
+  const Pipeline& pipeline = run.pipeline;
+  const bool is_paced = !pipeline.resolved.options.is_set("sync_frequency_seconds");
   FilePoller files;
+  const auto load = [&] {
+    const std::jthread watcher =
+        pipeline.folder.is_shared() ? std::jthread() : shift.watch(pipeline.folder);
+    return pipeline.source ? files.poll(run) : load_stream(run, Refresh());
+  };
   Backoff backoff;
   run.check_idle_tables();
   run.poll();
   while (!run.must_end()) {
-    if (run.pipeline.source && run.is_short_of_space()) {
-      run.rest(run.poll_timeout());
+    if (pipeline.source && run.is_short_of_space()) {
+      rest_watchfully(run, shift, run.poll_timeout());
       continue;
     }
     const Clock::time_point began = Clock::now();
-    const auto failure = run.pipeline.source ? files.poll(run) : load_stream(run, Refresh());
+    const std::optional<Error> failure = load();
     if (failure && !may_pass(*failure)) {
       // A source that another writer has read on looks as if it had lost records.
       run.wal.fence();
@@ -122,9 +177,10 @@ void serve(WritingRun& run) {
     }
     if (!failure || Clock::now() - began > kRecovery) backoff.reset();
     if (failure) run.pass_on(*failure);
-    run.rest(failure ? backoff.next()
-                     : std::max<std::chrono::milliseconds>(run.pipeline.settings.poll_interval,
-                                                           run.poll_timeout()));
+    auto pause =
+        std::max<std::chrono::milliseconds>(pipeline.settings.poll_interval, run.poll_timeout());
+    if (is_paced) pause = std::max(pause, files.pause());
+    rest_watchfully(run, shift, failure ? backoff.next() : pause);
   }
   run.account_for_records();
 }
@@ -163,8 +219,10 @@ class Service {
     std::optional<Error> failure;
     try {
       if (!wait_for_turn(*pipeline)) return std::nullopt;
-      shift.watch(pipeline->folder);
-      run.emplace(*pipeline, hooks, WritingRun::Mode::kContinuous).complete([&] { serve(*run); });
+      std::jthread watcher = shift.watch(pipeline->folder);
+      run.emplace(*pipeline, hooks, WritingRun::Mode::kContinuous);
+      if (!pipeline->folder.is_shared()) watcher = {};
+      run->complete([&] { serve(*run, shift); });
     } catch (const Error& error) {
       failure = error;
     } catch (const std::system_error& error) {
@@ -234,6 +292,14 @@ class Service {
 };
 
 }  // namespace
+
+std::chrono::milliseconds listing_pause(std::chrono::nanoseconds listing_time,
+                                        std::chrono::nanoseconds quiet_time) {
+  constexpr int kRestPerWork = 50;
+  constexpr std::chrono::nanoseconds kLongest = std::chrono::minutes(1);
+  return std::chrono::floor<std::chrono::milliseconds>(
+      std::min({kRestPerWork * listing_time, quiet_time, kLongest}));
+}
 
 SyncReport sync_continuously(const PipelineMaker& make, const RunHooks& hooks) {
   if (const auto pipeline = make(hooks.stop);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <stop_token>
@@ -18,5 +19,11 @@ using PipelineMaker = std::function<std::unique_ptr<Pipeline>(const std::stop_to
 /// Whatever may pass by itself goes to RunHooks::on_failure and is tried again. It throws for
 /// whatever needs a person.
 SyncReport sync_continuously(const PipelineMaker& make, const RunHooks& hooks);
+
+/// How long a source rests after a listing, if that is longer than the default interval and the
+/// config sets none. Listing then takes 2% of the time, but a change never waits longer than the
+/// source had been quiet before it, or than a minute.
+std::chrono::milliseconds listing_pause(std::chrono::nanoseconds listing_time,
+                                        std::chrono::nanoseconds quiet_time);
 
 }  // namespace skippr

@@ -3,9 +3,6 @@
 #include <memory>
 #include <utility>
 
-#include <arrow/util/thread_pool.h>
-
-#include "io/arrow_status.h"
 #include "io/thread_pool.h"
 
 namespace skippr {
@@ -35,7 +32,7 @@ void TaskGroup::spawn(std::move_only_function<void()> task) {
   auto job = [group = std::move(group), task = std::move(task)] mutable {
     group->attempt(std::move(task));
   };
-  check(pool_->executor()->Spawn(std::move(job)), "start a task", ErrorKind::kRetryable);
+  pool_->spawn(ThreadPool::Priority::kHigh, std::move(job));
 }
 
 void TaskGroup::attempt(std::move_only_function<void()> task) try { task(); } catch (...) {

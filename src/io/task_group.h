@@ -10,7 +10,7 @@ namespace skippr {
 class ThreadPool;
 
 /// Tasks that may start more tasks, and are waited for together. They go ahead of those given to
-/// ThreadPool::submit(). Arrow has such a class, but ThreadSanitizer cannot see how that one waits.
+/// ThreadPool::submit().
 class TaskGroup {
  public:
   /// With no `pool`, each task runs at once on the thread that spawns it.

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <ranges>
 #include <set>
+#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -100,22 +101,22 @@ std::optional<RunRecord> parse_record(const std::string& text) try {
   return std::nullopt;
 }
 
-/// The run's thread only notes things in memory. Another one saves them.
+/// The run's thread only notes things in memory. Another one saves them, and lives only while there
+/// is something to save.
 class Recorder {
  public:
   Recorder(const WalFolder& state, std::string command, const Logger& log)
       : folder_(state),
         log_(log),
-        run_{.command = std::move(command), .pid = ::getpid(), .started_at_ms = id_ / 1000},
-        saver_([this](const std::stop_token& over) {
-          for (auto wait = kFirstSave; sleep_unless_stopped(wait, over); wait = kSaveInterval) {
-            save();
-          }
-        }) {}
+        run_{.command = std::move(command), .pid = ::getpid(), .started_at_ms = id_ / 1000} {
+    const std::scoped_lock lock(mutex_);
+    save_after(kFirstSave);
+  }
 
   void note_progress(const Progress& progress) {
     const std::scoped_lock lock(mutex_);
     run_.progress = progress;
+    save_after(kSaveInterval);
   }
 
   void note_error(const Error& error) {
@@ -126,6 +127,7 @@ class Recorder {
     ++run_.errors;
     run_.last_error = RunError{now_millis(), bounded(error.message()), bounded(error.hint())};
     run_.progress.lag.reset();  // A source that is down cannot tell.
+    save_after(kSaveInterval);
   }
 
   /// `report` is null if the run threw.
@@ -144,19 +146,41 @@ class Recorder {
   }
 
  private:
-  void save() try {
+  /// The caller holds the mutex.
+  void save_after(std::chrono::milliseconds first_wait) try {
+    has_news_ = true;
+    if (is_saving_) return;
+    saver_ = std::jthread([this, first_wait](const std::stop_token& over) {
+      for (auto wait = first_wait; sleep_unless_stopped(wait, over); wait = kSaveInterval) {
+        const bool is_saved = save();
+        const std::scoped_lock lock(mutex_);
+        is_saving_ = has_news_ || !is_saved;
+        if (!is_saving_) return;
+      }
+    });
+    is_saving_ = true;
+  } catch (const std::system_error&) {
+    // The next note tries again, and the end of the run needs no thread.
+  }
+
+  /// False if it must be tried again.
+  bool save() try {
     std::unique_lock lock(mutex_);
     const RunRecord run = run_;
+    has_news_ = false;
     lock.unlock();
     std::string text = to_json(run) + '\n';
-    if (text == saved_ || (!sign_of_life_ && !enter_folder())) return;
+    if (text == saved_) return true;
+    if (!sign_of_life_ && !enter_folder()) return false;
     // Not synced: it is not worth a wait for the disk.
     local_disk().remove(folder_.draft(id_));
     local_disk().create(folder_.draft(id_))->append(text);
     local_disk().rename(folder_.draft(id_), folder_.record(id_));
     saved_ = std::move(text);
+    return true;
   } catch (const std::exception& error) {
     if (!std::exchange(has_warned_, true)) log_.warn("cannot record this run: {}", error.what());
+    return false;
   }
 
   /// False while there is no state folder, which is the WAL's to create.
@@ -188,6 +212,8 @@ class Recorder {
   bool has_warned_ = false;
   std::mutex mutex_;
   RunRecord run_;
+  bool has_news_ = false;
+  bool is_saving_ = false;
   std::jthread saver_;
 };
 
