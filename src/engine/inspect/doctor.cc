@@ -19,6 +19,7 @@
 #include "io/writable.h"
 #include "sources/common/file_rules.h"
 #include "wal/deadletter_table.h"
+#include "wal/held_rows.h"
 #include "wal/journal_store.h"
 #include "wal/segment_store.h"
 
@@ -32,8 +33,7 @@ constexpr std::size_t kProbeBytes = 64 << 10;
 constexpr std::uint64_t kLowSpaceBytes = 1'000'000'000;
 constexpr std::uint64_t kNoSpaceBytes = 10'000'000;
 
-bool names_anything(const Pipeline& pipeline) {
-  const DecodeRules& rules = pipeline.rules;
+bool names_anything(const Pipeline& pipeline, const DecodeRules& rules) {
   const TableRules& table = rules.every_table;
   return !rules.tables.empty() || !rules.transform.dropped.empty() ||
          !rules.transform.namespace_fields.empty() || !table.declared.empty() ||
@@ -53,6 +53,7 @@ class Examination {
       note("config", kInfo, "valid, and every variable that it refers to is set");
     });
     if (!pipeline) return std::move(checks_);
+    rules_ = pipeline->rules;
 
     const WalFolder& folder = pipeline->folder;
     const bool has_journal = examine("wal", [&] { check_wal(folder); });
@@ -112,7 +113,7 @@ class Examination {
     wal_ = journal->state();
     positions_ = journal->positions("");
     std::size_t segments = 0;
-    bool sound = true;
+    bool sound = examine("wal", [&] { check_held_rows(wal_.held); });
     for (const auto& [name, table] : wal_.tables) {
       segments += table.segments.size();
       for (const Segment& segment : table.segments) {
@@ -129,7 +130,7 @@ class Examination {
     try {
       folder.verify(segment);
     } catch (const Error&) {
-      WalState now = journal.state();
+      WalState now = journal.state_of(segment.table);
       const auto& listed = now.tables[segment.table].segments;
       if (std::ranges::contains(listed, segment.file, &Segment::file)) throw;
     }
@@ -160,16 +161,16 @@ class Examination {
     }
   }
 
-  void check_schemas(Pipeline& pipeline) {
-    if (pipeline.stream_source) keep_stored_keys(pipeline, wal_);
-    if (const std::size_t count = stored_schemas(wal_, pipeline.rules).size(); count > 0) {
+  void check_schemas(const Pipeline& pipeline) {
+    if (pipeline.stream_source) keep_stored_keys(pipeline, rules_, wal_);
+    if (const std::size_t count = stored_schemas(wal_, rules_).size(); count > 0) {
       note("schema", kInfo, "the config agrees with " + counted(count, "stored schema"));
     }
   }
 
-  void check_source(Pipeline& pipeline) {
+  void check_source(const Pipeline& pipeline) {
     if (pipeline.stream_source) {
-      PreviewIntake intake(pipeline, positions_);
+      PreviewIntake intake(pipeline, rules_, positions_);
       note("source", kInfo, pipeline.stream_source->probe(intake));
       return;
     }
@@ -203,14 +204,15 @@ class Examination {
 
   /// Holds the names in the config against the stored schemas and a sample of the unread files.
   void check_names(const Pipeline& pipeline) {
-    if (!names_anything(pipeline)) return;
+    if (!names_anything(pipeline, rules_)) return;
     check_table_names(pipeline, listed_, wal_);
     Schemas sampled;
-    for (auto& [name, table] : sample_streams(pipeline, wal_, unread_files(listed_, positions_),
-                                              positions_, /*preview=*/true, stop_)) {
+    for (auto& [name, table] :
+         sample_streams(pipeline, rules_, wal_, unread_files(listed_, positions_), positions_,
+                        /*preview=*/true, stop_)) {
       sampled[name] = std::make_shared<const Schema>(std::move(table.schema));
     }
-    for (const auto& [error, is_refused] : unused_settings(pipeline, wal_, sampled)) {
+    for (const auto& [error, is_refused] : unused_settings(pipeline, rules_, wal_, sampled)) {
       note("settings", is_refused ? kError : kWarning, error.message(), error.hint());
     }
   }
@@ -257,6 +259,7 @@ class Examination {
 
   std::stop_token stop_;
   std::vector<Check> checks_;
+  DecodeRules rules_;
   WalState wal_;
   SourcePositions positions_;
   /// Empty unless the source has files, and they can be read.

@@ -1,6 +1,8 @@
 #include "engine/inspect/verify.h"
 
 #include <algorithm>
+#include <set>
+#include <string_view>
 #include <utility>
 
 #include <fmt/format.h>
@@ -94,7 +96,7 @@ class Verifier {
   void check_sink(Sink& sink, VerifiedTable& table) {
     const std::optional<Holdings> holdings = sink.audit({table.name, stop_});
     const std::optional<Landed> landed = holdings ? std::nullopt : sink.probe(table.name);
-    WalState wal = journal_.state();
+    WalState wal = journal_.state_of(table.name);
     const TableState& state = wal.tables[table.name];
     if (holdings) {
       verification_.discrepancies.append_range(
@@ -120,12 +122,13 @@ class Verifier {
 
 /// A table that is damaged has been miscounted too, so nothing of it is accepted.
 std::vector<Discrepancy> acceptable(const std::vector<Discrepancy>& all) {
+  std::set<std::string_view> damaged;
+  for (const Discrepancy& each : all) {
+    if (each.key.empty()) damaged.insert(each.table);
+  }
   std::vector<Discrepancy> changes;
-  std::ranges::copy_if(all, std::back_inserter(changes), [&](const Discrepancy& change) {
-    return std::ranges::none_of(all, [&](const Discrepancy& other) {
-      return other.table == change.table && other.key.empty();
-    });
-  });
+  std::ranges::copy_if(all, std::back_inserter(changes),
+                       [&](const Discrepancy& each) { return !damaged.contains(each.table); });
   return changes;
 }
 

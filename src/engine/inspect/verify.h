@@ -75,7 +75,7 @@ struct Verification {
 Verification verify(const Config& config, const std::string& pipeline, const Runtime& runtime,
                     const std::function<bool(const std::string& table)>& accepts = nullptr);
 
-/// One object, as docs/verify.md describes it.
+/// One object, as docs/guarantees.md describes it.
 std::string to_json(const Verification& verification);
 
 }  // namespace skippr

@@ -22,7 +22,7 @@ const ComparableSource* as_comparable(const Pipeline& pipeline) {
   return dynamic_cast<const ComparableSource*>(pipeline.stream_source.get());
 }
 
-std::vector<ComparedTable> compare_tables(Pipeline& pipeline, const Verification& counts) {
+std::vector<ComparedTable> compare_tables(const Pipeline& pipeline, const Verification& counts) {
   if (const ComparableSource* source = as_comparable(pipeline)) {
     return compare_database(pipeline, *source, counts);
   }
@@ -63,7 +63,7 @@ class SourceVerifier {
  private:
   void compare() {
     counts_ = verify(config_, name_, runtime_);
-    Pipeline pipeline(config_, name_, runtime_);
+    const Pipeline pipeline(config_, name_, runtime_);
     tables_.clear();
     failure_.reset();
     try {
@@ -78,7 +78,7 @@ class SourceVerifier {
   void repair() {
     const std::vector<ComparedTable> before = tables_;
     bool had_deadletters = false;
-    const auto sync = [&](Pipeline& pipeline, const RunHooks& hooks) {
+    const auto sync = [&](const Pipeline& pipeline, const RunHooks& hooks) {
       SyncReport report = sync_once(pipeline, hooks, {});
       had_deadletters = report.counts.deadlettered > 0;
       return report;
@@ -120,8 +120,8 @@ class SourceVerifier {
   }
 
   /// Runs one writer, and compares again.
-  void write(const std::function<SyncReport(Pipeline&, const RunHooks&)>& writer) {
-    Pipeline pipeline(config_, name_, runtime_);
+  void write(const std::function<SyncReport(const Pipeline&, const RunHooks&)>& writer) {
+    const Pipeline pipeline(config_, name_, runtime_);
     try {
       if (pipeline.folder.is_disabled()) {
         throw Error(ErrorKind::kConflict, name_ + " is disabled",
@@ -139,7 +139,7 @@ class SourceVerifier {
     if (!was_locked_out_) compare();
   }
 
-  SyncReport reload_rows(Pipeline& pipeline, const RunHooks& hooks) const {
+  SyncReport reload_rows(const Pipeline& pipeline, const RunHooks& hooks) const {
     std::set<std::int64_t> files;
     for (const ComparedTable& table : tables_) {
       if (table.cure == Cure::kRows) files.insert_range(table.wrong_files);
@@ -153,7 +153,7 @@ class SourceVerifier {
   }
 
   /// A full refresh refuses to drop rows that the source cannot give again.
-  SyncReport reload_tables(Pipeline& pipeline, const RunHooks& hooks) const {
+  SyncReport reload_tables(const Pipeline& pipeline, const RunHooks& hooks) const {
     Refresh refresh{.is_full = true};
     if (pipeline.rules.transform.namespace_fields.empty()) {
       refresh.tables.append_range(needing({Cure::kRows, Cure::kReload}));

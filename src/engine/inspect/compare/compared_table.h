@@ -1,4 +1,4 @@
-// What `verify --source` finds. docs/verify.md describes it for users.
+// What `verify --source` finds. docs/guarantees.md describes it for users.
 #pragma once
 
 #include <cstddef>

@@ -1,7 +1,9 @@
 #include "engine/inspect/compare/digest_set.h"
 
 #include <algorithm>
+#include <limits>
 #include <tuple>
+#include <utility>
 
 #include <arrow/array/array_primitive.h>
 #include <arrow/record_batch.h>
@@ -23,37 +25,66 @@ std::shared_ptr<arrow::Schema> spill_schema() {
   return arrow::schema({arrow::field("words", arrow::uint64())});
 }
 
+/// Sorts `rows`, and joins those that differ only in their place.
+void sort_and_join(std::vector<EqualRows>& rows) {
+  const auto identity = [](const EqualRows& each) {
+    return std::tuple(each.last.key, each.last.values, each.last.origin);
+  };
+  std::ranges::sort(
+      rows, {}, [&](const EqualRows& each) { return std::pair(identity(each), each.last.place); });
+  std::size_t kept = 0;
+  for (EqualRows later : rows) {
+    if (kept > 0 && identity(rows[kept - 1]) == identity(later)) {
+      const EqualRows& earlier = rows[--kept];
+      later.previous_place = std::max(later.previous_place, earlier.last.place);
+      later.count += earlier.count;
+    }
+    rows[kept++] = later;
+  }
+  rows.resize(kept);
+}
+
 /// Takes the rows of `key` off the end of `rows`, which is sorted.
-std::span<const RowDigest> take_key(std::span<const RowDigest>& rows, std::uint64_t key) {
+std::span<EqualRows> take_key(std::span<EqualRows>& rows, std::uint64_t key) {
   std::size_t others = rows.size();
-  while (others > 0 && rows[others - 1].key == key) --others;
+  while (others > 0 && rows[others - 1].last.key == key) --others;
   return std::exchange(rows, rows.first(others)).subspan(others);
 }
 
-void pair_rows(std::span<const RowDigest> source, std::span<const RowDigest> mirror,
-               KeyMismatch& found) {
+/// Takes up to `most` equal rows off the end of `rows`.
+EqualRows take_last(std::span<EqualRows>& rows,
+                    std::int64_t most = std::numeric_limits<std::int64_t>::max()) {
+  EqualRows& rest = rows.back();
+  const EqualRows taken{rest.last, rest.previous_place, std::min(most, rest.count)};
+  rest.last.place = rest.previous_place;
+  rest.count -= taken.count;
+  if (rest.count == 0) rows = rows.first(rows.size() - 1);
+  return taken;
+}
+
+void pair_rows(std::span<EqualRows> source, std::span<EqualRows> mirror, KeyMismatch& found) {
   found.matched.clear();
   found.only_source.clear();
   found.only_mirror.clear();
+  const auto is_ahead = [](std::span<const EqualRows> rows, std::span<const EqualRows> others) {
+    return !rows.empty() && (others.empty() || rows.back().last.values > others.back().last.values);
+  };
   while (!source.empty() || !mirror.empty()) {
-    const bool in_source =
-        !source.empty() && (mirror.empty() || source.back().values >= mirror.back().values);
-    const bool in_mirror =
-        !mirror.empty() && (source.empty() || mirror.back().values >= source.back().values);
-    if (in_source) {
-      (in_mirror ? found.matched : found.only_source).push_back(source.back());
+    if (is_ahead(source, mirror)) {
+      found.only_source.push_back(take_last(source));
+    } else if (is_ahead(mirror, source)) {
+      found.only_mirror.push_back(take_last(mirror));
     } else {
-      found.only_mirror.push_back(mirror.back());
+      found.matched.push_back(take_last(source, mirror.back().count));
+      take_last(mirror, found.matched.back().count);
     }
-    if (in_source) source = source.first(source.size() - 1);
-    if (in_mirror) mirror = mirror.first(mirror.size() - 1);
   }
 }
 
-void compare_sorted(std::span<const RowDigest> source, std::span<const RowDigest> mirror,
+void compare_sorted(std::span<EqualRows> source, std::span<EqualRows> mirror,
                     const std::function<void(const KeyMismatch&)>& visit) {
-  const auto last_key = [](std::span<const RowDigest> rows) {
-    return rows.empty() ? 0 : rows.back().key;
+  const auto last_key = [](std::span<const EqualRows> rows) {
+    return rows.empty() ? 0 : rows.back().last.key;
   };
   KeyMismatch found;
   while (!source.empty() || !mirror.empty()) {
@@ -64,6 +95,12 @@ void compare_sorted(std::span<const RowDigest> source, std::span<const RowDigest
 }
 
 }  // namespace
+
+std::int64_t count_rows(std::span<const EqualRows> rows) {
+  std::int64_t count = 0;
+  for (const EqualRows& each : rows) count += each.count;
+  return count;
+}
 
 DigestSet::DigestSet(std::int64_t memory_limit)
     : most_held_(std::max(memory_limit / kMemoryShare / sizeof(RowDigest), kLeastHeld)),
@@ -99,20 +136,24 @@ void DigestSet::spill() {
   held_ = 0;
 }
 
-std::vector<RowDigest> DigestSet::load_sorted(
+std::vector<EqualRows> DigestSet::load_sorted(
     std::size_t partition, const std::function<bool(std::uint64_t)>& is_wanted) const {
-  std::vector<RowDigest> rows;
+  std::vector<EqualRows> rows;
+  std::size_t next_join = kLeastHeld;
   const auto take = [&](std::span<const RowDigest> some) {
-    std::ranges::copy_if(some, std::back_inserter(rows), is_wanted, &RowDigest::key);
+    for (const RowDigest& row : some) {
+      if (is_wanted(row.key)) rows.push_back({row});
+      if (rows.size() < next_join) continue;
+      sort_and_join(rows);
+      next_join = std::max(next_join, 2 * rows.size());
+    }
   };
   for (const SpillFile::Block block : partitions_[partition].spilled) {
     const auto words = file_->read(block)->column_data(0);
     take({words->GetValues<RowDigest>(1), static_cast<std::size_t>(words->length / kWordsPerRow)});
   }
   take(partitions_[partition].held);
-  std::ranges::sort(rows, {}, [](const RowDigest& row) {
-    return std::tuple(row.key, row.values, row.origin, row.place);
-  });
+  sort_and_join(rows);
   return rows;
 }
 
@@ -126,13 +167,14 @@ void DigestSet::compare(const DigestSet& mirror,
     }
     if (differing == 0) continue;
     const std::size_t rows = partitions_[partition].size + mirror.partitions_[partition].size;
-    const std::size_t passes = 1 + (rows * differing / kBucketsPerPartition / (2 * most_held_));
+    const std::size_t passes = 1 + (rows * differing / kBucketsPerPartition / most_held_);
     for (std::size_t pass = 0; pass < passes; ++pass) {
       const auto is_wanted = [&](std::uint64_t key) {
         return sums_[bucket_of(key)] != mirror.sums_[bucket_of(key)] && key % passes == pass;
       };
-      compare_sorted(load_sorted(partition, is_wanted), mirror.load_sorted(partition, is_wanted),
-                     visit);
+      std::vector<EqualRows> ours = load_sorted(partition, is_wanted);
+      std::vector<EqualRows> theirs = mirror.load_sorted(partition, is_wanted);
+      compare_sorted(ours, theirs, visit);
     }
   }
 }

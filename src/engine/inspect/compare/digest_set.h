@@ -29,13 +29,24 @@ struct RowDigest {
   std::uint32_t place = 0;
 };
 
+/// Rows of one origin with the same key and values, however many.
+struct EqualRows {
+  /// The one with the highest place.
+  RowDigest last;
+  /// The next highest place, if there are several.
+  std::uint32_t previous_place = 0;
+  std::int64_t count = 1;
+};
+
+std::int64_t count_rows(std::span<const EqualRows> rows);
+
 /// The rows of one key on which the two sides disagree.
 struct KeyMismatch {
   std::uint64_t key = 0;
   /// The source's rows that the mirror has too, and the rest of each side's.
-  std::vector<RowDigest> matched;
-  std::vector<RowDigest> only_source;
-  std::vector<RowDigest> only_mirror;
+  std::vector<EqualRows> matched;
+  std::vector<EqualRows> only_source;
+  std::vector<EqualRows> only_mirror;
 };
 
 /// The rows of one side, in any order and any number.
@@ -66,7 +77,7 @@ class DigestSet {
   };
 
   void spill();
-  std::vector<RowDigest> load_sorted(std::size_t partition,
+  std::vector<EqualRows> load_sorted(std::size_t partition,
                                      const std::function<bool(std::uint64_t)>& is_wanted) const;
 
   std::size_t most_held_;

@@ -39,7 +39,7 @@ struct LoadedTable {
 /// All tables go into one pair of digest sets, since any file may feed any of them.
 class FileComparison {
  public:
-  explicit FileComparison(Pipeline& pipeline)
+  explicit FileComparison(const Pipeline& pipeline)
       : pipeline_(pipeline),
         stop_(pipeline.runtime.stop),
         reader_(pipeline),
@@ -50,17 +50,19 @@ class FileComparison {
     require_readable_sink(pipeline_, reader_);
     open_tables();
     std::vector<SourceFile> listed = pipeline_.source->list(stop_);
-    extend_declarations(pipeline_, listed, wal_);
+    DecodeRules rules = pipeline_.rules;
+    extend_declarations(rules, listed, wal_);
     inventory_ = take_inventory(pipeline_, wal_, std::move(listed), positions_, stop_);
     sort_files();
-    rules_ = {pipeline_.rules, stored_schemas(wal_, pipeline_.rules)};
+    rules_ = {rules, stored_schemas(wal_, rules)};
     for (auto& [name, table] : tables_) prepare(name, table);
     read_both(stop_, [&] { read_files(); }, std::bind_front(&FileComparison::read_tables, this));
     source_.compare(mirror_, [&](const KeyMismatch& found) {
-      const RowDigest& any = (found.only_source.empty() ? found.only_mirror : found.only_source)[0];
-      count_mismatch(found, tables_.at(shares_[any.origin].table).rules, shares_);
+      const EqualRows& any = (found.only_source.empty() ? found.only_mirror : found.only_source)[0];
+      count_mismatch(found, tables_.at(shares_[any.last.origin].table).rules, shares_);
     });
     report_unloaded();
+    describe_shares();
     for (const auto& [name, table] : tables_) conclude(name, table, counts.rejected_from(name));
     return {std::from_range, results_ | std::views::values | std::views::as_rvalue};
   }
@@ -223,15 +225,20 @@ class FileComparison {
     }
   }
 
-  void conclude(const std::string& name, const LoadedTable& loaded, std::int64_t rejected) {
-    for (const ListedFile* listed : loaded_) {
-      const auto found = loaded.shares.find(listed->file.id);
-      if (found == loaded.shares.end()) continue;
-      FileShare& share = shares_[found->second];
-      share.path = display_name(listed->file);
+  void describe_shares() {
+    std::map<std::int64_t, const ListedFile*> by_id;
+    for (const ListedFile* listed : loaded_) by_id[listed->file.id] = listed;
+    for (FileShare& share : shares_) {
+      const auto found = by_id.find(share.file);
+      if (found == by_id.end()) continue;
+      const ListedFile& listed = *found->second;
+      share.path = display_name(listed.file);
       share.is_read = !unreadable_.contains(share.file);
-      share.has_other_rows = listed->record.has_overwritten_rows || listed->record.has_unknown_rows;
+      share.has_other_rows = listed.record.has_overwritten_rows || listed.record.has_unknown_rows;
     }
+  }
+
+  void conclude(const std::string& name, const LoadedTable& loaded, std::int64_t rejected) {
     std::vector<const FileShare*> shares;
     for (const std::uint32_t index : loaded.shares | std::views::values) {
       shares.push_back(&shares_[index]);
@@ -245,7 +252,7 @@ class FileComparison {
     }
   }
 
-  Pipeline& pipeline_;
+  const Pipeline& pipeline_;
   const std::stop_token& stop_;
   TableReader reader_;
   WalState wal_;
@@ -268,7 +275,7 @@ class FileComparison {
 
 }  // namespace
 
-std::vector<ComparedTable> compare_files(Pipeline& pipeline, const Verification& counts) {
+std::vector<ComparedTable> compare_files(const Pipeline& pipeline, const Verification& counts) {
   return FileComparison(pipeline).run(counts);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
@@ -16,18 +17,18 @@ namespace {
 void count_merged(const KeyMismatch& mismatch, bool has_version, std::vector<FileShare>& shares) {
   const auto& [key, matched, only_source, only_mirror] = mismatch;
   const bool is_changed = matched.empty() && !only_source.empty() && !only_mirror.empty();
-  for (const RowDigest& row : std::span(only_mirror).subspan(is_changed ? 1 : 0)) {
-    ++shares[row.origin].found.extra;
-  }
-  for (const RowDigest& row : only_source) --shares[row.origin].found.equal;
+  for (const EqualRows& rows : only_mirror) shares[rows.last.origin].found.extra += rows.count;
+  if (is_changed) --shares[only_mirror.front().last.origin].found.extra;
+  for (const EqualRows& rows : only_source) shares[rows.last.origin].found.equal -= rows.count;
   if (only_source.empty()) return;
-  const RowDigest last = std::ranges::max(only_source, {}, &RowDigest::place);
+  const RowDigest last = std::ranges::max(only_source | std::views::transform(&EqualRows::last), {},
+                                          &RowDigest::place);
   ComparedRows& counts = shares[last.origin].found;
   if (matched.empty()) {
     ++(is_changed ? counts.changed : counts.missing);
     return;
   }
-  const RowDigest& kept = matched.front();
+  const RowDigest& kept = matched.front().last;
   if (kept.place > last.place && !has_version) return;
   --shares[kept.origin].found.equal;
   ++(kept.origin == last.origin && !has_version ? counts.changed : counts.unchecked);
@@ -70,11 +71,13 @@ void count_mismatch(const KeyMismatch& mismatch, const FileTableRules& rules,
     count_merged(mismatch, rules.has_version, shares);
     return;
   }
-  for (const RowDigest& row : mismatch.only_source) {
-    --shares[row.origin].found.equal;
-    ++shares[row.origin].found.missing;
+  for (const EqualRows& rows : mismatch.only_source) {
+    shares[rows.last.origin].found.equal -= rows.count;
+    shares[rows.last.origin].found.missing += rows.count;
   }
-  for (const RowDigest& row : mismatch.only_mirror) ++shares[row.origin].found.extra;
+  for (const EqualRows& rows : mismatch.only_mirror) {
+    shares[rows.last.origin].found.extra += rows.count;
+  }
 }
 
 void sum_shares(const std::vector<const FileShare*>& shares, const FileTableRules& rules,

@@ -73,14 +73,15 @@ class RowComparison {
   }
 
   void judge(const KeyMismatch& found) {
-    const std::int64_t lacking = std::ssize(found.only_source);
-    const std::int64_t spare = std::ssize(found.only_mirror);
+    const std::int64_t lacking = count_rows(found.only_source);
+    const std::int64_t spare = count_rows(found.only_mirror);
     counts_.equal -= lacking;
     if (std::ranges::binary_search(backlog_, found.key)) {
       counts_.behind += std::max(lacking, spare);
       return;
     }
-    const std::int64_t late = std::ranges::count_if(found.only_source, is_late);
+    std::int64_t late = 0;
+    for (const EqualRows& rows : found.only_source) late += is_late(rows.last) ? rows.count : 0;
     const std::int64_t changed = std::min(lacking - late, spare);
     const std::int64_t missing = lacking - late - changed;
     counts_.behind += late;
@@ -106,7 +107,7 @@ class RowComparison {
     if (list.keys.size() == kMostKeys) return;
     list.keys.push_back(found.key);
     for (const auto* digests : {&found.matched, &found.only_source}) {
-      for (const RowDigest& row : *digests) list.batches.insert(batch_of(row));
+      for (const EqualRows& each : *digests) list.batches.insert(batch_of(each.last));
     }
   }
 
