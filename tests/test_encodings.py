@@ -71,6 +71,17 @@ def test_rows_that_were_read_as_utf8_are_not_read_again(project, moves, last_lin
     assert project.sync()["read"] == 0
 
 
+def test_a_moved_file_is_not_mistaken_for_its_ascii_start(project):
+    project.configure(deadletters=True, source={"encoding": "utf-8"})
+    paths = [project.write("a.csv", b"n,town\n1,Bonn\n")]
+    paths.append(project.write("b.csv", b"n,town\n1,Bonn\n2,K\xf6ln\n"))
+    project.sync()
+    for path in paths:
+        path.rename(path.with_name(f"moved-{path.name}"))
+    project.configure(deadletters=True, source={"encoding": "windows-1252"})
+    assert project.sync()["read"] == 0
+
+
 def test_a_cursor_from_when_windows_1252_was_guessed_still_resumes(project):
     # Format version 3 counted such a file's own bytes, as `encoding: utf-8` does.
     project.configure(deadletters=True, source={"encoding": "utf-8"})

@@ -167,7 +167,7 @@ def test_every_version_before_this_one_has_a_fixture(project):
 
 
 def commands(project):
-    listed = project.run("--help").stdout.partition("SUBCOMMANDS:")[2]
+    listed = project.run("--help").stdout.partition("SUBCOMMANDS:")[2].partition("\n\n")[0]
     return re.findall(r"^  (\w+)", listed, re.MULTILINE)
 
 

@@ -61,6 +61,14 @@ def test_held_rows_keep_their_place_among_segments(project):
     project.run("verify")
 
 
+def test_held_rows_are_sealed_before_their_table_becomes_wide(project):
+    session, _ = trickle(project)
+    session.write([{"n": n} for n in range(10_000)], "t")
+    assert len(project.segments()) == FEW_SEGMENTS
+    session.write([{f"wide{n}": n for n in range(1000)}], "t")
+    assert len(project.segments()) == FEW_SEGMENTS + 2
+
+
 def test_statements_see_held_rows(project):
     session, numbers = trickle(project)
     session.query("ALTER TABLE t ALTER n TYPE VARCHAR")

@@ -76,3 +76,11 @@ def test_files_that_each_outgrow_memory_are_delivered_as_they_commit(project):
         project.write(f"{name}.json.gz", gzip.compress(numbered(30_000).encode()))
     log = project.run("sync", "--once", "--log", "info").stderr
     assert re.findall(r"(commit|delivered) ", log) == ["commit", "delivered"] * 4
+
+
+def test_an_array_of_bad_records_counts_towards_the_limit(project):
+    project.configure(deadletters=True, skippr=THREADS)
+    project.write("a.json", '[{"a":1},' + "1," * 1_500_000 + '{"a":2}]\n')
+    with Service(project, "--log", "info") as sync:
+        await_commits(sync, 2)
+        assert peak_memory(sync) < DEFAULT_LIMIT + OVERHEAD

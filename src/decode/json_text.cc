@@ -46,7 +46,7 @@ bool visit_json(std::string_view text, const std::function<void(const Node&)>& v
   Unwrapper unwrapper(wrapped.size(), visit);
   Chunk chunk;
   chunk.set_text(std::move(wrapped));
-  parse_json(chunk.text, {}, Limits(), unwrapper);
+  parse_json(chunk.text, {}, Limits{.max_record_bytes = SIZE_MAX}, unwrapper);
   return unwrapper.visited;
 }
 

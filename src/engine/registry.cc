@@ -11,7 +11,7 @@
 #include "sinks/sql/postgres/postgres_sink.h"
 #include "sinks/sql/snowflake/snowflake_sink.h"
 #include "sinks/stdout/stdout_sink.h"
-#include "sources/file/file_source.h"
+#include "sources/file/local_source.h"
 #include "sources/http_client/http_client_source.h"
 #include "sources/http_server/http_server_source.h"
 #include "sources/kafka/kafka_source.h"

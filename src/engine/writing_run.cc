@@ -75,11 +75,11 @@ void WritingRun::commit_from(Schemas schemas, const std::function<void(Committer
     committer.deadletter_keys().apply(wal.positions(DeadletterKeys::kPrefix));
     produce(committer);
   }
-  follow_commits();
+  deliver_new_commits();
 }
 
 void WritingRun::deliver_commits(const Committer& committer) {
-  if (!committer.has_open_group()) follow_commits();
+  if (!committer.has_open_group()) deliver_new_commits();
 }
 
 void WritingRun::report_changes(const std::map<std::string, Schema>& before) const {
@@ -118,7 +118,7 @@ void WritingRun::count_commit(Tally tally, const std::map<std::string, Schema>& 
   hooks.on_progress(Progress(progress_));
 }
 
-void WritingRun::follow_commits() {
+void WritingRun::deliver_new_commits() {
   if (!std::exchange(has_new_commits_, false)) return;
   if (!is_continuous()) {
     // Workers commit far more often than a sink should have to.

@@ -90,7 +90,7 @@ class WritingRun {
 
   RunHooks with_durable_counts(RunHooks given);
   void count_commit(Tally tally, const std::map<std::string, Schema>& before);
-  void follow_commits();
+  void deliver_new_commits();
   void report_changes(const std::map<std::string, Schema>& before) const;
   void tell_of(const Tally& set_aside, std::string_view cause) const;
   /// The failure that it is to set aside so many records, if it is one.

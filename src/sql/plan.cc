@@ -77,6 +77,11 @@ bool is_harmless(const json& node) {
       !std::ranges::contains(kHarmlessFunctions, node.at("function").value("function_name", ""))) {
     return false;
   }
+  // That is a file, which binding would read from. It may be a pipe.
+  if (has(node, "type", "BASE_TABLE") &&
+      node.value("table_name", "").find_first_of("./") != std::string::npos) {
+    return false;
+  }
   return std::all_of(node.begin(), node.end(), is_harmless);
 }
 

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/stop.h"
 #include "store/bucket.h"
 #include "store/uploader.h"
 
@@ -95,7 +96,11 @@ class BucketStore final : public ObjectStore {
     const std::string name = path.substr(0, path.find('/'));
     const std::scoped_lock lock(mutex_);
     std::shared_ptr<Bucket>& bucket = buckets_[{service->scheme, name}];
-    if (!bucket) bucket = service->open(name, options_);
+    if (!bucket) {
+      // Looking for credentials is slow, and each thread that waited here would do so again.
+      throw_if_stopped(options_.stop);
+      bucket = service->open(name, options_);
+    }
     return {uri, bucket, path == name ? "" : path.substr(name.size() + 1)};
   }
 

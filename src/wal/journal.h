@@ -152,8 +152,7 @@ class Journal {
   virtual ~Journal() = default;
 
   virtual WalState state() = 0;
-  /// The same without the other tables and their notes, and so at a cost that does not grow with
-  /// them.
+  /// The same without the other tables and their notes, whose schemas it need not parse.
   virtual WalState state_of(const std::string& table) = 0;
   /// In order.
   virtual std::vector<std::string> table_names() = 0;

@@ -31,7 +31,8 @@ bool is_trickle(const Commit& commit) {
 Wal::Wal(WalFolder folder, const std::stop_token& stop, Held held)
     : folder_(std::move(folder)), tenure_(take_over(folder_, stop)) {
   reload();
-  held == Held::kSeal ? seal_held_rows(*this) : check_held_rows(state_.held);
+  if (held == Held::kSeal) seal_held_rows(*this);
+  check_held_rows(state_.held);
 }
 
 void Wal::reload() {

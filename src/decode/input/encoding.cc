@@ -94,6 +94,9 @@ bool is_ascii(std::string_view bytes) {
 bool is_utf8(std::string_view bytes) { return simdutf::validate_utf8(bytes.data(), bytes.size()); }
 
 bool is_known_encoding(const std::string& name) {
+  // iconv also knows `utf16`, but the code that goes by these names expects the standard ones.
+  const std::string lower = ascii_lower(name);
+  if (lower.starts_with("utf") && !lower.starts_with("utf-")) return false;
   return !name.empty() && !name.contains('/') && Converter(name).ok();
 }
 
@@ -132,7 +135,8 @@ void require_utf8(std::string_view text, std::int64_t first_line, char line_end)
               "Set the source's `encoding` to the one that its files are saved in: try "
               "`encoding: windows-1252` for Western European text, windows-1251 for Cyrillic or "
               "cp932 for Japanese. If they are UTF-8 with damaged rows, `encoding: utf-8` makes "
-              "those rows deadletters.");
+              "those rows deadletters. It applies to all of the source's files, so if others are "
+              "UTF-8, give these a source of their own.");
 }
 
 }  // namespace skippr

@@ -80,7 +80,7 @@ class TextReader final : public FileReader {
   Resumption resume(const ReadPosition& position, const std::stop_token& stop) override {
     const Resumption outcome = skip_to(position, stop);
     if (outcome != Resumption::kRewritten || !follows_encoding_option()) return outcome;
-    const std::optional<ReadPosition> decoded = decode_position(position, stop);
+    const std::optional<ReadPosition> decoded = convert_position(position, stop);
     if (!decoded) return outcome;
     rewind();
     return skip_to(*decoded, stop);
@@ -192,8 +192,8 @@ class TextReader final : public FileReader {
 
   /// A position from before `encoding` was set counts the file's own bytes. If this file starts
   /// with them, gives the same place in its text, so that setting `encoding` loads no row twice.
-  std::optional<ReadPosition> decode_position(const ReadPosition& position,
-                                              const std::stop_token& stop) {
+  std::optional<ReadPosition> convert_position(const ReadPosition& position,
+                                               const std::stop_token& stop) {
     std::int64_t file_bytes = 0;
     const auto measure_as = [&](const std::string& encoding, std::int64_t bytes) {
       return measure(*to_utf8(stream_prefix(open_undecoded(file_bytes), bytes), encoding), stop);

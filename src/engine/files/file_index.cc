@@ -37,7 +37,12 @@ std::vector<FileIndex::Twins*> FileIndex::find_starts_of(FileReader& reader,
     }
   }
   // The known file may have been read before `encoding` was set.
-  if (starts.empty() && reader.rewind_without_encoding()) return find_starts_of(reader, stop);
+  if (!reader.rewind_without_encoding()) return starts;
+  // Both ways find the starts that are ASCII, and those are shorter than any other.
+  std::vector<Twins*> unconverted = find_starts_of(reader, stop);
+  std::erase_if(starts,
+                [&](const Twins* twins) { return std::ranges::contains(unconverted, twins); });
+  starts.append_range(unconverted);
   return starts;
 }
 

@@ -36,7 +36,7 @@ bool Loader::step(SyncReport& report) {
   } else if (!decoder_.is_empty()) {
     decoder_.take_turn();
   } else {
-    count_repeated_warnings();
+    log_repeated_warnings();
     return false;
   }
   return true;
@@ -144,7 +144,7 @@ void Loader::abandon_file() {
   committer_.discard();
 }
 
-void Loader::count_repeated_warnings() const {
+void Loader::log_repeated_warnings() const {
   for (const auto& [warning, count] : warnings_given_) {
     if (count <= kRepeatedWarnings) continue;
     pipeline_.runtime.log.warn("{}: {}", counted(count - kRepeatedWarnings, "more file"), warning);

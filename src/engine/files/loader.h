@@ -47,7 +47,7 @@ class Loader {
   void fail_file(const Error& error, SyncReport& report);
   void abandon_file();
   void warn(Piece& piece);
-  void count_repeated_warnings() const;
+  void log_repeated_warnings() const;
 
   const Pipeline& pipeline_;
   Committer& committer_;

@@ -18,21 +18,38 @@ struct Cut {
   JsonShape json;
 };
 
-/// About how often `mark` occurs, going by windows that are spread over the text.
-std::size_t estimate_count(std::string_view text, char mark) {
+/// About how many bytes `counts` accepts, going by windows that are spread over the text. It is
+/// shown each byte and the next.
+std::size_t estimate(std::string_view text, auto counts) {
   constexpr std::size_t kWindows = 64;
   constexpr std::size_t kWindowBytes = 64;
   const std::size_t stride = std::max(text.size() / kWindows, kWindowBytes);
   std::size_t count = 0;
-  for (std::size_t at = 0; at < text.size(); at += stride) {
-    count += static_cast<std::size_t>(std::ranges::count(text.substr(at, kWindowBytes), mark));
+  for (std::size_t start = 0; start < text.size(); start += stride) {
+    const std::size_t end = std::min(start + kWindowBytes, text.size() - 1);
+    for (std::size_t at = start; at < end; ++at) count += counts(text[at], text[at + 1]) ? 1 : 0;
   }
   return count * stride / kWindowBytes;
 }
 
+std::size_t estimate_count(std::string_view text, char mark) {
+  return estimate(text, [&](char byte, char /*next*/) { return byte == mark; });
+}
+
+/// It may be far too high, but not too low.
+std::size_t estimate_json_records(const Chunk& chunk) {
+  const std::size_t lines = estimate(chunk.text, [&](char byte, char next) {
+    return byte == chunk.line_end && next != ' ' && next != '\t';
+  });
+  if (lines > 0 && !std::get<JsonShape>(chunk.content).arrays) return lines;
+  // An array of plain values has commas, but next to no keys.
+  const std::size_t commas = estimate_count(chunk.text, ',');
+  const std::size_t keyless = commas - std::min(commas, estimate_count(chunk.text, ':'));
+  return std::max({lines, estimate_count(chunk.text, '{'), keyless});
+}
+
 std::optional<Cut> find_json_cut(const Chunk& chunk, std::size_t records, const Limits& limits) {
-  const std::size_t lines = estimate_count(chunk.text, chunk.line_end);
-  if ((lines > 1 ? lines : estimate_count(chunk.text, '{')) <= records) return std::nullopt;
+  if (estimate_json_records(chunk) <= records) return std::nullopt;
   JsonFramer framer(chunk.text, std::get<JsonShape>(chunk.content), limits.max_nesting,
                     /*complete=*/true);
   std::size_t taken = 0;
@@ -69,7 +86,8 @@ std::size_t max_part_records(std::size_t columns) {
 
 std::optional<Chunk> cut_front(Chunk& chunk, std::size_t records, const Limits& limits) {
   const std::optional<Cut> cut = find_cut(chunk, records, limits);
-  if (!cut) return std::nullopt;
+  // A few records by themselves could all lack a field, and so pass for a fault of the config.
+  if (!cut || chunk.text.size() - cut->bytes < cut->bytes / 4) return std::nullopt;
   Chunk front = chunk;
   front.text = chunk.text.substr(0, cut->bytes);
   chunk.text.remove_prefix(cut->bytes);

@@ -16,8 +16,9 @@ inline constexpr std::size_t kMaxPartBytes = 16 << 20;
 /// How many records such a part can have in a table with that many leaf columns.
 std::size_t max_part_records(std::size_t columns);
 
-/// Takes about `records` whole records off the front of `chunk`, if it has more. That is judged
-/// from a sample of its text, so an ordinary chunk costs next to nothing. Typed rows are never cut.
+/// Takes about `records` whole records off the front of `chunk`, if it has many more. That is
+/// judged from a sample of its text, so an ordinary chunk costs next to nothing. Typed rows are
+/// never cut.
 std::optional<Chunk> cut_front(Chunk& chunk, std::size_t records, const Limits& limits);
 
 }  // namespace skippr

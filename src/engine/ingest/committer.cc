@@ -32,6 +32,8 @@ constexpr std::int64_t kRowGroupShare = 4;
 /// A commit this small is held in the journal, which is sealed at either of the other two bounds.
 /// Every query decodes all that is held.
 constexpr std::int64_t kMaxTrickleBytes = 1 << 20;
+/// Held rows are read with every column that their table has by then.
+constexpr std::int64_t kMaxHeldCells = 4 << 20;
 constexpr std::int64_t kMaxHeldBytes = 8 << 20;
 constexpr std::size_t kMaxHeldCommits = 2000;
 
@@ -325,14 +327,16 @@ std::optional<std::int64_t> Committer::loaded_at() const {
 
 void Committer::write_settled() {
   finish_spill();
-  if (!group_)
+  if (!group_) {
     open_group(expects_trickle_ && settled_.replaced.empty() &&
-               settled_.rows.bytes() <= kMaxTrickleBytes);
+               settled_.rows.bytes() <= kMaxTrickleBytes &&
+               settled_.rows.count_cells(wal_.state().held) <= kMaxHeldCells);
+  }
   std::exchange(settled_.rows, {}).write_to(*group_, loaded_at());
 }
 
 /// Counts `rows` towards the open segments, and returns the tables whose segments they fill.
-std::vector<std::string> Committer::fill_segments(const PendingRows& rows) {
+std::vector<std::string> Committer::count_spilled_rows(const PendingRows& rows) {
   std::vector<std::string> full;
   for (const auto& [table, schema] : *tentative_schemas_) {
     if (rows.of(table).empty()) continue;
@@ -348,7 +352,7 @@ std::vector<std::string> Committer::fill_segments(const PendingRows& rows) {
 void Committer::spill(PendingRows& rows) {
   finish_spill();
   CommitGroup& open = group();
-  const std::vector<std::string> full = fill_segments(rows);
+  const std::vector<std::string> full = count_spilled_rows(rows);
   spilling_ = std::async(std::launch::async, [&open, full, time = loaded_at(),
                                               spilled = std::exchange(rows, {})]() mutable {
     std::move(spilled).write_to(open, time);

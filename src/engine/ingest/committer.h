@@ -173,7 +173,7 @@ class Committer {
   void write_settled();
   void mark_replacements();
   Provenance settled_provenance() const;
-  std::vector<std::string> fill_segments(const PendingRows& rows);
+  std::vector<std::string> count_spilled_rows(const PendingRows& rows);
   void spill(PendingRows& rows);
   void finish_spill();
 

@@ -95,11 +95,17 @@ TEST_F(OrderedDecoderTest, NoGuessBringsBackADiscardedColumn) {
 
 TEST_F(OrderedDecoderTest, ManyShortBadLinesComeInParts) {
   const std::size_t most = max_part_records(1);
-  queue(testing::repeated("x\n", most + 10'000));
+  queue(testing::repeated("x\n", most + 30'000));
   drain();
   EXPECT_THAT(lines, ElementsAre(1, most));  // The cut comes before a line end.
   EXPECT_THAT(ends, ElementsAre(false, true));
-  EXPECT_EQ(committer.tentative_tally().counts.deadlettered, most + 10'000);
+  EXPECT_EQ(committer.tentative_tally().counts.deadlettered, most + 30'000);
+}
+
+TEST_F(OrderedDecoderTest, AFewLastRecordsStayWithThePartBeforeThem) {
+  queue(testing::repeated("x\n", max_part_records(1) + 10));
+  drain();
+  EXPECT_THAT(ends, ElementsAre(true));
 }
 
 TEST_F(OrderedDecoderTest, ShortRecordsOfAWideTableComeInParts) {

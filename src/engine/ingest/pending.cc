@@ -56,6 +56,17 @@ void PendingRows::add(const std::string& table, std::shared_ptr<const Schema> sc
   pending.schema = std::move(schema);
 }
 
+std::int64_t PendingRows::count_cells(std::span<const HeldRows> held) const {
+  std::int64_t cells = 0;
+  for (const auto& [name, table] : tables_) {
+    std::int64_t rows = 0;
+    for (const Rows& batch : table.batches) rows += batch->num_rows();
+    for (const HeldRows& earlier : held) rows += earlier.table == name ? earlier.rows : 0;
+    cells += rows * static_cast<std::int64_t>(table.schema->root.leaf_count());
+  }
+  return cells;
+}
+
 void PendingRows::start_over(const std::string& table, std::shared_ptr<const Schema> schema) {
   tables_[table] = {.schema = std::move(schema)};
 }

@@ -35,6 +35,9 @@ class PendingRows {
   std::int64_t bytes() const { return bytes_; }
   bool empty() const { return tables_.empty(); }
 
+  /// The cells, nulls included, that these rows and the `held` ones would have in these tables.
+  std::int64_t count_cells(std::span<const HeldRows> held) const;
+
   /// Encodes the rows into `group`. It fills in their files' ids, and with a `loaded_at` time the
   /// other metadata columns too.
   void write_to(CommitGroup& group, std::optional<std::int64_t> loaded_at) &&;

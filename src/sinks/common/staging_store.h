@@ -38,6 +38,7 @@ class StagingStore final : public ObjectStore {
     refuse();
   }
   std::vector<StoredObject> list_prefix(const std::string&, ListDepth) override { refuse(); }
+  void adopt(const std::filesystem::path&, const std::string&) override { refuse(); }
   void probe(const std::string&) override { refuse(); }
 
   SegmentStore& segments_;

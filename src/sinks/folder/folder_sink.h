@@ -16,6 +16,7 @@ namespace skippr {
 struct Folders {
   /// A URI.
   std::string root;
+  /// The sink sets its `disk` and `stop`.
   StoreOptions access;
   bool as_json = false;
   bool allow_missing_files = false;

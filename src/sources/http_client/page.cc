@@ -17,8 +17,8 @@
 namespace skippr::http_client {
 namespace {
 
-/// The pipeline's own limit on nesting comes later.
-constexpr Limits kLoosestLimits{.max_nesting = 1000};
+/// The pipeline's own limits come later.
+constexpr Limits kLoosestLimits{.max_record_bytes = SIZE_MAX, .max_nesting = 1000};
 constexpr int kNoContent = 204;
 
 /// A key may have dots of its own, as "@odata.nextLink" does. Null if `path` is empty.

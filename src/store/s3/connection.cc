@@ -7,6 +7,7 @@
 #include <aws/core/config/EndpointResolver.h>
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "net/aws/sdk.h"
 
 namespace skippr::aws {
@@ -95,7 +96,8 @@ DuckDbSecret S3Connection::duckdb_secret() {
   if (!server_.empty()) {
     const std::size_t host = server_.contains("://") ? server_.find("://") + 3 : 0;
     secret.parameters.emplace_back("ENDPOINT", server_.substr(host));
-    secret.parameters.emplace_back("USE_SSL", server_.starts_with("http://") ? "false" : "true");
+    secret.parameters.emplace_back("USE_SSL",
+                                   ascii_lower(server_).starts_with("http://") ? "false" : "true");
   }
   // The extension copies these from the environment into settings that anyone can list.
   for (const char* name : {"s3_access_key_id", "s3_secret_access_key", "s3_session_token"}) {

@@ -8,6 +8,7 @@
 
 #include "base/checksum.h"
 #include "base/error.h"
+#include "io/compression.h"
 #include "io/thread_pool.h"
 
 namespace skippr {
@@ -26,14 +27,13 @@ std::string compress(std::string_view content) {
   return packed;
 }
 
-std::optional<std::string> decompress(std::string_view packed, const Blob& blob) {
-  if (std::cmp_not_equal(ZSTD_getFrameContentSize(packed.data(), packed.size()), blob.bytes)) {
-    return std::nullopt;
-  }
-  std::string content(blob.bytes, '\0');
-  ZSTD_decompress(content.data(), content.size(), packed.data(), packed.size());
-  if (Checksum::of(content) != blob.checksum) return std::nullopt;
+/// Nothing if it is damaged.
+std::optional<std::string> unpack(std::string_view packed, const Blob& blob) try {
+  std::optional<std::string> content = decompress(packed, Compression::kZstd, blob.bytes);
+  if (content && Checksum::of(*content) != blob.checksum) return std::nullopt;
   return content;
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ std::optional<std::vector<std::string>> read_blobs(SwapStore& store, std::span<c
       if (!value) return std::nullopt;
       packed += value->content;
     }
-    auto content = decompress(packed, blob);
+    auto content = unpack(packed, blob);
     if (!content) throw_damaged(store, part_name(blob, 0));
     contents.push_back(*std::move(content));
   }

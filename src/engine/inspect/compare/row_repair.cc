@@ -41,9 +41,8 @@ class RowRepair {
     // A table that has only been copied has no column for the marks yet.
     const Chunk no_rows{.content = marked_as_deletes(
                             *arrow::RecordBatch::Make(arrow::schema({}), 0, arrow::ArrayVector()))};
-    committer_.add(
-        decode_chunk(no_rows, file_.stream, *committer_.schemas(), committer_.rules()), file_,
-        no_rows);
+    committer_.add(decode_chunk(no_rows, file_.stream, *committer_.schemas(), committer_.rules()),
+                   file_, no_rows);
     if (merge_key(next_version({}, *schema())).value_or(MergeKey()).mutation == 0) return false;
     Schema keys = *schema();
     std::erase_if(keys.root.children,
@@ -98,8 +97,7 @@ void repair_rows(WritingRun& run, PairedTable& pair, const WrongRows& wrong) {
   }
   declare_stream(run.pipeline, run.rules, name, shape);
   run.commit_from({}, [&](Committer& committer) {
-    committer.introduce(name,
-                        stored_schema(name, run.wal.state().tables.at(name), run.rules));
+    committer.introduce(name, stored_schema(name, run.wal.state().tables.at(name), run.rules));
     RowRepair repair(committer, pair, wrong);
     if ((deletes && !repair.delete_wrong_rows()) || !repair.add_right_rows()) return;
     committer.settle({});

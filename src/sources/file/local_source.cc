@@ -1,4 +1,4 @@
-#include "sources/file/file_source.h"
+#include "sources/file/local_source.h"
 
 #include <cerrno>
 #include <set>
