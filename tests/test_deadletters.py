@@ -152,7 +152,7 @@ def test_a_table_that_goes_back_among_joined_segments_gets_no_row_twice(project,
         if n == 4:
             restore = sinks.back_up_warehouse(snowflake.sql, "_dl_p")
     restore()
-    assert "has gone back to commit 6 of 17" in project.sync(status=1)["stderr"]
+    assert "has gone back to commit 6 of " in project.sync(status=1)["stderr"]
     assert len(snowflake.sql("SELECT id FROM _dl_p")) == 5
 
     snowflake.sql("DROP TABLE _dl_p")

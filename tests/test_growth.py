@@ -1,7 +1,7 @@
 """Costs follow the job. These count files and threads; bench/growth.py has the times."""
 
 import json
-import os
+from pathlib import Path
 
 import pytest
 
@@ -109,7 +109,8 @@ def test_an_idle_pipeline_has_one_thread(project):
     project.write("a.json", numbered(3))
     with Service(project) as sync:
         sync.until(lambda: len(list(project.root.glob(".skippr/*/*/runs/*.json"))) == 10)
-        sync.until(lambda: len(os.listdir(f"/proc/{sync.process.pid}/task")) <= 10 + 4)
+        threads = Path(f"/proc/{sync.process.pid}/task")
+        sync.until(lambda: len(list(threads.iterdir())) <= 10 + 4)
         project.write("b.json", numbered(2))
         sync.until(lambda: project.query("SELECT count(*) FROM p9.t") == [[5]])
         assert project.query("DISABLE PIPELINE p9") == [["p9", "disabled"]]

@@ -55,11 +55,12 @@ def test_deadletters_count_towards_the_limit(project, name, head, good, bad):
     assert found == [[1_500_000, last]]
 
 
-def test_unchanged_values_are_looked_up_within_the_limit(mirror):
+@pytest.mark.parametrize("body", ["text", "repeat('x', 96000)"], ids=["noise", "repeats"])
+def test_unchanged_values_are_looked_up_within_the_limit(mirror, body):
     mirror.sql(TABLE)
-    mirror.sql("""
+    mirror.sql(f"""
         WITH noise AS (SELECT string_agg(md5(n::text), '') AS text FROM generate_series(1, 3000) n)
-        INSERT INTO t SELECT n, n, n || ':' || text FROM noise, generate_series(1, 3000) n""")
+        INSERT INTO t SELECT n, n, n || ':' || {body} FROM noise, generate_series(1, 3000) n""")
     mirror.configure(skippr=THREADS)
     mirror.sync()
     mirror.sql("UPDATE t SET n = 0")

@@ -289,9 +289,13 @@ def test_cdc_only_merges_a_keyless_table_by_a_configured_key(mirror):
         INSERT INTO t VALUES ('before', 0)""")
     mirror.configure("cdc_only", primary_key=["code"])
     mirror.sync()
-    mirror.sql("INSERT INTO t VALUES ('a', 1), ('b', 2); UPDATE t SET code = 'c' WHERE n = 1")
+    mirror.sql("INSERT INTO t VALUES ('a', 1), ('b', 2)")
+    mirror.sql("UPDATE t SET code = 'c' WHERE n = 1")
     mirror.sync()
     assert mirror.lake() == [["b", 2], ["c", 1]]
+    # No index says that `b` was free, so its changes alone would lose the row.
+    mirror.sql("INSERT INTO t VALUES ('b', 3); DELETE FROM t WHERE n = 3")
+    mirror.assert_equal_after_sync()
 
 
 @pytest.mark.parametrize(

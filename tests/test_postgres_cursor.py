@@ -236,7 +236,8 @@ def test_any_number_of_an_appended_views_rows_may_expire_by_the_hour(mirror):
     mirror.sql("""
         CREATE TABLE t (at timestamptz); CREATE VIEW v AS SELECT * FROM t;
         INSERT INTO t VALUES (NULL);
-        INSERT INTO t SELECT generate_series(timestamptz '2030-01-01', '2030-01-01 03:00', '1 s')""")
+        INSERT INTO t
+        SELECT generate_series(timestamptz '2030-01-01', '2030-01-01 03:00', '1 s')""")
     mirror.configure("snapshot", source={"cursor_field": "at", "tables": ["v"]})
     mirror.sync()
     mirror.sql("DELETE FROM t WHERE at < '2030-01-01 02:00'; INSERT INTO t VALUES ('2030-01-02')")

@@ -476,7 +476,8 @@ def test_increments_name_a_change_of_the_sources_key(mirror):
     for migration, cause in (
         ("INSERT INTO heir VALUES (4, 4); ALTER TABLE heir INHERIT t", "now inherit from it"),
         (
-            f"{DROP_KEY}, ADD PRIMARY KEY (id, n); INSERT INTO t SELECT * FROM heir; DROP TABLE heir",
+            f"{DROP_KEY}, ADD PRIMARY KEY (id, n);"
+            "INSERT INTO t SELECT * FROM heir; DROP TABLE heir",
             "tells its rows apart has changed",
         ),
         (DROP_KEY, "has lost its primary key"),

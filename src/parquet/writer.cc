@@ -6,7 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include <arrow/array/data.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/byte_size.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/metadata.h>
@@ -24,15 +27,30 @@ namespace {
 
 constexpr std::string_view kAction = "write Parquet";
 
-/// A row group ends at either.
+/// A row group ends at any of these three.
 constexpr std::int64_t kRowGroupBytes = 12 << 20;
 constexpr std::int64_t kRowGroupRows = 512 << 10;
+/// DuckDB decodes 2,048 rows of a group at once, however large they are and well they compress.
+constexpr std::int64_t kRowGroupLargeValueBytes = 32 << 20;
+constexpr std::int64_t kLargeValueBytes = 8 << 10;
 /// Fewer rows are encoded sooner than they could be handed to other threads.
 constexpr std::int64_t kLeastParallelRows = 256;
 /// Each round of column tasks first waits for threads that are busy with other work, so batches are
 /// gathered until they are worth it.
 constexpr std::int64_t kRoundBytes = 6 << 20;
 constexpr std::size_t kRoundArrays = 4096;
+
+/// The bytes of the columns whose texts or binaries are large on average.
+std::int64_t count_large_value_bytes(const arrow::RecordBatch& batch) {
+  std::int64_t total = 0;
+  for (const auto& column : batch.column_data()) {
+    if (column->length == 0 || !arrow::is_binary_like(column->type->storage_id())) continue;
+    const auto* offsets = column->GetValues<std::int32_t>(1);
+    const std::int64_t bytes = offsets[column->length] - offsets[0];
+    if (bytes >= column->length * kLargeValueBytes) total += bytes;
+  }
+  return total;
+}
 
 /// Counts and checksums what passes, and gathers small writes.
 class Stream {
@@ -155,8 +173,12 @@ class ParquetWriter::File {
     if (!batch.schema()->Equals(*schema_)) {
       throw Error(ErrorKind::kCorruptState, "rows do not have the columns of their Parquet file");
     }
-    if (rows_ >= kRowGroupRows || encoded_bytes_ >= kRowGroupBytes) end_row_group();
+    if (rows_ >= kRowGroupRows || encoded_bytes_ >= kRowGroupBytes ||
+        large_value_bytes_ >= kRowGroupLargeValueBytes) {
+      end_row_group();
+    }
     rows_ += batch.num_rows();
+    large_value_bytes_ += count_large_value_bytes(batch);
     if (pool_ == nullptr) {
       for (const auto& encoder : encoders_) encoder->add(batch, [](auto task) { task(); });
       count_encoded_bytes();
@@ -223,6 +245,7 @@ class ParquetWriter::File {
     }
     group.set_num_rows(std::exchange(rows_, 0));
     group.Finish(size);
+    large_value_bytes_ = 0;
   }
 
   std::unique_ptr<Stream> stream_;
@@ -236,6 +259,7 @@ class ParquetWriter::File {
   /// Of the current row group.
   std::int64_t rows_ = 0;
   std::int64_t encoded_bytes_ = 0;
+  std::int64_t large_value_bytes_ = 0;
   arrow::RecordBatchVector gathered_;
   std::int64_t gathered_bytes_ = 0;
 };

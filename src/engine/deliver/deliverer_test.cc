@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "engine/test_pipeline.h"
+#include "testing/pipeline.h"
 #include "wal/deadletter_table.h"
 
 namespace skippr {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "engine/test_pipeline.h"
+#include "testing/pipeline.h"
 
 namespace skippr {
 namespace {

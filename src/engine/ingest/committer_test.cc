@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "engine/test_pipeline.h"
+#include "testing/pipeline.h"
 #include "wal/deadletter_table.h"
 
 namespace skippr {

@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "engine/ingest/chunk_parts.h"
-#include "engine/test_pipeline.h"
+#include "testing/pipeline.h"
 
 namespace skippr {
 namespace {

@@ -87,9 +87,8 @@ RereadRows::Verdict RereadRows::judge_write(const Message& message, const Change
     if (lacks_values) {
       std::erase_if(unchanged,
                     [&](const auto& field) { return std::ranges::contains(unknown, field); });
-    } else if (old != rows_.end() && old->second.lacks_values) {
-      return Verdict::kLost;
-    } else if (from != own && (is_repeat || !is_as_it_was(from, position))) {
+    } else if ((old != rows_.end() && old->second.lacks_values) ||
+               (from != own && (is_repeat || !is_as_it_was(from, position)))) {
       return Verdict::kLost;
     }
   }
