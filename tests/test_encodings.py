@@ -46,6 +46,26 @@ def test_a_byte_order_is_not_assumed(project):
     assert project.sync()["total_rows"] == 1
 
 
+@pytest.mark.parametrize("actual", ["ascii", "utf-16-be"])
+def test_a_file_that_is_not_the_declared_utf16_is_not_passed_over(project, actual):
+    project.configure(source={"encoding": "utf-16le"})
+    project.write("a.csv", "n,town\n1,Bonn\n".encode(actual))
+    assert "another encoding" in project.sync(status=1)["stderr"]
+
+
+def test_utf16_with_no_mark_is_refused_with_the_encoding_to_set(project):
+    project.write("a.csv", "n,town\n1,Bonn\n".encode("utf-16-le"))
+    assert "utf-16le" in project.sync(status=1)["stderr"]
+
+
+@pytest.mark.parametrize(("town", "encoding"), [("Hanoi", "cp1258"), ("תודה", "cp1255")])
+def test_the_last_letter_is_not_held_back_for_an_accent(project, town, encoding):
+    project.configure(source={"encoding": encoding})
+    project.write("a.csv", f"n,town\n1,{town}".encode(encoding))
+    project.sync()
+    assert project.query("select town from p.t") == [[town]]
+
+
 @pytest.mark.parametrize(("mark", "encoding"), [("", "utf-8"), ("\ufeff", None)])
 def test_under_a_declared_encoding_a_bad_row_is_a_deadletter(project, mark, encoding):
     project.configure(deadletters=True, source={"encoding": encoding})

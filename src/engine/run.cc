@@ -138,8 +138,9 @@ SyncReport replay(const Pipeline& pipeline, const RunHooks& hooks) {
                                 counted(retired, "deadletter"));
     }
     if (left.counts.deadlettered > 0) {
-      pipeline.runtime.log.warn("kept {} that still cannot be loaded:",
-                                counted(left.counts.deadlettered, "deadletter"));
+      pipeline.runtime.log.warn("kept {} that still cannot be loaded{}",
+                                counted(left.counts.deadlettered, "deadletter"),
+                                left.examples.empty() ? "" : ":");
       for (const std::string& example : left.examples) pipeline.runtime.log.warn("  {}", example);
     }
   });

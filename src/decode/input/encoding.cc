@@ -42,6 +42,8 @@ class Converter {
       --room;
       input.remove_prefix(std::min(unit_bytes_, input.size()));
     }
+    // Some encodings hold a letter back, in case an accent follows.
+    if (last && input.empty()) ::iconv(handle_, nullptr, nullptr, &out, &room);
     output.resize(output.size() - room);
     return output;
   }
@@ -69,9 +71,9 @@ class TranscodingStream final : public ByteStream {
     while (given_ == converted_.size()) {
       std::string_view block = input_->peek(kBlockBytes);
       const std::size_t length = block.size();
-      if (length == 0) return 0;
       converted_ = converter_.convert(block, length < kBlockBytes);
       given_ = 0;
+      if (length == 0 && converted_.empty()) return 0;
       input_->skip(length - block.size());
     }
     const std::size_t count = converted_.copy(out, size, given_);
@@ -123,6 +125,15 @@ std::unique_ptr<ByteStream> to_utf8(std::unique_ptr<ByteStream> input,
                                     const std::string& encoding) {
   if (names_utf8(encoding)) return input;
   return std::make_unique<TranscodingStream>(std::move(input), encoding);
+}
+
+void require_some_ascii(std::string_view head, std::string_view encoding) {
+  if (head.empty() || std::ranges::any_of(head, [](unsigned char byte) { return byte < 0x80; }))
+    return;
+  throw Error(ErrorKind::kSource,
+              fmt::format("read as {}, the text has no line end or punctuation", encoding),
+              "The file is in another encoding. Correct the source's `encoding`, or give this file "
+              "a source of its own.");
 }
 
 void require_utf8(std::string_view text, std::int64_t first_line, char line_end) {

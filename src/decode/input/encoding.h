@@ -31,6 +31,10 @@ bool names_utf8(std::string_view encoding);
 /// its own record fails.
 std::unique_ptr<ByteStream> to_utf8(std::unique_ptr<ByteStream> input, const std::string& encoding);
 
+/// Throws kSource if `head`, converted from `encoding`, has no ASCII. Every table has some, but
+/// text that is wrongly read as UTF-16 would pass for a header with no rows.
+void require_some_ascii(std::string_view head, std::string_view encoding);
+
 /// Throws kSource, with the line, if `text` is not UTF-8. The hint asks for `encoding`.
 void require_utf8(std::string_view text, std::int64_t first_line, char line_end);
 

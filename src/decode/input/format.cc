@@ -117,7 +117,10 @@ std::string_view detect_text_format(std::string_view head, bool complete,
     throw_foreign("XML or HTML");
   }
   if (text.substr(0, text.find('\n')).contains('\0') || (!named_csv && text.contains('\0'))) {
-    throw_foreign(extension == ".orc" ? "ORC" : "binary, or UTF-16 without a byte-order mark");
+    if (extension == ".orc") throw_foreign("ORC");
+    throw Error(ErrorKind::kSource, "the file is binary, or UTF-16 without a byte-order mark",
+                "If it is text, set the source's `encoding` to utf-16le or utf-16be. If not, leave "
+                "it out with `exclude`.");
   }
   // Commas in prose or code can pass for a table.
   if (named({".md", ".rst", ".py", ".sh", ".sql", ".yml", ".yaml", ".toml", ".ini"})) {

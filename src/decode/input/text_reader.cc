@@ -67,6 +67,7 @@ class TextReader final : public FileReader {
     const std::string_view head = fill(kHeadBytes);
     const bool complete = head.size() < kHeadBytes;
     if (!head.empty()) require_byte_order();
+    if (follows_encoding_option()) require_some_ascii(head, encoding_);
     head_ = Checksum::of(head.substr(0, ReadPosition::kHeadBytes));
     if (!head.contains('\n') && head.contains('\r')) line_end_ = '\r';
     const std::string_view stated = options_.format;
