@@ -43,13 +43,16 @@ TEST(ThreadPool, StartsTasksByPriorityAndThenInOrder) {
 }
 
 TEST(ThreadPool, LetsAnIdleThreadGoAndStartsAnother) {
-  ThreadPool pool(1, std::chrono::milliseconds(0));
-  for (int round = 0; round < 3; ++round) {
+  struct AtThreadExit {
     std::promise<void> ended;
-    const std::future<void> end = ended.get_future();
-    pool.submit([ended = std::move(ended)] mutable { ended.set_value_at_thread_exit(); }).get();
-    end.wait();
-  }
+    ~AtThreadExit() { ended.set_value(); }
+  };
+  ThreadPool pool(1, std::chrono::milliseconds(0));
+  const auto watch_thread = [] {
+    thread_local AtThreadExit watcher;
+    return watcher.ended.get_future();
+  };
+  for (int round = 0; round < 3; ++round) pool.submit(watch_thread).get().wait();
   // Each of these races with the end of the thread that ran the one before.
   for (int n = 0; n < 1000; ++n) EXPECT_EQ(pool.submit([n] { return n; }).get(), n);
 }
