@@ -13,7 +13,7 @@ if(SKIPPR_TESTS)
 endif()
 
 # Libraries used as plain `-l`: their own CMake packages are absent or pull in unused ones.
-foreach(name arrow parquet sqlite3 xxhash utf8proc simdutf iconv z isal zstd
+foreach(name arrow parquet sqlite3 xxhash utf8proc simdutf iconv z isal zstd lzma zip archive expat
     curl aws-crt-cpp aws-cpp-sdk-core aws-cpp-sdk-s3 ssl crypto pq rdkafka)
   find_library(${name}_path ${name} REQUIRED)
   add_library(lib::${name} SHARED IMPORTED)
