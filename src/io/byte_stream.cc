@@ -33,6 +33,20 @@ class FileStream final : public ByteStream {
   std::int64_t& position_;
 };
 
+class ViewStream final : public ByteStream {
+ public:
+  explicit ViewStream(std::string_view bytes) : rest_(bytes) {}
+
+ private:
+  std::size_t produce(char* out, std::size_t size) override {
+    const std::size_t count = rest_.copy(out, size);
+    rest_.remove_prefix(count);
+    return count;
+  }
+
+  std::string_view rest_;
+};
+
 class PrefixStream final : public ByteStream {
  public:
   PrefixStream(std::unique_ptr<ByteStream> input, std::size_t size)
@@ -84,6 +98,10 @@ std::unique_ptr<ByteStream> stream_range(std::shared_ptr<arrow::io::RandomAccess
                                          std::int64_t begin, std::int64_t end,
                                          std::int64_t& position) {
   return std::make_unique<FileStream>(std::move(file), begin, end, position);
+}
+
+std::unique_ptr<ByteStream> stream_bytes(std::string_view bytes) {
+  return std::make_unique<ViewStream>(bytes);
 }
 
 std::unique_ptr<ByteStream> stream_prefix(std::unique_ptr<ByteStream> input, std::size_t size) {

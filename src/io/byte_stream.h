@@ -43,6 +43,9 @@ std::unique_ptr<ByteStream> stream_range(std::shared_ptr<arrow::io::RandomAccess
                                          std::int64_t begin, std::int64_t end,
                                          std::int64_t& position);
 
+/// `bytes` must outlive the stream.
+std::unique_ptr<ByteStream> stream_bytes(std::string_view bytes);
+
 /// The first `size` bytes of `input`.
 std::unique_ptr<ByteStream> stream_prefix(std::unique_ptr<ByteStream> input, std::size_t size);
 
