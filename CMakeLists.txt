@@ -21,8 +21,8 @@ include(cmake/modules.cmake)
 include(cmake/layout.cmake)
 
 # Bottom to top: a module may include only those before it.
-set(engine_modules base io net parquet store config schema iceberg wal decode rows connector plugin
-  sources sinks sql engine)
+set(engine_modules base io net parquet avro store config schema iceberg wal decode rows connector
+  plugin sources sinks sql engine)
 foreach(module IN LISTS engine_modules ITEMS cli python)
   add_subdirectory(src/${module})
 endforeach()

@@ -6,9 +6,9 @@ from pathlib import Path, PurePosixPath
 
 #: Bottom to top. A module may include itself and the layers before its own.
 LAYERS = (
-    *(("base",), ("io",), ("net", "parquet"), ("store",), ("config",), ("schema",), ("iceberg",)),
-    *(("wal", "decode"), ("rows",), ("connector",), ("plugin",), ("sources", "sinks"), ("sql",)),
-    *(("engine",), ("cli", "python")),
+    *(("base",), ("io",), ("net", "parquet", "avro"), ("store",), ("config",), ("schema",)),
+    *(("iceberg",), ("wal", "decode"), ("rows",), ("connector",), ("plugin",)),
+    *(("sources", "sinks"), ("sql",), ("engine",), ("cli", "python")),
 )
 _HEIGHT = {module: height for height, layer in enumerate(LAYERS) for module in layer}
 _INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

@@ -5,11 +5,12 @@
 #include <map>
 #include <utility>
 
-#include "iceberg/avro/container.h"
+#include "avro/value.h"
 #include "iceberg/metadata_json.h"
 #include "iceberg/partition_value.h"
 #include "iceberg/partitioning.h"
 #include "iceberg/schema_json.h"
+#include "iceberg/stored_file.h"
 
 namespace skippr::iceberg {
 namespace {
@@ -252,15 +253,17 @@ std::string encode_manifest(std::span<const ManifestEntry> entries, const Schema
         .set(kSequenceNumber, entry.sequence_number)
         .set(kFileSequenceNumber, entry.file_sequence_number)
         .set(kDataFile, to_record(entry.file, partition));
-    writer.append(std::move(record));
+    append_record(writer, std::move(record));
   }
   return std::move(writer).finish();
 }
 
 std::vector<ManifestEntry> decode_manifest(std::string_view content, const ManifestFile& manifest) {
   std::vector<ManifestEntry> entries;
-  avro::read_container(
-      content, [&](const Record& record) { entries.push_back(read_entry(record, manifest)); });
+  as_stored([&] {
+    avro::read_container(
+        content, [&](const Record& record) { entries.push_back(read_entry(record, manifest)); });
+  });
   if (const auto live = std::ranges::count_if(entries, &ManifestEntry::is_live);
       live < manifest.live_files()) {
     throw_damaged("the manifest holds {} of its {} files", live, manifest.live_files());

@@ -2,7 +2,8 @@
 
 #include <utility>
 
-#include "iceberg/avro/container.h"
+#include "avro/value.h"
+#include "iceberg/stored_file.h"
 
 namespace skippr::iceberg {
 namespace {
@@ -134,14 +135,16 @@ std::string encode_manifest_list(std::span<const ManifestFile> manifests,
                                 {"parent-snapshot-id", parent},
                                 {"sequence-number", std::to_string(snapshot.sequence_number)},
                                 {"format-version", "2"}});
-  for (const ManifestFile& manifest : manifests) writer.append(to_record(manifest));
+  for (const ManifestFile& manifest : manifests) append_record(writer, to_record(manifest));
   return std::move(writer).finish();
 }
 
 std::vector<ManifestFile> decode_manifest_list(std::string_view content, const Snapshot& snapshot) {
   std::vector<ManifestFile> manifests;
-  avro::read_container(
-      content, [&](const Record& record) { manifests.push_back(read_manifest_file(record)); });
+  as_stored([&] {
+    avro::read_container(
+        content, [&](const Record& record) { manifests.push_back(read_manifest_file(record)); });
+  });
   // A list cut off after its header is valid Avro, and must not pass for an empty table.
   if (manifests.empty() && integer_property(snapshot.summary, "total-data-files") > 0) {
     throw_damaged("the manifest list is empty, though its snapshot has data files");

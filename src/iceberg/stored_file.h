@@ -20,6 +20,16 @@ template <typename... Args>
               "Restore that file from a backup.");
 }
 
+/// Returns `decode()`. What is bad input to a source is damaged state here.
+auto as_stored(const std::invocable auto& decode) {
+  try {
+    return decode();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kSource) throw;
+    throw_damaged("{}", error.message());
+  }
+}
+
 /// Reads a file that the table refers to and returns `decode(content)`. Errors name the file.
 auto decode_stored(ObjectStore& store, const std::string& uri,
                    const std::invocable<std::string_view> auto& decode) {

@@ -1,14 +1,15 @@
-#include "iceberg/avro/container.h"
+#include "avro/container.h"
 
 #include <limits>
 #include <random>
 
 #include <gtest/gtest.h>
 
-#include "iceberg/avro/binary.h"
+#include "avro/binary.h"
+#include "avro/value.h"
 #include "testing/errors.h"
 
-namespace skippr::iceberg::avro {
+namespace skippr::avro {
 namespace {
 
 using ::testing::ElementsAre;
@@ -57,9 +58,9 @@ TEST(Avro, EncodesLongsAsZigzag) {
 TEST(Avro, RoundTripsManyBlocks) {
   ContainerWriter writer(record_of(R"(["null", "string"])"), {});
   for (const char letter : {'a', 'b', 'c'}) {
-    writer.append(Record().set(1, std::string(700'000, letter)));
+    append_record(writer, Record().set(1, std::string(700'000, letter)));
   }
-  writer.append(Record());
+  append_record(writer, Record());
   const std::vector<Value> values = read_all(std::move(writer).finish());
   ASSERT_EQ(values.size(), 4);
   EXPECT_EQ(values[2].as<std::string>(), std::string(700'000, 'c'));
@@ -76,11 +77,11 @@ TEST(Avro, ReadsEveryCodec) {
     const std::string schema = record_of(R"("string")");
     EXPECT_EQ(read_all(file_of(schema, block, codec)).at(0).as<std::string>(), "hello") << codec;
     EXPECT_THAT([&] { read_all(file_of(schema, block.substr(0, block.size() - 2), codec)); },
-                fails_with(ErrorKind::kCorruptState, ""))
+                fails_with(ErrorKind::kSource, ""))
         << codec;
   }
-  EXPECT_THAT([] { read_all(file_of(record_of(R"("int")"), "x", "xz")); },
-              fails_with(ErrorKind::kConfig, "'xz' is not supported"));
+  EXPECT_THAT([] { read_all(file_of(record_of(R"("int")"), "x", "lzo")); },
+              fails_with(ErrorKind::kSource, "'lzo' is not supported"));
 }
 
 TEST(Avro, SkipsUnknownFieldsOfEveryType) {
@@ -105,24 +106,42 @@ TEST(Avro, ReadsArrayBlocksThatGiveTheirSize) {
 
 TEST(Avro, BoundsWhatAShortFileCanAskFor) {
   const auto expect_damaged = [](const std::string& file, const std::string& text) {
-    EXPECT_THAT([&] { read_all(file); }, fails_with(ErrorKind::kCorruptState, text));
+    EXPECT_THAT([&] { read_all(file); }, fails_with(ErrorKind::kSource, text));
   };
   std::string huge;
   write_long(huge, std::int64_t{1} << 60);
   expect_damaged(file_of(record_of(R"({"type": "array", "items": "null"})"), huge), "too many");
-  expect_damaged(file_of(record_of(R"("string")"), huge), "cut short");
+  expect_damaged(file_of(record_of(R"("string")"), huge), "larger than");
+  expect_damaged(file_of(record_of(R"("string")"), "\x7e"), "cut short");
   expect_damaged(file_of(record_of(R"("null")"), "", "null", std::int64_t{1} << 60), "claims");
-  expect_damaged(file_of(record_of(R"("r")"), "x"), "recursive");
+  expect_damaged(file_of(record_of(R"("r")"), "x"), "too deeply");
   expect_damaged(file_of(record_of(R"(["null"])"), "\x02"), "no branch 1");
 
-  std::string doubling = record_of(R"("null")");
-  for (int i = 0; i < 60; ++i) doubling = record_of(fmt::format(R"([{}, "r"])", doubling));
-  expect_damaged(file_of(doubling, "x"), "types");
+  std::string doubling = R"({"type": "record", "name": "t0", "fields": []})";
+  for (int i = 1; i < 60; ++i) {
+    doubling = fmt::format(R"({{"type": "record", "name": "t{}", "fields": [
+        {{"name": "a", "type": {}}}, {{"name": "b", "type": "t{}"}}]}})",
+                           i, doubling, i - 1);
+  }
+  expect_damaged(file_of(doubling, "x"), "too many");
+}
+
+TEST(Avro, FindsNamesInTheNearestNamespace) {
+  const Schema schema(R"({"type": "record", "name": "a.top", "fields": [
+      {"name": "one", "type": {"type": "fixed", "name": "id", "size": 1, "aliases": ["old"]}},
+      {"name": "two", "type": {"type": "fixed", "name": "id", "namespace": "b", "size": 2}},
+      {"name": "near", "type": "id", "default": NaN},
+      {"name": "far", "type": "b.id"},
+      {"name": "alias", "type": "old"}]})");
+  std::vector<int> sizes;
+  for (const Member& field : schema.root().members) sizes.push_back(field.type->size);
+  EXPECT_THAT(sizes, ElementsAre(1, 2, 1, 2, 1));
+  EXPECT_FALSE(schema.root().is_recursive);
 }
 
 TEST(Avro, DamageAnywhereIsAnErrorOrHarmless) {
   ContainerWriter writer(record_of(R"({"type": "array", "items": ["null", "string"]})"), {});
-  writer.append(Record().set(1, Array{Value("some text"s), Value()}));
+  append_record(writer, Record().set(1, Array{Value("some text"s), Value()}));
   const std::string file = std::move(writer).finish();
 
   std::mt19937 random(file.size());
@@ -141,4 +160,4 @@ TEST(Avro, DamageAnywhereIsAnErrorOrHarmless) {
 }
 
 }  // namespace
-}  // namespace skippr::iceberg::avro
+}  // namespace skippr::avro

@@ -1,16 +1,24 @@
+// Records as trees of values, which suits small files such as Iceberg's manifests.
 #pragma once
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
 
-#include "iceberg/stored_file.h"
+#include "avro/container.h"
+#include "avro/damage.h"
 
-namespace skippr::iceberg::avro {
+namespace skippr::avro {
+
+/// The field ids in the records that a map is read as an array of.
+inline constexpr std::int32_t kMapKeyId = 0;
+inline constexpr std::int32_t kMapValueId = 1;
 
 class Value;
 using Array = std::vector<Value>;
@@ -32,8 +40,8 @@ class Record {
   std::vector<Value> values_;
 };
 
-/// Any Avro datum; a union is the value of its branch. Reading one as a type that it does not have
-/// throws kCorruptState.
+/// Any Avro datum. A union is the value of its branch, an enum its index, and a float or a double
+/// its bytes. Reading one as a type that it does not have throws kSource.
 class Value {
  public:
   Value() = default;
@@ -75,6 +83,12 @@ class Value {
   std::variant<std::monostate, bool, std::int64_t, std::string, Array, Record> data_;
 };
 
+/// Every union in the writer's schema must be of null and one other type, in that order.
+void append_record(ContainerWriter& writer, Record record);
+
+/// Calls `visit` with each record of an object container file, read by the file's own schema.
+void read_container(std::string_view file, const std::function<void(const Record&)>& visit);
+
 template <typename T>
 Record& Record::set(std::int32_t field_id, T value) {
   ids_.push_back(field_id);
@@ -90,4 +104,4 @@ inline const Value& Record::operator[](std::int32_t field_id) const {
   return null;
 }
 
-}  // namespace skippr::iceberg::avro
+}  // namespace skippr::avro

@@ -1,0 +1,1 @@
+skippr_module(avro skippr_io)
