@@ -1,8 +1,8 @@
 #include "decode/formats/arrow_rows.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,19 +16,19 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "decode/formats/arrow_layout.h"
+#include "decode/formats/row_limits.h"
+#include "decode/formats/typed_values.h"
+#include "decode/formats/uuid_text.h"
 #include "decode/input/encoding.h"
 #include "decode/values/render.h"
+#include "schema/retyped_mark.h"
 #include "schema/uuid_mark.h"
 
 namespace skippr {
 namespace {
 
 using Id = arrow::Type;
-
-template <typename T>
-const T& as(const arrow::Array& array) {
-  return static_cast<const T&>(array);
-}
 
 std::optional<Type> our_type(const arrow::DataType& type) {
   switch (type.id()) {
@@ -40,8 +40,8 @@ std::optional<Type> our_type(const arrow::DataType& type) {
     case Id::UINT8:
     case Id::UINT16: return Type{Kind::kInt};
     case Id::UINT32:
-    case Id::INT64:
-    case Id::DURATION: return Type{Kind::kLong};
+    case Id::INT64: return Type{Kind::kLong};
+    case Id::DURATION: return kSeconds;
     case Id::UINT64: return Type::decimal(20, 0);
     case Id::HALF_FLOAT:
     case Id::FLOAT: return Type{Kind::kFloat};
@@ -51,9 +51,7 @@ std::optional<Type> our_type(const arrow::DataType& type) {
     case Id::DECIMAL128:
     case Id::DECIMAL256: {
       const auto& decimal = static_cast<const arrow::DecimalType&>(type);
-      const bool fits = decimal.precision() <= kMaxDecimalPrecision && decimal.scale() >= 0 &&
-                        decimal.scale() <= decimal.precision();
-      return fits ? Type::decimal(decimal.precision(), decimal.scale()) : Type{Kind::kString};
+      return decimal_or_text(decimal.precision(), decimal.scale());
     }
     case Id::DATE32:
     case Id::DATE64: return Type{Kind::kDate};
@@ -70,7 +68,11 @@ std::optional<Type> our_type(const arrow::DataType& type) {
     case Id::LARGE_BINARY:
     case Id::BINARY_VIEW:
     case Id::FIXED_SIZE_BINARY: return Type{Kind::kBinary};
-    case Id::STRUCT: return Type{Kind::kStruct};
+    case Id::STRUCT:
+    case Id::SPARSE_UNION:
+    case Id::DENSE_UNION: return Type{Kind::kStruct};
+    case Id::LIST_VIEW:
+    case Id::LARGE_LIST_VIEW:
     case Id::LIST:
     case Id::LARGE_LIST:
     case Id::FIXED_SIZE_LIST: return Type{Kind::kList};
@@ -118,48 +120,12 @@ std::string_view text_at(const arrow::Array& array, std::int64_t row, Tape& tape
   }
 }
 
-/// From "000" to "999", in static storage.
-std::string_view three_digits(std::int64_t number) {
-  static constexpr auto kDigits = [] {
-    std::array<std::array<char, 3>, 1000> digits{};
-    for (int n = 0; n < 1000; ++n) {
-      digits[n] = {static_cast<char>('0' + (n / 100)), static_cast<char>('0' + (n / 10 % 10)),
-                   static_cast<char>('0' + (n % 10))};
-    }
-    return digits;
-  }();
-  return {kDigits[number].data(), kDigits[number].size()};
-}
-
-std::string format_uuid(std::string_view bytes) {
-  std::string text;
-  for (std::size_t index = 0; index < bytes.size(); ++index) {
-    if (index == 4 || index == 6 || index == 8 || index == 10) text += '-';
-    text += fmt::format("{:02x}", static_cast<unsigned char>(bytes[index]));
-  }
-  return text;
-}
-
-template <typename ListArray>
-std::pair<std::int64_t, std::int64_t> list_range(const arrow::Array& array, std::int64_t row) {
-  const auto& list = as<ListArray>(array);
-  return {list.value_offset(row), list.value_offset(row) + list.value_length(row)};
-}
-
 /// Reads one Arrow column, and those below it, onto a tape.
 class ColumnReader {
  public:
-  ColumnReader(std::string key, std::shared_ptr<arrow::Array> array, bool is_marked = false)
+  ColumnReader(std::string key, const arrow::Field& field, std::shared_ptr<arrow::Array> array)
       : key_(std::move(key)), array_(std::move(array)) {
-    std::string extension;
-    if (array_->type_id() == Id::EXTENSION) {
-      extension = as<arrow::ExtensionArray>(*array_).extension_type()->extension_name();
-      array_ = as<arrow::ExtensionArray>(*array_).storage();
-    }
-    if (array_->type_id() == Id::DICTIONARY) {
-      indices_ = std::static_pointer_cast<arrow::DictionaryArray>(array_);
-      array_ = indices_->dictionary();
-    }
+    const std::string extension = unwrap();
     const auto type = our_type(*array_->type());
     if (!type || !is_utf8(key_)) {
       throw Error(ErrorKind::kSource,
@@ -170,7 +136,10 @@ class ColumnReader {
     is_uuid_ = extension == "arrow.uuid";
     type_ = is_uuid_ ? Type{Kind::kString} : *type;
     if (extension == "arrow.json") type_ = {Kind::kJson};
-    holds_uuids_ = is_uuid_ || (is_marked && type_.kind == Kind::kString);
+    if (extension == "arrow.bool8") type_ = {Kind::kBoolean};
+    holds_uuids_ = is_uuid_ || (is_marked_as_uuid(field) && type_.kind == Kind::kString);
+    is_retyped_ = array_->type_id() == Id::DURATION ||
+                  (is_marked_as_retyped(field) && !is_number(type_.kind));
     add_children();
   }
 
@@ -192,16 +161,14 @@ class ColumnReader {
 
   /// Sets `fault` if the value cannot be stored, but completes the tape all the same.
   void read(std::int64_t row, Tape& tape, std::optional<Failure>& fault) const {
-    const bool has_value = !indices_ || indices_->IsValid(row);
-    if (indices_ && has_value) row = indices_->GetValueIndex(row);
-    if (!has_value || array_->IsNull(row)) {
+    for (const auto& encoded : encoded_) {
+      if (row != kNoValue) row = value_index(*encoded, row);
+    }
+    if (row == kNoValue || array_->IsNull(row)) {
       tape.add(key_);
     } else if (is_nested(type_.kind)) {
       const std::size_t container = tape.open(key_, type_.kind);
-      const auto [begin, end] = child_range(row);
-      for (std::int64_t index = begin; index < end; ++index) {
-        for (const ColumnReader& child : children_) child.read(index, tape, fault);
-      }
+      read_children(row, tape, fault);
       tape.close(container);
     } else {
       read_scalar(row, tape, fault);
@@ -209,30 +176,46 @@ class ColumnReader {
   }
 
  private:
-  void add_children() {
-    if (type_.kind == Kind::kStruct) {
-      for (int index = 0; index < array_->num_fields(); ++index) {
-        std::string key = array_->type()->field(index)->name();
-        // Parquet allows a name twice. A space keeps the keys apart and their column name the same.
-        while (std::ranges::contains(children_, key, &ColumnReader::key_)) key += ' ';
-        children_.emplace_back(std::move(key), as<arrow::StructArray>(*array_).field(index),
-                               is_marked_as_uuid(*array_->type()->field(index)));
+  /// Moves `array_` to the values under any encodings. Returns the name of any extension.
+  std::string unwrap() {
+    std::string extension;
+    while (true) {
+      if (array_->type_id() == Id::EXTENSION) {
+        extension = as<arrow::ExtensionArray>(*array_).extension_type()->extension_name();
+        array_ = std::shared_ptr(as<arrow::ExtensionArray>(*array_).storage());
+      } else if (auto values = encoded_values(*array_)) {
+        encoded_.push_back(std::exchange(array_, std::move(values)));
+      } else {
+        return extension;
       }
-    } else if (type_.kind == Kind::kMap) {
-      children_.emplace_back("", as<arrow::MapArray>(*array_).keys());
-      children_.emplace_back("", as<arrow::MapArray>(*array_).items());
-    } else if (type_.kind == Kind::kList) {
-      children_.emplace_back("", arrow::MakeArray(array_->data()->child_data[0]),
-                             is_marked_as_uuid(*array_->type()->field(0)));
     }
   }
 
-  std::pair<std::int64_t, std::int64_t> child_range(std::int64_t row) const {
-    switch (array_->type_id()) {
-      case Id::STRUCT: return {row, row + 1};
-      case Id::LARGE_LIST: return list_range<arrow::LargeListArray>(*array_, row);
-      case Id::FIXED_SIZE_LIST: return list_range<arrow::FixedSizeListArray>(*array_, row);
-      default: return list_range<arrow::ListArray>(*array_, row);
+  void add_children() {
+    if (!is_nested(type_.kind)) return;
+    const arrow::ArrayVector arrays = children_of(*array_);
+    const arrow::DataType& type = *array_->type();
+    const auto& fields = type_.kind == Kind::kMap ? type.field(0)->type()->fields() : type.fields();
+    for (const auto& [field, array] : std::views::zip(fields, arrays)) {
+      std::string key;
+      if (type_.kind == Kind::kStruct) {
+        key = field->name();
+        // Parquet allows a name twice. A space keeps the keys apart and their column name the same.
+        while (std::ranges::contains(children_, key, &ColumnReader::key_)) key += ' ';
+      }
+      children_.emplace_back(std::move(key), *field, array);
+    }
+  }
+
+  void read_children(std::int64_t row, Tape& tape, std::optional<Failure>& fault) const {
+    if (arrow::is_union(array_->type_id())) {
+      const auto [child, index] = chosen_child(*array_, row);
+      children_[child].read(index, tape, fault);
+      return;
+    }
+    const auto [begin, end] = child_range(*array_, row);
+    for (std::int64_t index = begin; index < end; ++index) {
+      for (const ColumnReader& child : children_) child.read(index, tape, fault);
     }
   }
 
@@ -240,6 +223,7 @@ class ColumnReader {
     Node& node = tape.add(key_);
     node.type = type_;
     node.is_uuid = holds_uuids_;
+    node.is_retyped = is_retyped_;
     return node;
   }
 
@@ -249,11 +233,13 @@ class ColumnReader {
       case Kind::kFloat:
       case Kind::kDouble: node.real = real_at(*array_, row); break;
       case Kind::kDecimal:
+        if (is_retyped_) return read_duration(integer_at(*array_, row), node, tape);
+        [[fallthrough]];
       case Kind::kBinary: node.text = text_at(*array_, row, tape); break;
       case Kind::kString:
       case Kind::kJson:
         node.text = text_at(*array_, row, tape);
-        if (is_uuid_) node.text = tape.keep(format_uuid(node.text));
+        if (is_uuid_) node.text = tape.keep(uuid_text(node.text));
         if (!is_utf8(node.text)) {
           fault = {failure::kInvalidText, fmt::format("'{}' is not valid UTF-8", key_)};
         }
@@ -261,7 +247,7 @@ class ColumnReader {
       case Kind::kTime:
       case Kind::kTimestamp:
       case Kind::kTimestampTz:
-        if (!read_micros(integer_at(*array_, row), node)) {
+        if (!set_ticks(node, integer_at(*array_, row), time_unit())) {
           fault = {failure::kTypeMismatch, fmt::format("'{}' is too far from 1970", key_)};
         }
         break;
@@ -269,45 +255,38 @@ class ColumnReader {
     }
   }
 
-  bool read_micros(std::int64_t ticks, Node& node) const {
-    const arrow::DataType& type = *array_->type();
-    const auto unit = type_.kind == Kind::kTime
-                          ? static_cast<const arrow::TimeType&>(type).unit()
-                          : static_cast<const arrow::TimestampType&>(type).unit();
-    if (unit == arrow::TimeUnit::NANO) {
-      node.integer = floor_divide(ticks, 1000);
-      node.lossy = ticks % 1000 != 0;
-      if (node.lossy) node.text = three_digits(((ticks % 1000) + 1000) % 1000);
-      return true;
-    }
-    constexpr std::array<std::int64_t, 3> kMicrosPerTick = {kMicrosPerSecond, 1000, 1};
-    if (!__builtin_mul_overflow(ticks, kMicrosPerTick[unit], &node.integer)) return true;
-    node.type = {Kind::kLong};  // So that the deadletter shows the count itself.
+  void read_duration(std::int64_t ticks, Node& node, Tape& tape) const {
+    const auto unit = static_cast<const arrow::DurationType&>(*array_->type()).unit();
+    node.text = tape.keep(format_seconds(ticks, unit));
     node.integer = ticks;
-    return false;
+  }
+
+  arrow::TimeUnit::type time_unit() const {
+    const arrow::DataType& type = *array_->type();
+    return type_.kind == Kind::kTime ? static_cast<const arrow::TimeType&>(type).unit()
+                                     : static_cast<const arrow::TimestampType&>(type).unit();
   }
 
   std::string key_;
   std::shared_ptr<arrow::Array> array_;
-  /// Set if `array_` is the dictionary of this array.
-  std::shared_ptr<arrow::DictionaryArray> indices_;
+  /// The dictionary or run-end arrays whose values `array_` holds, outermost first.
+  arrow::ArrayVector encoded_;
   Type type_;
   /// As sixteen bytes each, and in that form or as text.
   bool is_uuid_ = false;
   bool holds_uuids_ = false;
+  bool is_retyped_ = false;
   std::vector<ColumnReader> children_;
 };
 
 }  // namespace
 
 void parse_rows(const arrow::RecordBatch& batch, const Limits& limits, RecordSink& sink) {
+  const arrow::Field row_field("", arrow::struct_(batch.schema()->fields()));
   const ColumnReader reader(
-      "", std::make_shared<arrow::StructArray>(arrow::struct_(batch.schema()->fields()),
-                                               batch.num_rows(), batch.columns()));
-  if (reader.depth() > limits.max_nesting) {
-    throw Error(ErrorKind::kSource, "a column is " + nested_too_deeply(limits).reason,
-                "Raise the pipeline's max_nesting.");
-  }
+      "", row_field,
+      std::make_shared<arrow::StructArray>(row_field.type(), batch.num_rows(), batch.columns()));
+  require_depth(reader.depth(), limits);
   Tape tape;
   reader.read_specimen(tape);
   sink.declare(tape.root());

@@ -1,11 +1,11 @@
 #include "decode/formats/parquet_file.h"
 
-#include <algorithm>
+#include <arrow/record_batch.h>
 
-#include <fmt/format.h>
-
-#include "base/text.h"
+#include "decode/formats/parquet_types.h"
+#include "decode/formats/row_limits.h"
 #include "decode/input/whole_file_reader.h"
+#include "io/arrow_status.h"
 #include "parquet/reader.h"
 
 namespace skippr {
@@ -14,26 +14,25 @@ namespace {
 class ParquetFile final : public WholeFileReader {
  public:
   explicit ParquetFile(const InputFile& input)
-      : WholeFileReader(input.file), reader_(input.file, "it as Parquet", ErrorKind::kSource) {
-    const std::size_t limit = input.limits.max_record_bytes;
-    // A footer's sizes include overheads, which could trip a low limit.
-    if (reader_.admit_rows(std::max(limit, Limits().max_record_bytes))) return;
-    throw Error(
-        ErrorKind::kSource,
-        fmt::format("a row is larger than the limit max_record_bytes ({})", counted(limit, "byte")),
-        "Raise the pipeline's max_record_bytes, or leave the file out with `exclude`.");
+      : WholeFileReader(input.file),
+        reader_(input.file, "it as Parquet", ErrorKind::kSource),
+        types_(*reader_.footer()) {
+    if (!reader_.admit_rows(max_row_weight(input.limits))) throw_row_too_large(input.limits);
   }
 
  private:
-  Rows next_rows() override { return reader_.next(); }
+  Rows next_rows() override { return types_.restore(reader_.next()); }
 
-  std::shared_ptr<arrow::Schema> schema() const override { return reader_.schema(); }
+  Rows no_rows() override {
+    return types_.restore(check(arrow::RecordBatch::MakeEmpty(reader_.schema()), "allocate"));
+  }
 
   double share_of(std::int64_t rows) const override {
     return static_cast<double>(rows) / static_cast<double>(reader_.rows() + 1);
   }
 
   ParquetReader reader_;
+  ParquetTypes types_;
 };
 
 }  // namespace

@@ -9,18 +9,26 @@
 
 namespace skippr {
 
+class ZipArchive;
+
 struct FileFormat {
   /// As the `format` option gives it.
   std::string_view name;
   /// As messages give it.
   std::string_view title;
   std::unique_ptr<FileReader> (*open)(const InputFile& input) = nullptr;
-  /// Whether a file that starts with `head` has this format. Null for text, which is told by
-  /// detect_text_format() once it has been decompressed and decoded.
+  /// Whether a file that starts with `head`, once decompressed, has this format. Null for JSON and
+  /// CSV, which are told by detect_text_format() once they have been decoded too.
   bool (*has_signature)(std::string_view head) = nullptr;
+  /// It reads here and there, so a file that is compressed or packed is first copied out for it.
+  bool seeks = false;
 };
 
 std::span<const FileFormat> file_formats();
+
+/// What the archive is, as in "an OpenDocument file", if it is a kind of workbook that Skippr does
+/// not read. Otherwise it is empty.
+std::string_view foreign_workbook(const ZipArchive& archive);
 
 /// "json" or "csv", from the first bytes of a file's text (`complete` if they are all of it), with
 /// its name as a tie-break. Throws kSource for any other format, and names it where it can.

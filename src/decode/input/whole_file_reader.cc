@@ -43,7 +43,7 @@ std::optional<Chunk> WholeFileReader::next(std::size_t /*bytes*/) {
     hash_until(size_);
     // A file with no rows still declares its columns.
     if (rows_read_ > 0) return std::nullopt;
-    rows = check(arrow::RecordBatch::MakeEmpty(schema()), "allocate");
+    rows = no_rows();
   }
   Chunk chunk{.content = rows, .first_line = rows_read_ + 1};
   rows_read_ += rows->num_rows();

@@ -24,12 +24,14 @@ class WholeFileReader : public FileReader {
  protected:
   explicit WholeFileReader(std::shared_ptr<arrow::io::RandomAccessFile> file);
 
+  std::int64_t size() const { return size_; }
+
  private:
   /// A few megabytes of rows, or null at the end.
   virtual Rows next_rows() = 0;
 
   /// Declares the columns of a file that has no rows.
-  virtual std::shared_ptr<arrow::Schema> schema() const = 0;
+  virtual Rows no_rows() = 0;
 
   /// About how much of the file the first `rows` take, from 0 to 1.
   virtual double share_of(std::int64_t rows) const = 0;
