@@ -25,7 +25,10 @@ Examples:
 inline constexpr Command kInit{
     .name = "init",
     .summary = "Write a skippr.yml that loads your files into a local lake",
-    .details = R"(This only writes the config. Run `skipprd sync --once` next to load the files.
+    .details =
+        R"(It looks at the files' names and columns, sorts them into tables, and shows what it
+chose and which files a sync would refuse. To change a choice, edit `tables` in the config.
+It also adds Skippr's own folders to .gitignore. Run `skipprd sync --once` next to load the files.
 
 Examples:
   skipprd init exports/

@@ -1,10 +1,16 @@
 #include "cli/init_command.h"
 
+#include <algorithm>
+#include <fstream>
 #include <string>
+#include <vector>
 
+#include "base/text.h"
+#include "cli/survey_text.h"
 #include "config/place.h"
 #include "config/reference.h"
 #include "engine/registry.h"
+#include "io/disk.h"
 #include "schema/names.h"
 #include "store/object_store.h"
 
@@ -71,6 +77,26 @@ std::string warehouse_uri(const fs::path& folder) {
   return uri;
 }
 
+/// Adds to any .gitignore in `parent`. One that is a link, which git would not follow, is left.
+void keep_out_of_git(const fs::path& parent, const std::vector<fs::path>& folders,
+                     const Logger& log) try {
+  const fs::path file = parent / ".gitignore";
+  if (is_taken(file) && !fs::is_regular_file(fs::symlink_status(file))) return;
+  const std::string before = read_file(file).value_or("");
+  const std::vector<std::string> lines = split(before, '\n');
+  std::string added;
+  for (const fs::path& folder : folders) {
+    const std::string line = fmt::format("/{}/", folder.filename().native());
+    if (!std::ranges::contains(lines, line, trim)) added += line + '\n';
+  }
+  if (added.empty()) return;
+  if (!lines.back().empty()) added.insert(0, "\n");
+  if (!(std::ofstream(file, std::ios::app) << added << std::flush))
+    throw_system_error("write to", file.native());
+} catch (const Error& error) {
+  log.warn("{}", error.message());
+}
+
 }  // namespace
 
 void run_init(Invocation& invocation, const fs::path& data) {
@@ -96,7 +122,12 @@ void run_init(Invocation& invocation, const fs::path& data) {
                                         {"data_sink", "lake"},
                                         {"deadletter_sink", "rejects"},
                                         {"metadata_columns", ConfigValue::boolean(true)}}));
+  Runtime runtime = invocation.runtime();
+  runtime.stop = invocation.interrupts.arm();
+  const Survey survey = survey_files(config, pipeline, "files", runtime);
   config.save(file);
+  keep_out_of_git(folder, {".skippr", lake, rejects}, runtime.log);
+  print_survey(invocation.console, survey);
   invocation.console.print(
       fmt::format("Wrote {}: the pipeline {} loads {} into {}\n"
                   "Next, run `skipprd sync --once`, then `skipprd df`.",
