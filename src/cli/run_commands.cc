@@ -99,7 +99,9 @@ Action reporting(const std::function<SyncReport(const Session&, const RunHooks&)
 bool run_discover(Invocation& invocation, OutputMode mode) {
   return for_each_pipeline(invocation, mode, "discover",
                            [](const Session& session, const RunHooks& hooks, Reporter& reporter) {
-                             reporter.discovered(session.discover(hooks));
+                             const Discovery found = session.preview(hooks);
+                             reporter.discovered(found.tables);
+                             throw_failures(found.failures);
                            });
 }
 
