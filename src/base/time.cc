@@ -5,6 +5,7 @@
 #include <chrono>
 #include <utility>
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 namespace skippr {
@@ -36,14 +37,15 @@ std::string format_date(std::int64_t days) {
   const std::int64_t cycles = floor_divide(days, kDaysPerCycle);
   const std::chrono::year_month_day date{
       std::chrono::sys_days(std::chrono::days(days - (cycles * kDaysPerCycle)))};
-  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()) + (cycles * 400),
+  return fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}"),
+                     static_cast<int>(date.year()) + (cycles * 400),
                      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
 }
 
 std::string format_time(std::int64_t ticks, std::int64_t ticks_per_second) {
   const std::int64_t seconds = ticks / ticks_per_second;
-  std::string text =
-      fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+  std::string text = fmt::format(FMT_COMPILE("{:02}:{:02}:{:02}"), seconds / 3600,
+                                 seconds / 60 % 60, seconds % 60);
   if (const std::int64_t fraction = ticks % ticks_per_second; fraction != 0) {
     text += '.' + std::to_string(ticks_per_second + fraction).substr(1);
     text.erase(text.find_last_not_of('0') + 1);
