@@ -32,6 +32,7 @@ struct LogicalType {
 constexpr auto kLogicalTypes = std::to_array<LogicalType>({
     {"decimal", Kind::kBytes, Logical::kDecimal},
     {"decimal", Kind::kFixed, Logical::kDecimal},
+    {"big-decimal", Kind::kBytes, Logical::kBigDecimal},
     {"uuid", Kind::kString, Logical::kUuid},
     {.name = "uuid", .base = Kind::kFixed, .logical = Logical::kUuid, .size = 16},
     {.name = "duration", .base = Kind::kFixed, .logical = Logical::kDuration, .size = 12},

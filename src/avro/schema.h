@@ -28,6 +28,7 @@ enum class Kind : std::uint8_t {
 enum class Logical : std::uint8_t {
   kNone,  ///< Also for one that is unknown or invalid, as the specification asks.
   kDecimal,
+  kBigDecimal,  ///< Each value has its own scale.
   kUuid,
   kDate,
   kTime,

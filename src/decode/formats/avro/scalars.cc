@@ -31,7 +31,9 @@ std::string_view significant_bytes(std::string_view bytes, std::size_t most) {
 }
 
 std::string format_big_decimal(std::string_view bytes, int scale) {
-  if (scale > kMaxDecimalDigits) avro::throw_damaged("an Avro decimal has too many digits");
+  if (scale > kMaxDecimalDigits || scale < -kMaxDecimalDigits) {
+    avro::throw_damaged("an Avro decimal has too many digits");
+  }
   bytes = significant_bytes(bytes, kMaxDecimalBytes);
   const bool negative = is_negative(bytes);
   std::vector<std::uint8_t> digits;  // The lowest first.
@@ -46,7 +48,8 @@ std::string format_big_decimal(std::string_view bytes, int scale) {
   for (const char byte : bytes)
     multiply_and_add(256, static_cast<std::uint8_t>(negative ? ~byte : byte));
   if (negative) multiply_and_add(1, 1);
-  digits.resize(std::max<std::size_t>(digits.size(), scale + 1));
+  if (scale < 0 && !digits.empty()) digits.insert(digits.begin(), -scale, 0);
+  digits.resize(std::max<std::size_t>(digits.size(), std::max(scale, 0) + 1));
 
   std::string text = negative ? "-" : "";
   for (const std::uint8_t digit : std::views::reverse(digits))
@@ -82,6 +85,7 @@ Type type_from_avro(const avro::Type& type) {
   switch (type.logical) {
     case avro::Logical::kNone: return {kind_from_avro(type)};
     case avro::Logical::kDecimal: return decimal_or_text(type.precision, type.scale);
+    case avro::Logical::kBigDecimal:
     case avro::Logical::kUuid: return {Kind::kString};
     case avro::Logical::kDate: return {Kind::kDate};
     case avro::Logical::kTime: return {Kind::kTime};
@@ -122,6 +126,11 @@ Int128 read_unscaled(avro::Reader& reader, const avro::Type& type) {
 std::string_view read_text(avro::Reader& reader, const avro::Type& type, std::string& scratch) {
   const std::string_view bytes = reader.read_bytes(type);
   if (type.logical == avro::Logical::kNone || type.kind == avro::Kind::kString) return bytes;
+  if (type.logical == avro::Logical::kBigDecimal) {
+    avro::Reader parts(bytes);
+    const std::string_view unscaled = parts.read_bytes();
+    return scratch = format_big_decimal(unscaled, parts.read_int());
+  }
   scratch = type.logical == avro::Logical::kUuid ? uuid_text(bytes)
                                                  : format_big_decimal(bytes, type.scale);
   return scratch;
