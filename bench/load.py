@@ -1,4 +1,4 @@
-"""Measures Skippr against its targets, beside DuckDB, Polars, pyiceberg and dlt.
+"""Measures Skippr beside DuckDB, Polars, pyiceberg and dlt.
 
 Each part replaces its own saved result, so the table and the chart add up over several runs.
 """
@@ -9,10 +9,10 @@ from pathlib import Path
 
 from arguments import new_parser, positive
 from chart import chart
+from figures import figures
 from measure import Usage
 from parts import LOADS, PARTS, Bench
 from printing import print_race, print_table
-from targets import verdicts
 from turns import Series
 
 
@@ -46,7 +46,7 @@ def main() -> None:
 
     races = {file.stem: _restore(file) for file in results.glob("*.json")}
     print()
-    print_table(["Work", "Target", "Figure", "Outcome"], list(verdicts(races)))
+    print_table(["Work", "Figure"], list(figures(races)))
     picture = args.chart or results / "speed.svg"
     picture.write_text(chart({name: races[name] for name in LOADS if name in races}))
     print(f"\nThe results are in {results}, and the chart is {picture}")

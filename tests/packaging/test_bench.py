@@ -6,10 +6,10 @@ import pytest
 
 from answers import answers_for
 from chart import chart
+from figures import figures
 from inputs import cached_input, gzipped, spread_over_a_year
 from loaders import Skippr, checked_load
 from measure import Failure, Usage
-from targets import verdicts
 from turns import Entrant, take_turns
 from workloads import WORKLOADS
 
@@ -33,10 +33,9 @@ def test_the_ratio_is_to_the_fastest_peer_that_is_right(tmp_path):
     ]
     race = take_turns(entrants, 5, tmp_path)
     assert [len(series.runs) for series in race] == [5, 0, 5, 2, 1, 5]
-    rows = {work: rest for work, _, *rest in verdicts({"rides": race, "rides-csv": race})}
-    assert rows["`rides`"] == ["1.90 times: 1.00 s, fastest 1.90 s", "**Missed**"]
-    assert rows["`rides-csv`"][1] == "Met"
-    assert rows["`events`"] == ["", "Not measured"]
+    rows = dict(figures({"rides": race}))
+    assert rows["`rides`"] == "1.90 times as fast: 1.00 s, fastest 1.90 s"
+    assert rows["`events`"] == "Not measured"
     texts = set(ElementTree.fromstring(chart({"rides": race})).itertext())
     assert texts >= {"1.90x, 1.0 s", "<wrong>", "no right answer"}
 
