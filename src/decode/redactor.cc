@@ -1,10 +1,13 @@
 #include "decode/redactor.h"
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "decode/formats/csv/parser.h"
+#include "decode/formats/csv/scanner.h"
 #include "decode/json_text.h"
 #include "decode/values/render.h"
 
@@ -28,26 +31,46 @@ bool drops_around_namespace_field(const TransformRules& rules) {
   });
 }
 
-void append_cell(std::string& row, std::string_view text, char delimiter) {
-  if (!text.empty() && !text.contains(delimiter) &&
-      text.find_first_of("\"\r\n") == std::string_view::npos) {
-    row += text;
-    return;
+bool needs_quotes(const Node& cell, const CsvDialect& dialect) {
+  if (dialect.is_sheet) {
+    return cell.notation != nullptr && cell.notation->origin == Notation::Origin::kSheetText;
   }
-  row += '"';
-  for (const char c : text) row.append(c == '"' ? 2 : 1, c);
-  row += '"';
+  const std::array special = {dialect.delimiter, dialect.quote, '\r', '\n'};
+  return dialect.quote != '\0' &&
+         (cell.text.empty() ||
+          cell.text.find_first_of(special.data(), 0, special.size()) != std::string_view::npos);
 }
 
-/// The members of `record` are some of the layout's columns, in order. The others are left empty.
+void append_cell(std::string& row, const Node& cell, const CsvDialect& dialect) {
+  if (!needs_quotes(cell, dialect)) {
+    row += cell.text;
+    return;
+  }
+  const char escape = dialect.escape != '\0' ? dialect.escape : dialect.quote;
+  row += dialect.quote;
+  for (const char c : cell.text) {
+    if (c == dialect.quote || c == escape) row += escape;
+    row += c;
+  }
+  row += dialect.quote;
+}
+
+/// The members of `record` are some of the layout's columns, in order, and then any cells of a
+/// sheet that lie beyond them. The others are left empty.
 std::string to_csv(const Node& record, const CsvShape& layout) {
   std::string row;
   const Children members(record);
   auto member = members.begin();
-  for (const CsvShape::Column& column : layout.columns) {
-    if (&column != layout.columns.data()) row += layout.delimiter;
-    if (member == members.end() || (*member).key != column.key) continue;
-    if (!(*member).is_null()) append_cell(row, (*member).text, layout.delimiter);
+  const std::size_t width = layout.columns.size();
+  const auto has_more = [&](std::size_t index) {
+    return layout.dialect.is_sheet && member != members.end() && index < kMaxCsvCells &&
+           (*member).key.starts_with("column ");
+  };
+  for (std::size_t index = 0; index < width || has_more(index); ++index) {
+    if (index > 0) row += layout.dialect.delimiter;
+    const std::string key = index < width ? layout.columns[index].key : unnamed_column_key(index);
+    if (member == members.end() || (*member).key != key) continue;
+    if (!(*member).is_null()) append_cell(row, *member, layout.dialect);
     ++member;
   }
   return row;

@@ -1,5 +1,6 @@
 // The input is a line of settings and a CSV file. Of the settings, `;` fixes the delimiter, `h`
-// says that there is no header, `s` skips a row, and `w` and `u` set the encoding.
+// says that there is no header, `s` skips a row, and `w` and `u` set the encoding. `c`, `e`, `f`
+// and `q` set comment, escape, skip_footer and quote.
 
 #include <algorithm>
 #include <vector>
@@ -8,7 +9,7 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
-#include "decode/formats/csv_scanner.h"
+#include "decode/formats/csv/scanner.h"
 #include "schema/names.h"
 #include "support/fuzz.h"
 #include "support/transcript.h"
@@ -24,10 +25,11 @@ void require_quoted_cells_to_read_back(std::string_view text) {
   for (const std::string& cell : cells) quoted.push_back(quote_identifier(cell));
   const std::string written = fmt::format("{}\r\n", fmt::join(quoted, ","));
 
-  CsvScanner scanner(written, ',', /*complete=*/true);
+  const CsvDialect dialect;
+  const auto unescaped = [&](const CsvCell& cell) { return cell.unescaped(dialect); };
+  CsvScanner scanner(written, dialect, /*complete=*/true);
   const CsvRow* row = scanner.next();
-  require(row != nullptr && !row->malformed &&
-              std::ranges::equal(row->cells, cells, {}, &CsvCell::unescaped),
+  require(row != nullptr && !row->malformed && std::ranges::equal(row->cells, cells, {}, unescaped),
           "quoted cells read back");
   require(scanner.next() == nullptr, "they make one row");
 }
@@ -41,7 +43,11 @@ void check_input(std::string_view input) {
   if (settings.contains('s')) options.csv.skip_rows = 1;
   if (settings.contains('u')) options.encoding = "utf-8";
   if (settings.contains('w')) options.encoding = "windows-1252";
-  options.csv.header = !settings.contains('h');
+  if (settings.contains('h')) options.csv.header = false;
+  if (settings.contains('c')) options.csv.comment = "//";
+  if (settings.contains('e')) options.csv.escape = '\\';
+  if (settings.contains('f')) options.csv.skip_footer = 1;
+  if (settings.contains('q')) options.csv.quote = '\0';
   require_cuts_not_to_matter(input, options);
   require_quoted_cells_to_read_back(input);
 }

@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "decode/formats/arrow_rows.h"
-#include "decode/formats/csv_parser.h"
+#include "decode/formats/csv/asides.h"
+#include "decode/formats/csv/parser.h"
 #include "decode/formats/json_parser.h"
 
 namespace skippr {
@@ -23,6 +24,9 @@ class SizeGuard final : public RecordSink {
   void reject(Failure failure, std::string_view raw) override {
     check(raw);
     sink_.reject(std::move(failure), raw);
+  }
+  void leave_out(std::string_view what, std::string_view raw) override {
+    sink_.leave_out(what, raw);
   }
   void declare(const Node& specimen) override { sink_.declare(specimen); }
 
@@ -49,6 +53,13 @@ void Chunk::set_text(std::string bytes) {
 }
 
 void parse_chunk(const Chunk& chunk, const Limits& limits, RecordSink& sink, Oversized oversized) {
+  const auto leave_out = [&](bool below) {
+    for (const OuterRow& row : chunk.outer_rows) {
+      if ((row.what == aside::kTotal || row.what == aside::kFooter) == below)
+        sink.leave_out(row.what, row.text);
+    }
+  };
+  leave_out(/*below=*/false);
   SizeGuard guard(chunk, limits, sink);
   const bool may_throw =
       oversized == Oversized::kThrow && chunk.text.size() > limits.max_record_bytes;
@@ -60,6 +71,7 @@ void parse_chunk(const Chunk& chunk, const Limits& limits, RecordSink& sink, Ove
   } else {
     parse_csv(chunk, guarded);
   }
+  leave_out(/*below=*/true);
 }
 
 std::int64_t count_lines(std::string_view text, char line_end) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -10,6 +11,7 @@
 #include <arrow/type_fwd.h>
 
 #include "decode/failure.h"
+#include "decode/formats/csv/shape.h"
 #include "decode/values/node.h"
 
 namespace skippr {
@@ -17,26 +19,38 @@ namespace skippr {
 /// Readable bytes that must follow a chunk's text, for parsers that load whole vectors.
 inline constexpr std::size_t kTextPadding = 64;
 
+/// How a JSON text tells the types of its values.
+enum class JsonTypes : std::uint8_t {
+  kPlain,
+  kMongodb,   ///< Extended JSON, as in `{"$numberLong": "5"}`
+  kDynamodb,  ///< Attribute values, as in `{"N": "5"}`
+  kCells,     ///< It does not: each string is read like a CSV cell. XML is rendered so.
+};
+
 struct JsonShape {
   /// The file's top-level arrays hold its records.
   bool arrays = false;
   /// The text begins inside one.
   bool in_array = false;
+  JsonTypes types = JsonTypes::kPlain;
+  /// Set if each record is an array of values: the keys of those.
+  std::shared_ptr<const std::vector<std::string>> header;
 };
 
-struct CsvShape {
-  struct Column {
-    std::string key;
-    /// A column with no name in the header exists only once it has a value.
-    bool named = true;
-  };
+/// A row above or below the data of a file, such as a title.
+struct OuterRow {
+  /// As for RecordSink::leave_out().
+  std::string_view what;
+  std::string text;
+};
 
-  char delimiter = ',';
-  std::vector<Column> columns;
-  /// Cells that are null in every column.
-  std::vector<std::string> null_values;
-  /// No encoding was declared, so a row that is not UTF-8 is no bad record, but fails the file.
-  bool must_be_utf8 = false;
+/// A `key=value` folder on the path of a file.
+struct PathField {
+  std::string key;
+  /// Nothing stands for null.
+  std::optional<std::string> value;
+
+  bool operator==(const PathField&) const = default;
 };
 
 using Rows = std::shared_ptr<arrow::RecordBatch>;
@@ -57,6 +71,10 @@ struct Chunk {
   char line_end = '\n';
   /// Its records have already been taken from under `record_field_path`.
   bool unwrapped = false;
+  /// Each of its records gets these too. May be null.
+  std::shared_ptr<const std::vector<PathField>> path_fields;
+  /// Left out before or after `text`, of which they are no part.
+  std::vector<OuterRow> outer_rows;
 
   /// Makes the chunk hold its own copy of `bytes`.
   void set_text(std::string bytes);
@@ -70,6 +88,10 @@ class RecordSink {
 
   virtual void accept(const Node& record, std::string_view raw) = 0;
   virtual void reject(Failure failure, std::string_view raw) = 0;
+
+  /// A row that is no record, such as a total. `what` names it for the user, as in "a comment".
+  /// `raw` need not be a part of the chunk's text.
+  virtual void leave_out(std::string_view /*what*/, std::string_view /*raw*/) {}
 
   /// Typed rows are preceded by a made-up record that has a value for each of their columns.
   virtual void declare(const Node& specimen) = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
@@ -10,6 +11,7 @@
 #include <simdutf.h>
 
 #include "base/error.h"
+#include "base/stop.h"
 #include "base/text.h"
 
 namespace skippr {
@@ -95,6 +97,28 @@ bool is_ascii(std::string_view bytes) {
 
 bool is_utf8(std::string_view bytes) { return simdutf::validate_utf8(bytes.data(), bytes.size()); }
 
+bool reads_as_utf8(ByteStream& input, const std::stop_token& stop) {
+  constexpr std::size_t kBlockBytes = 64 << 10;
+  for (;;) {
+    throw_if_stopped(stop);
+    const std::string_view block = input.peek(kBlockBytes);
+    if (block.size() < kBlockBytes) return is_utf8(block);
+    const std::size_t whole = simdutf::trim_partial_utf8(block.data(), block.size());
+    if (!is_utf8(block.substr(0, whole))) return false;
+    input.skip(whole);
+  }
+}
+
+bool is_single_byte(const std::string& encoding) {
+  Converter converter(encoding);
+  return std::ranges::all_of(std::views::iota(0, 256), [&](int code) {
+    const char byte = static_cast<char>(code);
+    std::string_view input(&byte, 1);
+    converter.convert(input, /*last=*/false);
+    return input.empty();
+  });
+}
+
 bool is_known_encoding(const std::string& name) {
   // iconv also knows `utf16`, but the code that goes by these names expects the standard ones.
   const std::string lower = ascii_lower(name);
@@ -147,7 +171,7 @@ void require_utf8(std::string_view text, std::int64_t first_line, char line_end)
               "`encoding: windows-1252` for Western European text, windows-1251 for Cyrillic or "
               "cp932 for Japanese. If they are UTF-8 with damaged rows, `encoding: utf-8` makes "
               "those rows deadletters. It applies to all of the source's files, so if others are "
-              "UTF-8, give these a source of their own.");
+              "UTF-8, set it for these alone, in an entry of `tables`.");
 }
 
 }  // namespace skippr

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -12,9 +13,14 @@ namespace skippr {
 
 bool is_ascii(std::string_view bytes);
 bool is_utf8(std::string_view bytes);
+/// It reads no further than the first fault.
+bool reads_as_utf8(ByteStream& input, const std::stop_token& stop);
 
 /// Whether iconv knows the name.
 bool is_known_encoding(const std::string& name);
+
+/// Whether each byte is a character by itself, as in windows-1252.
+bool is_single_byte(const std::string& encoding);
 
 struct ByteOrderMark {
   std::string_view bytes;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "decode/formats/csv_scanner.h"
+#include "decode/formats/csv/scanner.h"
 #include "decode/formats/json_framer.h"
 
 namespace skippr {
@@ -26,10 +26,10 @@ std::vector<Frame> frame(std::string_view text, std::size_t limit, const Framing
     frames.push_back({begin, begin + record.size(), is_row});
   };
   if (framing.csv != nullptr) {
-    for (CsvScanner scanner(text, framing.csv->delimiter, /*complete=*/true);
+    for (CsvScanner scanner(text, framing.csv->dialect, /*complete=*/true);
          scanner.position() < limit;) {
       const CsvRow& row = *scanner.next();
-      add(row.raw, !row.malformed && !row.is_blank());
+      add(row.raw, !row.malformed && !row.is_comment && !row.is_blank());
     }
   } else {
     JsonFramer framer(text, framing.json, framing.max_nesting, /*complete=*/true);
@@ -55,7 +55,8 @@ FileEnd divide_json_end(std::string_view text, const Framing& framing) {
     const std::string_view record = framer.take().value_or("");
     const bool has_line_end = record.end() != text.end();
     end.json = framer.layout();
-    if (may_go_on && framer.was_broken() && (!has_line_end || record.starts_with('{'))) {
+    const bool is_opened = record.starts_with(framing.json.header ? '[' : '{');
+    if (may_go_on && framer.was_broken() && (!has_line_end || is_opened)) {
       end.whole = begin;
       end.unfinished = text.size() - begin;
       break;
@@ -72,7 +73,7 @@ FileEnd divide_json_end(std::string_view text, const Framing& framing) {
 
 FileEnd divide_end(std::string_view text, const Framing& framing) {
   if (framing.csv == nullptr) return divide_json_end(text, framing);
-  const std::size_t whole = last_csv_boundary(text, framing.csv->delimiter);
+  const std::size_t whole = last_csv_boundary(text, framing.csv->dialect);
   return {whole, text.size() - whole};
 }
 

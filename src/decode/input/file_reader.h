@@ -12,7 +12,8 @@
 #include <arrow/io/type_fwd.h>
 
 #include "decode/formats/chunk.h"
-#include "decode/formats/csv_sniffer.h"
+#include "decode/formats/csv/options.h"
+#include "schema/schema.h"
 
 namespace skippr {
 
@@ -22,6 +23,13 @@ struct ReadOptions {
   /// An iconv name for text with no byte-order mark. If it is empty, CSV must be valid UTF-8.
   std::string encoding;
   CsvOptions csv;
+  /// How numbers and dates are written, as far as the user has said.
+  Spelling spelling;
+  /// The one sheet to read of each workbook, or empty for all.
+  std::string sheet;
+  /// The element that is a record in XML, or empty to detect it.
+  std::string record_tag;
+  JsonTypes json_types = JsonTypes::kPlain;
 };
 
 /// How much of a file has been consumed. For text it counts bytes after decompression and
@@ -85,7 +93,8 @@ class FileReader {
   /// if the file is not divisible.
   virtual bool confine(const TextRange& /*range*/) { return false; }
 
-  /// The next records, about `bytes` of them, or nothing at the end.
+  /// The next records, about `bytes` of them, or nothing at the end. A file with a header alone
+  /// gives one chunk with no text.
   virtual std::optional<Chunk> next(std::size_t bytes) = 0;
 
   /// The position after the chunks so far. If is_atomic(), it means something only at the end.
@@ -107,11 +116,15 @@ struct InputFile {
   const std::string& name;
   const ReadOptions& options;
   const Limits& limits;
+  /// The sheet that is meant, if the file is a workbook.
+  std::string sheet;
+  /// It is unpacked as it is read, so damage may show only at its end, and to go back is slow.
+  bool is_packed = false;
+  /// Ends a search for evidence, which may take the whole file.
+  std::stop_token stop;
 };
 
-/// Detects the compression and format of `file`. `options` must outlive the reader.
-std::unique_ptr<FileReader> open_file_reader(std::shared_ptr<arrow::io::RandomAccessFile> file,
-                                             const std::string& name, const ReadOptions& options,
-                                             const Limits& limits);
+/// Detects the compression and format of the file.
+std::unique_ptr<FileReader> open_file_reader(const InputFile& input);
 
 }  // namespace skippr

@@ -30,7 +30,7 @@ std::vector<std::string> records(const std::string& content, const std::string& 
                                  std::size_t chunk_bytes) {
   const ReadOptions options{.format = format, .csv = {.delimiter = ',', .skip_rows = 0}};
   const auto file = std::make_shared<arrow::io::BufferReader>(arrow::Buffer::FromString(content));
-  const auto reader = open_file_reader(file, "file", options, {});
+  const auto reader = open_file_reader({file, "file", options, {}});
   Transcript transcript;
   try {
     while (const auto chunk = reader->next(chunk_bytes)) parse_chunk(*chunk, {}, transcript);

@@ -1,382 +1,371 @@
 #include "decode/input/text_reader.h"
 
 #include <algorithm>
-#include <charconv>
-#include <cstring>
 #include <utility>
 
-#include <arrow/buffer.h>
-#include <arrow/io/interfaces.h>
 #include <fmt/format.h>
 
-#include "base/checksum.h"
 #include "base/stop.h"
-#include "base/text.h"
-#include "decode/formats/csv_scanner.h"
 #include "decode/formats/json_framer.h"
+#include "decode/formats/json_rows.h"
+#include "decode/input/csv_reading.h"
 #include "decode/input/encoding.h"
 #include "decode/input/file_end.h"
 #include "decode/input/format.h"
-#include "io/arrow_status.h"
-#include "io/compression.h"
+#include "decode/input/text_origin.h"
 
 namespace skippr {
 namespace {
 
-/// What detection looks at. It does not follow the chunk size, so neither do its results.
-constexpr std::size_t kHeadBytes = 256 << 10;
 constexpr std::size_t kSkipBytes = 4 << 20;
-
-/// ReadPosition::state for text.
-struct TextState {
-  /// How many of the bytes, at the end, are records that more bytes could have continued.
-  std::int64_t unfinished = 0;
-  /// They end inside a top-level JSON array.
-  bool in_array = false;
-
-  static TextState parse(std::string_view text) {
-    TextState state{.in_array = text.ends_with(" 1")};
-    std::from_chars(text.begin(), text.end(), state.unfinished);
-    return state;
-  }
-
-  std::string spell() const { return fmt::format("{} {:d}", unfinished, in_array); }
-};
-
-/// The position at the end of `stream`, with no state.
-ReadPosition measure(ByteStream& stream, const std::stop_token& stop) {
-  Checksum checksum;
-  std::int64_t bytes = 0;
-  for (std::string_view block; !(block = stream.peek(kHeadBytes)).empty();
-       stream.skip(block.size())) {
-    throw_if_stopped(stop);
-    checksum.update(block);
-    bytes += std::ssize(block);
-  }
-  return {.bytes = bytes, .checksum = checksum.digest()};
-}
 
 class TextReader final : public FileReader {
  public:
-  explicit TextReader(const InputFile& input)
-      : file_(input.file), options_(input.options), limits_(input.limits) {
-    rewind();
-    // A small file gets a small buffer: there may be many thousands of them. Asking for its size
-    // would wait for the end of a pipe.
-    for (std::size_t size = 1024; size < kHeadBytes; size *= 4) fill(size);
-    const std::string_view head = fill(kHeadBytes);
-    const bool complete = head.size() < kHeadBytes;
-    if (!head.empty()) require_byte_order();
-    if (follows_encoding_option()) require_some_ascii(head, encoding_);
+  TextReader(const InputFile& input, std::optional<Rendering> rendering)
+      : options_(input.options),
+        limits_(input.limits),
+        stop_(input.stop),
+        origin_(input, std::move(rendering)),
+        text_(origin_.open(file_bytes_read_), limits_) {
+    const std::string_view head = text_.fill_head();
+    origin_.check_head(head);
     head_ = Checksum::of(head.substr(0, ReadPosition::kHeadBytes));
-    if (!head.contains('\n') && head.contains('\r')) line_end_ = '\r';
-    const std::string_view stated = options_.format;
-    if ((stated.empty() ? detect_text_format(head, complete, input.name) : stated) == "csv") {
-      read_csv_head();
-    } else {
-      json_.arrays = holds_json_arrays(head);
-    }
+    std::string_view format = options_.format;
+    if (origin_.rendering()) format = is_sheet() ? "csv" : "json";
+    if (format.empty()) format = detect_text_format(head, head.size() < kTextHeadBytes, input.name);
+    is_csv_ = format == "csv";
   }
 
   Resumption resume(const ReadPosition& position, const std::stop_token& stop) override {
-    const Resumption outcome = skip_to(position, stop);
-    if (outcome != Resumption::kRewritten || !follows_encoding_option()) return outcome;
-    const std::optional<ReadPosition> decoded = convert_position(position, stop);
-    if (!decoded) return outcome;
-    rewind();
-    return skip_to(*decoded, stop);
+    const TextState state = TextState::parse(position.state);
+    // What a file's first lines were taken for binds nothing until it has given rows.
+    const bool starts_over = state.csv && !state.csv->has_rows;
+    read_head(starts_over ? std::nullopt : std::optional(state));
+    is_at_start_ = starts_over;
+    is_resumed_ = true;
+    Resumption outcome = skip_to(position, stop);
+    if (outcome == Resumption::kRewritten && origin_.follows_encoding_option()) {
+      if (const auto decoded = origin_.convert_position(position, stop)) {
+        text_ = reopen(file_bytes_read_);
+        outcome = skip_to(*decoded, stop);
+      }
+    }
+    if (outcome == Resumption::kRewritten) return outcome;
+    if (starts_over) {
+      text_ = reopen(file_bytes_read_);
+      return Resumption::kResumed;
+    }
+    return outcome == Resumption::kResumed && csv_ && belies_old_rows() ? Resumption::kCut
+                                                                        : outcome;
   }
 
   bool rewind_without_encoding() override {
-    if (!follows_encoding_option()) return false;
-    encoding_.clear();
-    rewind();
+    if (!origin_.follows_encoding_option()) return false;
+    origin_.forget_encoding();
+    text_ = reopen(file_bytes_read_);
     return true;
   }
 
   std::optional<std::uint64_t> checksum_through(std::int64_t bytes,
                                                 const std::stop_token& stop) override {
-    while (consumed_ < bytes) {
+    while (text_.offset() < bytes) {
       throw_if_stopped(stop);
-      const std::string_view skipped = fill(std::min<std::size_t>(kSkipBytes, bytes - consumed_));
+      const auto skipped = text_.fill(std::min<std::size_t>(kSkipBytes, bytes - text_.offset()));
       if (skipped.empty()) return std::nullopt;
-      consume(skipped.size());
+      text_.consume(skipped.size());
     }
-    return checksum_->digest();
+    return text_.checksum().digest();
   }
 
   std::optional<Chunk> next(std::size_t bytes) override {
-    if (consumed_ < data_offset_) consume(data_offset_ - consumed_);
-    Chunk chunk{.offset = consumed_, .first_line = lines_ + 1, .line_end = line_end_};
-    if (csv_) {
-      chunk.content = csv_;
-    } else {
-      chunk.content = json_;
-    }
+    if (!std::exchange(has_begun_, true)) begin();
+    Chunk chunk{.content = json_,
+                .offset = text_.offset(),
+                .first_line = text_.lines() + 1,
+                .line_end = text_.line_end()};
     chunk.text = cut(bytes);
-    if (chunk.text.empty()) return std::nullopt;
-    if (!bad_header_.empty()) throw_bad_header();
-    chunk.storage = buffer_;
-    consume(chunk.text.size());
+    // A header alone makes a table.
+    const bool is_heading = is_at_start_ && !is_resumed_ && !is_waiting_ && has_columns();
+    if (chunk.text.empty() && !is_heading) return std::nullopt;
+    if (std::exchange(is_at_start_, false) && csv_)
+      chunk.outer_rows = csv_->sniffed().head.outer_rows;
+    origin_.check_text(chunk.text);
+    chunk.storage = text_.storage();
+    text_.consume(chunk.text.size());
+    if (!csv_) return chunk;
+    require_sound_header();
+    if (csv_->is_misread()) {
+      throw Error(ErrorKind::kSource, "its new rows show that its earlier ones were misread",
+                  "Load it again with `sync --full-refresh`.");
+    }
+    chunk.content = csv_->shape();
+    if (text_.offset() == end_) chunk.outer_rows.append_range(std::exchange(footer_, {}));
     return chunk;
   }
 
-  bool is_divisible() const override { return !compressed_ && names_utf8(encoding_); }
+  bool is_divisible() const override {
+    return origin_.is_divisible() && (!csv_ || csv_->follows_from_head());
+  }
 
   bool confine(const TextRange& range) override {
-    if (!is_divisible()) return false;
-    stream_ =
-        stream_range(file_, mark_bytes_ + range.begin, mark_bytes_ + range.end, file_bytes_read_);
-    unread_ = {};
-    ended_ = false;
-    is_confined_ = true;
-    consumed_ = range.begin;
-    lines_ = range.first_line - 1;
+    if (!origin_.is_divisible()) return false;
+    read_head(std::nullopt);
+    if (csv_) csv_->survey_head_only();
+    const char line_end = text_.line_end();
+    text_ = TextWindow(origin_.open(range, file_bytes_read_), limits_, range.begin,
+                       range.first_line - 1);
+    text_.set_line_end(line_end);
+    is_confined_ = has_begun_ = true;
+    is_at_start_ = range.begin == data_offset_;
     json_.in_array = range.in_array;
-    return consumed_ >= data_offset_;
+    return range.begin >= data_offset_;
   }
 
   void wait_for_record_end(const std::function<bool()>& is_being_written) override {
     // A compressed file that is being written shows as damaged.
-    if (!compressed_) is_being_written_ = is_being_written;
+    if (!origin_.is_atomic()) is_being_written_ = is_being_written;
   }
 
   bool is_waiting() const override { return is_waiting_; }
 
   ReadPosition position() const override {
-    return {.bytes = consumed_,
-            .checksum = checksum_->digest(),
-            .head = consumed_ >= ReadPosition::kHeadBytes ? head_ : 0,
-            .state = TextState{unfinished_, json_.in_array}.spell()};
+    const std::int64_t bytes = text_.offset();
+    TextState state{.unfinished = bytes >= end_.value_or(0) ? unfinished_ : 0,
+                    .in_array = json_.in_array};
+    if (csv_) state.csv = csv_->state(/*has_rows=*/bytes > data_offset_);
+    return {.bytes = bytes,
+            .checksum = text_.checksum().digest(),
+            .head = bytes >= ReadPosition::kHeadBytes ? head_ : 0,
+            .state = state.spell()};
   }
 
-  bool is_atomic() const override { return compressed_; }
+  bool is_atomic() const override { return origin_.is_atomic(); }
   std::int64_t file_bytes_read() const override { return file_bytes_read_; }
-  std::vector<std::string> take_warnings() override { return std::exchange(warnings_, {}); }
+
+  std::vector<std::string> take_warnings() override {
+    const std::optional<Rendering>& rendering = origin_.rendering();
+    if (rendering && rendering->take_warnings) warnings_.append_range(rendering->take_warnings());
+    return std::exchange(warnings_, {});
+  }
 
  private:
   static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
-  /// The file's content after any byte-order mark, which outranks the `encoding` option.
-  std::unique_ptr<ByteStream> open_undecoded(std::int64_t& position) {
-    auto stream = stream_file(file_, position);
-    const auto compression = detect_compression(stream->peek(kCompressionMagicBytes));
-    compressed_ = compression.has_value();
-    if (compression) stream = decompress(std::move(stream), *compression);
-    if (const auto mark = take_byte_order_mark(*stream)) {
-      mark_bytes_ = std::ssize(mark->bytes);
-      encoding_ = mark->encoding;
+  bool is_sheet() const {
+    return origin_.rendering() && origin_.rendering()->form == Rendering::Form::kSheet;
+  }
+
+  bool has_columns() const {
+    return csv_ ? !csv_->shape()->columns.empty() : json_.header && !json_.header->empty();
+  }
+
+  /// Once it is so it stays so, since the head may have been read on that understanding.
+  bool is_being_written() {
+    was_being_written_ = was_being_written_ || (is_being_written_ && is_being_written_());
+    return was_being_written_;
+  }
+
+  TextWindow reopen(std::int64_t& file_position) {
+    TextWindow text(origin_.open(file_position), limits_);
+    text.fill_head();
+    return text;
+  }
+
+  void read_head(const std::optional<TextState>& earlier) {
+    has_read_head_ = true;
+    if (!is_csv_) return read_json_head();
+    CsvPasses::Access access{.reopen = [this] { return reopen(pass_bytes_read_); },
+                             .is_being_written = [this] { return is_being_written(); },
+                             .stop = stop_};
+    SniffedCsv sniffed =
+        read_csv_head(text_, options_.csv, is_sheet(), earlier, access.is_being_written);
+    sniffed.head.shape.must_be_utf8 = origin_.encoding().empty();
+    data_offset_ = static_cast<std::int64_t>(sniffed.head.data_offset);
+    csv_.emplace(std::move(sniffed), options_, std::move(access),
+                 earlier ? earlier->csv : std::nullopt);
+  }
+
+  void read_json_head() {
+    if (origin_.rendering()) {
+      json_.types = JsonTypes::kCells;
+      return;
     }
-    return stream;
-  }
-
-  void rewind() {
-    auto undecoded = open_undecoded(file_bytes_read_);
-    stream_ = to_utf8(std::move(undecoded), encoding_);
-    unread_ = {};
-    ended_ = false;
-    checksum_ = std::make_unique<Checksum>();
-    consumed_ = 0;
-    lines_ = 0;
-  }
-
-  /// iconv would assume one, and the wrong one reads as a single line of other characters.
-  void require_byte_order() const {
-    const std::string name = ascii_lower(encoding_);
-    if (name != "utf-16" && name != "utf-32") return;
-    throw Error(ErrorKind::kSource,
-                fmt::format("the file has no byte-order mark, which {} needs", name),
-                fmt::format("Set `encoding: {0}le`, as Windows writes it, or {0}be.", name));
-  }
-
-  bool follows_encoding_option() const { return mark_bytes_ == 0 && !names_utf8(encoding_); }
-
-  /// A position from before `encoding` was set counts the file's own bytes. If this file starts
-  /// with them, gives the same place in its text, so that setting `encoding` loads no row twice.
-  std::optional<ReadPosition> convert_position(const ReadPosition& position,
-                                               const std::stop_token& stop) {
-    std::int64_t file_bytes = 0;
-    const auto measure_as = [&](const std::string& encoding, std::int64_t bytes) {
-      return measure(*to_utf8(stream_prefix(open_undecoded(file_bytes), bytes), encoding), stop);
-    };
-    if (measure_as("", position.bytes).checksum != position.checksum) return std::nullopt;
-    ReadPosition decoded = measure_as(encoding_, position.bytes);
-    TextState state = TextState::parse(position.state);
-    if (state.unfinished > 0) {
-      state.unfinished =
-          decoded.bytes - measure_as(encoding_, position.bytes - state.unfinished).bytes;
+    const std::string_view head = text_.fill(kTextHeadBytes);
+    if (auto rows =
+            sniff_json_rows(head, head.size() < kTextHeadBytes, options_.csv.header, limits_)) {
+      json_ = std::move(rows->shape);
+      data_offset_ = static_cast<std::int64_t>(rows->data_offset);
+    } else {
+      json_.arrays = holds_json_arrays(head);
     }
-    decoded.state = state.spell();
-    return decoded;
+    json_.types = options_.json_types;
+  }
+
+  void begin() {
+    if (!has_read_head_) read_head(std::nullopt);
+    if (text_.offset() < data_offset_) {
+      const std::string_view header = text_.fill(data_offset_ - text_.offset());
+      origin_.check_text(header);
+      text_.consume(header.size());
+    }
+    if (!csv_ || (is_resumed_ && text_.fill(1).empty())) return;
+    if (const std::optional<Error>& doubt = csv_->sniffed().head.doubt) throw Error(*doubt);
+    csv_->survey();
+  }
+
+  /// Goes by the first of the new rows. What later ones show, next() throws.
+  bool belies_old_rows() {
+    has_begun_ = true;
+    begin();
+    const std::string_view text = text_.fill(kTextHeadBytes + csv_->tail().bytes());
+    csv_->notice_quoting(text);
+    csv_->notice_notation(text);
+    return csv_->is_misread();
+  }
+
+  /// A name that is not UTF-8 matters only once there are new rows.
+  void require_sound_header() {
+    if (std::exchange(has_checked_header_, true)) return;
+    const auto is_sound = [](const CsvShape::Column& column) { return is_utf8(column.key); };
+    if (std::ranges::all_of(csv_->shape()->columns, is_sound)) return;
+    if (origin_.encoding().empty()) {
+      require_utf8(csv_->sniffed().text.substr(0, data_offset_), 1, text_.line_end());
+    }
+    throw Error(ErrorKind::kSource, fmt::format("the header is not valid {}", origin_.encoding()),
+                "Set the source's `encoding` to the one that the file is saved in.");
   }
 
   Resumption skip_to(const ReadPosition& position, const std::stop_token& stop) {
     const TextState state = TextState::parse(position.state);
     if (!checksum_through(position.bytes - state.unfinished, stop)) return Resumption::kRewritten;
     const auto unfinished = static_cast<std::size_t>(state.unfinished);
-    const std::string_view rest = fill(unfinished + 1);
-    Checksum whole = *checksum_;
+    const std::string_view rest = text_.fill(unfinished + 1);
+    Checksum whole = text_.checksum();
     whole.update(rest.substr(0, unfinished));
     if (whole.digest() != position.checksum) return Resumption::kRewritten;
-    json_.in_array = state.in_array;
+    if (text_.offset() >= data_offset_) json_.in_array = state.in_array;
     if (rest.size() == unfinished) {
       unfinished_ = state.unfinished;
-      consume(unfinished);
+      text_.consume(unfinished);
       return Resumption::kResumed;
     }
     if (unfinished == 0) {
       // Up to format version 3, a CSV row with no line end was not counted as unfinished.
-      const bool is_in_row = csv_ && consumed_ > data_offset_ && !is_line_end(last_consumed_);
+      const bool is_in_row =
+          csv_ && text_.offset() > data_offset_ && !is_line_end(text_.last_consumed());
       return is_in_row && !is_line_end(rest.front()) ? Resumption::kCut : Resumption::kResumed;
     }
-    const std::optional<std::size_t> start = rejoin(fill_past(unfinished), unfinished, framing());
+    const std::string_view text = fill_past(unfinished);
+    const std::optional<std::size_t> start = rejoin(text, unfinished, framing());
     if (!start) return Resumption::kCut;
-    consume(*start);
+    text_.consume(*start);
     return Resumption::kResumed;
   }
 
-  /// The next `size` bytes, or fewer at the end. Chunks share the buffer, so it is never written
-  /// twice: what is left of it moves to a new one.
-  std::string_view fill(std::size_t size) {
-    if (unread_.size() < size && !ended_) {
-      std::shared_ptr buffer =
-          check(arrow::AllocateBuffer(static_cast<std::int64_t>(size + kTextPadding)), "allocate");
-      auto* bytes = buffer->mutable_data_as<char>();
-      std::size_t filled = unread_.copy(bytes, size);
-      filled += stream_->read(bytes + filled, size - filled);
-      std::memset(bytes + filled, 0, kTextPadding);
-      ended_ = filled < size;
-      unread_ = {bytes, filled};
-      buffer_ = std::move(buffer);
-    }
-    return unread_.substr(0, size);
+  Framing framing() const {
+    return {csv_ ? csv_->shape().get() : nullptr, json_, limits_.max_nesting};
   }
-
-  void consume(std::size_t size) {
-    const std::string_view bytes = unread_.substr(0, size);
-    if (!bytes.empty()) last_consumed_ = bytes.back();
-    checksum_->update(bytes);
-    lines_ += count_lines(bytes, line_end_);
-    consumed_ += std::ssize(bytes);
-    unread_.remove_prefix(size);
-  }
-
-  /// The next size to try for a record that does not end within `size` bytes.
-  std::size_t grow(std::size_t size) const {
-    const std::size_t ceiling = limits_.max_record_bytes + kHeadBytes;
-    if (size >= ceiling) throw_record_too_large(lines_ + 1, limits_);
-    return std::min(size * 2, ceiling);
-  }
-
-  Framing framing() const { return {csv_.get(), json_, limits_.max_nesting}; }
 
   /// How much of `text` is sure to be whole records. `json` becomes the state there.
-  std::size_t last_boundary(std::string_view text, JsonShape& json) const {
-    return csv_ ? last_csv_boundary(text, csv_->delimiter)
-                : last_json_boundary(text, json, limits_.max_nesting);
+  std::size_t last_boundary(std::string_view text, JsonShape& json) {
+    if (!csv_) return last_json_boundary(text, json, limits_.max_nesting);
+    csv_->notice_quoting(text);
+    return last_csv_boundary(text, csv_->shape()->dialect);
   }
 
   /// Enough text to tell where each record ends that begins within the next `bytes`.
   std::string_view fill_past(std::size_t bytes) {
-    for (std::size_t size = bytes + kHeadBytes;; size = grow(size)) {
-      const std::string_view text = fill(size);
+    for (std::size_t size = bytes + kTextHeadBytes;; size = text_.grow(size)) {
+      const std::string_view text = text_.fill(size);
       JsonShape json = json_;
-      if (text.size() < size || last_boundary(text, json) >= bytes) return text;
+      if (last_boundary(text, json) >= bytes || text.size() < size) return text;
     }
   }
 
   /// The next whole records: about `size` bytes, or as many more as the first one takes.
   std::string_view cut(std::size_t size) {
-    for (; !has_met_end_; size = grow(size)) {
-      const std::string_view text = fill(size);
-      if (text.size() < size) return is_confined_ ? text : cut_end(text);
-      if (const std::size_t boundary = last_boundary(text, json_)) return text.substr(0, boundary);
+    const std::size_t reserve = csv_ && !is_confined_ ? csv_->tail().bytes() + 1 : 0;
+    for (; !end_; size = text_.grow(size)) {
+      const std::string_view text = text_.fill(size + reserve, reserve);
+      if (text.size() < size + reserve) {
+        end_ =
+            text_.offset() + static_cast<std::int64_t>(is_confined_ ? text.size() : cut_end(text));
+        break;
+      }
+      if (const std::size_t boundary = last_boundary(text.substr(0, size), json_)) {
+        if (csv_) csv_->notice_rows(text.substr(0, boundary), text_.offset());
+        return text.substr(0, boundary);
+      }
     }
-    return {};
+    // Only what was kept back for a footer can be more than was asked for.
+    const std::string_view rest = text_.fill(*end_ - text_.offset());
+    const std::size_t whole = rest.size() - std::min<std::size_t>(rest.size(), unfinished_);
+    for (; csv_ && size < whole; size *= 2) {
+      const std::size_t boundary = last_boundary(rest.substr(0, size), json_);
+      if (boundary > 0) return rest.substr(0, boundary);
+    }
+    return rest;
   }
 
-  /// As much of the file's last `text` as can be read now.
-  std::string_view cut_end(std::string_view text) {
-    has_met_end_ = true;
-    if (text.empty() && !json_.in_array) return text;
+  /// How much of the file's last `text` can be read now.
+  std::size_t cut_end(std::string_view text) {
+    if (text.empty() && !json_.in_array) return 0;
+    if (csv_) csv_->notice_quoting(text);
     const FileEnd end = divide_end(text, framing());
     json_ = end.json;
-    const bool is_open = end.unfinished > 0 || end.is_in_open_array;
-    is_waiting_ = is_open && is_being_written_ && is_being_written_();
-    if (is_waiting_) return text.substr(0, end.whole);
-    if (end.is_in_open_array) {
+    is_waiting_ = (end.unfinished > 0 || end.is_in_open_array) && is_being_written();
+    if (end.is_in_open_array && !is_waiting_) {
       warnings_.emplace_back("the file ends inside its array; it may be cut short");
     }
-    if (!text.empty()) unfinished_ = static_cast<std::int64_t>(end.unfinished);
-    return text.substr(0, end.whole + end.unfinished);
+    std::size_t size = end.whole + (is_waiting_ ? 0 : end.unfinished);
+    if (csv_)
+      size = csv_->notice_end(text.substr(0, size), text_.offset(), text_.last_consumed(), footer_);
+    if (!text.empty()) unfinished_ = static_cast<std::int64_t>(size - std::min(size, end.whole));
+    return size;
   }
 
-  void read_csv_head() {
-    std::optional<CsvHead> head;
-    for (std::size_t size = kHeadBytes;; size = grow(size)) {
-      const std::string_view text = fill(size);
-      head = sniff_csv(text, text.size() < size, options_.csv);
-      if (head) break;
-    }
-    if (head->layout.columns.size() > kMaxCsvCells) {
-      throw Error(ErrorKind::kSource,
-                  fmt::format("the header has more than {}", counted(kMaxCsvCells, "cell")),
-                  "Check the file's line ends, or leave it out with the source's `exclude`.");
-    }
-    const auto is_sound = [](const CsvShape::Column& column) { return is_utf8(column.key); };
-    if (!std::ranges::all_of(head->layout.columns, is_sound)) {
-      bad_header_ = fill(head->data_offset);
-    }
-    head->layout.must_be_utf8 = encoding_.empty();
-    data_offset_ = static_cast<std::int64_t>(head->data_offset);
-    csv_ = std::make_shared<const CsvShape>(std::move(head->layout));
-    warnings_.insert(warnings_.end(), head->warnings.begin(), head->warnings.end());
-  }
-
-  [[noreturn]] void throw_bad_header() const {
-    if (encoding_.empty()) require_utf8(bad_header_, 1, line_end_);
-    throw Error(ErrorKind::kSource, fmt::format("the header is not valid {}", encoding_),
-                "Set the source's `encoding` to the one that the file is saved in.");
-  }
-
-  std::shared_ptr<arrow::io::RandomAccessFile> file_;
   const ReadOptions& options_;
   Limits limits_;
+  std::stop_token stop_;
   std::int64_t file_bytes_read_ = 0;
-  std::unique_ptr<ByteStream> stream_;
-  bool compressed_ = false;
-  /// Empty if neither a byte-order mark nor the options declare one.
-  std::string encoding_ = options_.encoding;
-  std::int64_t mark_bytes_ = 0;
-  std::function<bool()> is_being_written_;
-  bool is_waiting_ = false;
-  bool is_confined_ = false;
-  bool has_met_end_ = false;
-  char line_end_ = '\n';
-
-  /// Null for JSON.
-  std::shared_ptr<const CsvShape> csv_;
-  std::int64_t data_offset_ = 0;
-  /// The text up to there, if a name in it is not UTF-8. That matters only once there are new rows.
-  std::string bad_header_;
-  JsonShape json_;
-
-  std::shared_ptr<arrow::Buffer> buffer_;
-  std::string_view unread_;
-  bool ended_ = false;
-  std::unique_ptr<Checksum> checksum_;
+  std::int64_t pass_bytes_read_ = 0;
+  TextOrigin origin_;
+  TextWindow text_;
   std::uint64_t head_ = 0;
-  std::int64_t consumed_ = 0;
-  char last_consumed_ = 0;
+
+  bool is_csv_ = false;
+  /// Nothing for JSON, and until the head has been read.
+  std::optional<CsvReading> csv_;
+  JsonShape json_;
+  std::int64_t data_offset_ = 0;
+  /// Where the records that can be read now end, once that is known.
+  std::optional<std::int64_t> end_;
+  /// How many of the bytes before that are unfinished.
   std::int64_t unfinished_ = 0;
-  std::int64_t lines_ = 0;
+  std::vector<OuterRow> footer_;
+
+  bool has_read_head_ = false;
+  bool has_begun_ = false;
+  bool has_checked_header_ = false;
+  /// No record of the file has been given, by this reader or another.
+  bool is_at_start_ = true;
+  bool is_resumed_ = false;
+  bool is_confined_ = false;
+
+  std::function<bool()> is_being_written_;
+  bool was_being_written_ = false;
+  bool is_waiting_ = false;
   std::vector<std::string> warnings_;
 };
 
 }  // namespace
 
 std::unique_ptr<FileReader> open_text_reader(const InputFile& input) {
-  return std::make_unique<TextReader>(input);
+  return std::make_unique<TextReader>(input, std::nullopt);
+}
+
+std::unique_ptr<FileReader> open_rendered(const InputFile& input, Rendering rendering) {
+  return std::make_unique<TextReader>(input, std::move(rendering));
 }
 
 }  // namespace skippr

@@ -1,8 +1,11 @@
 #include "transcript.h"
 
+#include <set>
+
 #include <arrow/buffer.h>
 #include <arrow/io/memory.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "decode/input/encoding.h"
 #include "decode/values/render.h"
@@ -22,10 +25,10 @@ class Scribe final : public RecordSink {
     return chunk_.has_value();
   }
 
-  const std::string& take_rest(FileReader& reader, std::size_t chunk_bytes) {
+  std::string take_rest(FileReader& reader, std::size_t chunk_bytes) {
     while (take_chunk(reader, chunk_bytes)) {
     }
-    return text_;
+    return fmt::format("{}{}", text_, fmt::join(left_out_, ""));
   }
 
   void accept(const Node& record, std::string_view raw) override {
@@ -36,6 +39,10 @@ class Scribe final : public RecordSink {
 
   void reject(Failure failure, std::string_view raw) override {
     write(fmt::format("{} {}", failure.code, raw), raw);
+  }
+
+  void leave_out(std::string_view what, std::string_view raw) override {
+    left_out_.insert(fmt::format("{} {}\n", what, raw));
   }
 
   void declare(const Node& /*specimen*/) override {}
@@ -56,6 +63,8 @@ class Scribe final : public RecordSink {
   bool with_places_;
   std::optional<Chunk> chunk_;
   std::string text_;
+  /// A footer is reported with the last chunk, whatever its size, so their order is open.
+  std::multiset<std::string> left_out_;
 };
 
 }  // namespace
@@ -63,7 +72,8 @@ class Scribe final : public RecordSink {
 std::unique_ptr<FileReader> open_bytes(std::string_view content, const ReadOptions& options,
                                        const std::string& name, const Limits& limits) {
   const auto buffer = std::make_shared<arrow::Buffer>(content);
-  return open_file_reader(std::make_shared<arrow::io::BufferReader>(buffer), name, options, limits);
+  return open_file_reader(
+      {std::make_shared<arrow::io::BufferReader>(buffer), name, options, limits});
 }
 
 std::string transcribe(FileReader& reader, std::size_t chunk_bytes, const Limits& limits) {
