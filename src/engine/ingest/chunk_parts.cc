@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "decode/formats/csv_scanner.h"
+#include "decode/formats/csv/scanner.h"
 #include "decode/formats/json_framer.h"
 
 namespace skippr {
@@ -41,7 +41,9 @@ std::size_t estimate_json_records(const Chunk& chunk) {
   const std::size_t lines = estimate(chunk.text, [&](char byte, char next) {
     return byte == chunk.line_end && next != ' ' && next != '\t';
   });
-  if (lines > 0 && !std::get<JsonShape>(chunk.content).arrays) return lines;
+  const auto& shape = std::get<JsonShape>(chunk.content);
+  if (lines > 0 && !shape.arrays) return lines;
+  if (shape.header) return std::max(lines, estimate_count(chunk.text, '['));
   // An array of plain values has commas, but next to no keys.
   const std::size_t commas = estimate_count(chunk.text, ',');
   const std::size_t keyless = commas - std::min(commas, estimate_count(chunk.text, ':'));
@@ -58,12 +60,13 @@ std::optional<Cut> find_json_cut(const Chunk& chunk, std::size_t records, const 
   return taken == records && framer.seek() ? std::optional(cut) : std::nullopt;
 }
 
-std::optional<Cut> find_csv_cut(const Chunk& chunk, std::size_t records, char delimiter) {
+std::optional<Cut> find_csv_cut(const Chunk& chunk, std::size_t records,
+                                const CsvDialect& dialect) {
   const std::string_view text = chunk.text;
   const std::size_t lines = estimate_count(text, chunk.line_end);
   if (lines <= records) return std::nullopt;
   for (std::size_t size = (text.size() * records / lines) + 1; size < text.size(); size *= 2) {
-    const std::size_t boundary = last_csv_boundary(text.substr(0, size), delimiter);
+    const std::size_t boundary = last_csv_boundary(text.substr(0, size), dialect);
     if (boundary > 0) return Cut{.bytes = boundary};
   }
   return std::nullopt;
@@ -72,7 +75,7 @@ std::optional<Cut> find_csv_cut(const Chunk& chunk, std::size_t records, char de
 std::optional<Cut> find_cut(const Chunk& chunk, std::size_t records, const Limits& limits) {
   if (chunk.text.size() <= records) return std::nullopt;
   const auto* csv = std::get_if<std::shared_ptr<const CsvShape>>(&chunk.content);
-  return csv != nullptr ? find_csv_cut(chunk, records, (*csv)->delimiter)
+  return csv != nullptr ? find_csv_cut(chunk, records, (*csv)->dialect)
                         : find_json_cut(chunk, records, limits);
 }
 
@@ -91,6 +94,7 @@ std::optional<Chunk> cut_front(Chunk& chunk, std::size_t records, const Limits& 
   Chunk front = chunk;
   front.text = chunk.text.substr(0, cut->bytes);
   chunk.text.remove_prefix(cut->bytes);
+  chunk.outer_rows.clear();
   chunk.offset += std::ssize(front.text);
   chunk.first_line += count_lines(front.text, chunk.line_end);
   if (std::holds_alternative<JsonShape>(chunk.content)) chunk.content = cut->json;

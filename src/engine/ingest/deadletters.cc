@@ -15,6 +15,7 @@
 #include "base/time.h"
 #include "decode/columns/row_writer.h"
 #include "decode/input/encoding.h"
+#include "engine/ingest/stored_shape.h"
 #include "parquet/reader.h"
 #include "wal/deadletter_table.h"
 #include "wal/wal.h"
@@ -23,10 +24,14 @@ namespace skippr {
 namespace {
 
 using Json = nlohmann::json;
-using CsvShapePtr = std::shared_ptr<const CsvShape>;
 
 /// The one member of a context that stands for an earlier one: its checksum.
 constexpr const char* kSameAs = "same_as";
+
+/// A context's part in a fingerprint. `text` is what is stored of it.
+std::uint64_t checksum_of_context(Json context, std::string_view text) {
+  return context.erase(kNotationsMember) > 0 ? Checksum::of(context.dump()) : Checksum::of(text);
+}
 
 /// The `replay_context` of each deadletter of a chunk, most of which share one.
 class Contexts {
@@ -67,8 +72,9 @@ class Contexts {
     if (!is_new) return context;
     const Json json = describe(kind);
     context.text = json.dump();
-    context.checksum = Checksum::of(context.text);
-    if (json.contains("header")) context.reference = Json{{kSameAs, context.checksum}}.dump();
+    context.checksum = checksum_of_context(json, context.text);
+    if (has_column_names(json))
+      context.reference = Json{{kSameAs, Checksum::of(context.text)}}.dump();
     return context;
   }
 
@@ -76,13 +82,7 @@ class Contexts {
     Json context{{"file", file_.id}, {"keyed", kind.keyed}};
     if (!kind.can_replay) return context;
     context.update({{"stream", file_.stream}, {"unwrapped", kind.unwrapped}});
-    if (const auto* csv = std::get_if<CsvShapePtr>(&chunk_.content);
-        csv != nullptr && !kind.unwrapped) {
-      context["delimiter"] = std::string(1, (*csv)->delimiter);
-      context["header"] = Json::array();
-      for (const auto& column : (*csv)->columns)
-        context["header"].push_back({column.key, column.named});
-    }
+    store_shape(chunk_.content, kind.unwrapped, context);
     return context;
   }
 
@@ -157,10 +157,11 @@ class DeadletterReader {
       context_ = found->second;
       return;
     }
-    CsvShapePtr csv = json.contains("header") ? read_csv_shape(json) : nullptr;
-    json.erase("header");
-    context_ = std::make_shared<const Context>(std::move(json), Checksum::of(text), std::move(csv));
-    if (context_->csv) with_headers_[context_->checksum] = context_;
+    const bool has_header = has_column_names(json);
+    const std::uint64_t checksum = checksum_of_context(json, text);
+    ChunkContent content = take_shape(json);
+    context_ = std::make_shared<const Context>(std::move(json), checksum, std::move(content));
+    if (has_header) with_headers_[Checksum::of(text)] = context_;
   }
 
   /// The row whose context was noted last.
@@ -180,7 +181,7 @@ class DeadletterReader {
     const auto& lines = static_cast<const arrow::Int64Array&>(*rows.GetColumnByName("offset_pos"));
     open.chunk = Chunk{.first_line = lines.Value(row), .unwrapped = json.at("unwrapped")};
     open.chunk->set_text(text("record"));
-    if (context_->csv) open.chunk->content = context_->csv;
+    open.chunk->content = context_->content;
     return open;
   }
 
@@ -188,21 +189,13 @@ class DeadletterReader {
   struct Context {
     Json json;
     std::uint64_t checksum = 0;
-    CsvShapePtr csv;
+    ChunkContent content;
   };
 
   static std::string_view text_at(const arrow::RecordBatch& rows, const std::string& name,
                                   std::int64_t row) {
     const auto& column = static_cast<const arrow::StringArray&>(*rows.GetColumnByName(name));
     return column.IsNull(row) ? std::string_view() : column.GetView(row);
-  }
-
-  static CsvShapePtr read_csv_shape(const Json& context) {
-    auto shape = std::make_shared<CsvShape>();
-    shape->delimiter = context.at("delimiter").get<std::string>().at(0);
-    for (const Json& column : context.at("header"))
-      shape->columns.push_back({column.at(0), column.at(1)});
-    return shape;
   }
 
   std::string text_;
