@@ -360,7 +360,8 @@ def test_a_full_refresh_keeps_alterations_for_records_after_its_sample(wal_table
 
 
 def test_a_full_refresh_keeps_what_became_of_siblings(table):
-    table.load({"n": 1, "a": 1, "b": 1, "c": 1}, {"n": 2, "a": "x", "b": "y", "c": "z"})
+    table.load({"n": 1, "a": 1, "b": 1, "c": 1})
+    table.load({"n": 2, "a": "x", "b": "y", "c": "z"})
     for clause in ("RENAME a_string TO note", "DROP b_string", "MERGE c INTO c_string"):
         table.alter(clause)
     table.refresh()

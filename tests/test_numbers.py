@@ -113,9 +113,9 @@ def test_a_new_table_takes_the_declaration_that_the_hint_names(project):
 
 
 def test_a_sibling_for_text_takes_no_number(project):
-    project.write("a.json", lines({"v": 1}, {"v": "none"}))
+    project.write("a.json", lines({"v": 1}))
     project.sync()
-    project.write("b.json", lines({"v": "0.5"}))
+    project.write("b.json", lines({"v": "none"}, {"v": "0.5"}))
     project.sync()
     assert project.query("select sum(v), list(v_string) filter (v is null) from p.t") == [
         [1.5, ["none"]]

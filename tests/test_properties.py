@@ -73,7 +73,8 @@ def without_hollows(value):
 def holds(stored, value):
     """Whether one column's value says exactly what the source did."""
     if stored is None or value is None:
-        return is_hollow(value) and stored is None
+        # Among numbers, dates and booleans, an empty string is null.
+        return (is_hollow(value) or value == "") and stored is None
     if isinstance(stored, str):
         return stored == value or json.loads(stored) == value
     if isinstance(stored, dict):

@@ -171,6 +171,15 @@ def test_a_table_that_was_there_is_used_if_its_types_agree(project, warehouse):
     assert warehouse.sql("SELECT count(n), max(note) FROM t") == [[4, "short"]]
 
 
+def test_an_empty_list_stays_one_when_its_elements_get_a_type(warehouse):
+    warehouse.load({"id": 1, "sizes": [], "parts": []})
+    warehouse.load({"id": 2, "sizes": [7], "parts": [{"k": 1}]})
+    assert warehouse.sql("SELECT count(sizes), count(parts) FROM t") == [[2, 2]]
+    if warehouse.plugin == "Postgres":
+        rows = warehouse.sql("SELECT sizes, parts FROM t ORDER BY id")
+        assert rows == [[[], []], [[7], [{"k": 1}]]]
+
+
 def test_alter_table_renames_drops_merges_and_converts(warehouse):
     warehouse.configure(columns={"day": "string"})
     warehouse.load({"id": 1, "a": 1, "junk": 1, "qty": 5, "fare": 0.1, "day": "2031-03-04"})

@@ -11,6 +11,7 @@
 #include "base/time.h"
 #include "decode/trail.h"
 #include "decode/values/convert.h"
+#include "decode/values/notation.h"
 #include "decode/values/render.h"
 #include "schema/evolution.h"
 
@@ -76,7 +77,9 @@ std::optional<std::int64_t> read_micros(const Node& value, const Field& field) {
   }
   // Any text may spell a date or a number here, as a CSV cell may anywhere.
   Node loose = value;
-  if (value.kind() == Kind::kString) loose.form = Form::kCell;
+  if (value.kind() == Kind::kString && (value.form != Form::kCell || is_text_cell(value))) {
+    set_cell(loose, value.text);
+  }
   const Node read = interpret(loose, field.spelling, scratch);
   if (is_instant(read.kind())) return in_micros(read.kind(), read.integer);
   return is_number(read.kind()) ? from_epoch(read) : std::nullopt;
@@ -118,7 +121,7 @@ std::expected<const Node*, Failure> EventTimeStamper::stamp(const Node& record) 
   for (const Trail& source : sources_) {
     const Node* value = find_value(record, source);
     // Even where the column keeps it as text, a null word is no time.
-    if (value == nullptr || (value->form == Form::kCell && is_null_word(value->text))) continue;
+    if (value == nullptr || is_blank(*value)) continue;
     const auto micros = read_micros(*value, *source.back());
     if (!micros) {
       return std::unexpected(

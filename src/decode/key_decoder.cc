@@ -9,7 +9,7 @@ namespace {
 
 /// No contract, event time or limit can refuse a record under these.
 DecodeRules rules_for_keys(const std::string& table, const DecodeRules& rules) {
-  DecodeRules lenient{.spelling = rules.spelling, .every_table = rules.for_table(table)};
+  DecodeRules lenient{.spelling = rules.spelling_for(table), .every_table = rules.for_table(table)};
   lenient.limits.max_columns = SIZE_MAX;
   lenient.limits.max_sink_columns = 0;
   lenient.transform.flatten = rules.transform.flatten;

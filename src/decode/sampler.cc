@@ -1,11 +1,14 @@
 #include "decode/sampler.h"
 
+#include <deque>
+#include <exception>
 #include <span>
 #include <utility>
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 
+#include "base/error.h"
 #include "decode/decoder.h"
 #include "io/arrow_text.h"
 
@@ -50,19 +53,32 @@ class Rehearsal final : public TableSink {
 
   std::optional<Failure> add(std::string_view table, const Node& record,
                              std::string_view raw) override {
-    const auto decoder = decoders.find(table);
-    if (quota_.admit(record, raw) && decoder != decoders.end()) decoder->second.add(record);
+    if (quota_.admit(record, raw)) offer(table, [&](TableDecoder& to) { to.add(record); });
     return std::nullopt;
   }
 
   void declare(std::string_view table, const Node& specimen) override {
-    const auto decoder = decoders.find(table);
-    if (decoder != decoders.end()) decoder->second.declare(specimen);
+    offer(table, [&](TableDecoder& to) { to.declare(specimen); });
   }
 
   std::map<std::string, TableDecoder, std::less<>> decoders;
+  /// What the first record that would stop its file threw.
+  std::exception_ptr fault;
 
  private:
+  template <typename Action>
+  void offer(std::string_view table, Action action) {
+    const auto decoder = decoders.find(table);
+    if (decoder == decoders.end()) return;
+    try {
+      action(decoder->second);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kSource) throw;
+      if (!fault) fault = std::current_exception();
+      decoder->second.recover();
+    }
+  }
+
   Quota quota_;
 };
 
@@ -113,9 +129,7 @@ void find_examples(const arrow::Array& array, const std::string& path, Examples&
 
 class Sampler::Observer final : public TableSink {
  public:
-  Observer(const DecodeRules& rules, std::set<std::string> existing)
-      : limits_(rules.limits),
-        inference_{rules.spelling, /*guess_spellings=*/true, rules.limits.max_columns} {
+  Observer(const DecodeRules& rules, std::set<std::string> existing) : rules_(rules) {
     if (rules.deadletters_past_limits) audition_.emplace(rules, std::move(existing));
   }
 
@@ -137,14 +151,17 @@ class Sampler::Observer final : public TableSink {
     if (audition_ && !audition_->passes(std::string(table), record, is_specimen)) return;
     auto profile = profiles.find(table);
     if (profile == profiles.end()) {
-      check_namespace_count(profiles.size() + 1, limits_);
-      profile = profiles.try_emplace(std::string(table), inference_, /*is_table=*/true).first;
+      check_namespace_count(profiles.size() + 1, rules_.limits);
+      const InferenceRules& inference =
+          inference_.emplace_back(rules_.spelling_for(table), rules_.limits.max_columns);
+      profile = profiles.try_emplace(std::string(table), inference, /*is_table=*/true).first;
     }
     profile->second.observe(without_repeated_keys(record, tape_));
   }
 
-  Limits limits_;
-  InferenceRules inference_;
+  const DecodeRules& rules_;
+  /// One for each profile.
+  std::deque<InferenceRules> inference_;
   std::optional<Audition> audition_;
   Tape tape_;
 };
@@ -191,6 +208,7 @@ void Sampler::rehearse(std::map<std::string, SampledTable>& tables) const {
       }
     }
   }
+  if (rehearsal.fault) std::rethrow_exception(rehearsal.fault);
 }
 
 }  // namespace skippr

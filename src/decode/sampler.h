@@ -44,7 +44,8 @@ class Sampler {
   std::map<std::string, SampledTable> infer() const;
 
   /// Decodes the sample under `tables`, whatever their contracts, which leaves each schema with a
-  /// place for every sampled value, and gives it examples.
+  /// place for every sampled value, and gives it examples. If a record would stop its file, it
+  /// completes `tables` from the others and then throws kSource.
   void rehearse(std::map<std::string, SampledTable>& tables) const;
 
  private:

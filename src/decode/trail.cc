@@ -17,9 +17,8 @@ const Node* find_value(const Node& record, const Trail& trail) {
     }
     if (value == nullptr) return nullptr;
   }
-  const bool is_null_cell = value->form == Form::kCell &&
-                            trail.back()->type.kind != Kind::kString && is_null_word(value->text);
-  return value->is_null() || is_null_cell ? nullptr : value;
+  const bool reads_as_null = trail.back()->type.kind != Kind::kString && is_blank(*value);
+  return value->is_null() || reads_as_null ? nullptr : value;
 }
 
 }  // namespace skippr

@@ -30,6 +30,9 @@ bool all_exact_as_doubles(const DataPtr& longs) {
 }
 
 DataPtr cast(const DataPtr& data, const TypePtr& target) {
+  if (data->GetNullCount() == data->length) {
+    return check(arrow::MakeArrayOfNull(target, data->length), "allocate")->data();
+  }
   auto options = arrow::compute::CastOptions::Safe(target);
   options.allow_float_truncate = data->type->id() == arrow::Type::INT64 &&
                                  target->id() == arrow::Type::DOUBLE && all_exact_as_doubles(data);

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "decode/columns/row_writer.h"
 #include "decode/formats/arrow_rows.h"
+#include "decode/values/notation.h"
 #include "decode/values/numbers.h"
 #include "decode/values/render.h"
 #include "io/arrow_text.h"
@@ -125,7 +126,7 @@ class TargetWriter final : public RecordSink {
     } else if (node.kind() == Kind::kString) {
       const bool is_document = node.text.starts_with('{') || node.text.starts_with('[');
       const bool is_spelt = is_number(wanted) && target().spelling.decimal_separator != 0;
-      if (is_spelt || (wanted == Kind::kJson && is_document)) node.form = Form::kCell;
+      if (is_spelt || (wanted == Kind::kJson && is_document)) set_cell(node, node.text);
     }
     tape_.copy(node, key);
   }

@@ -8,6 +8,14 @@
 namespace skippr {
 namespace {
 
+std::string advice_on_doubt(const Field& field) {
+  if (field.spelling.wanted_key.empty()) return {};
+  return fmt::format(
+      "It is text because its values can be read in more than one way. Set the source's `{}`, and "
+      "then convert it with ALTER TABLE.",
+      field.spelling.wanted_key);
+}
+
 class Differ {
  public:
   explicit Differ(std::string_view sql_table) : sql_table_(sql_table) {}
@@ -26,9 +34,10 @@ class Differ {
           record(child_path, child, "added {} ({})", advice).breaks_contract =
               child.binding != Binding::kDeclared;
         }
-      } else if (old->type != child.type) {
-        const bool first_type = old->type.kind == Kind::kUntyped;
-        record(child_path, child, first_type ? "typed {} as {}" : "widened {} to {}", "")
+      } else if (old->known_type() != child.known_type()) {
+        const bool first_type = old->known_type().kind == Kind::kUntyped;
+        record(child_path, child, first_type ? "typed {} as {}" : "widened {} to {}",
+               first_type ? advice_on_doubt(child) : "")
             .breaks_contract = !first_type || child.type.kind == Kind::kStruct;
       }
       const bool comparable = old != nullptr && old->type == child.type;
@@ -78,6 +87,7 @@ class Differ {
           "numbers, declare {0} as decimal(p,s) under `columns`.",
           origin);
     }
+    if (!field.spelling.wanted_key.empty()) return advice_on_doubt(field);
     if (!field.keys.empty() && field.aliases.empty() &&
         field.name != column_name(field.keys.front())) {
       return fmt::format("The key '{}' would be named {}, but another column has that name.",

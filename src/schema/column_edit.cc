@@ -40,12 +40,15 @@ std::vector<std::string> names_of(const Field& field) {
 
 /// Sends the records that went to `from` to `into`, and gives it room for them.
 void absorb(Field& into, const Field& from) {
-  if (!into.is_stored() && from.type.kind != Kind::kUntyped) {
-    into.id = from.id;
+  if (from.is_placeholder && into.is_stored()) return;
+  if ((!into.is_stored() || into.is_placeholder) && from.type.kind != Kind::kUntyped) {
+    if (!into.is_placeholder) into.id = from.id;
     into.type = from.type;
+    into.is_placeholder = from.is_placeholder;
     into.children = from.children;
     into.spelling = from.spelling;
     into.fixed = from.fixed;
+    into.in_seconds = from.in_seconds;
   } else if (into.type.kind == from.type.kind) {
     for (const Field& part : from.children) {
       Field* same = into.child(part.name);
@@ -153,6 +156,7 @@ class Editor {
     leaf_->type = edit_.type;
     leaf_->children.clear();
     leaf_->fixed = true;
+    leaf_->is_placeholder = false;
     leaf_->spelling.epoch_exponent = -1;
     respell(*leaf_, edit_.spelling);
     if (keeps_values) return;

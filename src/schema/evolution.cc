@@ -16,6 +16,12 @@ std::size_t keyed_members(const Field& parent) {
   return std::ranges::count(parent.children, Role::kValue, &Field::role);
 }
 
+/// A key that is the member's very name is meant for it, as after a rename.
+bool has_symbols_of(std::string_view key, const Field& member) {
+  return member.keys.empty() || (key == member.name && !member.aliases.empty()) ||
+         std::ranges::contains(member.keys, symbols_of(key), symbols_of);
+}
+
 /// The lowest number from 2 that follows `prefix` in no member's name.
 std::size_t first_free_number(const Field& parent, std::string_view prefix) {
   std::vector<bool> taken(parent.children.size() + 3);
@@ -45,17 +51,17 @@ void cap_depth(Field& field, int level, int lists) {
   for (Field& child : field.children) cap_depth(child, level, lists);
 }
 
-/// The digits before the point that a whole or a decimal type may have.
-int whole_digits(Type type) {
-  if (type.kind == Kind::kDecimal) return type.precision - type.scale;
-  return type.kind == Kind::kInt ? 10 : 19;
-}
-
 std::optional<Type> decimal_for_both(Type a, Type b) {
   const int scale = std::max(a.scale, b.scale);
   const int precision = std::max(whole_digits(a), whole_digits(b)) + scale;
   if (precision > kMaxDecimalPrecision) return std::nullopt;
   return Type::decimal(precision, scale);
+}
+
+bool merge_spelling(Spelling& current, Spelling branch) {
+  for (const Precedent& precedent : branch.precedents) current.add(precedent);
+  branch.precedents = current.precedents;
+  return current == branch;
 }
 
 bool merge_field(Field& current, const Field& branch, bool is_root);
@@ -81,13 +87,17 @@ bool merge_member(Field& parent, const Field& member, std::size_t index, bool is
 
 bool merge_field(Field& current, const Field& branch, bool is_root) {
   if (branch.type.kind == Kind::kUntyped) return true;
+  // Which member of a struct is its placeholder depends on the order of records.
+  if (current.is_placeholder != branch.is_placeholder) return false;
   if (current.type.kind == Kind::kUntyped) {
     auto keys = std::move(current.keys);
     current = branch;
     current.keys = std::move(keys);
     return true;
   }
-  if (current.type != branch.type || current.spelling != branch.spelling) return false;
+  if (current.type != branch.type || !merge_spelling(current.spelling, branch.spelling))
+    return false;
+  if (current.in_seconds != branch.in_seconds) return false;
   current.beyond_double |= branch.beyond_double;
   current.is_uuid &= branch.is_uuid;
   for (const std::string& key : branch.dropped) {
@@ -120,9 +130,12 @@ Field* member_to_share(Field& parent, std::string_view key) {
   const std::string name = column_name(key);
   const auto found = std::ranges::find_if(parent.children, [&](const Field& member) {
     if (member.role != Role::kValue) return false;
-    if (!member.aliases.empty()) return std::ranges::contains(member.aliases, name);
+    if (!member.aliases.empty()) {
+      return std::ranges::contains(member.aliases, name) && has_symbols_of(key, member);
+    }
     if (!member.name.starts_with(name)) return false;
-    return name == (member.keys.empty() ? member.name : column_name(member.keys.front()));
+    return name == (member.keys.empty() ? member.name : column_name(member.keys.front())) &&
+           has_symbols_of(key, member);
   });
   return found == parent.children.end() ? nullptr : &*found;
 }
@@ -155,6 +168,23 @@ Field& add_exact(Field& parent, const Field& origin) {
 std::string companion_mark(std::string_view origin, Role role, Type type) {
   return fmt::format("{}{}{}", origin, kCompanionMark,
                      role == Role::kExact ? "exact" : kind_name(type.kind));
+}
+
+void make_storable(Field& field) {
+  if (field.is_stored()) return;
+  if (field.children.empty()) {
+    field.type = {Kind::kString};
+    field.is_placeholder = true;
+  } else if (field.type.kind == Kind::kStruct) {
+    make_storable(field.children.front());
+  } else {
+    std::ranges::for_each(field.children, make_storable);
+  }
+}
+
+int whole_digits(Type type) {
+  if (type.kind == Kind::kDecimal) return type.precision - type.scale;
+  return type.kind == Kind::kInt ? 10 : 19;
 }
 
 bool is_promotion(Type from, Type to) {

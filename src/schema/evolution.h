@@ -17,7 +17,7 @@ Field& add_member(Field& parent, Field member);
 Field* member_with_key(Field& parent, std::string_view key);
 
 /// The member that a key not seen before would share: the first whose own key gives the same name,
-/// or that has the name for an alias.
+/// or that has the name for an alias. Their symbols_of() must agree too.
 Field* member_to_share(Field& parent, std::string_view key);
 
 /// Whether the struct takes no more keys.
@@ -35,6 +35,13 @@ inline constexpr std::string_view kCompanionMark = "›";
 /// What stands in Field::dropped for the sibling of `origin` with `type`, or for its exact column.
 /// It is no name, so a source's own `id_string` is never taken for the sibling of `id`.
 std::string companion_mark(std::string_view origin, Role role, Type type);
+
+/// Gives a list, or a part of one, a placeholder if it has no typed leaf. Without one no file could
+/// tell `[]` from null.
+void make_storable(Field& field);
+
+/// The digits before the point that a whole or a decimal type may have.
+int whole_digits(Type type);
 
 /// Whether files written with `from` can be read as `to`, in Iceberg too.
 bool is_promotion(Type from, Type to);

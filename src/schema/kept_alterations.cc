@@ -79,17 +79,45 @@ Field& successor(Field& parent, const Field& old) {
 
 /// Gives `into` room for the values that `from` was inferred from, as far as one type can.
 void unite(Field& into, Field from) {
-  const bool gives_way = into.type.kind == Kind::kUntyped ||
+  if (from.is_placeholder && into.is_stored()) return;
+  const bool gives_way = into.known_type().kind == Kind::kUntyped ||
                          widened(into, from.type) == from.type ||
                          (from.type.kind == Kind::kString && into.type.kind < Kind::kString);
   if (gives_way) {
     into.type = from.type;
+    into.in_seconds = from.in_seconds;
+    into.is_placeholder = from.is_placeholder;
     into.spelling = std::move(from.spelling);
   }
   if (into.type != from.type) return;
   for (Field& part : from.children) {
     Field* same = into.child(part.name);
     same != nullptr ? unite(*same, std::move(part)) : into.children.push_back(std::move(part));
+  }
+}
+
+/// Whether a statement has renamed or dropped a sibling of `member`.
+bool has_altered_sibling(const Field& member, const Field& parent) {
+  const std::string mark = member.name + std::string(kCompanionMark);
+  const std::string exact_mark = companion_mark(member.name, Role::kExact, {});
+  const auto is_mark = [&](const std::string& dropped) {
+    return dropped.starts_with(mark) && dropped != exact_mark;
+  };
+  return std::ranges::any_of(parent.dropped, is_mark) ||
+         std::ranges::any_of(parent.children, [&](const Field& other) {
+           return other.role == Role::kSibling && other.origin == member.name && is_altered(other);
+         });
+}
+
+/// A sample of mixed values gives text, which would take back what went to such siblings.
+void keep_split(const Field& old, Field& fresh) {
+  for (const Field& member : old.children) {
+    Field* now = fresh.child(member.name);
+    if (now != nullptr && now->known_type().kind == Kind::kString &&
+        member.type.kind < Kind::kString && has_altered_sibling(member, old)) {
+      now->type = member.type;
+      now->spelling = member.spelling;
+    }
   }
 }
 
@@ -107,6 +135,7 @@ void keep_members(const Field& old, Field& fresh) {
     }
   }
   for (const Field* member : kept) keep_field(*member, successor(fresh, *member));
+  keep_split(old, fresh);
 }
 
 void keep_elements(const Field& old, Field& fresh) {
@@ -120,10 +149,15 @@ void keep_field(const Field& old, Field& fresh) {
     fresh.spelling = old.spelling;
     fresh.beyond_double = old.beyond_double;
     fresh.fixed = old.fixed;
+    fresh.in_seconds = old.in_seconds;
+    fresh.is_placeholder = false;
   }
   if (!is_altered_inside(old)) return;
   // JSON text is what inference gives up with, and it would hold the dropped members again.
-  if (fresh.type.kind == Kind::kUntyped || fresh.type.kind == Kind::kJson) fresh.type = old.type;
+  if (fresh.known_type().kind == Kind::kUntyped || fresh.type.kind == Kind::kJson) {
+    fresh.type = old.type;
+    fresh.is_placeholder = false;
+  }
   if (fresh.type != old.type) return;
   old.type.kind == Kind::kStruct ? keep_members(old, fresh) : keep_elements(old, fresh);
 }

@@ -56,6 +56,17 @@ bool opens_word(const std::vector<utf8proc_int32_t>& codes, std::size_t index) {
   return starts_lower_run && !is_plural;
 }
 
+void append_utf8(std::string& text, utf8proc_int32_t code) {
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  text.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(code, bytes.data()));
+}
+
+bool is_meaningful(utf8proc_int32_t code) {
+  const auto category = utf8proc_category(code);
+  return category == UTF8PROC_CATEGORY_SC || (category == UTF8PROC_CATEGORY_SM && code != '|') ||
+         std::u32string_view(U"%#°‰").contains(static_cast<char32_t>(code));
+}
+
 }  // namespace
 
 std::string table_name(std::string_view text) {
@@ -69,9 +80,7 @@ std::string table_name(std::string_view text) {
     }
     if (!name.empty() && (gap || opens_word(codes, index))) name += '_';
     gap = false;
-    std::array<utf8proc_uint8_t, 4> bytes{};
-    const auto length = utf8proc_encode_char(utf8proc_tolower(codes[index]), bytes.data());
-    name.append(bytes.begin(), bytes.begin() + length);
+    append_utf8(name, utf8proc_tolower(codes[index]));
   }
   return name;
 }
@@ -80,6 +89,20 @@ std::string column_name(std::string_view key) {
   std::string name(key.substr(0, key.find_first_not_of('_')));
   name += table_name(key);
   return name.empty() ? "column" : name;
+}
+
+std::string symbols_of(std::string_view key) {
+  const auto codes = code_points(key);
+  const auto is_in_word = [](utf8proc_int32_t code) { return classify(code) != Class::kSeparator; };
+  const auto first = std::ranges::find_if(codes, is_in_word);
+  const auto end = std::find_if(codes.rbegin(), codes.rend(), is_in_word).base();
+  std::string symbols;
+  for (auto code = codes.begin(); code != codes.end(); ++code) {
+    // Between words a hyphen only parts them.
+    const bool is_minus = *code == '-' && (code < first || code >= end);
+    if (is_minus || is_meaningful(*code)) append_utf8(symbols, *code);
+  }
+  return symbols;
 }
 
 bool starts_with_letter(std::string_view text) {

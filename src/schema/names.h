@@ -19,8 +19,12 @@ inline constexpr std::size_t kMaxKeySpellings = 1000;
 /// digits of any script are kept, and so are leading underscores. Never empty.
 std::string column_name(std::string_view key);
 
-/// The same for tables, without leading underscores, which mark Skippr's own tables. Empty if
-/// `text` has no letter or digit.
+/// The symbols in a key that carry meaning though its name lacks them, as in `margin %` or `A-`.
+/// Keys share a column only if these agree.
+std::string symbols_of(std::string_view key);
+
+/// The same as column_name() for tables, without leading underscores, which mark Skippr's own
+/// tables. Empty if `text` has no letter or digit.
 std::string table_name(std::string_view text);
 
 /// Whether valid UTF-8 begins with a letter of any script.

@@ -26,6 +26,11 @@ void assign_ids(Field& draft, const Field* stored, int& last_id) {
 
 }  // namespace
 
+void Spelling::add(const Precedent& precedent) {
+  const auto place = std::ranges::lower_bound(precedents, precedent);
+  if (place == precedents.end() || *place != precedent) precedents.insert(place, precedent);
+}
+
 const Field* Field::child(std::string_view child_name) const {
   const auto found = std::ranges::find(children, child_name, &Field::name);
   return found == children.end() ? nullptr : &*found;
@@ -62,7 +67,7 @@ std::string describe_type(const Field& field) {
     case Kind::kMap:
       return fmt::format("map<{}, {}>", describe_type(field.children[0]),
                          describe_type(field.children[1]));
-    default: return to_string(field.type);
+    default: return to_string(field.known_type());
   }
 }
 

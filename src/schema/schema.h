@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -15,6 +16,20 @@ namespace skippr {
 /// An object with more distinct keys than this is a dictionary in disguise, not a struct.
 inline constexpr std::size_t kMaxStructMembers = 1000;
 
+/// How an earlier file settled a column's cells, for a later one that cannot and is written alike.
+struct Precedent {
+  /// 0 if the file had none.
+  char delimiter = 0;
+  /// The decimal mark, or what comes first in a date: 'd' or 'm'.
+  char reading = 0;
+  /// These describe dates: see Notation::padding.
+  char separator = 0;
+  char year_digits = 0;
+  char padding = 0;
+
+  auto operator<=>(const Precedent&) const = default;
+};
+
 /// How a column's values are written in the source, where that is not the ISO or JSON way.
 struct Spelling {
   /// '.' or ',' lets the other mark, a space or an apostrophe separate thousands.
@@ -23,6 +38,14 @@ struct Spelling {
   std::string date_format;
   /// If not negative, numbers count from the epoch in units of 10^this microseconds.
   int epoch_exponent = -1;
+  /// The currency's sign or the percent sign that its numbers come with.
+  std::string unit;
+  /// Sorted. They serve only where the first two members, which the user gives, do not.
+  std::vector<Precedent> precedents;
+  /// The source's key for want of which the column became text, when it came after the sample.
+  std::string wanted_key;
+
+  void add(const Precedent& precedent);
 
   bool operator==(const Spelling&) const = default;
 };
@@ -75,12 +98,20 @@ struct Field {
   bool fixed = false;
   /// Its source declares these strings to be UUIDs, so a sink may store them as such.
   bool is_uuid = false;
+  /// It was made for durations, and holds them as seconds. Any other takes their counts of units.
+  bool in_seconds = false;
+  /// It has had only nulls, and is a string just so that files can hold the list around it. Its
+  /// first value gives it a type.
+  bool is_placeholder = false;
   Binding binding = Binding::kFree;
 
   bool operator==(const Field&) const = default;
 
   const Field* child(std::string_view child_name) const;
   Field* child(std::string_view child_name);
+
+  /// Its type, or none if it is a placeholder.
+  Type known_type() const { return is_placeholder ? Type() : type; }
 
   /// Whether files have a column for it. Parquet cannot hold a field with no typed leaf.
   bool is_stored() const;

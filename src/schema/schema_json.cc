@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 #include <utility>
 
 #include <fmt/format.h>
@@ -27,6 +28,36 @@ constexpr auto kMergePartNames =
               "Restore the pipeline's state folder from a backup.");
 }
 
+/// The members of a Precedent, in order, as character codes.
+using PrecedentCodes = std::array<int, 5>;
+
+void encode(const Spelling& spelling, Json& field) {
+  if (spelling.decimal_separator != 0) {
+    field["decimal_separator"] = std::string(1, spelling.decimal_separator);
+  }
+  if (!spelling.date_format.empty()) field["date_format"] = spelling.date_format;
+  if (spelling.epoch_exponent >= 0) field["epoch_exponent"] = spelling.epoch_exponent;
+  if (!spelling.unit.empty()) field["unit"] = spelling.unit;
+  if (!spelling.wanted_key.empty()) field["wanted_key"] = spelling.wanted_key;
+  for (const auto& [delimiter, reading, separator, year_digits, padding] : spelling.precedents) {
+    field["precedents"].push_back(
+        PrecedentCodes{delimiter, reading, separator, year_digits, padding});
+  }
+}
+
+Spelling decode_spelling(const Json& field) {
+  Spelling spelling{.decimal_separator = field.value("decimal_separator", "")[0],
+                    .date_format = field.value("date_format", ""),
+                    .epoch_exponent = field.value("epoch_exponent", -1),
+                    .unit = field.value("unit", ""),
+                    .wanted_key = field.value("wanted_key", "")};
+  for (const PrecedentCodes& codes : field.value("precedents", std::vector<PrecedentCodes>())) {
+    spelling.add(
+        std::apply([](auto... code) { return Precedent{static_cast<char>(code)...}; }, codes));
+  }
+  return spelling;
+}
+
 Json encode(const std::vector<Field>& fields) {
   Json list = Json::array();
   for (const Field& field : fields) {
@@ -43,12 +74,9 @@ Json encode(const std::vector<Field>& fields) {
     if (field.beyond_double) json["beyond_double"] = true;
     if (field.fixed) json["fixed"] = true;
     if (field.is_uuid) json["uuid"] = true;
-    const Spelling& spelling = field.spelling;
-    if (spelling.decimal_separator != 0) {
-      json["decimal_separator"] = std::string(1, spelling.decimal_separator);
-    }
-    if (!spelling.date_format.empty()) json["date_format"] = spelling.date_format;
-    if (spelling.epoch_exponent >= 0) json["epoch_exponent"] = spelling.epoch_exponent;
+    if (field.in_seconds) json["seconds"] = true;
+    if (field.is_placeholder) json["placeholder"] = true;
+    encode(field.spelling, json);
     list.push_back(std::move(json));
   }
   return list;
@@ -73,12 +101,12 @@ std::vector<Field> decode(const Json& list) {
         .role = static_cast<Role>(role - kRoleNames.begin()),
         .merge_part = static_cast<MergePart>(part - kMergePartNames.begin()),
         .origin = json.value("origin", ""),
-        .spelling = Spelling{.decimal_separator = json.value("decimal_separator", "")[0],
-                             .date_format = json.value("date_format", ""),
-                             .epoch_exponent = json.value("epoch_exponent", -1)},
+        .spelling = decode_spelling(json),
         .beyond_double = json.value("beyond_double", false),
         .fixed = json.value("fixed", false),
         .is_uuid = json.value("uuid", false),
+        .in_seconds = json.value("seconds", false),
+        .is_placeholder = json.value("placeholder", false),
     };
     if (json.contains("children")) field.children = decode(json.at("children"));
     if ((type->kind == Kind::kList && field.children.size() != 1) ||

@@ -33,12 +33,7 @@ class Appender final : public FileWriter {
 
 }  // namespace
 
-NamelessFile::NamelessFile() {
-  const std::filesystem::path name = create_private_file(std::filesystem::temp_directory_path());
-  fd_ = Descriptor(::open(name.c_str(), O_WRONLY | O_CLOEXEC));
-  if (!fd_) throw_system_error("open", name.native());
-  local_disk().remove(name);
-}
+NamelessFile::NamelessFile() : fd_(open_nameless_file()) {}
 
 NamelessFile::NamelessFile(const arrow::RecordBatch& rows)
     : fd_(::memfd_create("skippr", MFD_CLOEXEC)) {

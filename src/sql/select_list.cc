@@ -62,7 +62,10 @@ class Projector {
 
   std::string convert(const std::string& value, const arrow::Field* source, const Field& field,
                       int depth) const {
-    if (source == nullptr) return fmt::format("CAST(NULL AS {})", sql_type(field));
+    // A scalar that has become a container was a placeholder.
+    if (source == nullptr || (is_nested(field.type.kind) && source->type()->num_fields() == 0)) {
+      return fmt::format("CAST(NULL AS {})", sql_type(field));
+    }
     if (is_unchanged(*source, field)) return value;
     const arrow::FieldVector& parts = parts_of(*source);
     const std::string item = fmt::format("item{}", depth);

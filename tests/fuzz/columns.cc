@@ -24,7 +24,7 @@ DecodeRules make_rules(const std::string& settings) {
   TableRules& table = rules.every_table;
   if (settings.contains('f')) rules.transform.flatten = true;
   if (settings.contains('n')) rules.transform.namespace_fields = {{"n"}};
-  if (settings.contains('r')) rules.transform.record_path = {"r"};
+  if (settings.contains('r')) table.record_path = {"r"};
   if (settings.contains('x')) rules.transform.dropped = {{"x"}, {"o", "x"}};
   if (settings.contains(',')) rules.spelling.decimal_separator = ',';
   if (settings.contains('C')) table.contract = Contract::kDeadletter;

@@ -51,6 +51,12 @@ void check_input(std::string_view input) {
     require_to_read_back(time);
     require_strptime_to_agree(std::string(input), time);
   }
+  if (const auto date = split_numeric_date(input)) {
+    for (const char order : {'d', 'm'}) check_formatted(input, date->format(order));
+  }
+  if (Node time; read_time_of_day(input, time)) {
+    require(time.integer >= 0 && time.integer < kMicrosPerDay, "a time of day is within a day");
+  }
   for (const std::string_view common : common_date_formats()) check_formatted(input, common);
   if (const auto checked = unless_refused([&] { return check_date_format(format); })) {
     check_formatted(input, *checked);

@@ -13,6 +13,7 @@
 
 #include "base/text.h"
 #include "decode/formats/json_parser.h"
+#include "decode/values/numerals.h"
 #include "support/fuzz.h"
 
 namespace skippr::fuzz {
@@ -76,11 +77,24 @@ std::string digits_of(std::string text) {
   return text.erase(0, text.find_first_not_of('0'));
 }
 
+void check_numeral(std::string_view text) {
+  const auto numeral = split_numeral(text);
+  if (!numeral) return;
+  require_same(digits_of(std::string(numeral->digits)), digits_of(std::string(text)),
+               "signs and units hide no digit");
+  if (!numeral->has_marks()) return;
+  const char mark = own_mark(*numeral);
+  std::string scratch;
+  require((mark != '.' && mark != ',') || read_numeral(*numeral, mark, false, scratch),
+          "a numeral can be read under its own mark");
+}
+
 }  // namespace
 
 void check_input(std::string_view input) {
   const std::string text(input);
   check_number(text);
+  check_numeral(text);
   if (read_scaled(input, 38, 0)) {
     char* end = nullptr;
     std::ignore = std::strtod(text.c_str(), &end);

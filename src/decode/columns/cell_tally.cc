@@ -1,87 +1,161 @@
 #include "decode/columns/cell_tally.h"
 
 #include <algorithm>
+#include <charconv>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "base/text.h"
 #include "decode/values/convert.h"
-#include "decode/values/dates.h"
+#include "decode/values/numerals.h"
 
 namespace skippr {
 namespace {
 
-/// The type for cells of both types; text if they mix.
-Type join(Type seen, Type next) {
-  if (seen.kind == Kind::kUntyped || seen == next) return next;
-  if (!is_number(seen.kind) || !is_number(next.kind)) return {Kind::kString};
-  return seen.kind == Kind::kDouble || next.kind == Kind::kDouble ? Type{Kind::kDouble}
-                                                                  : kBigInteger;
+std::string in_quotes(std::string_view cell) {
+  return fmt::format("'{}'", abbreviate(printable(trim(cell)), 40));
+}
+
+std::string explain(Doubt doubt, std::string_view cell) {
+  return fmt::format("because values like {} {}; the source's `{}` settles it", in_quotes(cell),
+                     describe(doubt), key_that_settles(doubt));
+}
+
+/// The doubt about a cell that is clear enough by itself, if its column has it both ways.
+Doubt doubt_from_neighbours(const Node& cell, const CellReading& reading) {
+  if (cell.notation == nullptr || !reading.lesson.precedent) return Doubt::kNone;
+  if (is_number(reading.value->kind())) {
+    return cell.notation->decimal_mark == Notation::kMixed ? Doubt::kDecimalMark : Doubt::kNone;
+  }
+  return cell.notation->date_order == Notation::kMixed ? Doubt::kDateOrder : Doubt::kNone;
 }
 
 }  // namespace
 
-void CellTally::start(const Spelling& given, bool guess) {
-  started_ = true;
-  readings_.push_back({.spelling = given, .is_given = true});
-  if (guess && given.decimal_separator == 0) {
-    for (const char separator : {'.', ','}) {
-      readings_.push_back({{.decimal_separator = separator, .date_format = given.date_format}});
-    }
+void VersionSpotter::observe(std::string_view cell) {
+  if (is_ruled_out_ || std::ranges::all_of(cell, is_digit)) return;
+  const std::string_view major = cell.substr(0, cell.find('.'));
+  const std::string_view minor = cell.substr(std::min(major.size() + 1, cell.size()));
+  const bool is_short = minor.size() == 1 || (minor.size() == 2 && minor.front() != '0');
+  if (!is_short || !std::ranges::all_of(major, is_digit) || !std::ranges::all_of(minor, is_digit)) {
+    is_ruled_out_ = true;
+    minors_.clear();
+    return;
   }
-  if (guess && given.date_format.empty()) {
-    for (const std::string_view format : common_date_formats()) {
-      readings_.push_back({{given.decimal_separator, std::string(format)}});
-    }
-  }
+  std::size_t number = 0;
+  std::from_chars(minor.begin(), minor.end(), number);
+  minors_[std::string(major)].set(number);
 }
 
-void CellTally::observe(const Node& cell, const Spelling& given, bool guess) {
-  if (!started_) start(given, guess);
+std::string VersionSpotter::evidence() const {
+  for (const auto& [major, minors] : minors_) {
+    const auto pair = [&](std::size_t a, std::size_t b) {
+      return fmt::format("'{0}.{1}' and '{0}.{2}'", major, a, b);
+    };
+    for (std::size_t minor = 1; minor < 10; ++minor) {
+      // A high one is a price such as 1.50, unless it continues a count.
+      const bool is_reached = minor <= 2 || minors[(minor * 10) - 1];
+      if (minors[minor] && minors[minor * 10] && is_reached) return pair(minor, minor * 10);
+    }
+    if (minors[9] && minors[10]) return pair(9, 10);
+  }
+  return {};
+}
+
+void CellTally::observe(const Node& cell) {
   if (is_null_word(cell.text)) return;
-  if (!has_marks_) example_ = trim(cell.text);
-  has_marks_ |= cell.text.find_first_of(".,") != std::string_view::npos;
-
   std::string scratch;
-  const bool is_text = interpret(cell, given, scratch).kind() == Kind::kString;
-  typed_majority_ += is_text ? -1 : 1;
-  if (is_text && first_text_.empty()) first_text_ = cell.text;
-  for (Reading& reading : readings_) {
-    reading.type = join(reading.type, interpret(cell, reading.spelling, scratch).type);
+  const CellReading reading = read_cell(cell, *given_, scratch);
+  if (reading.lesson.is_borrowed) {
+    set_aside(cell);
+  } else {
+    count(cell, reading);
   }
-  // A guess stays only while it is about what the cells turn out to be.
-  std::erase_if(readings_, [&](const Reading& reading) {
-    const Kind kind = reading.type.kind;
-    if (reading.is_given) return kind == Kind::kString;
-    return reading.spelling.date_format == given.date_format ? !is_number(kind)
-                                                             : !is_temporal(kind);
-  });
 }
 
-bool CellTally::has_decimal_commas() const {
-  return readings_.size() == 1 && !readings_[0].is_given &&
-         readings_[0].spelling.decimal_separator == ',' && is_number(readings_[0].type.kind);
+void CellTally::set_aside(const Node& cell) {
+  std::string form(cell.text);
+  std::ranges::replace_if(form, [](char c) { return c > '0' && c <= '9'; }, '1');
+  std::optional<Notation> notation;
+  if (cell.notation != nullptr) {
+    notation = *cell.notation;
+    form += {notation->delimiter, notation->padding, notation->date_order};
+  }
+  unsettled_.try_emplace(std::move(form), std::string(cell.text), std::move(notation));
 }
 
-CellTally::Verdict CellTally::verdict(bool among_decimal_commas) const {
-  if (readings_.empty() && typed_majority_ > 0 && !first_text_.empty()) {
-    return {.surprise = fmt::format("because of '{}', though most of its values are not; "
-                                    "`null_values` or a type under `columns` changes that",
-                                    abbreviate(first_text_, 40))};
+void CellTally::count(const Node& cell, const CellReading& reading) {
+  if (reading.doubt != Doubt::kNone) {
+    object(explain(reading.doubt, cell.text));
+    return;
   }
-  // With nothing but null words, only text is sure to lose nothing.
-  if (readings_.empty() || readings_[0].type.kind == Kind::kUntyped) return {};
-  const Reading& first = readings_[0];
-  const bool numeric = is_number(first.type.kind);
-  bool ambiguous = readings_.size() > 1 && (!numeric || has_marks_);
-  if (first.is_given) {
-    ambiguous &=
-        numeric && among_decimal_commas && readings_.back().spelling.decimal_separator == ',';
+  if (!reading.value) {
+    if (texts_++ == 0) first_text_ = in_quotes(cell.text);
+    return;
   }
-  if (!ambiguous) return {first.type, first.spelling};
-  return {.surprise = fmt::format("because values like '{}' can be read in more than one way; the "
-                                  "source's `{}` settles it",
-                                  example_, numeric ? "decimal_separator" : "date_format")};
+  if (const Doubt doubt = doubt_from_neighbours(cell, reading); doubt != Doubt::kNone) {
+    object(explain(doubt, cell.text));
+  }
+  types_.add(*reading.value);
+  least_ = std::min(least_, reading.likeness);
+  most_ = std::max(most_, reading.likeness);
+  if (reading.lesson.precedent) spelling_.add(*reading.lesson.precedent);
+  if (!is_number(reading.value->kind())) return;
+  versions_.observe(trim(cell.text));
+  count_unit(cell, reading);
+}
+
+void CellTally::count_unit(const Node& cell, const CellReading& reading) {
+  const std::string_view unit = reading.lesson.unit;
+  if (unit.empty()) {
+    has_bare_number_ |= !suits_percentages(cell);
+  } else if (spelling_.unit.empty()) {
+    spelling_.unit = unit;
+  } else if (spelling_.unit != unit) {
+    object(fmt::format("because it has values in both {} and {}", spelling_.unit, unit));
+  }
+}
+
+void CellTally::object(std::string reason) {
+  if (objection_.empty()) objection_ = std::move(reason);
+}
+
+CellTally::Verdict CellTally::verdict() const {
+  CellTally all = *this;
+  for (const auto& [form, unsettled] : unsettled_) {
+    Node cell;
+    set_cell(cell, unsettled.text, unsettled.notation ? &*unsettled.notation : nullptr);
+    std::string scratch;
+    all.count(cell, read_cell(cell, spelling_, scratch));
+  }
+  if (all.spelling_.unit == kPercent && all.has_bare_number_) {
+    all.object("because only some of its values are percentages");
+  }
+  if (const std::string versions = all.versions_.evidence(); !versions.empty()) {
+    all.object(
+        fmt::format("because {} may be versions; a type under `columns` changes that", versions));
+  }
+  return all.conclude();
+}
+
+CellTally::Verdict CellTally::conclude() const {
+  Verdict text{.is_text = true, .spelling = *given_};
+  if (texts_ > 0) {
+    if (types_.total() > texts_) {
+      text.surprise = fmt::format(
+          "because of {}, though most of its values are not; `null_values` or a type under "
+          "`columns` changes that",
+          first_text_);
+    }
+    return text;
+  }
+  text.surprise = objection_;
+  const Likeness needed = least_ == Likeness::kCode ? Likeness::kCertain : Likeness::kPlain;
+  const bool is_unproven = least_ < Likeness::kPlain && most_ < needed;
+  const bool is_mixed = types_.choose(/*may_split=*/false).kind == Kind::kString;
+  if (!objection_.empty() || is_unproven || is_mixed) return text;
+  return {.types = types_, .spelling = spelling_};
 }
 
 }  // namespace skippr

@@ -1,55 +1,79 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
 
-#include "decode/values/node.h"
-#include "schema/schema.h"
+#include "decode/columns/type_tally.h"
+#include "decode/values/cells.h"
+#include "decode/values/notation.h"
 
 namespace skippr {
 
-/// Chooses a CSV column's type, by trying each cell under every spelling still in the running.
+/// Tells version numbers, in which `1.1` and `1.10` differ, from fractions.
+class VersionSpotter {
+ public:
+  /// `cell` is a number.
+  void observe(std::string_view cell);
+
+  /// Two cells that make it likely, as in "'1.1' and '1.10'"; or empty.
+  std::string evidence() const;
+
+ private:
+  /// By what is before the point, the numbers after it.
+  std::map<std::string, std::bitset<100>, std::less<>> minors_;
+  bool is_ruled_out_ = false;
+};
+
+/// Chooses the type of a column of cells, which may come from several files in any order.
 class CellTally {
  public:
   struct Verdict {
-    Type type{Kind::kString};
-    std::optional<Spelling> spelling;
+    /// Empty if the cells are all null words.
+    TypeTally types;
+    bool is_text = false;
+    Spelling spelling;
     /// Why the column is text, if a user would expect otherwise.
     std::string surprise;
   };
 
-  /// `given` is always tried, and with `guess` so are others for what it leaves open.
-  void observe(const Node& cell, const Spelling& given, bool guess);
+  explicit CellTally(const Spelling& given) : given_(&given), spelling_(given) {}
 
-  bool empty() const { return !started_; }
+  void observe(const Node& cell);
 
-  /// Whether the column makes sense only with a comma as its decimal separator.
-  bool has_decimal_commas() const;
-
-  /// In a table that has such a column, `1.234` may be a thousand and more.
-  Verdict verdict(bool among_decimal_commas) const;
+  Verdict verdict() const;
 
  private:
-  struct Reading {
-    Spelling spelling;
-    /// Of all cells so far.
-    Type type;
-    bool is_given = false;
+  /// A cell that its own file does not settle.
+  struct Unsettled {
+    std::string text;
+    std::optional<Notation> notation;
   };
 
-  void start(const Spelling& given, bool guess);
+  void set_aside(const Node& cell);
+  void count(const Node& cell, const CellReading& reading);
+  void count_unit(const Node& cell, const CellReading& reading);
+  void object(std::string reason);
+  Verdict conclude() const;
 
-  bool started_ = false;
-  /// The given one comes first for as long as it fits.
-  std::vector<Reading> readings_;
-  /// Some cell has a point or a comma, so the readings of a number differ.
-  bool has_marks_ = false;
-  std::string example_;
-  /// Under the given spelling, cells that are not text less those that are, and the first that is.
-  std::int64_t typed_majority_ = 0;
+  const Spelling* given_;
+  /// With what the cells have taught.
+  Spelling spelling_;
+  TypeTally types_;
+  /// One for each way of writing them, which is all that their type depends on.
+  std::map<std::string, Unsettled> unsettled_;
+  Likeness least_ = Likeness::kCertain;
+  Likeness most_ = Likeness::kCode;
+  VersionSpotter versions_;
+  /// A number other than zero has no unit.
+  bool has_bare_number_ = false;
+  std::int64_t texts_ = 0;
   std::string first_text_;
+  /// The first reason against cells that look like numbers or dates.
+  std::string objection_;
 };
 
 }  // namespace skippr

@@ -4,11 +4,14 @@
 #include <bit>
 #include <utility>
 
+#include <arrow/array/array_base.h>
 #include <arrow/array/data.h>
+#include <arrow/array/util.h>
 #include <arrow/type.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "io/arrow_status.h"
 #include "schema/arrow_schema.h"
 #include "schema/evolution.h"
 
@@ -70,22 +73,28 @@ std::uint32_t MemberIndex::search(std::string_view key, std::uint32_t& previous)
 }
 
 void Column::follow(Field& source, bool reindex) {
-  if (field == nullptr || type != source.type) {
+  if (field == nullptr || type != source.known_type()) {
     name = source.name;
-    type = source.type;
+    type = source.known_type();
     buffer = ColumnBuffer(type.kind);
     children.clear();
     keys = MemberIndex();
   }
   field = &source;
+  notation = nullptr;
+  takes_plain_cells = false;
   const bool was_stored =
       std::exchange(stored, source.role != Role::kMetadata && source.is_stored());
-  // Until now its `{}` and `[]` read as null. They must whether or not a batch ended in between.
+  // Until now its `{}` read as null. They must whether or not a batch ended in between.
   if (stored && !was_stored) discard_rows(*this);
 
   children.resize(source.children.size());
   for (std::size_t index = 0; index < children.size(); ++index) {
     children[index].follow(source.children[index], reindex);
+  }
+  // An element that has got its first type has had nulls.
+  if (type.kind == Kind::kList || type.kind == Kind::kMap) {
+    for (Column& part : children) part.buffer.pad_to(buffer.end_offset());
   }
   if (type.kind == Kind::kStruct) index_members(*this, reindex);
   full = type.kind == Kind::kStruct && is_full(source);
@@ -105,6 +114,10 @@ void Column::truncate(std::int64_t length) {
 }
 
 std::shared_ptr<arrow::ArrayData> Column::finish(std::int64_t length) {
+  if (type.kind == Kind::kUntyped) {
+    buffer.truncate(0);
+    return check(arrow::MakeArrayOfNull(arrow::utf8(), length), "allocate a column")->data();
+  }
   buffer.pad_to(length);
   const bool repeats = type.kind == Kind::kList || type.kind == Kind::kMap;
   const std::int64_t child_length = repeats ? buffer.end_offset() : length;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "decode/columns/column_buffer.h"
+#include "decode/values/node.h"
 #include "schema/schema.h"
 
 namespace skippr {
@@ -80,6 +81,10 @@ struct Column {
 
   ColumnBuffer buffer{Kind::kUntyped};
   std::vector<Column> children;
+
+  /// The file whose cells it had last, and whether read_number() and read_iso_time() do for those.
+  const Notation* notation = nullptr;
+  bool takes_plain_cells = false;
 
   // For a struct.
   MemberIndex keys;

@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "base/text.h"
 #include "decode/field_marks.h"
 #include "decode/values/convert.h"
 #include "schema/evolution.h"
@@ -27,59 +26,62 @@ bool is_uniform(const Node& list, std::size_t depth, std::vector<Kind>& families
   return true;
 }
 
-bool is_mixed_list(const Node& value) {
+bool is_mixed_list(const Node& list) {
   std::vector<Kind> families;
-  return value.kind() == Kind::kList && !is_uniform(value, 0, families);
-}
-
-bool spells_long_beyond_double(std::string_view cell) {
-  constexpr std::size_t kLeastDigits = 16;
-  Node number;
-  return cell.size() >= kLeastDigits && read_number(trim(cell), number) &&
-         number.kind() == Kind::kLong && !fits_double(number.integer);
+  return !is_uniform(list, 0, families);
 }
 
 }  // namespace
 
 void Profile::observe(const Node& value) {
   if (value.is_null()) return;
-  if (value.form == Form::kCell) {
-    cells_.observe(value, rules_->spelling, rules_->guess_spellings);
-    first_.beyond_double |= spells_long_beyond_double(value.text);
+  if (value.kind() == Kind::kList && value.may_repeat) {
+    repeats_ = is_element_ = true;
+    for (const Node& element : Children(value)) observe(element);
     return;
   }
-  if (!is_nested(value.kind())) {
-    observe_scalar(value);
-    return;
+  switch (value.kind()) {
+    case Kind::kStruct:
+      count(Shape::kStruct, value.size > 1);
+      observe_object(value);
+      break;
+    case Kind::kList:
+      count(Shape::kList, value.size > 1);
+      has_mixed_list_ = has_mixed_list_ || is_mixed_list(value);
+      if (!has_mixed_list_) observe_elements(value, list_parts_);
+      break;
+    case Kind::kMap:
+      count(Shape::kMap, value.size > 1);
+      observe_elements(value, map_parts_);
+      break;
+    default: count(Shape::kScalar, !is_blank(value)); observe_scalar(value);
   }
-  if (is_mixed_list(value)) {
-    if (!first_.is_stored() && (children_.empty() || children_[0].first_.type == Type())) {
-      first_.type = {Kind::kJson};
-    }
-    return;
-  }
-  if (first_.type.kind == Kind::kUntyped) first_.type = value.type;
-  if (first_.type != value.type) return;
-  if (value.kind() == Kind::kStruct) {
-    observe_object(value);
-  } else {
-    observe_elements(value);
-  }
+}
+
+void Profile::count(Shape shape, bool is_filled) {
+  Frequency& frequency = shapes_[std::to_underlying(shape)];
+  frequency.filled += is_filled ? 1 : 0;
+  frequency.is_seen = true;
 }
 
 void Profile::observe_scalar(const Node& value) {
+  are_uuids_ = are_uuids_ && value.is_uuid;
+  has_durations_ |= value.is_retyped && value.kind() == Kind::kDecimal;
+  if (value.form == Form::kCell) {
+    if (!cells_) cells_.emplace(rules_->spelling);
+    cells_->observe(value);
+    return;
+  }
+  if (is_blank(value)) return;
   std::string scratch;
   const Node own = interpret(value, rules_->spelling, scratch);
-  first_.is_uuid = value.is_uuid && (first_.is_uuid || first_.type.kind == Kind::kUntyped);
-  if (first_.type.kind == Kind::kUntyped) first_.type = own.type;
-  // Whichever came first, fractions and a long that no double equals end in infer_scalar().
-  if (own.kind() == Kind::kDouble && first_.type.kind == Kind::kLong) first_.type = own.type;
-  if (const auto wider = widened(first_, own.type)) first_.type = *wider;
-  if (own.kind() == Kind::kLong && !fits_double(own.integer)) first_.beyond_double = true;
-  if (value.form == Form::kString) ++(own.type == first_.type ? temporal_strings_ : plain_strings_);
+  const bool is_string = own.form == Form::kString && own.kind() == Kind::kString;
+  const auto number = is_string ? quoted_number(own.text) : std::nullopt;
+  (number ? quoted_numbers_ : scalars_).add(number.value_or(own));
 }
 
 void Profile::observe_object(const Node& object) {
+  if (has_too_many_keys_) return;
   ++objects_;
   for (const Node& value : Children(object)) {
     if (Profile* member = member_for(value.key)) {
@@ -87,54 +89,74 @@ void Profile::observe_object(const Node& object) {
       member->observe(value);
     }
   }
-  if (!is_table_ && children_.size() > kMaxStructMembers) {
-    first_.type = {Kind::kJson};
-    children_ = {};
+  if (!is_table_ && members_.size() > kMaxStructMembers) {
+    has_too_many_keys_ = true;
+    members_ = {};
   }
 }
 
-void Profile::observe_elements(const Node& container) {
-  if (children_.empty() && container.kind() == Kind::kMap) {
-    add_child("key");
-    add_child("value");
-  } else if (children_.empty()) {
-    add_child("element").is_element_ = true;
+void Profile::observe_elements(const Node& container, std::vector<Profile>& parts) {
+  if (parts.empty() && container.kind() == Kind::kMap) {
+    add_child(parts, "key");
+    add_child(parts, "value");
+  } else if (parts.empty()) {
+    add_child(parts, "element").is_element_ = true;
   }
-  std::size_t count = 0;
-  for (const Node& element : Children(container)) {
-    children_[count++ % children_.size()].observe(element);
-  }
+  std::size_t position = 0;
+  for (const Node& element : Children(container)) parts[position++ % parts.size()].observe(element);
 }
 
 Profile* Profile::member_for(std::string_view key) {
   if (const auto known = by_key_.find(key); known != by_key_.end()) {
-    Profile& member = children_[known->second];
+    Profile& member = members_[known->second];
     return member.present_in_ == objects_ ? nullptr : &member;
   }
-  if (children_.size() > (is_table_ ? rules_->max_columns : kMaxStructMembers)) return nullptr;
+  if (members_.size() > (is_table_ ? rules_->max_columns : kMaxStructMembers)) return nullptr;
   if (key.size() > kMaxKeyBytes) return nullptr;
-  const auto [named, is_new] = by_name_.try_emplace(column_name(key), children_.size());
-  const bool shares = !is_new && children_[named->second].present_in_ != objects_;
-  by_key_.emplace(key, shares ? named->second : children_.size());
-  return shares ? &children_[named->second] : &add_child(key);
+  const auto [named, is_new] =
+      by_name_.try_emplace(column_name(key) + symbols_of(key), members_.size());
+  const bool shares = !is_new && members_[named->second].present_in_ != objects_;
+  by_key_.emplace(key, shares ? named->second : members_.size());
+  return shares ? &members_[named->second] : &add_child(members_, key);
 }
 
-Profile& Profile::add_child(std::string_view key) {
-  Profile& child = children_.emplace_back(*rules_);
+Profile& Profile::add_child(std::vector<Profile>& children, std::string_view key) {
+  Profile& child = children.emplace_back(*rules_);
   child.key_ = key;
   return child;
 }
 
 void Profile::infer(Field& field, const std::string& path,
                     std::vector<std::string>& warnings) const {
-  field.type = first_.type;
-  if (!is_nested(field.type.kind)) {
-    infer_scalar(field, false, path, warnings);
-    return;
+  if (repeats_) {
+    field.type = {Kind::kList};
+    infer_one(add_member(field, {.name = "element"}), path, warnings);
+  } else {
+    infer_one(field, path, warnings);
   }
-  const bool decimal_commas = std::ranges::any_of(
-      children_, [](const Profile& child) { return child.cells_.has_decimal_commas(); });
-  for (const Profile& child : children_) {
+  if (field.type.kind == Kind::kList) make_storable(field);
+}
+
+void Profile::infer_one(Field& field, const std::string& path,
+                        std::vector<std::string>& warnings) const {
+  const auto* const commonest = std::ranges::max_element(shapes_);
+  const auto shape = static_cast<Shape>(commonest - shapes_.begin());
+  if (!commonest->is_seen || shape == Shape::kScalar) {
+    infer_scalar(field, path, warnings);
+  } else if (shape == Shape::kMap) {
+    field.type = {Kind::kMap};
+    infer_children(map_parts_, field, path, warnings);
+  } else if (shape == Shape::kList ? has_mixed_list_ : has_too_many_keys_) {
+    field.type = {Kind::kJson};
+  } else {
+    field.type = {shape == Shape::kList ? Kind::kList : Kind::kStruct};
+    infer_children(shape == Shape::kList ? list_parts_ : members_, field, path, warnings);
+  }
+}
+
+void Profile::infer_children(const std::vector<Profile>& children, Field& field,
+                             const std::string& path, std::vector<std::string>& warnings) const {
+  for (const Profile& child : children) {
     if (is_table_ && field_mark::is_mark(child.key_)) {
       field.dropped.push_back(child.key_);
       continue;
@@ -143,32 +165,29 @@ void Profile::infer(Field& field, const std::string& path,
     if (field.type.kind == Kind::kStruct)
       part = {.name = column_name(child.key_), .keys = {child.key_}};
     Field& added = add_member(field, std::move(part));
-    if (is_nested(child.first_.type.kind)) {
-      child.infer(added, join_path(path, added.name), warnings);
-    } else {
-      child.infer_scalar(added, decimal_commas, join_path(path, added.name), warnings);
-    }
+    child.infer(added, join_path(path, added.name), warnings);
   }
 }
 
-void Profile::infer_scalar(Field& field, bool among_decimal_commas, const std::string& path,
+void Profile::infer_scalar(Field& field, const std::string& path,
                            std::vector<std::string>& warnings) const {
-  field.type = first_.type;
-  field.is_uuid = first_.is_uuid;
-  field.spelling = rules_->spelling;
-  // Free text may well open with a date. An element has no sibling to fall back on.
-  if (is_temporal(field.type.kind) && plain_strings_ > (is_element_ ? 0 : temporal_strings_)) {
-    field.type = {Kind::kString};
+  const CellTally::Verdict cells =
+      cells_ ? cells_->verdict() : CellTally::Verdict{.spelling = rules_->spelling};
+  if (!cells.surprise.empty()) {
+    warnings.push_back(fmt::format("{} stays text {}", path, cells.surprise));
   }
-  if (field.type.kind == Kind::kUntyped && !cells_.empty()) {
-    const CellTally::Verdict verdict = cells_.verdict(among_decimal_commas);
-    field.type = verdict.type;
-    if (verdict.spelling) field.spelling = *verdict.spelling;
-    if (!verdict.surprise.empty()) {
-      warnings.push_back(fmt::format("{} stays text {}", path, verdict.surprise));
-    }
-  }
-  if (field.type.kind == Kind::kDouble && first_.beyond_double) field.type = kRoomyDecimal;
+  field.spelling = cells.spelling;
+  if (!shapes_[std::to_underlying(Shape::kScalar)].is_seen) return;
+
+  TypeTally all = scalars_;
+  all.add(cells.types);
+  all.has_only_numbers() ? all.add(quoted_numbers_) : all.add_as_text(quoted_numbers_);
+  // With nothing but blanks, only text is sure to lose nothing. An element has no sibling.
+  const bool is_text = cells.is_text || all.total() == 0;
+  field.type = is_text ? Type{Kind::kString} : all.choose(/*may_split=*/!is_element_);
+  field.is_uuid = are_uuids_;
+  field.in_seconds = has_durations_;
+  field.beyond_double = field.type.kind == Kind::kLong && all.is_beyond_double();
 }
 
 }  // namespace skippr

@@ -11,6 +11,8 @@
 #include "decode/columns/number_widening.h"
 #include "decode/values/convert.h"
 #include "decode/values/dates.h"
+#include "decode/values/notation.h"
+#include "decode/values/numerals.h"
 #include "decode/values/render.h"
 #include "schema/evolution.h"
 
@@ -39,7 +41,7 @@ Meeting meet(const Field& member, const Node& object, const Node& later) {
   if (member.aliases.empty()) return Meeting::kClash;
   const bool is_text = member.type.kind == Kind::kString || member.type.kind == Kind::kJson;
   const auto is_null = [&](const Node& value) {
-    return value.is_null() || (!is_text && value.form == Form::kCell && is_null_word(value.text));
+    return value.is_null() || (!is_text && is_blank(value));
   };
   const Node* earlier = nullptr;
   for (const Node& value : Children(object)) {
@@ -65,7 +67,9 @@ Meeting meet(const Field& member, const Node& object, const Node& later) {
 Type sibling_type(const Field& member, const Node& value) {
   if (is_nested(value.kind())) return {Kind::kJson};
   std::string scratch;
-  return interpret(value, member.spelling, scratch).type;
+  const Type type = interpret(value, member.spelling, scratch).type;
+  // Only its unit keeps a number out of a column of numbers.
+  return is_number(type.kind) && is_number(member.type.kind) ? Type{Kind::kString} : type;
 }
 
 void RowWriter::follow(Field& root, bool reindex) {
@@ -76,12 +80,14 @@ void RowWriter::follow(Field& root, bool reindex) {
 
 std::optional<Gap> RowWriter::write(const Node& record) {
   const std::int64_t cut_before = cut_times_;
+  const std::int64_t errors_before = error_cells_;
   if (write_object(root_, record) == Outcome::kWritten) [[likely]] {
     ++rows_;
     return std::nullopt;
   }
   root_.truncate(rows_);
   cut_times_ = cut_before;
+  error_cells_ = errors_before;
   return std::exchange(gap_, {});
 }
 
@@ -105,52 +111,101 @@ Rows RowWriter::finish() {
   return Outcome::kWritten;
 }
 
+/// Text that plainly spells the column's type need not go through every rule.
+[[gnu::always_inline]] inline bool RowWriter::try_to_write_plain(Column& column,
+                                                                 std::string_view text) {
+  const Kind kind = column.type.kind;
+  Node read;
+  if (kind == Kind::kLong || kind == Kind::kDouble) {
+    if (!read_number(text, read) || read.lossy) return false;
+    if (read.kind() == Kind::kLong && kind == Kind::kLong) {
+      append_long(column, read.integer);
+    } else if (read.kind() == Kind::kDouble && kind == Kind::kDouble) {
+      if (column.notation->decimal_mark != '.') return false;
+      column.buffer.append(read.real);
+    } else if (read.kind() == Kind::kLong && fits_double(read.integer)) {
+      column.buffer.append(static_cast<double>(read.integer));
+    } else {
+      return false;
+    }
+    return true;
+  }
+  if (kind == Kind::kBoolean) {
+    const auto truth = read_boolean(text);
+    if (truth) column.buffer.append(static_cast<std::uint8_t>(truth->integer));
+    return truth.has_value();
+  }
+  if (!is_temporal(kind) || !read_iso_time(text, read) || read.kind() != kind) return false;
+  if (kind == Kind::kDate) {
+    column.buffer.append(static_cast<std::int32_t>(read.integer));
+  } else {
+    column.buffer.append(read.integer);
+  }
+  cut_times_ += read.lossy ? 1 : 0;
+  return true;
+}
+
 RowWriter::Outcome RowWriter::write_other(Column& column, const Node& value) {
   const Kind kind = column.type.kind;
-  const bool null_word = is_nested(kind) && value.form == Form::kCell && is_null_word(value.text);
-  if (value.is_null() || null_word) {
-    column.buffer.pad_to(column.buffer.length() + 1);
-    return Outcome::kWritten;
+  const bool may_be_plain = value.form == Form::kCell
+                                ? column.takes_plain_cells && value.notation == column.notation
+                                : value.form == Form::kString && is_temporal(kind) &&
+                                      column.field->spelling.date_format.empty();
+  if (may_be_plain && try_to_write_plain(column, value.text)) return Outcome::kWritten;
+  if (value.is_null()) return write_null(column, value);
+  if (is_nested(kind)) return write_nested(column, value);
+  if (kind != Kind::kUntyped) return write_converted(column, value);
+  if (column.field->is_placeholder && value.kind() == Kind::kStruct && value.size == 1) {
+    depends_on_schema_ = true;
+    return write_null(column, value);
   }
-  if (kind == Kind::kUntyped) {
-    gap_ = {};
+  gap_ = {};
+  return Outcome::kGap;
+}
+
+RowWriter::Outcome RowWriter::write_null(Column& column, const Node& value) {
+  if (value.form == Form::kCell && is_error_word(value.text)) ++error_cells_;
+  column.buffer.pad_to(column.buffer.length() + 1);
+  return Outcome::kWritten;
+}
+
+RowWriter::Outcome RowWriter::write_nested(Column& column, const Node& value) {
+  const Kind kind = column.type.kind;
+  if (value.kind() != kind) {
+    if (value.form == Form::kCell && is_blank(value)) return write_null(column, value);
+    if (kind != Kind::kList || !value.may_repeat) return misfit(column, value);
+  }
+  if (kind == Kind::kList && !column.stored) {
+    gap_ = {};  // An older schema's list has no placeholder.
     return Outcome::kGap;
   }
-  if (is_nested(kind)) {
-    if (value.kind() != kind) return misfit(column, value);
-    dropped_empty_containers_ |= !column.stored;
-    return kind == Kind::kStruct ? write_object(column, value) : write_elements(column, value);
-  }
+  depends_on_schema_ |= !column.stored;
+  if (kind == Kind::kStruct) return write_object(column, value);
+  return write_elements(column, value.kind() == kind ? Children(value) : Children::only(value));
+}
 
-  // Text that plainly spells the column's type need not go through every rule.
-  if (value.form == Form::kString || value.form == Form::kCell) {
-    const Spelling& spelling = column.field->spelling;
-    Node read;
-    if (kind == Kind::kTimestamp || kind == Kind::kTimestampTz) {
-      if (spelling.date_format.empty() && read_iso_time(value.text, read) && read.kind() == kind) {
-        column.buffer.append(read.integer);
-        cut_times_ += read.lossy ? 1 : 0;
-        return Outcome::kWritten;
-      }
-    } else if ((kind == Kind::kLong || kind == Kind::kDouble) && value.form == Form::kCell &&
-               spelling.decimal_separator != ',' && read_number(value.text, read) &&
-               read.kind() == kind) {
-      return write_value(column, read);
-    } else if (kind == Kind::kBoolean && value.form == Form::kCell) {
-      if (const auto truth = read_boolean(value.text)) return write_value(column, *truth);
-    }
-  }
-  return write_converted(column, value);
+void RowWriter::learn(Column& column, const Node& value, const Lesson& lesson) {
+  Spelling& spelling = column.field->spelling;
+  depends_on_schema_ |= lesson.is_borrowed;
+  if (lesson.precedent) spelling.add(*lesson.precedent);
+  if (!lesson.unit.empty() && spelling.unit.empty()) spelling.unit = lesson.unit;
+  if (value.form != Form::kCell || value.notation == nullptr) return;
+  // Plain cells have nothing more to teach of this file.
+  column.notation = value.notation;
+  column.takes_plain_cells =
+      !is_text_cell(value) && spelling.unit != kPercent && spelling.epoch_exponent < 0 &&
+      (!is_temporal(column.type.kind) || value.notation->date_format.empty());
 }
 
 RowWriter::Outcome RowWriter::write_converted(Column& column, const Node& value) {
   const std::optional<Scalar> scalar = convert(value, *column.field, scratch_);
-  if (!scalar) return misfit(column, value);
-  ColumnBuffer& buffer = column.buffer;
-  if (scalar->is_null) {
-    buffer.pad_to(buffer.length() + 1);
-    return Outcome::kWritten;
+  if (!scalar) {
+    depends_on_schema_ |= value.form == Form::kCell;
+    return misfit(column, value);
   }
+  if (scalar->is_null) return write_null(column, value);
+  learn(column, value, scalar->lesson);
+  ColumnBuffer& buffer = column.buffer;
   switch (column.type.kind) {
     case Kind::kBoolean: buffer.append(static_cast<std::uint8_t>(scalar->integer)); break;
     case Kind::kInt:
@@ -212,10 +267,10 @@ RowWriter::Outcome RowWriter::write_object(Column& column, const Node& object) {
   return result;
 }
 
-RowWriter::Outcome RowWriter::write_elements(Column& column, const Node& container) {
+RowWriter::Outcome RowWriter::write_elements(Column& column, Children elements) {
   Outcome result = Outcome::kWritten;
   std::size_t part = 0;  // A map's nodes go to its key and its value in turn.
-  for (const Node& element : Children(container)) {
+  for (const Node& element : elements) {
     Column& target = column.children[part];
     if (++part == column.children.size()) part = 0;
     const Outcome outcome = write_value(target, element);
@@ -245,6 +300,7 @@ bool RowWriter::settle(Outcome outcome, Column& parent, Column& member, const No
   const Type type = sibling_type(*member.field, value);
   Column* sibling = find_companion(parent, member, Role::kSibling, type);
   if (!is_free || is_number_for(*gap_.leaf, *gap_.leaf_value) ||
+      doubt_about(*gap_.leaf_value, *gap_.leaf) != Doubt::kNone ||
       (sibling == nullptr && !is_dropped(parent, member, Role::kSibling, type))) {
     return open_gap(Gap::Reason::kMisfit, member, value);
   }

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "decode/columns/column.h"
 #include "decode/formats/chunk.h"
+#include "decode/values/cells.h"
 #include "decode/values/node.h"
 
 namespace skippr {
@@ -35,7 +37,7 @@ struct Gap {
 Type sibling_type(const Field& member, const Node& value);
 
 /// Writes records into column buffers under a schema that it never changes, except to note
-/// Field::beyond_double. This is the hot loop of a sync.
+/// Field::beyond_double and what cells teach of their spelling. This is the hot loop of a sync.
 class RowWriter {
  public:
   /// Adopts `root`, which must stay where it is until the next call. See Column::follow().
@@ -55,17 +57,25 @@ class RowWriter {
   /// Times in the written rows whose digits below a microsecond were cut.
   std::int64_t cut_times() const { return cut_times_; }
 
-  /// Whether any `{}` or `[]` was left to read as null for want of a type.
-  bool dropped_empty_containers() const { return dropped_empty_containers_; }
+  /// Spreadsheet errors in the written rows, which are null there.
+  std::int64_t error_cells() const { return error_cells_; }
+
+  /// Whether a schema that knows more might give other rows: a `{}` was left to read as null for
+  /// want of a type, or a cell went by its column's precedents.
+  bool depends_on_schema() const { return depends_on_schema_; }
 
  private:
   enum class Outcome : std::uint8_t { kWritten, kRounded, kOverflowed, kMisfit, kGap };
 
   Outcome write_value(Column& column, const Node& value);
   Outcome write_other(Column& column, const Node& value);
+  Outcome write_null(Column& column, const Node& value);
+  Outcome write_nested(Column& column, const Node& value);
+  bool try_to_write_plain(Column& column, std::string_view text);
+  void learn(Column& column, const Node& value, const Lesson& lesson);
   Outcome write_converted(Column& column, const Node& value);
   Outcome write_object(Column& column, const Node& object);
-  Outcome write_elements(Column& column, const Node& container);
+  Outcome write_elements(Column& column, Children elements);
   bool settle(Outcome outcome, Column& parent, Column& member, const Node& value, std::int64_t row);
   bool write_overflow(Column& parent, Column& member, const Node& object, std::int64_t row);
   Outcome misfit(Column& column, const Node& value);
@@ -74,7 +84,8 @@ class RowWriter {
   Column root_;
   std::int64_t rows_ = 0;
   std::int64_t cut_times_ = 0;
-  bool dropped_empty_containers_ = false;
+  std::int64_t error_cells_ = 0;
+  bool depends_on_schema_ = false;
   Gap gap_;
   std::string scratch_;
 };

@@ -15,6 +15,7 @@
 #include "decode/columns/whole_columns.h"
 #include "decode/field_marks.h"
 #include "decode/router.h"
+#include "decode/values/convert.h"
 #include "decode/values/render.h"
 #include "schema/changes.h"
 #include "schema/evolution.h"
@@ -113,7 +114,7 @@ TableDecoder::TableDecoder(std::string table, std::shared_ptr<const Schema> base
     : table_(std::move(table)),
       rules_(rules),
       table_rules_(rules.for_table(table_)),
-      inference_{.spelling = rules.spelling},
+      inference_{.spelling = rules.spelling_for(table_)},
       contract_(table_rules_.contract),
       schema_(base ? *base : Schema()),
       max_width_(rules.deadletters_past_limits ? SIZE_MAX : rules.limits.max_columns),
@@ -243,6 +244,16 @@ std::optional<Failure> TableDecoder::close(const Gap& gap) {
 }
 
 std::optional<Failure> TableDecoder::place_misfit(const Gap& gap) {
+  if (const Doubt doubt = doubt_about(*gap.leaf_value, *gap.leaf); doubt != Doubt::kNone) {
+    std::string reason =
+        fmt::format("{} in the column {} {}, and its file does not say which",
+                    abbreviate(to_json(*gap.leaf_value), 60), gap.member->name, describe(doubt));
+    const std::string hint =
+        fmt::format("Set `{}` on the source, or on an entry of `tables` for such files.",
+                    key_that_settles(doubt));
+    if (rules_.deadletters_past_limits) return Failure{failure::kTypeMismatch, std::move(reason)};
+    throw Error(ErrorKind::kSource, std::move(reason), hint);
+  }
   if (gap.member->binding != Binding::kFree) return mismatch(gap);
   if (is_number_for(*gap.leaf, *gap.leaf_value)) {
     // Under such a contract the record is a deadletter, whether or not the column could widen.
@@ -287,15 +298,43 @@ std::optional<Failure> TableDecoder::hold_to_contract(const Schema& before) cons
 
 /// Adds every member and every first type that `value` calls for below `field`.
 void TableDecoder::graft(Field& field, const Node& value) {
-  if (field.type.kind == Kind::kUntyped) {
-    Profile profile(inference_);
-    profile.observe(value);
-    std::vector<std::string> no_guesses;
-    profile.infer(field, {}, no_guesses);
+  if (value.is_null() && field.type.kind != Kind::kUntyped) return;
+  if (field.known_type().kind == Kind::kUntyped) {
+    give_first_type(field, value);
     return;
   }
-  if (!value.is_null() && !value.is_uuid) field.is_uuid = false;
-  if (!is_nested(value.kind()) || value.kind() != field.type.kind) return;
+  if (!value.is_uuid) field.is_uuid = false;
+  const bool is_list = field.type.kind == Kind::kList;
+  if (is_nested(value.kind()) && value.kind() == field.type.kind) {
+    graft_parts(field, value);
+  } else if (is_list && value.may_repeat && !is_blank(value)) {
+    graft(field.children.front(), value);
+  }
+  if (is_list) make_storable(field);
+}
+
+void TableDecoder::give_first_type(Field& field, const Node& value) {
+  const bool was_stored = std::exchange(field.is_placeholder, false);
+  // To give up its text, a sink must rewrite its files.
+  const bool is_too_large = field.id != 0 && rules_.too_large_to_rewrite.contains(table_);
+  if (was_stored && (rules_.frozen_types || is_too_large)) return;
+  field.type = {};
+  Profile profile(inference_);
+  profile.observe(value);
+  std::vector<std::string> unheard;
+  profile.infer(field, {}, unheard);
+  if (value.form == Form::kCell) {
+    std::string scratch;
+    const Doubt doubt = read_cell(value, field.spelling, scratch).doubt;
+    if (doubt != Doubt::kNone) field.spelling.wanted_key = key_that_settles(doubt);
+  }
+  if (!was_stored) return;
+  // The profile passes over a key that is to be refused.
+  if (field.type.kind == Kind::kStruct) graft_parts(field, value);
+  make_storable(field);
+}
+
+void TableDecoder::graft_parts(Field& field, const Node& value) {
   std::size_t count = 0;
   for (const Node& child : Children(value)) {
     if (value.kind() != Kind::kStruct) {
@@ -396,8 +435,9 @@ void TableDecoder::end_batch() {
 DecodedTable TableDecoder::finish() {
   end_batch();
   result_.cut_times = writer_.cut_times();
+  result_.error_cells = writer_.error_cells();
   result_.absent_merge_fields = key_.absent_fields();
-  result_.needs_exact_base |= writer_.dropped_empty_containers();
+  result_.needs_exact_base |= writer_.depends_on_schema();
   const bool unchanged = result_.base && *result_.base == schema_;
   result_.schema = unchanged ? result_.base : std::make_shared<const Schema>(std::move(schema_));
   return std::move(result_);

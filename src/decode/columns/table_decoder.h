@@ -26,6 +26,8 @@ struct DecodedTable {
   /// Their columns are those of `schema` by name, but may be fewer or narrower.
   std::vector<Rows> batches;
   std::int64_t cut_times = 0;
+  /// Cells such as `#DIV/0!` that are null in the rows.
+  std::int64_t error_cells = 0;
   /// What the table merges by that none of these records has.
   std::vector<AbsentField> absent_merge_fields;
 };
@@ -47,7 +49,8 @@ class TableDecoder {
 
   /// Adds a row, or changes nothing and says why not. Throws kConfig if the run must stop: the
   /// table is too wide and that makes no deadletter, or its contract says to fail. Throws kSource
-  /// for a valid record that would leave the table wrong: see widen_for() and KeyGuard::check().
+  /// for a valid record that would leave the table wrong: see widen_for(), KeyGuard::check() and
+  /// doubt_about().
   std::optional<Failure> add(const Node& record) {
     if (writer_.rows() >= batch_rows_) end_batch();
     if (event_time_.is_active() || key_.is_active()) return check_and_add(record);
@@ -71,6 +74,9 @@ class TableDecoder {
   /// too many, it does as add() does.
   std::optional<Failure> declare(const Node& specimen);
 
+  /// Makes it fit for more records after add() has thrown kSource.
+  void recover() { adopt_schema(/*reindex=*/true); }
+
   /// Lets the schema change whatever the contract says, as it may while it is being sampled.
   void waive_contract() { contract_ = Contract::kEvolve; }
 
@@ -90,6 +96,8 @@ class TableDecoder {
   std::optional<Failure> hold_to_contract(const Schema& before) const;
   Failure mismatch(const Gap& gap) const;
   void graft(Field& field, const Node& value);
+  void give_first_type(Field& field, const Node& value);
+  void graft_parts(Field& field, const Node& value);
   Field* member_for_new_key(Field& parent, std::string_view key);
   std::optional<Failure> adopt_schema(bool reindex);
   std::optional<Failure> hold_to_limits(std::size_t width) const;

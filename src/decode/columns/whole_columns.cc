@@ -15,6 +15,7 @@
 #include "io/arrow_status.h"
 #include "schema/arrow_schema.h"
 #include "schema/evolution.h"
+#include "schema/retyped_mark.h"
 
 namespace skippr {
 namespace {
@@ -56,6 +57,17 @@ std::shared_ptr<arrow::Array> values_as(std::shared_ptr<arrow::Array> column, Ty
   return column->type()->Equals(arrow_type(type)) && is_sound(*column, type) ? column : nullptr;
 }
 
+/// A column in the type that it had when an older table got `member`: see Node::is_retyped.
+std::shared_ptr<arrow::Array> as_stored_in(const Field& member, const arrow::RecordBatch& batch,
+                                           int index) {
+  auto column = batch.column(index);
+  const Kind kind = member.type.kind;
+  const bool is_older = (kind == Kind::kBinary && column->type_id() == arrow::Type::STRING) ||
+                        (kind == Kind::kTimestamp && column->type_id() == arrow::Type::TIMESTAMP);
+  if (!is_older || !is_marked_as_retyped(*batch.schema()->field(index))) return column;
+  return column->View(arrow_type(member.type)).ValueOr(column);
+}
+
 }  // namespace
 
 Rows take_whole_columns(const arrow::RecordBatch& batch, Field& root, bool needs_key) {
@@ -67,7 +79,7 @@ Rows take_whole_columns(const arrow::RecordBatch& batch, Field& root, bool needs
     if (member == nullptr) return nullptr;
     auto& values = by_member[member - root.children.data()];
     if (values) return nullptr;
-    values = values_as(batch.column(index), member->type);
+    values = values_as(as_stored_in(*member, batch, index), member->known_type());
     if (!values) return nullptr;
     has_key |= member->merge_part == MergePart::kKey && values->null_count() == 0;
   }

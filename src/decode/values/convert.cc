@@ -1,5 +1,7 @@
 #include "decode/values/convert.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -7,6 +9,8 @@
 #include "base/time.h"
 #include "decode/formats/json_parser.h"
 #include "decode/values/dates.h"
+#include "decode/values/notation.h"
+#include "decode/values/numerals.h"
 #include "decode/values/render.h"
 
 namespace skippr {
@@ -21,14 +25,74 @@ bool read_time(std::string_view text, const Spelling& spelling, Node& node) {
   return formatted || read_iso_time(text, node);
 }
 
-std::optional<Node> read_spelled_number(std::string_view text, char decimal_separator, bool padded,
-                                        std::string& scratch) {
-  if (Node number; decimal_separator != ',' && read_number(text, number)) return number;
-  if (Node number;
-      respell_number(text, decimal_separator, padded, scratch) && read_number(scratch, number)) {
-    return number;
+/// A retyped value in the type that it had when the column was made.
+Node as_stored_in(const Field& field, Node node) {
+  const Kind column = field.type.kind;
+  if (node.kind() == Kind::kDecimal && !field.in_seconds) node.type = {Kind::kLong};
+  if (node.kind() == Kind::kString && column == Kind::kBinary) node.type = field.type;
+  if (node.kind() == Kind::kTimestampTz && column == Kind::kTimestamp) node.type = field.type;
+  node.is_retyped = false;
+  return node;
+}
+
+/// A declared column reads any text as a cell.
+Node as_cell(const Node& text) {
+  Node cell;
+  set_cell(cell, text.text);
+  return cell;
+}
+
+/// Such text has no file whose way of writing it could show.
+CellReading without_precedent(CellReading reading) {
+  reading.lesson.precedent.reset();
+  return reading;
+}
+
+/// A cell that may be anything.
+bool is_loose_cell(const Node& node) { return node.form == Form::kCell && !is_text_cell(node); }
+
+/// Whether a number with this unit may be summed with those that `field` has.
+bool suits_unit(const Node& cell, std::string_view unit, const Field& field) {
+  const std::string& known = field.spelling.unit;
+  if (unit == known) return true;
+  if (unit.empty()) return known != kPercent || is_declared(field) || suits_percentages(cell);
+  return known.empty() && (unit != kPercent || is_declared(field));
+}
+
+CellReading read_number_for(const Node& node, const Field& field, std::string& scratch) {
+  if (is_number(node.kind())) return {node};
+  if (node.kind() != Kind::kString) return {};
+  const bool declared = is_declared(field);
+  if (!is_loose_cell(node) && !declared) {
+    const bool is_string = node.form == Form::kString || node.form == Form::kCell;
+    return {is_string ? quoted_number(node.text) : std::nullopt};
   }
-  return std::nullopt;
+  // A JSON string is in JSON's grammar if it can be.
+  if (Node plain; node.form != Form::kCell && read_number(node.text, plain)) return {plain};
+  const Node cell = is_loose_cell(node) ? node : as_cell(node);
+  CellReading reading = read_number_cell(cell, field.spelling, declared, scratch);
+  // A column of whole numbers does not widen for `12E3`.
+  const bool is_code = reading.value && reading.likeness == Likeness::kCode && !declared &&
+                       reading.value->kind() == Kind::kDouble && field.type.kind != Kind::kDouble;
+  if (is_code || !suits_unit(cell, reading.lesson.unit, field)) reading.value.reset();
+  // A column of fractions that has no precedents is from when `1.250` had but one reading.
+  const bool is_older = field.type.kind == Kind::kDouble && field.spelling.precedents.empty();
+  if (Node plain; is_older && reading.lesson.is_borrowed && reading.doubt != Doubt::kNone &&
+                  read_number(trim(cell.text), plain)) {
+    return {.value = plain, .lesson = reading.lesson};
+  }
+  return is_loose_cell(node) ? reading : without_precedent(reading);
+}
+
+CellReading read_time_for(const Node& node, const Field& field) {
+  if (node.kind() != Kind::kString) return {node};
+  if (is_loose_cell(node)) return read_time_cell(node, field.spelling);
+  if (is_declared(field)) return without_precedent(read_time_cell(as_cell(node), field.spelling));
+  Node time;
+  const bool is_read =
+      node.form != Form::kDeclared &&
+      (read_time(node.text, field.spelling, time) || read_time_of_day(node.text, time));
+  return {is_read ? std::optional(time) : std::nullopt};
 }
 
 /// `node` times 10^scale.
@@ -104,18 +168,20 @@ std::optional<Scalar> to_temporal(const Node& node, const Field& field, std::str
       return from_epoch(*number, field.spelling.epoch_exponent);
     }
   }
-  const bool declared = is_declared(field);
-  Node time = node;
-  if (node.kind() == Kind::kString && (node.form != Form::kDeclared || declared)) {
-    read_time(node.form == Form::kCell ? trim(node.text) : node.text, field.spelling, time);
+  const CellReading reading = read_time_for(node, field);
+  if (!reading.value) return std::nullopt;
+  const Node& time = *reading.value;
+  Scalar scalar{.integer = time.integer, .lossy = time.lossy, .lesson = reading.lesson};
+  if (time.type == field.type) return scalar;
+  if (time.kind() == Kind::kDate && field.type.kind == Kind::kTimestamp) {
+    if (__builtin_mul_overflow(time.integer, kMicrosPerDay, &scalar.integer)) return std::nullopt;
+    return scalar;
   }
-  if (time.type == field.type) return Scalar{.integer = time.integer, .lossy = time.lossy};
-  if (declared && time.kind() == Kind::kDate && field.type.kind == Kind::kTimestamp) {
-    return Scalar{.integer = time.integer * kMicrosPerDay};
-  }
-  if (declared && time.kind() == Kind::kTimestamp && field.type.kind == Kind::kDate &&
+  const bool may_be_date = is_declared(field) || node.form != Form::kDeclared;
+  if (may_be_date && time.kind() == Kind::kTimestamp && field.type.kind == Kind::kDate &&
       time.integer % kMicrosPerDay == 0 && !time.lossy) {
-    return Scalar{.integer = time.integer / kMicrosPerDay};
+    scalar.integer /= kMicrosPerDay;
+    return scalar;
   }
   return std::nullopt;
 }
@@ -129,44 +195,67 @@ std::optional<Scalar> to_boolean(const Node& node, const Field& field) {
 
 }  // namespace
 
+bool is_error_word(std::string_view cell) {
+  static constexpr auto kErrors = std::to_array<std::string_view>(
+      {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!",
+       "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#GETTING_DATA", "#ERROR!",
+       // As Excel translates the commonest.
+       "#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#N/D", "#¡DIV/0!", "#¡VALOR!"});
+  cell = trim(cell);
+  return cell.starts_with('#') && std::ranges::contains(kErrors, cell);
+}
+
 bool is_null_word(std::string_view cell) {
   cell = trim(cell);
   return cell.empty() || cell == "\\N" || equals_ignoring_case(cell, "na") ||
-         equals_ignoring_case(cell, "n/a") || equals_ignoring_case(cell, "null");
+         equals_ignoring_case(cell, "n/a") || equals_ignoring_case(cell, "null") ||
+         is_error_word(cell);
+}
+
+bool is_blank(const Node& node) {
+  if (node.form == Form::kCell) return is_null_word(node.text);
+  return node.form == Form::kString && node.text.empty();
+}
+
+bool suits_percentages(const Node& cell) {
+  return (cell.notation != nullptr && cell.notation->origin == Notation::Origin::kSheet) ||
+         trim(cell.text).find_first_not_of("0.,") == std::string_view::npos;
 }
 
 Node interpret(const Node& node, const Spelling& spelling, std::string& scratch) {
   Node result = node;
   if (node.form == Form::kString) read_time(node.text, spelling, result);
   if (node.form != Form::kCell) return result;
-  const std::string_view text = trim(node.text);
-  if (read_time(text, spelling, result)) return result;
-  if (auto number = read_spelled_number(text, spelling.decimal_separator, false, scratch)) {
-    return *number;
-  }
-  return read_boolean(text).value_or(result);
+  const CellReading reading = read_cell(node, spelling, scratch);
+  const bool is_plain = reading.likeness >= Likeness::kPlain && reading.lesson.unit.empty();
+  return is_plain ? reading.value.value_or(node) : node;
 }
 
 std::optional<Node> as_number(const Node& node, const Field& field, std::string& scratch) {
-  if (is_number(node.kind())) return node;
-  if (node.kind() != Kind::kString) return std::nullopt;
-  const bool declared = is_declared(field);
-  if (node.form == Form::kCell) {
-    return read_spelled_number(trim(node.text), field.spelling.decimal_separator, declared,
-                               scratch);
-  }
-  if (declared) return read_spelled_number(node.text, 0, true, scratch);
+  return read_number_for(node.is_retyped ? as_stored_in(field, node) : node, field, scratch).value;
+}
+
+std::optional<Node> quoted_number(std::string_view text) {
   Node number;
-  const bool exactly_a_number =
-      node.form == Form::kString && read_number(node.text, number) && is_digit(node.text.back());
-  return exactly_a_number ? std::optional(number) : std::nullopt;
+  return read_number(text, number) && is_digit(text.back()) ? std::optional(number) : std::nullopt;
+}
+
+Doubt doubt_about(const Node& node, const Field& field) {
+  if (!is_loose_cell(node)) return Doubt::kNone;
+  std::string scratch;
+  if (is_number(field.type.kind)) return read_number_for(node, field, scratch).doubt;
+  const bool holds_dates = is_temporal(field.type.kind) && field.type.kind != Kind::kTime;
+  return holds_dates ? read_time_for(node, field).doubt : Doubt::kNone;
 }
 
 std::optional<Scalar> convert(const Node& node, const Field& field, std::string& scratch) {
+  if (node.is_retyped) return convert(as_stored_in(field, node), field, scratch);
   const Kind kind = field.type.kind;
   std::optional<Scalar> value;
   if (is_number(kind)) {
-    if (const auto number = as_number(node, field, scratch)) value = to_number(*number, field);
+    const CellReading reading = read_number_for(node, field, scratch);
+    if (reading.value) value = to_number(*reading.value, field);
+    if (value) value->lesson = reading.lesson;
   } else if (is_temporal(kind)) {
     value = to_temporal(node, field, scratch);
   } else if (kind == Kind::kBoolean) {
@@ -182,7 +271,7 @@ std::optional<Scalar> convert(const Node& node, const Field& field, std::string&
   } else if (kind == Kind::kBinary && node.kind() == Kind::kBinary) {
     value = Scalar{.bytes = node.text};
   }
-  if (!value && node.form == Form::kCell && is_null_word(node.text)) return Scalar{.is_null = true};
+  if (!value && is_blank(node)) return Scalar{.is_null = true};
   return value;
 }
 

@@ -1,5 +1,6 @@
 #include "decode/values/dates.h"
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "decode/values/notation.h"
 #include "decode/values/numbers.h"
 #include "decode/values/words.h"
 
@@ -65,6 +67,33 @@ class TimeScanner {
       return false;
     meridiem();
     return zone();
+  }
+
+  bool time_of_day(Node& node) {
+    if (!short_number(hour_) || !after_hour()) return false;
+    meridiem();
+    year_ = 1970;
+    month_ = day_ = 1;
+    if (!finish(node)) return false;
+    node.type = {Kind::kTime};
+    return true;
+  }
+
+  std::optional<NumericDate> numeric_date() {
+    const char* const start = at_;
+    NumericDate date;
+    if (!short_number(date.first) || at_ == end_) return std::nullopt;
+    date.separator = *at_++;
+    if (!std::string_view("/.-").contains(date.separator) || !short_number(date.second) ||
+        !take(date.separator)) {
+      return std::nullopt;
+    }
+    const bool is_full_width = at_ - start == std::ssize(std::string_view("25/03/"));
+    date.padding = std::min(date.first, date.second) < 10 ? '0' : Notation::kOpen;
+    if (!is_full_width) date.padding = '1';
+    date.year_digits = digits(4, date.year) ? 4 : 2;
+    if (date.year_digits == 2 && !digits(2, date.year)) return std::nullopt;
+    return at_ == end_ || take(' ') || take('T') ? std::optional(date) : std::nullopt;
   }
 
   bool follow(std::string_view format) {
@@ -244,6 +273,47 @@ bool read_formatted_time(std::string_view text, std::string_view format, Node& n
   return scanner.follow(format) && scanner.casual_time() && scanner.finish(node);
 }
 
+bool read_time_of_day(std::string_view text, Node& node) {
+  return TimeScanner(text).time_of_day(node);
+}
+
+bool is_near_today(const Node& time) {
+  const auto year_of = [](std::int64_t days) {
+    const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days))};
+    return static_cast<int>(date.year());
+  };
+  const std::int64_t days =
+      time.kind() == Kind::kDate ? time.integer : floor_divide(time.integer, kMicrosPerDay);
+  const int ahead = year_of(days) - year_of(now_micros() / kMicrosPerDay);
+  return ahead >= -30 && ahead <= 5;
+}
+
+char NumericDate::own_order() const {
+  if (first > 12) return 'd';
+  return second > 12 ? 'm' : Notation::kOpen;
+}
+
+std::string NumericDate::format(char order) const {
+  return {'%',
+          order,
+          separator,
+          '%',
+          order == 'd' ? 'm' : 'd',
+          separator,
+          '%',
+          year_digits == 2 ? 'y' : 'Y'};
+}
+
+std::optional<NumericDate> split_numeric_date(std::string_view text) {
+  const auto date = TimeScanner(text).numeric_date();
+  if (!date) return std::nullopt;
+  const auto [low, high] = std::minmax(date->first, date->second);
+  if (low < 1 || low > 12 || high > 31) return std::nullopt;
+  if (date->year_digits == 4 || date->separator == '/') return date;
+  const bool is_version = date->padding == '1' || (date->separator == '.' && date->second > 12);
+  return is_version ? std::nullopt : date;
+}
+
 std::string check_date_format(std::string_view format) {
   std::string result = format.contains('%') ? std::string(format) : from_picture(format);
   std::string directives;
@@ -263,9 +333,9 @@ std::string check_date_format(std::string_view format) {
 }
 
 std::span<const std::string_view> common_date_formats() {
-  static constexpr auto kFormats = std::to_array<std::string_view>(
-      {"%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m.%d.%Y", "%d-%m-%Y", "%m-%d-%Y", "%Y/%m/%d",
-       "%Y.%m.%d", "%Y-%m-%d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y"});
+  static constexpr auto kFormats =
+      std::to_array<std::string_view>({"%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%d %b %Y", "%d-%b-%Y",
+                                       "%b %d, %Y", "%b %d %Y", "%d %b %y", "%d-%b-%y"});
   return kFormats;
 }
 

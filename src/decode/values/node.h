@@ -10,6 +10,8 @@
 
 namespace skippr {
 
+struct Notation;
+
 /// How a value reached us, which says how far its type is settled.
 enum class Form : std::uint8_t {
   kDeclared,  ///< The source states the type.
@@ -28,13 +30,20 @@ struct Node {
     /// Booleans, whole numbers, days and microseconds.
     std::int64_t integer = 0;
     double real;
+    /// Of a cell, if it has one: see set_cell().
+    const Notation* notation;
   };
   /// Nodes in this subtree, itself included.
   std::uint32_t size = 1;
   Type type;
-  Form form : 6 = Form::kDeclared;
+  Form form : 4 = Form::kDeclared;
+  /// Its format cannot tell one value from a list of one, as with every node from XML.
+  bool may_repeat : 1 = false;
   /// In a specimen: see Field::is_uuid.
   bool is_uuid : 1 = false;
+  /// Older tables have another type for it: for a duration, a long with the count of units that
+  /// `integer` holds; for Parquet's ENUM, binary; for its INT96, a timestamp with no zone.
+  bool is_retyped : 1 = false;
   /// The double does not print back to `text`, or digits below a microsecond were cut.
   bool lossy : 1 = false;
 
@@ -56,13 +65,21 @@ class Children {
     bool operator==(const Iterator&) const = default;
   };
 
-  explicit Children(const Node& parent) : parent_(&parent) {}
+  explicit Children(const Node& parent) : first_(&parent + 1), end_(&parent + parent.size) {}
 
-  Iterator begin() const { return {parent_ + 1}; }
-  Iterator end() const { return {parent_ + parent_->size}; }
+  /// Those of a list that has `element` alone.
+  static Children only(const Node& element) {
+    Children children(element);
+    children.first_ = &element;
+    return children;
+  }
+
+  Iterator begin() const { return {first_}; }
+  Iterator end() const { return {end_}; }
 
  private:
-  const Node* parent_;
+  const Node* first_;
+  const Node* end_;
 };
 
 /// Holds one record at a time. Every format is parsed onto a tape, so one set of rules serves them
@@ -97,6 +114,8 @@ class Tape {
   void close(std::size_t container) {
     nodes_[container].size = static_cast<std::uint32_t>(nodes_.size() - container);
   }
+
+  Node& at(std::size_t container) { return nodes_[container]; }
 
   /// Keeps text that is not in the source alive until clear().
   std::string_view keep(std::string text) { return strings_.emplace_back(std::move(text)); }

@@ -130,8 +130,8 @@ class Guard {
 
 Alteration plan_under_rules(const std::string& name, const TableState& table, ColumnEdit edit,
                             const DecodeRules& rules) {
-  edit.spelling.decimal_separator = rules.spelling.decimal_separator;
-  edit.spelling.date_format = rules.spelling.date_format;
+  edit.spelling.decimal_separator = rules.spelling_for(name).decimal_separator;
+  edit.spelling.date_format = rules.spelling_for(name).date_format;
   const Field* column = locate(table.schema, edit.column).back();
   for (const DeclaredColumn& declared : rules.for_table(name).declared) {
     if (edit.action == ColumnEdit::Action::kRetype && declared.epoch_exponent >= 0 &&

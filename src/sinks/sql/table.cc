@@ -144,7 +144,10 @@ OwnedColumn Table::keep(const Field& field, const OwnedColumn& column, Reshaping
   if (how.replaces_rows) {
     retype_emptied(wanted);
   } else if (database_.dialect().has_transactional_ddl) {
-    alter(fmt::format("ALTER COLUMN {} TYPE {}", old, wanted.type));
+    // Text that has never held a value may become anything, and an array of it may become JSON.
+    const char* value = wanted.type == "jsonb" ? "to_jsonb({0})" : "CAST({0} AS {1})";
+    alter(fmt::format("ALTER COLUMN {} TYPE {} USING {}", old, wanted.type,
+                      fmt::format(fmt::runtime(value), old, wanted.type)));
     type = wanted.type;
   } else {
     add_spare(wanted);
