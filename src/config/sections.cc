@@ -28,6 +28,14 @@ std::vector<Option> store_keys() {
   };
 }
 
+Option record_path_key(const char* variable) {
+  return {.name = "record_field_path",
+          .help =
+              "Where the records are inside each JSON document, as a dotted path such as "
+              "`data.items`.",
+          .env = variable};
+}
+
 std::vector<Option> transform_keys() {
   return {
       {.name = "namespace_fields",
@@ -56,10 +64,7 @@ std::vector<Option> transform_keys() {
        .help = "Turn nested objects into top-level columns, joining their names with `_`.",
        .default_value = "false",
        .env = "TRANSFORM_FLATTEN_EVENTS"},
-      {.name = "record_field_path",
-       .help = "Where the records are inside each JSON document, as a dotted path such as "
-               "`data.items`.",
-       .env = "TRANSFORM_RECORD_FIELD_PATH"},
+      record_path_key("TRANSFORM_RECORD_FIELD_PATH"),
       {.name = "inject_fields",
        .type = kScalarMap,
        .help = "Fields with constant values to add to every record.",
@@ -93,7 +98,8 @@ std::vector<Option> table_keys() {
       {.name = "columns",
        .type = kTextMap,
        .help = "Column types to use instead of inferred ones: `string`, `long`, `double`, "
-               "`boolean`, `decimal(p,s)`, `date`, `timestamp`, `timestamptz`, `json`, `epoch_s`, "
+               "`boolean`, `decimal(p,s)`, `date`, `time`, `timestamp`, `timestamptz`, `json`, "
+               "`epoch_s`, "
                "`epoch_ms` or `epoch_us`."},
   };
 }
@@ -101,6 +107,10 @@ std::vector<Option> table_keys() {
 std::vector<Option> namespace_keys() {
   std::vector<Option> keys = table_keys();
   for (Option& key : keys) key.default_value.reset();  // The pipeline's value is the default.
+  keys.push_back({.name = "transform",
+                  .type = kObject,
+                  .help = "How to reshape the records of this table's files or stream.",
+                  .members = {record_path_key(/*variable=*/"")}});
   return keys;
 }
 

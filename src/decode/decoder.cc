@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "decode/key_decoder.h"
+#include "decode/path_fields.h"
 #include "schema/evolution.h"
 
 namespace skippr {
@@ -52,13 +53,18 @@ class TableDecoders final : public TableSink {
   /// Takes typed rows a column at a time where that comes to the same as routing each.
   bool try_to_add_whole(const Rows& rows) {
     const TransformRules& transform = rules_.transform;
-    if (!transform.record_path.empty() || !transform.dropped.empty() ||
+    if (!rules_.for_table(stream_).record_path.empty() || !transform.dropped.empty() ||
         !transform.injected.empty() || !transform.namespace_fields.empty() || transform.flatten) {
       return false;
     }
-    route({.content = rows->Slice(0, 0)}, stream_, rules_, *this);  // Declares the columns.
+    // This declares the columns.
+    route({.content = rows->Slice(0, 0), .path_fields = chunk_.path_fields}, stream_, rules_,
+          *this);
     const auto decoder = decoders_.find(stream_);
-    return decoder != decoders_.end() && decoder->second.try_to_add_whole(*rows);
+    if (decoder == decoders_.end()) return false;
+    const Rows all =
+        chunk_.path_fields ? PathFieldAdder(*chunk_.path_fields, transform).add_to(rows) : rows;
+    return all && decoder->second.try_to_add_whole(*all);
   }
 
   DecodedChunk finish(Routing routing) {

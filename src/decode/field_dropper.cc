@@ -47,6 +47,7 @@ void FieldDropper::copy(const Node& value, std::string_view key, const Cursors& 
     copy_json_text(value, key, cursors, tape);
   } else if (is_reached && is_nested(value.kind())) {
     const std::size_t container = tape.open(key, value.kind());
+    tape.at(container).may_repeat = value.may_repeat;
     if (value.kind() == Kind::kList) {
       for (const Node& element : Children(value)) copy(element, {}, cursors, tape);
     } else {

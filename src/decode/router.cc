@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <memory>
 #include <set>
+#include <span>
 #include <utility>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "decode/formats/json_types.h"
+#include "decode/path_fields.h"
 #include "decode/redactor.h"
 #include "decode/transformer.h"
 #include "decode/values/render.h"
@@ -28,8 +30,13 @@ class Router final : public RecordSink {
         max_record_bytes_(rules.limits.max_record_bytes),
         sink_(sink),
         transformer_(rules.transform),
-        unwraps_(!rules_.record_path.empty() && !chunk.unwrapped),
+        record_path_(rules.for_table(stream).record_path),
+        unwraps_(!record_path_.empty() && !chunk.unwrapped),
         line_(chunk.first_line) {
+    if (const auto* json = std::get_if<JsonShape>(&chunk.content)) json_types_ = json->types;
+    if (chunk.path_fields && !chunk.path_fields->empty()) {
+      path_fields_.emplace(*chunk.path_fields, rules_);
+    }
     if (!rules_.dropped.empty()) redactor_.emplace(rules_);
     for (const InjectedField& field : rules_.injected) {
       injected_.emplace_back(Path{column_name(field.key)}, field.value);
@@ -67,11 +74,18 @@ class Router final : public RecordSink {
     ++rows_seen_;
   }
 
+  void leave_out(std::string_view what, std::string_view raw) override {
+    ++routing_.read;
+    ++routing_.filtered;
+    routing_.left_out.add(what, redactor_ ? std::string_view() : raw);
+  }
+
   void declare(const Node& specimen) override {
-    const Node* record = unwraps_ ? transformer_.find(specimen, rules_.record_path) : &specimen;
+    const Node* record = unwraps_ ? transformer_.find(specimen, record_path_) : &specimen;
     if (record != nullptr && record->kind() == Kind::kList) ++record;
     if (record == nullptr || record->kind() != Kind::kStruct) return;
-    specimen_.copy(*record, {});
+    specimen_.copy(path_fields_ ? path_fields_->add_to(*record, /*is_specimen=*/true) : *record,
+                   {});
     has_specimen_ = true;
     if (rules_.namespace_fields.empty()) declare_to(stream_);
   }
@@ -80,14 +94,14 @@ class Router final : public RecordSink {
 
  private:
   void unwrap(const Node& envelope, std::string_view raw) {
-    const Node* inner = transformer_.find(envelope, rules_.record_path);
+    const Node* inner = transformer_.find(envelope, record_path_);
     routing_.lacks_records |= inner == nullptr || !(inner->is_null() || is_nested(inner->kind()));
     if (inner == nullptr) {
       ++routing_.read;
       set_aside_whole(
           envelope, raw,
           {failure::kMissingPath, fmt::format("the record has no {}, which record_field_path names",
-                                              fmt::join(rules_.record_path, "."))});
+                                              dotted(record_path_))});
     } else if (inner->is_null() || (inner->kind() == Kind::kList && inner->size == 1)) {
       ++routing_.read;
       ++routing_.filtered;
@@ -122,17 +136,34 @@ class Router final : public RecordSink {
     Deadletter deadletter{
         .table = std::string(table), .failure = std::move(failure), .element = element};
     if (redactor_) {
-      redactor_->write_record(deadletter, record, element ? nullptr : csv_layout());
+      redactor_->write_record(deadletter, to_redact(record, deadletter),
+                              element ? nullptr : csv_layout());
     } else {
       deadletter.record = element || raw.empty() ? to_json(record) : std::string(raw);
     }
     set_aside(std::move(deadletter), raw);
   }
 
-  std::optional<Failure> add(const Node& record, std::string_view raw, std::string_view& table) {
-    if (record.kind() != Kind::kStruct) {
+  const Node& with_types(const Node& parsed) {
+    return json_types_ == JsonTypes::kPlain ? parsed
+                                            : apply_json_types(parsed, json_types_, typed_);
+  }
+
+  /// The paths to drop do not go through wrappers. Without those, bytes cannot be told from text.
+  const Node& to_redact(const Node& parsed, Deadletter& deadletter) {
+    if (json_types_ == JsonTypes::kPlain || json_types_ == JsonTypes::kCells) return parsed;
+    const Node& typed = with_types(parsed);
+    deadletter.can_replay =
+        !std::ranges::contains(std::span(&typed, typed.size), Kind::kBinary, &Node::kind);
+    return typed;
+  }
+
+  std::optional<Failure> add(const Node& parsed, std::string_view raw, std::string_view& table) {
+    if (parsed.kind() != Kind::kStruct) {
       return Failure{failure::kNotAnObject, "a value under record_field_path is not an object"};
     }
+    const Node& own = with_types(parsed);
+    const Node& record = path_fields_ ? path_fields_->add_to(own) : own;
     const Node* reshaped = &transformer_.reshape(record);
     if (!rules_.namespace_fields.empty()) {
       const std::string& named = transformer_.table_of(record, *reshaped);
@@ -205,9 +236,9 @@ class Router final : public RecordSink {
     if (!redactor_) {
       deadletter.record = raw.empty() ? to_json(value) : std::string(raw);
     } else if (unwraps_) {
-      redactor_->write_envelope(deadletter, value, csv_layout());
+      redactor_->write_envelope(deadletter, to_redact(value, deadletter), csv_layout());
     } else {
-      redactor_->write_record(deadletter, value, csv_layout());
+      redactor_->write_record(deadletter, to_redact(value, deadletter), csv_layout());
     }
     set_aside(std::move(deadletter), raw);
   }
@@ -234,7 +265,11 @@ class Router final : public RecordSink {
   std::optional<Redactor> redactor_;
   std::vector<std::pair<Path, std::string_view>> injected_;
   bool has_checks_ = !rules_.dropped.empty() || !rules_.injected.empty();
+  const Path& record_path_;
   bool unwraps_;
+  JsonTypes json_types_ = JsonTypes::kPlain;
+  Tape typed_;
+  std::optional<PathFieldAdder> path_fields_;
   Routing routing_;
 
   Tape specimen_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "decode/formats/chunk.h"
+#include "decode/left_out.h"
 #include "decode/rules.h"
 
 namespace skippr {
@@ -34,9 +35,10 @@ struct Deadletter {
 /// What became of a chunk's records, other than the rows. read = rows + deadletters + filtered.
 struct Routing {
   std::int64_t read = 0;
-  /// Envelopes with no records under `record_field_path`.
+  /// The rows that are left out, and envelopes with no records under `record_field_path`.
   std::int64_t filtered = 0;
-  /// Those of them that have a null there.
+  LeftOut left_out;
+  /// The envelopes that have a null there.
   std::int64_t null_envelopes = 0;
   /// Some envelope has nothing there, or a single value that is no record.
   bool lacks_records = false;

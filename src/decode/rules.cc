@@ -39,6 +39,7 @@ MaybeConstField* find_field(MaybeConstField& root, const Path& path, bool flatte
 void declare(Field& field, const DeclaredColumn& column) {
   field.type = column.type;
   field.children.clear();
+  field.is_placeholder = false;
   field.spelling.epoch_exponent = column.epoch_exponent;
   field.binding = Binding::kDeclared;
 }
@@ -125,16 +126,26 @@ std::optional<DeclaredColumn> parse_declared_column(std::string_view path, std::
     }
   }
   const auto parsed = parse_type(type);
-  constexpr std::array kDeclarable = {Kind::kString,    Kind::kLong,        Kind::kDouble,
-                                      Kind::kBoolean,   Kind::kDecimal,     Kind::kDate,
-                                      Kind::kTimestamp, Kind::kTimestampTz, Kind::kJson};
+  constexpr std::array kDeclarable = {
+      Kind::kString, Kind::kLong,      Kind::kDouble,      Kind::kBoolean, Kind::kDecimal,
+      Kind::kDate,   Kind::kTimestamp, Kind::kTimestampTz, Kind::kJson,    Kind::kTime};
   if (!parsed || !std::ranges::contains(kDeclarable, parsed->kind)) return std::nullopt;
   return DeclaredColumn{parse_path(path), *parsed};
+}
+
+bool TransformRules::injects(std::string_view name) const {
+  return std::ranges::contains(injected, name,
+                               [](const InjectedField& field) { return column_name(field.key); });
 }
 
 const TableRules& DecodeRules::for_table(std::string_view table) const {
   const auto own = tables.find(table);
   return own == tables.end() ? every_table : own->second;
+}
+
+const Spelling& DecodeRules::spelling_for(std::string_view table) const {
+  const auto own = table_spellings.find(table);
+  return own == table_spellings.end() ? spelling : own->second;
 }
 
 bool DecodeRules::records_files(std::string_view table) const {
@@ -158,7 +169,8 @@ void apply_rules(Schema& schema, std::string_view table, const DecodeRules& rule
       std::erase_if(schema.root.dropped, [&](const auto& key) { return column_name(key) == name; });
       schema.root.children.push_back({.name = name});
     }
-    if (field == nullptr || !has_rows || !field->is_stored() || field->type == column.type)
+    if (field == nullptr || !has_rows || !field->is_stored() || field->is_placeholder ||
+        field->type == column.type)
       continue;
     const std::string path = dotted(column.path);
     const bool is_flat = schema.root.child(field->name) == field;
@@ -173,7 +185,7 @@ void apply_rules(Schema& schema, std::string_view table, const DecodeRules& rule
     add_metadata_column(schema.root, kFileIdColumn, Kind::kLong, has_rows,
                         "on_file_change or on_file_delete");
   }
-  apply_spelling(schema.root, rules.spelling);
+  apply_spelling(schema.root, rules.spelling_for(table));
   for (const DeclaredColumn& column : table_rules.declared) {
     if (Field* field = find_field(schema.root, column.path, flattened)) declare(*field, column);
   }

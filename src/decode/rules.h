@@ -61,6 +61,8 @@ struct LayoutRules {
 };
 
 struct TableRules {
+  /// Where the records are in each document of the stream that has the table's name.
+  Path record_path;
   std::vector<DeclaredColumn> declared;
   /// Key, version, partition and time columns.
   std::vector<Path> keys;
@@ -82,11 +84,13 @@ struct InjectedField {
 };
 
 struct TransformRules {
-  Path record_path;
   std::vector<Path> dropped;
   std::vector<InjectedField> injected;
   std::vector<Path> namespace_fields;
   bool flatten = false;
+
+  /// Whether a constant takes the place of the column with this name.
+  bool injects(std::string_view name) const;
 };
 
 /// The columns that `metadata_columns` adds.
@@ -103,6 +107,8 @@ struct DecodeRules {
   TransformRules transform;
   /// What the source's options say of numbers and dates.
   Spelling spelling;
+  /// These replace it.
+  std::map<std::string, Spelling, std::less<>> table_spellings;
   bool metadata_columns = false;
   /// The source's files may have their rows replaced or removed.
   bool replaces_files = false;
@@ -120,6 +126,7 @@ struct DecodeRules {
   bool deadletters_past_limits = false;
 
   const TableRules& for_table(std::string_view table) const;
+  const Spelling& spelling_for(std::string_view table) const;
   /// Whether the table gets kFileIdColumn. One that merges or mirrors is loaded again instead.
   bool records_files(std::string_view table) const;
 

@@ -30,9 +30,6 @@ TransformRules transform_rules(const Options& transform) {
   TransformRules rules{.dropped = paths(transform, "drop_fields"),
                        .namespace_fields = paths(transform, "namespace_fields"),
                        .flatten = transform.boolean("flatten_events")};
-  if (const auto path = transform.optional_text("record_field_path"); path && !path->empty()) {
-    rules.record_path = parse_path(*path);
-  }
   for (const auto& [key, value] : transform.scalar_map("inject_fields")) {
     rules.injected.push_back(injected_field(key, value));
   }
@@ -60,13 +57,16 @@ TableRules overlay(TableRules rules, const Options& block, bool always) {
       block.reject(
           "columns." + name, fmt::format("'{}' is not a column type", type),
           "Choose from: string, long, double, boolean, decimal(p,s) with p up to 38, date, "
-          "timestamp, timestamptz, json, epoch_s, epoch_ms, epoch_us. Inside {braces}, put "
+          "time, timestamp, timestamptz, json, epoch_s, epoch_ms, epoch_us. Inside {braces}, put "
           "decimal(p,s) in quotes.");
     }
     column->always = always;
     std::erase_if(rules.declared,
                   [&](const DeclaredColumn& old) { return old.path == column->path; });
     rules.declared.push_back(std::move(*column));
+  }
+  if (const auto path = block.object("transform").optional_text("record_field_path")) {
+    rules.record_path = path->empty() ? Path() : parse_path(*path);
   }
   rules.policy =
       block.optional_text("write_policy").and_then(parse_write_policy).value_or(rules.policy);
@@ -118,8 +118,7 @@ bool is_dropped(const Path& path, const TransformRules& transform) {
 }
 
 bool is_injected(const Path& path, const TransformRules& transform) {
-  return std::ranges::contains(transform.injected, path.front(),
-                               [](const InjectedField& field) { return column_name(field.key); });
+  return transform.injects(path.front());
 }
 
 /// Refuses a transform that would take away what rows are told apart or laid out by.
@@ -172,9 +171,10 @@ DecodeRules decode_rules(const ResolvedPipeline& pipeline, const FileRules* file
                  .max_columns = static_cast<std::size_t>(options.integer("max_columns")),
                  .max_namespaces = static_cast<std::size_t>(options.integer("max_namespaces"))},
       .transform = transform_rules(transform),
-      .spelling = files != nullptr ? files->spelling : Spelling(),
+      .spelling = files != nullptr ? files->read.spelling : Spelling(),
       .metadata_columns = options.boolean("metadata_columns"),
       .replaces_files = files != nullptr && files->replaces_files()};
+  if (files != nullptr) rules.table_spellings.insert_range(files->table_spellings());
 
   rules.every_table = overlay(layout_rules(transform), options, has_one_table(pipeline));
   for (const auto& [name, block] : options.object_map("namespaces")) {

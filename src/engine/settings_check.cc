@@ -47,7 +47,7 @@ class NameCheck {
       : pipeline_(pipeline),
         rules_(rules),
         options_(pipeline.resolved.options),
-        fields_(tables_of(wal, drafts), rules_.transform),
+        fields_(tables_of(wal, drafts), rules_),
         occasion_(occasion) {}
 
   /// The fields to merge by are checked only in the tables that `is_merged` picks.
@@ -294,17 +294,21 @@ void check_table_names(const Pipeline& pipeline, std::span<const SourceFile> fil
                        const WalState& wal) {
   const Options& options = pipeline.resolved.options;
   const auto blocks = options.object_map("namespaces");
-  if (blocks.empty() || files.empty() || !pipeline.rules.transform.namespace_fields.empty()) return;
+  if (blocks.empty() || files.empty()) return;
+  // Then records choose their tables, but only once they have been taken out of a file.
+  const bool is_split = !pipeline.rules.transform.namespace_fields.empty();
   std::set<std::string> tables;
   for (const SourceFile& file : files) tables.insert(file.stream);
   for (const auto& [name, table] : wal.tables) {
-    if (!is_deadletter_table(name)) tables.insert(name);
+    if (!is_split && !is_deadletter_table(name)) tables.insert(name);
   }
   for (const auto& [name, block] : blocks) {
     const std::string table = table_name(name);
     if (tables.contains(table) || table_may_be_absent(pipeline, table)) continue;
+    if (is_split && !block.object("transform").is_set("record_field_path")) continue;
     const std::vector<std::string> names(tables.begin(), tables.end());
-    options.reject("namespaces." + name, fmt::format("the source has no table {}", table),
+    options.reject("namespaces." + name,
+                   fmt::format("the source has no {} {}", is_split ? "files for" : "table", table),
                    fmt::format("{} {}", suggest_briefly(table, names), kWayOut));
   }
 }

@@ -80,22 +80,23 @@ bool TableFields::any_schema(const std::function<bool(const Schema&)>& test) con
 
 bool TableFields::has(const Path& path) const {
   return any_schema([&](const Schema& schema) {
-    const Field* field = find_column(schema, path, rules_.flatten);
-    return field != nullptr ? is_real(*field) : is_below_nulls(schema, path, rules_.flatten);
+    const Field* field = find_column(schema, path, rules_.transform.flatten);
+    return field != nullptr ? is_real(*field)
+                            : is_below_nulls(schema, path, rules_.transform.flatten);
   });
 }
 
 bool TableFields::has_single_values(const Path& path) const {
   return any_schema([&](const Schema& schema) {
-    const Trail trail = find_trail(schema, path, rules_.flatten);
-    if (trail.empty()) return is_below_nulls(schema, path, rules_.flatten);
+    const Trail trail = find_trail(schema, path, rules_.transform.flatten);
+    if (trail.empty()) return is_below_nulls(schema, path, rules_.transform.flatten);
     return is_real(*trail.back()) && !is_nested(trail.back()->type.kind);
   });
 }
 
 bool TableFields::may_hide(const Path& path) const {
   return any_schema([&](const Schema& schema) {
-    const Field* ancestor = find_ancestor(schema, path, rules_.flatten);
+    const Field* ancestor = find_ancestor(schema, path, rules_.transform.flatten);
     return ancestor != nullptr && ancestor->type.kind == Kind::kJson;
   });
 }
@@ -138,7 +139,7 @@ std::vector<Path> TableFields::other_names(const Path& path) const {
     if (other != path) others.insert(std::move(other));
   };
   for (const auto& [table, schema] : tables_) {
-    if (const Field* field = find_column(*schema, path, rules_.flatten))
+    if (const Field* field = find_column(*schema, path, rules_.transform.flatten))
       std::ranges::for_each(field->aliases, add);
     const Field* repeat = path.size() == 1 ? schema->root.child(path[0] + "_2") : nullptr;
     const auto is_numbered = [](const std::string& key) { return key.ends_with(" 2"); };
@@ -149,10 +150,14 @@ std::vector<Path> TableFields::other_names(const Path& path) const {
 
 std::optional<std::string> TableFields::at_other_depth(const Path& path) const {
   const std::string wanted = dotted(path);
-  const std::string envelope = dotted(rules_.record_path);
+  const auto is_enveloped = [&](const std::string& name) {
+    return std::ranges::any_of(tables_ | std::views::keys, [&](const std::string& table) {
+      return join_path(dotted(rules_.for_table(table).record_path), name) == wanted;
+    });
+  };
   for (const std::string& name : names()) {
     if (tables_.contains(path.front()) && join_path(path.front(), name) == wanted) return name;
-    if (name.ends_with('.' + wanted) || (name != wanted && join_path(envelope, name) == wanted)) {
+    if (name.ends_with('.' + wanted) || (name != wanted && is_enveloped(name))) {
       return name;
     }
   }

@@ -17,7 +17,7 @@ class TableFields {
   using Tables = std::map<std::string, const Schema*, std::less<>>;
 
   /// The schemas and `rules` must outlive it.
-  TableFields(Tables tables, const TransformRules& rules)
+  TableFields(Tables tables, const DecodeRules& rules)
       : tables_(std::move(tables)), rules_(rules) {}
 
   const Tables& tables() const { return tables_; }
@@ -54,7 +54,7 @@ class TableFields {
   bool any_schema(const std::function<bool(const Schema&)>& test) const;
 
   Tables tables_;
-  const TransformRules& rules_;
+  const DecodeRules& rules_;
 };
 
 }  // namespace skippr

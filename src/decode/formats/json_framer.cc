@@ -67,7 +67,7 @@ bool JsonFramer::seek() {
   for (; at_ < text_.size(); ++at_) {
     const char c = text_[at_];
     if (c == '{') return true;
-    if (layout_.arrays && c == (layout_.in_array ? ']' : '[')) {
+    if (layout_.in_array ? c == ']' : c == '[' && layout_.arrays) {
       layout_.in_array = !layout_.in_array;
     } else if (text_.substr(at_).starts_with(kByteOrderMark)) {
       at_ += kByteOrderMark.size() - 1;
@@ -111,6 +111,10 @@ bool JsonFramer::overran_its_element(std::string_view record) const {
   // Where elements share a line, any later object on a broken one's line may be an element.
   const std::size_t shared_end =
       was_broken_ && (before == ',' || before == '[') ? line_end(record, 0) : 0;
+  if (layout_.header) {
+    const std::string_view shared = record.substr(0, shared_end);
+    return shared.contains("],[") || shared.contains("], [");
+  }
   // Elsewhere, only one that is in no list. Quotes cannot be trusted, so they are not followed.
   std::vector<int> open_lists = {0};  // Directly in each open object.
   int lists = 0;
@@ -183,17 +187,20 @@ JsonFramer::Scan JsonFramer::scan_container() const {
   return ran_out();
 }
 
-/// Whether an object begins after `line_break` that cannot belong to the unfinished record.
+/// Whether a record begins after `line_break` that cannot belong to the unfinished record.
 bool JsonFramer::opens_next_record(std::size_t line_break) const {
   const std::size_t next = skip_while(text_, line_break, is_space);
-  if (next == text_.size() || text_[next] != '{') return false;
+  if (next == text_.size()) return false;
+  const bool is_row = text_[next] == '[' && is_at_row();
+  if (text_[next] != '{' && !is_row) return false;
   const std::size_t indent = indent_before(next);
   const char previous = text_[last_mark_before(text_, line_break)];
   if (previous != ',' && previous != '[' && previous != ':') return indent <= indent_before(at_);
   // In an array, an element that lost its end is followed by `,` and the next one, level with it.
-  return layout_.in_array && previous == ',' && indent == indent_before(at_) &&
+  const std::size_t inside = at_ + (is_row ? 1 : 0);
+  return (layout_.in_array || is_row) && previous == ',' && indent == indent_before(at_) &&
          line_break == line_end(text_, at_) && line_break > at_ + 1 &&
-         !text_.substr(at_, line_break - at_).contains('[');
+         !text_.substr(inside, line_break - inside).contains('[');
 }
 
 /// A balanced value followed by stray text is part of something broken, not a record.
@@ -204,17 +211,20 @@ JsonFramer::Scan JsonFramer::check_follower(std::size_t end) const {
   if (comma) next = skip_while(text_, next + 1, is_padding);
   if (next == text_.size()) return complete_ ? Scan::ends_at(end) : ran_out();
   const char c = text_[next];
-  const bool fits = is_line_end(c) || c == '{' || c == '\xef' || (layout_.in_array && c == ']');
+  const bool fits = is_line_end(c) || c == '{' || c == '\xef' ||
+                    (layout_.in_array ? c == ']' : c == '[' && is_at_row());
   return fits ? Scan::ends_at(end) : Scan::broken();
 }
 
 JsonFramer::Scan JsonFramer::end_of_broken_record() const {
   const bool is_container = text_[at_] == '{' || text_[at_] == '[';
   const std::size_t indent = indent_before(at_);
+  // A row that has more on its first line is not closed on a line of its own, but its array may be.
+  const char closer = is_at_row() && line_end(text_, at_) == at_ + 1 ? ']' : '}';
   for (std::size_t end = line_end(text_, at_);;) {
     const std::size_t next = skip_while(text_, end, is_space);
     if (next == text_.size()) return complete_ ? Scan::ends_at(end) : ran_out();
-    const bool closes = text_[next] == '}' && indent_before(next) == indent;
+    const bool closes = text_[next] == closer && indent_before(next) == indent;
     if (!is_container || (!closes && indent_before(next) <= indent)) return Scan::ends_at(end);
     if (closes) return Scan::ends_at(next + 1);
     end = line_end(text_, next);

@@ -3,14 +3,16 @@
 #include <cstddef>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "decode/formats/chunk.h"
 
 namespace skippr {
 
 /// Finds where JSON records begin and end without parsing them: lines, concatenated or indented
-/// documents, and the elements of top-level arrays. A record whose brackets or quotes do not
-/// balance ends with its line and the lines indented under it, so it costs no other record.
+/// documents, and the elements of top-level arrays. With a JsonShape::header, arrays are records
+/// too. A record whose brackets or quotes do not balance ends with its line and the lines indented
+/// under it, so it costs no other record.
 ///
 /// The splitter and the parser both frame with this class, which is why the records of a file do
 /// not depend on where it was cut.
@@ -18,7 +20,7 @@ class JsonFramer {
  public:
   /// `complete` says that nothing follows `text`. The text must begin between records.
   JsonFramer(std::string_view text, JsonShape layout, int max_nesting, bool complete)
-      : text_(text), layout_(layout), max_nesting_(max_nesting), complete_(complete) {}
+      : text_(text), layout_(std::move(layout)), max_nesting_(max_nesting), complete_(complete) {}
 
   /// Moves past what separates records. False if none is left.
   bool seek();
@@ -42,7 +44,7 @@ class JsonFramer {
   bool overran_its_element(std::string_view record) const;
 
   std::size_t position() const { return at_; }
-  JsonShape layout() const { return layout_; }
+  const JsonShape& layout() const { return layout_; }
 
  private:
   struct Scan;
@@ -53,6 +55,7 @@ class JsonFramer {
   Scan end_of_broken_record() const;
   Scan ran_out() const;
   bool opens_next_record(std::size_t line_break) const;
+  bool is_at_row() const { return layout_.header && text_[at_] == '['; }
   std::size_t indent_before(std::size_t position) const;
 
   std::string_view text_;

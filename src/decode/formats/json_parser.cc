@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -10,6 +11,7 @@
 
 #include "base/error.h"
 #include "decode/formats/json_framer.h"
+#include "decode/formats/json_row_keyer.h"
 #include "decode/values/numbers.h"
 
 namespace skippr {
@@ -26,8 +28,11 @@ static_assert(kTextPadding >= simdjson::SIMDJSON_PADDING);
 /// the rules need, and its On-Demand iterators cost half as much again when every value is wanted.
 class RecordParser {
  public:
-  explicit RecordParser(const Limits& limits)
-      : max_nesting_(limits.max_nesting), max_values_(limits.max_record_values()) {
+  /// With `takes_rows`, a record may be an array.
+  RecordParser(const Limits& limits, bool takes_rows)
+      : max_nesting_(limits.max_nesting),
+        max_values_(limits.max_record_values()),
+        takes_rows_(takes_rows) {
     if (simdjson::get_active_implementation()->create_dom_parser_implementation(
             kInitialCapacity, /*max_depth=*/1, indexer_) != simdjson::SUCCESS) {
       throw std::bad_alloc();
@@ -47,15 +52,9 @@ class RecordParser {
     spare_ = unescaped_.data();
     Token first = indexer_->structural_indexes.get();
     last_ = first + indexer_->n_structural_indexes - 1;
-    if (mark(first) != '{') return simdjson::INCORRECT_TYPE;
-    // The closing brace stops every step below short of the end, except that of a container.
-    if (mark(last_) != '}') return simdjson::TAPE_ERROR;
-    tape_.clear();
-    if (last_ - first > kManyTokens) [[unlikely]] {
-      SIMDJSON_TRY(make_room(first));
-    }
-    error_ = simdjson::TAPE_ERROR;
-    return read_container<Kind::kStruct>(first, {}, 1) == last_ + 1 ? simdjson::SUCCESS : error_;
+    if (mark(first) == '{') return read_record<Kind::kStruct>(first);
+    if (mark(first) == '[' && takes_rows_) return read_record<Kind::kList>(first);
+    return simdjson::INCORRECT_TYPE;
   }
 
   const Node& record() const { return tape_.root(); }
@@ -92,6 +91,18 @@ class RecordParser {
   Token fail(error_code error) {
     error_ = error;
     return nullptr;
+  }
+
+  template <Kind kKind>
+  error_code read_record(Token first) {
+    // The closing bracket stops every step below short of the end, except that of a container.
+    if (mark(last_) != (kKind == Kind::kStruct ? '}' : ']')) return simdjson::TAPE_ERROR;
+    tape_.clear();
+    if (last_ - first > kManyTokens) [[unlikely]] {
+      SIMDJSON_TRY(make_room(first));
+    }
+    error_ = simdjson::TAPE_ERROR;
+    return read_container<kKind>(first, {}, 1) == last_ + 1 ? simdjson::SUCCESS : error_;
   }
 
   /// Returns the token after the container's closing bracket.
@@ -164,6 +175,7 @@ class RecordParser {
   std::unique_ptr<simdjson::internal::dom_parser_implementation> indexer_;
   int max_nesting_;
   std::size_t max_values_;
+  bool takes_rows_;
   Tape tape_;
   const char* text_ = nullptr;
   Token last_ = nullptr;
@@ -177,7 +189,7 @@ class RecordParser {
 };
 
 Failure explain(error_code error, std::string_view record, const Limits& limits) {
-  if (!record.starts_with('{') && is_json(record)) {
+  if (error == simdjson::INCORRECT_TYPE && is_json(record)) {
     return {failure::kNotAnObject, "the record is not a JSON object"};
   }
   const auto invalid = [](const char* reason) {
@@ -208,10 +220,12 @@ Failure explain(error_code error, std::string_view record, const Limits& limits)
 }
 
 /// `chunk` is null unless an overrun is to be thrown.
-void parse_records(std::string_view text, JsonShape layout, const Limits& limits, RecordSink& sink,
-                   const Chunk* chunk) {
+void parse_records(std::string_view text, const JsonShape& layout, const Limits& limits,
+                   RecordSink& receiver, const Chunk* chunk) {
+  std::optional<JsonRowKeyer> keyer;
+  RecordSink& sink = layout.header ? keyer.emplace(*layout.header, receiver) : receiver;
   JsonFramer framer(text, layout, limits.max_nesting, /*complete=*/true);
-  RecordParser parser(limits);
+  RecordParser parser(limits, /*takes_rows=*/keyer.has_value());
   bool expect_lines = true;
   while (framer.seek()) {
     const std::string_view line = expect_lines ? framer.guess_line() : std::string_view();
@@ -233,7 +247,8 @@ void parse_records(std::string_view text, JsonShape layout, const Limits& limits
 
 }  // namespace
 
-void parse_json(std::string_view text, JsonShape layout, const Limits& limits, RecordSink& sink) {
+void parse_json(std::string_view text, const JsonShape& layout, const Limits& limits,
+                RecordSink& sink) {
   parse_records(text, layout, limits, sink, nullptr);
 }
 

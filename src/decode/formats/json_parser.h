@@ -7,7 +7,8 @@
 namespace skippr {
 
 /// Hands `sink` every record in `text`, which must be followed by kTextPadding readable bytes.
-void parse_json(std::string_view text, JsonShape layout, const Limits& limits, RecordSink& sink);
+void parse_json(std::string_view text, const JsonShape& layout, const Limits& limits,
+                RecordSink& sink);
 
 /// The same for a chunk of an input. Throws kSource, with the place, at an element of an array that
 /// is so broken that the later ones cannot be found.

@@ -1,6 +1,7 @@
 #include "engine/ingest/replayer.h"
 
 #include <algorithm>
+#include <optional>
 #include <ranges>
 #include <utility>
 
@@ -8,6 +9,7 @@
 
 #include "base/stop.h"
 #include "engine/files/feed.h"
+#include "engine/files/file_history.h"
 #include "engine/ingest/deadletters.h"
 #include "engine/ingest/ordered_decoder.h"
 #include "engine/ingest/row_origins.h"
@@ -44,6 +46,7 @@ class Replayer {
         pipeline_(run.pipeline),
         committer_(committer),
         decoder_(pipeline_, run.pool, committer, OrderedDecoder::kLeastParallelBytes) {
+    if (pipeline_.source) history_.emplace(pipeline_.source->rules(), run.wal.positions());
     const std::vector<Receipt> receipts = run.wal.folder().open_journal()->receipts();
     for (const auto& [name, table] : run.wal.state().tables) {
       if (table.rows > 0) filled_tables_.insert(name);
@@ -74,15 +77,24 @@ class Replayer {
     throw_if_stopped(run_.hooks.stop);
     std::optional<Chunk> chunk = std::exchange(open.chunk, std::nullopt);
     if (!chunk) return keep(open, 0, "");
-    if (const auto* csv = std::get_if<std::shared_ptr<const CsvShape>>(&chunk->content)) {
-      auto layout = std::make_shared<CsvShape>(**csv);
-      if (pipeline_.source) layout->null_values = pipeline_.source->rules().read.csv.null_values;
-      chunk->content = std::move(layout);
-    }
+    if (pipeline_.source) read_as_now(open.file, *chunk);
     SourceFile file = open.file;
     decoder_.add_whole(std::move(file), *std::move(chunk),
                        std::bind_front(&Replayer::offer, this, std::move(open)));
     while (decoder_.is_full()) take_turn();
+  }
+
+  void read_as_now(SourceFile& file, Chunk& chunk) const {
+    const FileRules& rules = pipeline_.source->rules();
+    file.omits_path_fields = history_->omits_fields(file.stream);
+    chunk.path_fields = rules.path_fields_of(file);
+    if (const auto* csv = std::get_if<std::shared_ptr<const CsvShape>>(&chunk.content)) {
+      auto layout = std::make_shared<CsvShape>(**csv);
+      const ReadOptions& read = rules.read_options(file);
+      layout->null_values = read.csv.null_values;
+      layout->notations = notations_from_text(notations_to_text(layout->notations), read.spelling);
+      chunk.content = std::move(layout);
+    }
   }
 
   void take_turn() {
@@ -104,8 +116,9 @@ class Replayer {
     DecodedChunk decoded = turn.decode();
     const std::vector<Deadletter>& deadletters = decoded.routing.deadletters;
     // A broken line can frame differently by itself, and a part of it must not pass for a record.
-    const bool is_one_record = decoded.routing.read == 1 ||
-                               (!chunk.unwrapped && !run_.rules.transform.record_path.empty());
+    const bool is_one_record =
+        decoded.routing.read == 1 ||
+        (!chunk.unwrapped && !run_.rules.for_table(open.file.stream).record_path.empty());
     if (!is_one_record || std::ssize(deadletters) == decoded.routing.read) {
       return keep(open, chunk.first_line, deadletters.empty() ? "" : deadletters[0].failure.reason);
     }
@@ -178,6 +191,7 @@ class Replayer {
   const Pipeline& pipeline_;
   Committer& committer_;
   // As the replay found them.
+  std::optional<PathHistory> history_;
   std::set<std::string> filled_tables_;
   std::map<std::string, std::int64_t> replaced_at_;
   /// The first commit that still has rows of each file, and of each partition, with the other left

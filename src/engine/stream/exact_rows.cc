@@ -49,7 +49,7 @@ void require_exact_rows(const DecodedChunk& decoded, const SourceFile& file,
   }
   const auto table = decoded.tables.find(file.stream);
   if (table == decoded.tables.end()) return;
-  if (has_changes && !rules.transform.record_path.empty()) {
+  if (has_changes && !rules.for_table(file.stream).record_path.empty()) {
     pipeline.resolved.options.reject("transform.record_field_path",
                                      "a change is one row, and this would take it apart",
                                      "Remove it.");

@@ -226,7 +226,7 @@ void RunIntake::check_envelopes(const Routing& routing, const SourceFile& file) 
   if (!lacks_records || !is_scrape || !committer_.is_atomic()) return;
   throw Error(ErrorKind::kRetryable,
               fmt::format("{} sent no records under {}, not even an empty list", file.uri,
-                          fmt::join(rules_.transform.record_path, ".")),
+                          fmt::join(rules_.for_table(file.stream).record_path, ".")),
               "Nothing was replaced. See whether it reports an error, and check "
               "record_field_path.");
 }

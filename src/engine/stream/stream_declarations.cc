@@ -41,7 +41,7 @@ StreamTreatment declare_stream(const Pipeline& pipeline, DecodeRules& rules,
   StreamTreatment treatment{.policy = table.policy,
                             .is_default = !sets_policy(pipeline.resolved.options, stream),
                             .can_replace = has_one_table && supports(WritePolicy::kReplaceTable),
-                            .has_record_path = !rules.transform.record_path.empty()};
+                            .has_record_path = !table.record_path.empty()};
   for (const Path& path : table.primary_key) {
     treatment.primary_key.push_back(dotted(path));
   }
