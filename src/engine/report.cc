@@ -6,7 +6,9 @@
 
 namespace skippr {
 
-void SyncReport::throw_if_failed() const {
+void SyncReport::throw_if_failed() const { throw_failures(failures); }
+
+void throw_failures(const std::vector<Error>& failures) {
   constexpr std::size_t kShown = 10;
   if (failures.empty()) return;
   if (failures.size() == 1) throw Error(failures.front());

@@ -101,4 +101,13 @@ struct DiscoveredTable {
   Examples examples;
 };
 
+struct Discovery {
+  std::vector<DiscoveredTable> tables;
+  /// One for each file that a sync would refuse. The tables have nothing of those.
+  std::vector<Error> failures;
+};
+
+/// Throws them, if there are any, as one Error.
+void throw_failures(const std::vector<Error>& failures);
+
 }  // namespace skippr

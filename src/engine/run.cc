@@ -1,7 +1,7 @@
 #include "engine/run.h"
 
 #include "base/text.h"
-#include "engine/files/feed.h"
+#include "engine/files/dry_run.h"
 #include "engine/files/file_run.h"
 #include "engine/ingest/replayer.h"
 #include "engine/ingest/starting_schemas.h"
@@ -18,18 +18,18 @@
 namespace skippr {
 namespace {
 
-std::map<std::string, SampledTable> preview(const Pipeline& pipeline, DecodeRules& rules, Wal& wal,
-                                            std::vector<SourceFile> listed,
-                                            const std::stop_token& stop) {
+DryRun preview(const Pipeline& pipeline, DecodeRules& rules, Wal& wal,
+               std::vector<SourceFile> listed, const std::stop_token& stop) {
   const SourcePositions positions = wal.positions();
   if (pipeline.stream_source) {
     PreviewIntake intake(pipeline, rules, positions);
     pipeline.stream_source->preview(intake);
-    return intake.sampled_tables(wal.state());
+    return {.tables = intake.sampled_tables(wal.state())};
   }
-  extend_declarations(rules, listed, wal.state());
-  const auto files = unread_files(std::move(listed), positions);
-  return sample_streams(pipeline, rules, wal.state(), files, positions, /*preview=*/true, stop);
+  return dry_run(
+      pipeline, rules,
+      {wal.state(), positions, [&](const std::string& table) { return wal.provenance(table); }},
+      std::move(listed), stop);
 }
 
 void check_full_refresh(const Pipeline& pipeline, const Refresh& refresh) {
@@ -50,7 +50,7 @@ void check_full_refresh(const Pipeline& pipeline, const Refresh& refresh) {
 std::optional<Error> load_listed_files(WritingRun& run, const Refresh& refresh) {
   std::vector<SourceFile> files;
   try {
-    files = list_files(run.pipeline, run.hooks.stop);
+    files = list_files(run.pipeline, run.hooks.stop, [&] { return run.wal.positions(); });
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
     return error;
@@ -61,13 +61,14 @@ std::optional<Error> load_listed_files(WritingRun& run, const Refresh& refresh) 
 
 }  // namespace
 
-std::vector<DiscoveredTable> discover(const Pipeline& pipeline, const RunHooks& hooks) {
+Discovery discover(const Pipeline& pipeline, const RunHooks& hooks) {
   std::vector<SourceFile> listed;
   if (pipeline.source) listed = list_files(pipeline, hooks.stop);
   Wal wal(pipeline.folder, hooks.stop);
   settle_alteration(pipeline, wal, nullptr);
   DecodeRules rules = starting_rules(pipeline, wal.state());
-  auto sampled = preview(pipeline, rules, wal, std::move(listed), hooks.stop);
+  DryRun run = preview(pipeline, rules, wal, std::move(listed), hooks.stop);
+  std::map<std::string, SampledTable>& sampled = run.tables;
 
   CommitGroup group(wal, nullptr, 0);
   bool stores = false;
@@ -89,7 +90,7 @@ std::vector<DiscoveredTable> discover(const Pipeline& pipeline, const RunHooks& 
     SampledTable& seen = sampled.try_emplace(name, table.schema).first->second;
     tables.push_back({name, std::move(seen.schema), std::move(seen.examples)});
   }
-  return tables;
+  return {std::move(tables), std::move(run.failures)};
 }
 
 SyncReport sync_once(const Pipeline& pipeline, const RunHooks& hooks, const Refresh& refresh,

@@ -13,7 +13,7 @@ class Workers;
 
 /// Samples the source and returns every table's schema. It stores those of tables that have no rows
 /// yet, and consumes nothing.
-std::vector<DiscoveredTable> discover(const Pipeline& pipeline, const RunHooks& hooks);
+Discovery discover(const Pipeline& pipeline, const RunHooks& hooks);
 
 /// Commits what is new in the source, and delivers all that the WAL holds for the sinks. Any
 /// `workers` read and encode the files in its place.

@@ -107,9 +107,15 @@ Verification Session::verify_source(bool repair, const std::stop_token& stop) co
       [&] { return skippr::verify_source(config_, pipeline_, until(stop, runtime_), repair); });
 }
 
-std::vector<DiscoveredTable> Session::discover(const RunHooks& hooks) const {
+Discovery Session::preview(const RunHooks& hooks) const {
   const Pipeline pipeline(config_, pipeline_, until(hooks.stop, runtime_));
   return guarded([&] { return skippr::discover(pipeline, hooks); });
+}
+
+std::vector<DiscoveredTable> Session::discover(const RunHooks& hooks) const {
+  Discovery found = preview(hooks);
+  throw_failures(found.failures);
+  return std::move(found.tables);
 }
 
 SyncReport Session::sync_once(const RunHooks& hooks) const {

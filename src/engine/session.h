@@ -39,6 +39,8 @@ class Session {
   Verification verify_source(bool repair, const std::stop_token& stop = {}) const;
 
   // See engine/run.h.
+  Discovery preview(const RunHooks& hooks = {}) const;
+  /// The same, except that it throws the failures.
   std::vector<DiscoveredTable> discover(const RunHooks& hooks = {}) const;
   SyncReport sync_once(const RunHooks& hooks = {}) const;
   SyncReport full_refresh(const std::vector<std::string>& tables, bool force,

@@ -113,6 +113,7 @@ void WritingRun::count_commit(Tally tally, const std::map<std::string, Schema>& 
   report.changes += changes;
   unaccounted_.append({.counts = tally.counts,
                        .cut_times = tally.cut_times,
+                       .error_cells = tally.error_cells,
                        .examples = std::move(tally.examples)});
   has_new_commits_ = true;
   hooks.on_progress(Progress(progress_));
@@ -227,6 +228,10 @@ void WritingRun::account_for_records() {
   if (tally.cut_times > 0) {
     pipeline.runtime.log.warn("digits below a microsecond were cut from {}",
                               counted(tally.cut_times, "time"));
+  }
+  if (tally.error_cells > 0) {
+    pipeline.runtime.log.warn("loaded {} such as #N/A or #DIV/0! as null",
+                              counted(tally.error_cells, "spreadsheet error"));
   }
   if (tally.counts.deadlettered == 0) return;
   tell_of(tally, "");

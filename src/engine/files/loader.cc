@@ -7,7 +7,6 @@
 
 #include "base/stop.h"
 #include "base/text.h"
-#include "engine/ingest/merge_fields.h"
 
 namespace skippr {
 namespace {
@@ -24,13 +23,15 @@ Loader::Loader(const Pipeline& pipeline, std::span<const SourceFile> files,
       committer_(committer),
       hooks_(hooks),
       feed_(*pipeline.source, files, starts, pipeline.rules.limits, hooks.stop, part),
+      judge_(pipeline, committer.rules()),
+      reads_part_(part != nullptr),
       decoder_(pipeline, pool, committer) {
   for (const SourceFile& file : files) progress_.bytes_total += file.size;
 }
 
 bool Loader::step(SyncReport& report) {
   // Until the first turn, nothing that has been counted is this loader's.
-  if (current_.file == nullptr) progress_.records = report.counts.read;
+  if (current_ == nullptr) progress_.records = report.counts.read;
   if (auto piece = decoder_.is_full() ? std::nullopt : feed_.next(decoder_.chunk_bytes())) {
     enqueue(*std::move(piece), report);
   } else if (!decoder_.is_empty()) {
@@ -62,17 +63,19 @@ void Loader::enqueue(Piece next, SyncReport& report) {
 /// `turn` is null for a file's last piece.
 void Loader::take(Piece& piece, const OrderedDecoder::Turn* turn, SyncReport& report) {
   throw_if_stopped(hooks_.stop);
-  if (piece.file != current_.file) {
-    if (current_.file != nullptr) bytes_before_file_ += current_.file->size;
-    current_ = {.file = piece.file};
+  if (piece.file != current_) {
+    if (current_ != nullptr) bytes_before_file_ += current_->size;
+    current_ = piece.file;
+    has_failed_ = false;
+    judge_.begin_file();
   }
-  if (current_.failed) return;
-  warn(piece);
-  if (turn == nullptr) {
-    end_file(piece, report);
+  if (has_failed_) return;
+  for (const std::string& warning : std::exchange(piece.warnings, {})) warn(warning, warning);
+  if (piece.error) {
+    fail_file(*piece.error, report);
   } else {
     try {
-      add(*turn, piece);
+      turn != nullptr ? add(*turn, piece) : end_file(piece, report);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kSource) throw;
       fail_file(error, report);
@@ -85,44 +88,35 @@ void Loader::take(Piece& piece, const OrderedDecoder::Turn* turn, SyncReport& re
 }
 
 void Loader::add(const OrderedDecoder::Turn& turn, const Piece& piece) {
+  judge_.check_columns(piece, turn.chunk, *committer_.schemas());
   DecodedChunk decoded = turn.decode();
-  require_merge_fields(decoded, *piece.file, *committer_.schemas(), pipeline_, committer_.rules(),
-                       piece.resumed);
-  const Routing& routing = decoded.routing;
-  if (current_.first_fault.empty() && !routing.deadletters.empty()) {
-    const Deadletter& first = routing.deadletters.front();
-    current_.first_fault = fmt::format("line {}: {}", first.line, first.failure.reason);
-  }
-  current_.records += routing.read;
-  current_.any_parsed |= routing.any_parsed;
-  progress_.records += routing.read;
+  judge_.check_records(piece, decoded, *committer_.schemas());
+  progress_.records += decoded.routing.read;
   committer_.add(std::move(decoded), *piece.file, turn.chunk);
   // Until a record has parsed, this may be the wrong kind of file, which must leave no trace.
-  if (turn.is_last && piece.position && (current_.any_parsed || piece.resumed)) settle(piece);
+  if (turn.is_last && piece.position && (judge_.any_parsed() || piece.resumed)) settle(piece);
 }
 
 void Loader::end_file(const Piece& piece, SyncReport& report) {
-  if (piece.error) {
-    fail_file(*piece.error, report);
-  } else if (piece.is_waiting && piece.file->must_be_whole) {
+  const SourceFile& file = *piece.file;
+  if (piece.is_waiting && file.must_be_whole) {
     // A continuous sync will be back, and every file that lacks a last line end waits for it.
-    if (!piece.file->is_watched) report.failures.push_back(still_being_rewritten(*piece.file));
+    if (!file.is_watched) report.failures.push_back(still_being_rewritten(file));
     ++report.files_waiting;
     abandon_file();
-  } else if (current_.records > 0 && !current_.any_parsed && !piece.resumed) {
-    fail_file(
-        Error(ErrorKind::kSource,
-              fmt::format("{}: no record in it could be read ({})", display_name(*piece.file),
-                          current_.first_fault),
-              "Mend the file, set the source's `format`, or leave the file out with `exclude`."),
-        report);
-  } else {
-    settle(piece);
-    report.files_waiting += piece.is_waiting ? 1 : 0;
-    if (current_.records == 0) return;
-    ++report.files;
-    report.bytes += std::max(piece.file->size, piece.file_bytes);  // A pipe outgrows its size.
+    return;
   }
+  if (const auto columns = judge_.check_end(piece, *committer_.schemas())) {
+    committer_.add(decode_chunk_of(file, *columns, *committer_.schemas(), committer_.rules()), file,
+                   *columns);
+  }
+  if (judge_.records() == 0 && judge_.names_columns()) committer_.publish_if_new(file.stream);
+  settle(piece);
+  if (!reads_part_) tell_of_left_out();
+  report.files_waiting += piece.is_waiting ? 1 : 0;
+  if (judge_.records() == 0) return;
+  ++report.files;
+  report.bytes += std::max(file.size, piece.file_bytes);  // A pipe outgrows its size.
 }
 
 void Loader::settle(const Piece& piece) {
@@ -138,9 +132,9 @@ void Loader::fail_file(const Error& error, SyncReport& report) {
 }
 
 void Loader::abandon_file() {
-  failed_.push_back(current_.file->id);
-  current_.failed = true;
-  feed_.abandon(current_.file);
+  failed_.push_back(current_->id);
+  has_failed_ = true;
+  feed_.abandon(current_);
   committer_.discard();
 }
 
@@ -151,11 +145,17 @@ void Loader::log_repeated_warnings() const {
   }
 }
 
-void Loader::warn(Piece& piece) {
-  for (const std::string& warning : std::exchange(piece.warnings, {})) {
-    if (++warnings_given_[warning] > kRepeatedWarnings) continue;
-    pipeline_.runtime.log.warn("{}: {}", display_name(*piece.file), warning);
-  }
+/// Warnings with one `topic` count as the same.
+void Loader::warn(const std::string& topic, const std::string& warning) {
+  if (++warnings_given_[topic] > kRepeatedWarnings) return;
+  pipeline_.runtime.log.warn("{}: {}", display_name(*current_), warning);
+}
+
+void Loader::tell_of_left_out() {
+  if (left_out().sorts.empty()) return;
+  LeftOut in_general;
+  for (const LeftOut::Sort& sort : left_out().sorts) in_general.add(sort.what, {});
+  warn(in_general.describe(), left_out().describe());
 }
 
 }  // namespace skippr

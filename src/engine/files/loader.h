@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/files/feed.h"
+#include "engine/files/file_judge.h"
 #include "engine/ingest/committer.h"
 #include "engine/ingest/ordered_decoder.h"
 
@@ -25,20 +26,13 @@ class Loader {
 
   const std::vector<std::int64_t>& failed_files() const { return failed_; }
 
+  /// Of the last file. With a `part`, it is for the caller to tell of them.
+  const LeftOut& left_out() const { return judge_.left_out(); }
+
   /// Takes every step, for a caller with nothing to do between them. Returns failed_files().
   std::vector<std::int64_t> run(SyncReport& report);
 
  private:
-  /// What is known of the file whose pieces are being taken.
-  struct FileState {
-    const SourceFile* file = nullptr;
-    bool failed = false;
-    bool any_parsed = false;
-    std::int64_t records = 0;
-    /// Why its first record was rejected.
-    std::string first_fault;
-  };
-
   void enqueue(Piece next, SyncReport& report);
   void take(Piece& piece, const OrderedDecoder::Turn* turn, SyncReport& report);
   void add(const OrderedDecoder::Turn& turn, const Piece& piece);
@@ -46,14 +40,19 @@ class Loader {
   void settle(const Piece& piece);
   void fail_file(const Error& error, SyncReport& report);
   void abandon_file();
-  void warn(Piece& piece);
+  void warn(const std::string& topic, const std::string& warning);
+  void tell_of_left_out();
   void log_repeated_warnings() const;
 
   const Pipeline& pipeline_;
   Committer& committer_;
   const RunHooks& hooks_;
   Feed feed_;
-  FileState current_;
+  FileJudge judge_;
+  /// The file whose pieces are being taken.
+  const SourceFile* current_ = nullptr;
+  bool has_failed_ = false;
+  bool reads_part_;
   std::vector<std::int64_t> failed_;
   Progress progress_;
   std::int64_t bytes_before_file_ = 0;

@@ -115,6 +115,7 @@ void Committer::add(DecodedChunk decoded, const SourceFile& file, const Chunk& c
     }
     tally.append(
         {.cut_times = table.cut_times,
+         .error_cells = table.error_cells,
          .rows_by_origin = count_by_origin(name, *schema, table.batches, file.id, rules_)});
     needs_exact_base_ |= table.needs_exact_base;
     deadletter_keys_.follow(decoded, name, *schema, prints, place);
@@ -129,6 +130,18 @@ void Committer::publish_columns(const std::string& table) {
   tentative_.tally.rows.try_emplace(table);
   tentative_.rows.add(table, tentative_schemas_->at(table),
                       {arrow::RecordBatch::Make(arrow::schema({}), 0, arrow::ArrayVector())});
+}
+
+void Committer::publish_if_new(const std::string& table) {
+  const auto draft = tentative_schemas_->find(table);
+  if (draft == tentative_schemas_->end() || !draft->second->root.is_stored()) return;
+  const auto stored = wal_.state().tables.find(table);
+  if (stored != wal_.state().tables.end()) {
+    const TableState& state = stored->second;
+    if (state.rows > 0 || state.delivered_through > 0 || !state.segments.empty()) return;
+  }
+  if (on_table) on_table(table);
+  publish_columns(table);
 }
 
 void Committer::add_deadletters(std::vector<Deadletter> deadletters,

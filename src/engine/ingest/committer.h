@@ -86,6 +86,9 @@ class Committer {
   /// columns only from a segment. It is tentative.
   void publish_columns(const std::string& table);
 
+  /// The same, unless the table has had a segment before or has no column that a sink could hold.
+  void publish_if_new(const std::string& table);
+
   DeadletterKeys& deadletter_keys() { return deadletter_keys_; }
 
   /// One that recurs is counted, but not kept a second time.

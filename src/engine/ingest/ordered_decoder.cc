@@ -55,6 +55,13 @@ std::optional<DecodedChunk> take(std::future<DecodedChunk>& guess) try {
 
 }  // namespace
 
+DecodedChunk decode_chunk_of(const SourceFile& file, const Chunk& chunk, const Schemas& schemas,
+                             const DecodeRules& rules) try {
+  return decode_chunk(chunk, file.stream, schemas, rules);
+} catch (const Error& error) {
+  throw error.at(display_name(file));
+}
+
 OrderedDecoder::OrderedDecoder(const Pipeline& pipeline, ThreadPool& pool,
                                const Committer& committer, std::size_t least_parallel_bytes)
     : settings_(pipeline.settings),
@@ -166,12 +173,7 @@ void OrderedDecoder::take_turn() {
 DecodedChunk OrderedDecoder::finish(Step& step) {
   std::optional<DecodedChunk> decoded = take(step.guess);
   if (!decoded || step.discards != committer_.discards() || !committer_.accepts(*decoded)) {
-    try {
-      decoded =
-          decode_chunk(*step.chunk, step.file.stream, *committer_.schemas(), committer_.rules());
-    } catch (const Error& error) {
-      throw error.at(display_name(step.file));
-    }
+    decoded = decode_chunk_of(step.file, *step.chunk, *committer_.schemas(), committer_.rules());
   }
   note_expansion(*step.chunk, *decoded);
   return *std::move(decoded);

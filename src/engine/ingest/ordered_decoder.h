@@ -11,6 +11,10 @@
 
 namespace skippr {
 
+/// decode_chunk(), with the file's name in what it throws.
+DecodedChunk decode_chunk_of(const SourceFile& file, const Chunk& chunk, const Schemas& schemas,
+                             const DecodeRules& rules);
+
 /// Decodes chunks in parallel, and gives each its turn in the order in which they came.
 ///
 /// Decoding ahead is a guess, since the schemas may change before the turn comes. A guess that no

@@ -115,6 +115,7 @@ void Tally::append(Tally later) {
   counts += later.counts;
   for (const auto& [table, count] : later.rows) rows[table] += count;
   cut_times += later.cut_times;
+  error_cells += later.error_cells;
   replaced += later.replaced;
   removed += later.removed;
   for (const auto& [origin, count] : later.rows_by_origin) rows_by_origin[origin] += count;

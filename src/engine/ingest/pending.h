@@ -65,6 +65,7 @@ struct Tally {
   RecordCounts counts;
   std::map<std::string, std::int64_t> rows;
   std::int64_t cut_times = 0;
+  std::int64_t error_cells = 0;
   /// The first few deadletters, as "file:line: reason".
   std::vector<std::string> examples;
   /// What replacements took out of the tables, as in RowChanges.

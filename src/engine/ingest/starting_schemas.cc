@@ -1,23 +1,57 @@
 #include "engine/ingest/starting_schemas.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "decode/decoder.h"
 #include "engine/files/feed.h"
 #include "engine/ingest/chunk_parts.h"
+#include "engine/ingest/file_columns.h"
 #include "wal/deadletter_table.h"
 
 namespace skippr {
 namespace {
 
-/// Files that cannot be read are passed over. The sync reports them when it gets there.
-void fill(Sampler& sampler, Feed& feed, std::size_t chunk_bytes, const Limits& limits) {
+/// Keeps the files that share no column with their table out of its sample.
+class SampleGate {
+ public:
+  /// Without a `stored` schema, the table is what `sampler` has had so far.
+  SampleGate(const Sampler& sampler, const Schema* stored, const DecodeRules& rules)
+      : sampler_(sampler), stored_(stored), rules_(rules) {}
+
+  bool admits(const SourceFile& file, const Chunk& chunk) {
+    if (std::exchange(last_, &file) == &file) return true;
+    const FileColumns columns(file, chunk, rules_);
+    if (columns.empty()) return true;
+    if (stored_ != nullptr) return !columns.is_unrelated_to(*stored_);
+    if (!has_source_columns(sampled_) || columns.is_unrelated_to(sampled_)) {
+      sampled_ = sampler_.infer()[file.stream].schema;
+    }
+    return !columns.is_unrelated_to(sampled_);
+  }
+
+ private:
+  const Sampler& sampler_;
+  const Schema* stored_;
+  const DecodeRules& rules_;
+  const SourceFile* last_ = nullptr;
+  /// It is inferred again only when a file seems unrelated.
+  Schema sampled_;
+};
+
+/// Files that cannot be loaded are passed over. The sync reports them when it gets there.
+void fill(Sampler& sampler, SampleGate gate, Feed& feed, std::size_t chunk_bytes,
+          const Limits& limits) {
   while (!sampler.is_full()) {
     std::optional<Piece> piece = feed.next(chunk_bytes);
     if (!piece) return;
     if (!piece->chunk) continue;
+    if (!gate.admits(*piece->file, *piece->chunk)) {
+      feed.abandon(piece->file);
+      continue;
+    }
     try {
       add_to_sample(sampler, std::move(*piece->chunk), limits);
     } catch (const Error& error) {
@@ -25,6 +59,14 @@ void fill(Sampler& sampler, Feed& feed, std::size_t chunk_bytes, const Limits& l
       feed.abandon(piece->file);
     }
   }
+}
+
+/// A fault of a file is left for whoever reads that file again, and can name it.
+void rehearse(const Sampler& sampler, std::map<std::string, SampledTable>& tables,
+              bool is_of_files) try {
+  sampler.rehearse(tables);
+} catch (const Error& error) {
+  if (!is_of_files || error.kind() != ErrorKind::kSource) throw;
 }
 
 }  // namespace
@@ -73,7 +115,7 @@ std::map<std::string, SampledTable> conclude_sample(const Sampler& sampler,
   if (preview || std::ranges::any_of(tables, [&](const auto& table) {
         return rules.for_table(table.first).contract != Contract::kEvolve;
       })) {
-    sampler.rehearse(tables);
+    rehearse(sampler, tables, /*is_of_files=*/preview && pipeline.source);
   }
   for (const auto& [name, table] : tables) {
     for (const std::string& warning : table.warnings)
@@ -111,7 +153,10 @@ std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline,
   for (const auto& [stream, stream_files] : streams) {
     Sampler sampler(stream, rules);
     Feed feed(*pipeline.source, stream_files, positions, rules.limits, stop);
-    fill(sampler, feed, pipeline.settings.chunk_bytes, rules.limits);
+    const Schema* stored =
+        keeps_schema(wal, stream, rules) ? &wal.tables.at(stream).schema : nullptr;
+    fill(sampler, SampleGate(sampler, stored, rules), feed, pipeline.settings.chunk_bytes,
+         rules.limits);
 
     result.merge(conclude_sample(sampler, pipeline, rules, wal, preview));
     check_namespace_count(result.size(), rules.limits);

@@ -11,11 +11,12 @@
 
 #include "base/stop.h"
 #include "base/text.h"
-#include "engine/files/feed.h"
+#include "engine/files/dry_run.h"
 #include "engine/ingest/starting_schemas.h"
 #include "engine/settings_check.h"
 #include "engine/stream/preview_intake.h"
 #include "engine/stream/stream_declarations.h"
+#include "engine/writing_run.h"
 #include "io/writable.h"
 #include "sources/common/file_rules.h"
 #include "wal/deadletter_table.h"
@@ -28,8 +29,6 @@ namespace {
 
 using enum Severity;
 
-constexpr std::size_t kProbedFiles = 20;
-constexpr std::size_t kProbeBytes = 64 << 10;
 constexpr std::uint64_t kLowSpaceBytes = 1'000'000'000;
 constexpr std::uint64_t kNoSpaceBytes = 10'000'000;
 
@@ -59,7 +58,7 @@ class Examination {
     const bool has_journal = examine("wal", [&] { check_wal(folder); });
     examine("disk", [&] { check_disk(folder); });
     examine("lease", [&] { check_lease(folder); });
-    if (has_journal) examine("schema", [&] { check_schemas(*pipeline); });
+    has_schemas_ = has_journal && examine("schema", [&] { check_schemas(*pipeline); });
     examine("source", [&] { check_source(*pipeline); });
     examine("settings", [&] { check_names(*pipeline); });
     for (const auto& [table, state] : wal_.tables) {
@@ -162,6 +161,7 @@ class Examination {
   }
 
   void check_schemas(const Pipeline& pipeline) {
+    rules_ = starting_rules(pipeline, wal_);
     if (pipeline.stream_source) keep_stored_keys(pipeline, rules_, wal_);
     if (const std::size_t count = stored_schemas(wal_, rules_).size(); count > 0) {
       note("schema", kInfo, "the config agrees with " + counted(count, "stored schema"));
@@ -176,57 +176,46 @@ class Examination {
     }
     Source& source = *pipeline.source;
     if (source.is_read_once()) {
-      tables_.insert(source.rules().stream_of(""));
+      tables_.insert(source.rules().stream_of({}));
       note("source", kInfo, "not read, since that would consume it");
       return;
     }
-    std::vector<SourceFile> files = source.list(stop_);
-    std::erase_if(files, [](const SourceFile& file) { return file.size == 0; });
-    if (files.empty()) {
+    std::vector<SourceFile> files = source.list(stop_, [&] { return positions_; });
+    listed_ = files;
+    std::erase_if(listed_, [](const SourceFile& file) { return file.size == 0; });
+    if (listed_.empty()) {
       note("source", kWarning, "it has no files to read",
            "Check its path or prefix, and `glob` and `exclude`.");
       return;
     }
-    const std::vector<SourceFile> unread = unread_files(files, positions_);
-    std::vector<SourceFile> probes;
-    for (const SourceFile& file : unread.empty() ? files : unread) {
-      if (tables_.insert(file.stream).second && probes.size() < kProbedFiles)
-        probes.push_back(file);
-    }
-    // Records choose their own tables, so a stream need not be one.
-    if (!pipeline.rules.transform.namespace_fields.empty()) tables_.clear();
-    if (!can_read(pipeline, probes)) return;
-    note("source", kInfo,
-         fmt::format("listed {} and read the start of {}", counted(files.size(), "file"),
-                     probes.size()));
-    listed_ = files;
+    if (has_schemas_) check_files(pipeline, std::move(files));
   }
 
-  /// Holds the names in the config against the stored schemas and a sample of the unread files.
+  void check_files(const Pipeline& pipeline, std::vector<SourceFile> files) {
+    const auto provenance = [&](const std::string& table) {
+      const auto journal = pipeline.folder.open_journal();
+      return journal ? journal->provenance(table) : Provenance();
+    };
+    DryRun run = dry_run(pipeline, rules_, {wal_, positions_, provenance}, std::move(files), stop_);
+    sampled_ = std::move(run.sampled);
+    for (auto& [name, table] : run.tables) {
+      tables_.insert(name);
+      sampled_[name] = std::make_shared<const Schema>(std::move(table.schema));
+    }
+    for (const Error& failure : run.failures) checks_.push_back(Check::failed("source", failure));
+    if (!run.failures.empty()) return;
+    note("source", kInfo,
+         fmt::format("listed {} and read the start of {}", counted(listed_.size(), "file"),
+                     run.files));
+  }
+
+  /// Holds the names in the config against the stored schemas and the starts of the unread files.
   void check_names(const Pipeline& pipeline) {
     if (!names_anything(pipeline, rules_)) return;
     check_table_names(pipeline, listed_, wal_);
-    Schemas sampled;
-    for (auto& [name, table] :
-         sample_streams(pipeline, rules_, wal_, unread_files(listed_, positions_), positions_,
-                        /*preview=*/true, stop_)) {
-      sampled[name] = std::make_shared<const Schema>(std::move(table.schema));
-    }
-    for (const auto& [error, is_refused] : unused_settings(pipeline, rules_, wal_, sampled)) {
+    for (const auto& [error, is_refused] : unused_settings(pipeline, rules_, wal_, sampled_)) {
       note("settings", is_refused ? kError : kWarning, error.message(), error.hint());
     }
-  }
-
-  bool can_read(const Pipeline& pipeline, std::span<const SourceFile> files) {
-    const SourcePositions from_the_start;
-    Feed feed(*pipeline.source, files, from_the_start, pipeline.rules.limits, stop_);
-    bool readable = true;
-    while (const auto piece = feed.next(kProbeBytes)) {
-      if (piece->error) checks_.push_back(Check::failed("source", *piece->error));
-      readable &= !piece->error;
-      feed.abandon(piece->file);
-    }
-    return readable;
   }
 
   /// `folder` is null if the journal cannot be read, which leaves nothing to compare markers with.
@@ -262,8 +251,12 @@ class Examination {
   DecodeRules rules_;
   WalState wal_;
   SourcePositions positions_;
-  /// Empty unless the source has files, and they can be read.
+  /// Without sound ones, nothing tells what a sync would make of the files.
+  bool has_schemas_ = false;
+  /// Empty unless the source has files, and they can be listed.
   std::vector<SourceFile> listed_;
+  /// Those that the unread files would leave.
+  Schemas sampled_;
   /// Those that the WAL has, or that the source would feed.
   std::set<std::string> tables_;
   std::set<std::string> deadletter_tables_;
