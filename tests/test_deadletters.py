@@ -162,9 +162,7 @@ def test_a_table_that_goes_back_among_joined_segments_gets_no_row_twice(project,
 
 def test_replay_of_records_inside_envelopes(project):
     transform = {"record_field_path": "items"}
-    project.configure(
-        deadletters=True, transform=transform, primary_key=["n"], write_policy="append"
-    )
+    project.configure(deadletters=True, transform=transform, columns={"n": "long"})
     project.write(
         "a.json", lines({"items": [{"n": 1}, {"n": "x"}]}, {"data": [{"n": 2}, {"n": 3}]})
     )
