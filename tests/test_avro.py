@@ -149,10 +149,12 @@ def snappy_block(data, crc_of=None):
 def test_every_codec_and_a_compressed_file(project):
     schema = record(n="long", text="string")
     rows = [{"n": n, "text": "x" * (n % 90)} for n in range(20_000)]
-    for codec in ["null", "deflate", "zstandard", "bzip2", "xz"]:
+    for codec in ["null", "deflate", "bzip2", "xz"]:
         project.write(f"{codec}.avro", avro(schema, rows, codec=codec, sync_interval=200_000))
     data = b"".join(long(row["n"]) + sized(row["text"].encode()) for row in rows)
     project.write("snappy.avro", by_hand(schema, (len(rows), snappy_block(data)), codec="snappy"))
+    zstd_block = (len(rows), squeeze("zstd", data))
+    project.write("zstandard.avro", by_hand(schema, zstd_block, codec="zstandard"))
     project.write("packed.avro.gz", gzip.compress(avro(schema, rows)))
     project.sync()
     sql = "select count(*), count(distinct n), bool_and(length(text) = n % 90) from p.t"

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "io/descriptor.h"
+#include "io/disk.h"
 
 namespace skippr {
 namespace {
@@ -50,6 +51,15 @@ fs::path create_private_file(const fs::path& folder) {
   const Descriptor file(::mkostemps(name.data(), kSuffix.size(), O_CLOEXEC));
   if (!file) throw_system_error("create a temporary file in", folder.native());
   return name;
+}
+
+Descriptor open_nameless_file() {
+  std::error_code absent;
+  const fs::path name = create_private_file(fs::temp_directory_path(absent));
+  Descriptor file(::open(name.c_str(), O_RDWR | O_CLOEXEC));
+  if (!file) throw_system_error("open", name.native());
+  local_disk().remove(name);
+  return file;
 }
 
 ScratchFolder::ScratchFolder() {

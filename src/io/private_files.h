@@ -4,6 +4,8 @@
 
 #include <filesystem>
 
+#include "io/descriptor.h"
+
 namespace skippr {
 
 /// Takes from `folder` the access of its group and of others, unless they share `ancestor`.
@@ -15,6 +17,10 @@ void restrict_access(const std::filesystem::path& folder, const std::filesystem:
 
 /// Creates an empty file with a hidden name in `folder`, which only this user can open.
 std::filesystem::path create_private_file(const std::filesystem::path& folder);
+
+/// A new file in the system's temporary folder, open to read and write. It has no name, so it goes
+/// with its last descriptor.
+Descriptor open_nameless_file();
 
 /// A new folder in the system's temporary one, which only this user can enter. It is removed, with
 /// all that it holds, on destruction.

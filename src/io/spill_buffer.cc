@@ -1,12 +1,8 @@
 #include "io/spill_buffer.h"
 
 #include <algorithm>
-#include <filesystem>
-
-#include <fcntl.h>
 
 #include "base/error.h"
-#include "io/disk.h"
 #include "io/private_files.h"
 
 namespace skippr {
@@ -36,12 +32,7 @@ std::string_view SpillBuffer::read(std::size_t offset, std::size_t size) {
 }
 
 void SpillBuffer::flush_tail() {
-  if (!file_) {
-    const std::filesystem::path name = create_private_file(std::filesystem::temp_directory_path());
-    file_ = Descriptor(::open(name.c_str(), O_RDWR | O_CLOEXEC));
-    if (!file_) throw_system_error("open", name.native());
-    local_disk().remove(name);
-  }
+  if (!file_) file_ = open_nameless_file();
   for (std::string_view rest = tail_; !rest.empty();) {
     const ssize_t count = ::write(file_.get(), rest.data(), rest.size());
     if (count < 0) throw_system_error("write", "a temporary file");

@@ -9,6 +9,7 @@
 #include <arrow/io/file.h>
 #include <arrow/io/memory.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -29,11 +30,9 @@ std::shared_ptr<arrow::io::RandomAccessFile> spool_to_file(ByteStream& input) {
 
   std::error_code ignored;
   const std::filesystem::path folder = std::filesystem::temp_directory_path(ignored);
-  const std::filesystem::path name = create_private_file(folder);
-  auto opened_output = arrow::io::FileOutputStream::Open(name);
-  auto opened_copy = arrow::io::ReadableFile::Open(name);
-  std::filesystem::remove(name, ignored);
-  const auto output = check(std::move(opened_output), kAction);
+  const Descriptor file = open_nameless_file();
+  // Arrow closes the descriptors that it is given.
+  const auto output = check(arrow::io::FileOutputStream::Open(::dup(file.get())), kAction);
 
   const std::uintmax_t room = std::filesystem::space(folder, ignored).available / 2;
   for (std::uintmax_t size = 0; count > 0; count = input.read(block.data(), block.size())) {
@@ -47,7 +46,7 @@ std::shared_ptr<arrow::io::RandomAccessFile> spool_to_file(ByteStream& input) {
     check(output->Write(block.data(), static_cast<std::int64_t>(count)), kAction);
   }
   check(output->Close(), kAction);
-  return check(std::move(opened_copy), kAction);
+  return check(arrow::io::ReadableFile::Open(::dup(file.get())), kAction);
 }
 
 }  // namespace skippr

@@ -1,7 +1,6 @@
 #include "sql/nameless_file.h"
 
 #include <arrow/record_batch.h>
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>

@@ -9,6 +9,7 @@
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
+#include <arrow/util/future.h>
 #include <fmt/format.h>
 
 #include "base/text.h"
@@ -36,30 +37,44 @@ T check_ipc(arrow::Result<T> result) {
   return std::move(result).ValueUnsafe();
 }
 
-/// A record batch can only be read whole, so this bounds the memory for one.
+/// A record batch can only be read whole, so this bounds the memory for one. Columns outlive their
+/// reader, and must not outlive their pool, so there is one pool and an allowance for each thread.
 class BatchPool final : public arrow::ProxyMemoryPool {
  public:
-  explicit BatchPool(std::int64_t max_bytes)
-      : ProxyMemoryPool(arrow::default_memory_pool()), max_bytes_(max_bytes) {}
+  static BatchPool& instance() {
+    static BatchPool pool;
+    return pool;
+  }
 
-  void begin_batch() { taken_ = 0; }
+  /// Call it before each read.
+  static void allow(std::int64_t bytes) { allowance() = {.max_bytes = bytes}; }
 
   using ProxyMemoryPool::Allocate;
   arrow::Status Allocate(std::int64_t size, std::int64_t alignment, std::uint8_t** out) override {
-    if (size > max_bytes_ - taken_) {
+    auto& [max_bytes, taken] = allowance();
+    if (size > max_bytes - taken) {
       return to_status(
           Error(ErrorKind::kSource,
-                fmt::format("a record batch takes over {} of memory", human_bytes(max_bytes_)),
+                fmt::format("a record batch takes over {} of memory", human_bytes(max_bytes)),
                 "Write smaller batches, as with pyarrow's max_chunksize. Or raise the pipeline's "
                 "max_record_bytes, since a batch may take eight times that."));
     }
-    taken_ += size;
+    taken += size;
     return ProxyMemoryPool::Allocate(size, alignment, out);
   }
 
  private:
-  std::int64_t max_bytes_;
-  std::int64_t taken_ = 0;
+  struct Allowance {
+    std::int64_t max_bytes = 0;
+    std::int64_t taken = 0;
+  };
+
+  BatchPool() : ProxyMemoryPool(arrow::default_memory_pool()) {}
+
+  static Allowance& allowance() {
+    thread_local Allowance own;
+    return own;
+  }
 };
 
 /// A view of a file that has a position of its own, and reads into the memory of a pool.
@@ -83,6 +98,14 @@ class PooledFile final : public arrow::io::RandomAccessFile {
                           arrow::AllocateBuffer(within(size), &pool_));
     ARROW_ASSIGN_OR_RAISE(const std::int64_t count, Read(buffer->size(), buffer->mutable_data()));
     return arrow::SliceBuffer(buffer, 0, count);
+  }
+
+  /// Arrow would read on a thread of its own, which has no allowance.
+  using RandomAccessFile::ReadAsync;
+  arrow::Future<std::shared_ptr<arrow::Buffer>> ReadAsync(const arrow::io::IOContext& /*context*/,
+                                                          std::int64_t position, std::int64_t size,
+                                                          bool allow_short_read) override {
+    return ReadAt(position, size, allow_short_read);
   }
 
   arrow::Status Seek(std::int64_t position) override {
@@ -112,9 +135,9 @@ class ArrowFile final : public WholeFileReader {
   explicit ArrowFile(const InputFile& input)
       : WholeFileReader(input.file),
         limits_(input.limits),
-        pool_(std::make_shared<BatchPool>(8 * max_row_weight(limits_))),
-        input_(std::make_shared<PooledFile>(input.file, size(), *pool_)) {
-    options_.memory_pool = pool_.get();
+        input_(std::make_shared<PooledFile>(input.file, size(), BatchPool::instance())) {
+    renew_allowance();
+    options_.memory_pool = &BatchPool::instance();
     options_.use_threads = false;
     std::int64_t position = 0;
     if (stream_file(input.file, position)->peek(kArrowFileMagic.size()) == kArrowFileMagic) {
@@ -125,18 +148,14 @@ class ArrowFile final : public WholeFileReader {
   }
 
  private:
-  /// Rows may outlive the reader, but not the pool that they come from.
-  struct Slice {
-    std::shared_ptr<BatchPool> pool;
-    Rows rows;
-  };
+  void renew_allowance() const { BatchPool::allow(8 * max_row_weight(limits_)); }
 
   void open_stream() {
     stream_ = check_ipc(arrow::ipc::RecordBatchStreamReader::Open(input_.get(), options_));
   }
 
   Rows read_batch() {
-    pool_->begin_batch();
+    renew_allowance();
     if (file_) {
       if (batches_ == file_->num_record_batches()) return nullptr;
       return check_ipc(file_->ReadRecordBatch(batches_++));
@@ -158,9 +177,7 @@ class ArrowFile final : public WholeFileReader {
       given_ = 0;
     }
     const std::int64_t count = count_next_rows();
-    const auto slice = std::make_shared<Slice>(pool_, batch_->Slice(given_, count));
-    given_ += count;
-    return {slice, slice->rows.get()};
+    return batch_->Slice(std::exchange(given_, given_ + count), count);
   }
 
   std::int64_t count_next_rows() {
@@ -184,7 +201,6 @@ class ArrowFile final : public WholeFileReader {
   }
 
   Limits limits_;
-  std::shared_ptr<BatchPool> pool_;
   std::shared_ptr<PooledFile> input_;
   arrow::ipc::IpcReadOptions options_;
   /// One of these two is set.
