@@ -41,11 +41,13 @@ from skippr._generated import (
     ObjectStore,
     Pagination,
     Pipeline,
+    PipelineTransform,
     SchemaSinkAthenaIceberg,
     SchemaSinkDuckdb,
     SchemaSinkGlue,
     SchemaSinkIceberg,
     SchemaSinkSkipprLake,
+    TableSettings,
     Transform,
 )
 from skippr._plugins import DataSinkPlugin
@@ -133,10 +135,12 @@ __all__ += [
     "ObjectStore",
     "Pagination",
     "Pipeline",
+    "PipelineTransform",
     "SchemaSinkAthenaIceberg",
     "SchemaSinkDuckdb",
     "SchemaSinkGlue",
     "SchemaSinkIceberg",
     "SchemaSinkSkipprLake",
+    "TableSettings",
     "Transform",
 ]

@@ -63,6 +63,18 @@ class Cdc(Block):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class PipelineTransform(Block):
+    """How to reshape the records of this table's files or stream.
+
+    Attributes:
+        record_field_path: Where the records are inside each JSON document, as a dotted path such as
+            `data.items`.
+    """
+
+    record_field_path: str | EnvRef | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class NamespaceSettings(Block):
     """Settings for individual tables, by table name. They override the pipeline's settings.
 
@@ -75,8 +87,9 @@ class NamespaceSettings(Block):
         on_schema_change: What to do when a record does not fit the table's schema: change the
             schema, reject the record, or fail the run.
         columns: Column types to use instead of inferred ones: `string`, `long`, `double`,
-            `boolean`, `decimal(p,s)`, `date`, `timestamp`, `timestamptz`, `json`, `epoch_s`,
-            `epoch_ms` or `epoch_us`.
+            `boolean`, `decimal(p,s)`, `date`, `time`, `timestamp`, `timestamptz`, `json`,
+            `epoch_s`, `epoch_ms` or `epoch_us`.
+        transform: How to reshape the records of this table's files or stream.
     """
 
     write_policy: (
@@ -86,6 +99,9 @@ class NamespaceSettings(Block):
     version_field: str | EnvRef | None = None
     on_schema_change: Literal["evolve", "deadletter", "fail"] | EnvRef | None = None
     columns: Mapping[str, str | EnvRef] | EnvRef | None = None
+    transform: PipelineTransform | EnvRef | None = None
+
+    _classes: ClassVar = {"transform": PipelineTransform}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -125,8 +141,8 @@ class Pipeline(Block):
         on_schema_change: What to do when a record does not fit the table's schema: change the
             schema, reject the record, or fail the run. Default: `evolve`.
         columns: Column types to use instead of inferred ones: `string`, `long`, `double`,
-            `boolean`, `decimal(p,s)`, `date`, `timestamp`, `timestamptz`, `json`, `epoch_s`,
-            `epoch_ms` or `epoch_us`.
+            `boolean`, `decimal(p,s)`, `date`, `time`, `timestamp`, `timestamptz`, `json`,
+            `epoch_s`, `epoch_ms` or `epoch_us`.
         max_deadletters: Fail a run that rejects more records than this.
         max_rewrite_bytes: Changing a column's type can mean rewriting its table. Skippr refuses to
             do that to a table larger than this. Default: `10GiB`.
@@ -178,13 +194,67 @@ class Pipeline(Block):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class TableSettings(Block):
+    """Tables by name, each with the patterns of its files and any reading keys that differ from
+    the source's.
+
+    Attributes:
+        glob: The table's files, matched in any case.
+        format: The files' format; found from their content if unset.
+        encoding: The encoding of text files that have no byte-order mark, as iconv names it. If
+            unset, a CSV file that is not valid UTF-8 fails.
+        delimiter: The character between CSV cells; detected if unset.
+        quote: The character around quoted CSV cells, or `none`; detected if unset.
+        escape: The character before a quote inside a quoted CSV cell; detected if unset.
+        comment: The text that starts the CSV lines to leave out, or `none`; detected if unset.
+        header: Whether CSV files and sheets have a header; detected if unset. Without one, columns
+            are `column_1` and so on.
+        skip_rows: The number of lines above a header; detected if unset.
+        skip_after_header: The number of rows between the header and the data; detected if unset.
+        skip_footer: The number of rows below the data; detected if unset.
+        decimal_separator: The decimal mark in CSV numbers. The other mark may then separate
+            thousands.
+        date_format: How dates other than ISO ones are written, as in `%d/%m/%Y`.
+        null_values: CSV cells that are null in any column.
+        sheet: The one sheet to read of each workbook; all of them if unset.
+        record_tag: The XML element that is a record; detected if unset.
+        json_types: Whether JSON values carry their types, as in MongoDB's extended JSON or
+            DynamoDB's exports.
+    """
+
+    glob: Sequence[str | EnvRef] | str | EnvRef
+    format: (
+        Literal["json", "csv", "parquet", "avro", "orc", "arrow", "xlsx", "xml", "zip", "tar"]
+        | EnvRef
+        | None
+    ) = None
+    encoding: str | EnvRef | None = None
+    delimiter: str | EnvRef | None = None
+    quote: str | EnvRef | None = None
+    escape: str | EnvRef | None = None
+    comment: str | EnvRef | None = None
+    header: bool | EnvRef | None = None
+    skip_rows: int | EnvRef | None = None
+    skip_after_header: int | EnvRef | None = None
+    skip_footer: int | EnvRef | None = None
+    decimal_separator: Literal[".", ","] | EnvRef | None = None
+    date_format: str | EnvRef | None = None
+    null_values: Sequence[str | EnvRef] | str | EnvRef | None = None
+    sheet: str | EnvRef | None = None
+    record_tag: str | EnvRef | None = None
+    json_types: Literal["plain", "mongodb", "dynamodb"] | EnvRef | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DataSourceFile(DataSource):
-    """JSON, CSV and Parquet files on a local disk, compressed or not.
+    """Files of any supported format on a local disk, and archives of them.
 
     Attributes:
         path: A file, a folder or a glob. Required here or in `DATA_SOURCE_PATH`.
         namespace_from: Without `namespace`, whether a file's first-level folder or its own name
             gives its table. Default: `folder`.
+        tables: Tables by name, each with the patterns of its files and any reading keys that differ
+            from the source's.
         glob: Read only the files that match one of these patterns.
         exclude: Skip the files and folders that match these patterns.
         on_file_change: Whether a file that was rewritten fails the run, replaces its earlier rows,
@@ -196,13 +266,22 @@ class DataSourceFile(DataSource):
         encoding: The encoding of text files that have no byte-order mark, as iconv names it. If
             unset, a CSV file that is not valid UTF-8 fails.
         delimiter: The character between CSV cells; detected if unset.
-        header: Whether CSV files have a header. Without one, columns are `column_1` and so on.
-            Default: `true`.
-        skip_rows: The number of lines above a CSV header; detected if unset.
+        quote: The character around quoted CSV cells, or `none`; detected if unset.
+        escape: The character before a quote inside a quoted CSV cell; detected if unset.
+        comment: The text that starts the CSV lines to leave out, or `none`; detected if unset.
+        header: Whether CSV files and sheets have a header; detected if unset. Without one, columns
+            are `column_1` and so on.
+        skip_rows: The number of lines above a header; detected if unset.
+        skip_after_header: The number of rows between the header and the data; detected if unset.
+        skip_footer: The number of rows below the data; detected if unset.
         decimal_separator: The decimal mark in CSV numbers. The other mark may then separate
             thousands.
         date_format: How dates other than ISO ones are written, as in `%d/%m/%Y`.
         null_values: CSV cells that are null in any column.
+        sheet: The one sheet to read of each workbook; all of them if unset.
+        record_tag: The XML element that is a record; detected if unset.
+        json_types: Whether JSON values carry their types, as in MongoDB's extended JSON or
+            DynamoDB's exports.
         namespace: The one table that all records go to.
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.
@@ -212,18 +291,31 @@ class DataSourceFile(DataSource):
 
     path: str | PathLike[str] | EnvRef
     namespace_from: Literal["folder", "file"] | EnvRef | None = None
+    tables: Mapping[str, TableSettings] | EnvRef | None = None
     glob: Sequence[str | EnvRef] | str | EnvRef | None = None
     exclude: Sequence[str | EnvRef] | str | EnvRef | None = None
     on_file_change: Literal["fail", "replace", "append"] | EnvRef | None = None
     on_file_delete: Literal["keep", "remove"] | EnvRef | None = None
-    format: Literal["json", "csv", "parquet"] | EnvRef | None = None
+    format: (
+        Literal["json", "csv", "parquet", "avro", "orc", "arrow", "xlsx", "xml", "zip", "tar"]
+        | EnvRef
+        | None
+    ) = None
     encoding: str | EnvRef | None = None
     delimiter: str | EnvRef | None = None
+    quote: str | EnvRef | None = None
+    escape: str | EnvRef | None = None
+    comment: str | EnvRef | None = None
     header: bool | EnvRef | None = None
     skip_rows: int | EnvRef | None = None
+    skip_after_header: int | EnvRef | None = None
+    skip_footer: int | EnvRef | None = None
     decimal_separator: Literal[".", ","] | EnvRef | None = None
     date_format: str | EnvRef | None = None
     null_values: Sequence[str | EnvRef] | str | EnvRef | None = None
+    sheet: str | EnvRef | None = None
+    record_tag: str | EnvRef | None = None
+    json_types: Literal["plain", "mongodb", "dynamodb"] | EnvRef | None = None
     namespace: str | EnvRef | None = None
     batch_size_bytes: int | str | EnvRef | None = None
     batch_size_seconds: int | EnvRef | None = None
@@ -397,7 +489,7 @@ class DataSourceHttpServer(DataSource):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DataSourceS3(DataSource):
-    """JSON, CSV and Parquet objects in an S3 bucket, compressed or not.
+    """Objects of any supported format in an S3 bucket, and archives of them.
 
     Attributes:
         s3_bucket: The bucket's name. Required here or in `DATA_SOURCE_S3_BUCKET`.
@@ -408,6 +500,8 @@ class DataSourceS3(DataSource):
         anonymous: Read a public bucket without credentials. Default: `false`.
         namespace_from: Without `namespace`, whether a file's first-level folder or its own name
             gives its table. Default: `folder`.
+        tables: Tables by name, each with the patterns of its files and any reading keys that differ
+            from the source's.
         glob: Read only the files that match one of these patterns.
         exclude: Skip the files and folders that match these patterns.
         on_file_change: Whether a file that was rewritten fails the run, replaces its earlier rows,
@@ -419,13 +513,22 @@ class DataSourceS3(DataSource):
         encoding: The encoding of text files that have no byte-order mark, as iconv names it. If
             unset, a CSV file that is not valid UTF-8 fails.
         delimiter: The character between CSV cells; detected if unset.
-        header: Whether CSV files have a header. Without one, columns are `column_1` and so on.
-            Default: `true`.
-        skip_rows: The number of lines above a CSV header; detected if unset.
+        quote: The character around quoted CSV cells, or `none`; detected if unset.
+        escape: The character before a quote inside a quoted CSV cell; detected if unset.
+        comment: The text that starts the CSV lines to leave out, or `none`; detected if unset.
+        header: Whether CSV files and sheets have a header; detected if unset. Without one, columns
+            are `column_1` and so on.
+        skip_rows: The number of lines above a header; detected if unset.
+        skip_after_header: The number of rows between the header and the data; detected if unset.
+        skip_footer: The number of rows below the data; detected if unset.
         decimal_separator: The decimal mark in CSV numbers. The other mark may then separate
             thousands.
         date_format: How dates other than ISO ones are written, as in `%d/%m/%Y`.
         null_values: CSV cells that are null in any column.
+        sheet: The one sheet to read of each workbook; all of them if unset.
+        record_tag: The XML element that is a record; detected if unset.
+        json_types: Whether JSON values carry their types, as in MongoDB's extended JSON or
+            DynamoDB's exports.
         namespace: The one table that all records go to.
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.
@@ -439,18 +542,31 @@ class DataSourceS3(DataSource):
     endpoint_url: str | EnvRef | None = None
     anonymous: bool | EnvRef | None = None
     namespace_from: Literal["folder", "file"] | EnvRef | None = None
+    tables: Mapping[str, TableSettings] | EnvRef | None = None
     glob: Sequence[str | EnvRef] | str | EnvRef | None = None
     exclude: Sequence[str | EnvRef] | str | EnvRef | None = None
     on_file_change: Literal["fail", "replace", "append"] | EnvRef | None = None
     on_file_delete: Literal["keep", "remove"] | EnvRef | None = None
-    format: Literal["json", "csv", "parquet"] | EnvRef | None = None
+    format: (
+        Literal["json", "csv", "parquet", "avro", "orc", "arrow", "xlsx", "xml", "zip", "tar"]
+        | EnvRef
+        | None
+    ) = None
     encoding: str | EnvRef | None = None
     delimiter: str | EnvRef | None = None
+    quote: str | EnvRef | None = None
+    escape: str | EnvRef | None = None
+    comment: str | EnvRef | None = None
     header: bool | EnvRef | None = None
     skip_rows: int | EnvRef | None = None
+    skip_after_header: int | EnvRef | None = None
+    skip_footer: int | EnvRef | None = None
     decimal_separator: Literal[".", ","] | EnvRef | None = None
     date_format: str | EnvRef | None = None
     null_values: Sequence[str | EnvRef] | str | EnvRef | None = None
+    sheet: str | EnvRef | None = None
+    record_tag: str | EnvRef | None = None
+    json_types: Literal["plain", "mongodb", "dynamodb"] | EnvRef | None = None
     namespace: str | EnvRef | None = None
     batch_size_bytes: int | str | EnvRef | None = None
     batch_size_seconds: int | EnvRef | None = None
@@ -517,20 +633,29 @@ class DataSourcePostgres(DataSource):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DataSourceStdin(DataSource):
-    """JSON, CSV or Parquet on standard input, committed whole when it ends.
+    """One file on standard input, committed whole when it ends.
 
     Attributes:
         format: The files' format; found from their content if unset.
         encoding: The encoding of text files that have no byte-order mark, as iconv names it. If
             unset, a CSV file that is not valid UTF-8 fails.
         delimiter: The character between CSV cells; detected if unset.
-        header: Whether CSV files have a header. Without one, columns are `column_1` and so on.
-            Default: `true`.
-        skip_rows: The number of lines above a CSV header; detected if unset.
+        quote: The character around quoted CSV cells, or `none`; detected if unset.
+        escape: The character before a quote inside a quoted CSV cell; detected if unset.
+        comment: The text that starts the CSV lines to leave out, or `none`; detected if unset.
+        header: Whether CSV files and sheets have a header; detected if unset. Without one, columns
+            are `column_1` and so on.
+        skip_rows: The number of lines above a header; detected if unset.
+        skip_after_header: The number of rows between the header and the data; detected if unset.
+        skip_footer: The number of rows below the data; detected if unset.
         decimal_separator: The decimal mark in CSV numbers. The other mark may then separate
             thousands.
         date_format: How dates other than ISO ones are written, as in `%d/%m/%Y`.
         null_values: CSV cells that are null in any column.
+        sheet: The one sheet to read of each workbook; all of them if unset.
+        record_tag: The XML element that is a record; detected if unset.
+        json_types: Whether JSON values carry their types, as in MongoDB's extended JSON or
+            DynamoDB's exports.
         namespace: The one table that all records go to.
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.
@@ -538,14 +663,24 @@ class DataSourceStdin(DataSource):
         version: The version of this connector to use. Skippr refuses to run with any other.
     """
 
-    format: Literal["json", "csv", "parquet"] | EnvRef | None = None
+    format: (
+        Literal["json", "csv", "parquet", "avro", "orc", "arrow", "xlsx", "xml"] | EnvRef | None
+    ) = None
     encoding: str | EnvRef | None = None
     delimiter: str | EnvRef | None = None
+    quote: str | EnvRef | None = None
+    escape: str | EnvRef | None = None
+    comment: str | EnvRef | None = None
     header: bool | EnvRef | None = None
     skip_rows: int | EnvRef | None = None
+    skip_after_header: int | EnvRef | None = None
+    skip_footer: int | EnvRef | None = None
     decimal_separator: Literal[".", ","] | EnvRef | None = None
     date_format: str | EnvRef | None = None
     null_values: Sequence[str | EnvRef] | str | EnvRef | None = None
+    sheet: str | EnvRef | None = None
+    record_tag: str | EnvRef | None = None
+    json_types: Literal["plain", "mongodb", "dynamodb"] | EnvRef | None = None
     namespace: str | EnvRef | None = None
     batch_size_bytes: int | str | EnvRef | None = None
     batch_size_seconds: int | EnvRef | None = None

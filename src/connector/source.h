@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <stop_token>
@@ -9,10 +10,27 @@
 
 #include <arrow/io/type_fwd.h>
 
+#include "base/error.h"
+#include "io/archive_member.h"
+#include "wal/journal.h"
+
 namespace skippr {
 
 struct FileRules;
 
+/// Where a member of an archive, or a sheet of a workbook, is found.
+struct Packing {
+  /// Of the stored file.
+  std::string uri;
+  std::int64_t size = 0;
+  /// Source::last_write() when it was listed. After another, the places below mean nothing.
+  std::string last_write;
+  /// From the outermost archive inwards.
+  std::vector<MemberPlace> members;
+  std::string sheet;
+};
+
+/// A stored file, a member of an archive, or a sheet of a workbook.
 struct SourceFile {
   /// Names the file in the journal for good. An input that cannot be read again has none, and is
   /// committed whole or not at all.
@@ -24,6 +42,11 @@ struct SourceFile {
   std::int64_t size = 0;
   /// Differs whenever the content may differ. Empty if the source cannot promise that yet.
   std::string version;
+  /// Null for a stored file.
+  std::shared_ptr<const Packing> packing;
+  /// Why it must not be read, if the listing could tell. The message names the file. Whatever was
+  /// loaded from inside it counts as still there.
+  std::shared_ptr<const Error> fault;
 
   // The engine sets the rest.
 
@@ -31,9 +54,19 @@ struct SourceFile {
   bool is_watched = false;
   /// It replaces earlier rows, so it must not load while its end waits for a writer.
   bool must_be_whole = false;
+  /// Its table has rows from `key=value` folders without those columns, so it gets none either.
+  bool omits_path_fields = false;
   /// Stays the same when the file grows, is rewritten or moves. 0 for an input with no key.
   std::int64_t id = 0;
 };
+
+[[noreturn]] inline void throw_changed_while_read() {
+  throw Error(ErrorKind::kRetryable, "the file changed while it was being read",
+              "Run again to read what is there now.");
+}
+
+/// Gives the journal's positions. It is called only if they are needed, and may be empty.
+using RecallPositions = std::function<SourcePositions()>;
 
 /// Yields the bytes of files; the engine decodes them and remembers what it has read.
 class Source {
@@ -46,11 +79,15 @@ class Source {
   virtual bool is_read_once() const { return false; }
 
   /// Every file that the rules admit, in path order. It consumes nothing that could be read again.
-  /// An empty file cannot be opened.
-  virtual std::vector<SourceFile> list(const std::stop_token& stop) = 0;
+  /// An empty file cannot be opened. An archive that `recall` knows is not opened again.
+  virtual std::vector<SourceFile> list(const std::stop_token& stop,
+                                       const RecallPositions& recall = {}) = 0;
 
-  /// SourceFile::stream for a file that was once listed with this key.
-  virtual std::string stream_of(const std::string& key) const = 0;
+  /// What the journal should say of the archives and workbooks in the last list().
+  virtual SourcePositions contents_to_remember() const { return {}; }
+
+  /// Whether the last list() saw this file, and left it out for being no data.
+  virtual bool has_skipped(const std::string& /*key*/) const { return false; }
 
   // For a source whose files can be seen while they are being written.
 
@@ -74,7 +111,7 @@ class Source {
   }
 
   /// The file must not outlive the source or its next list(), whose `stop` serves for reads too.
-  /// Another source with the same options may have listed it.
+  /// Another source with the same options may have listed it. For a sheet it is the workbook.
   virtual std::shared_ptr<arrow::io::RandomAccessFile> open(const SourceFile& file) = 0;
 };
 

@@ -18,7 +18,7 @@ DecodeRules interpret(const Config& config, const std::string& name) {
   const ResolvedPipeline pipeline = config.resolve(name);
   if (pipeline.data_source->spec.plugin != "File") return decode_rules(pipeline, nullptr);
   const FileRules files(pipeline.data_source->options, name);
-  if (files.admits("a/b.json")) files.stream_of("a/b.json");
+  if (const FilePath path = files.path_of("a/b.json"); files.admits(path)) files.stream_of(path);
   return decode_rules(pipeline, &files);
 }
 

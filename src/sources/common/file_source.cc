@@ -7,7 +7,10 @@ namespace skippr {
 namespace {
 
 StoredObject object_of(const SourceFile& file) {
-  return {.uri = file.uri, .bytes = file.size, .version = file.version};
+  const Packing* packing = file.packing.get();
+  return {.uri = packing != nullptr ? packing->uri : file.uri,
+          .bytes = packing != nullptr ? packing->size : file.size,
+          .version = file.version};
 }
 
 class BucketSource final : public FileSource {
@@ -28,7 +31,7 @@ class BucketSource final : public FileSource {
   }
 
  private:
-  std::vector<SourceFile> find_files(const std::stop_token& /*stop*/) override {
+  FoundFiles find_files(const std::stop_token& /*stop*/) override {
     std::vector<StoredObject> objects = store().list_prefix(as_prefix(prefix_), ListDepth::kAll);
     if (objects.empty() && !prefix_.ends_with('/')) {
       // Never other folders: while `rides/` is empty, `rides-old/` must not take its place.
@@ -36,15 +39,20 @@ class BucketSource final : public FileSource {
       const auto named = std::ranges::find(objects, prefix_, &StoredObject::uri);
       if (named != objects.end()) objects = {*named};
     }
-    std::vector<SourceFile> files;
+    FoundFiles found;
     for (StoredObject& object : objects) {
       if (object.uri.ends_with('/') || is_own(object.uri)) continue;
-      const std::string relative = relative_path(object.uri);
-      if (object.uri != prefix_ && !rules().admits(relative)) continue;
-      files.emplace_back(object.uri, object.uri, rules().stream_of(relative), object.bytes,
-                         std::move(object.version));
+      std::string relative = relative_path(object.uri);
+      found.table_folders.note(relative);
+      found.is_one_file = object.uri == prefix_;
+      if (!found.is_one_file && !rules().admits({.levels = {relative}})) continue;
+      found.files.emplace_back(SourceFile{.key = object.uri,
+                                          .uri = object.uri,
+                                          .size = object.bytes,
+                                          .version = std::move(object.version)},
+                               std::move(relative));
     }
-    return files;
+    return found;
   }
 
   std::string relative_path(const std::string& key) const override {
@@ -67,30 +75,36 @@ class BucketSource final : public FileSource {
 
 FileSource::FileSource(const Options& options, const ConnectorContext& context, std::string uri,
                        StoreOptions access)
-    : rules_(options, context.pipeline),
+    : rules_(options, context.pipeline, [this](const auto& key) { return relative_path(key); }),
       uri_(std::move(uri)),
       access_(std::move(access)),
-      read_ahead_bytes_(context.read_ahead_bytes) {
+      read_ahead_bytes_(context.read_ahead_bytes),
+      notes_(context.log) {
   access_.stop = context.stop;
   if (is_local(uri_)) local_store_ = open_store(uri_, access_);
 }
 
-std::vector<SourceFile> FileSource::list(const std::stop_token& stop) {
+std::vector<SourceFile> FileSource::list(const std::stop_token& stop,
+                                         const RecallPositions& recall) {
+  unpacker_ = {};
   read_ahead_.reset();
   access_.stop = stop;
-  std::vector<SourceFile> files = find_files(stop);
-  std::ranges::sort(files, {}, &SourceFile::uri);
-  return files;
-}
-
-std::string FileSource::stream_of(const std::string& key) const {
-  return rules_.stream_of(relative_path(key));
+  FoundFiles found = find_files(stop);
+  contents_.begin_listing(recall);
+  Listing listing = complete_listing(*this, std::move(found), contents_, stop);
+  contents_.end_listing();
+  notes_.review(listing, rules_);
+  return std::move(listing.files);
 }
 
 void FileSource::will_open(std::span<const SourceFile> files) {
   if (files.empty() || read_ahead() == nullptr) return;
-  std::vector<StoredObject> objects(files.size());
-  std::ranges::transform(files, objects.begin(), object_of);
+  std::vector<StoredObject> objects;
+  for (const SourceFile& file : files) {
+    StoredObject object = object_of(file);
+    if (!file.fault && (objects.empty() || objects.back().uri != object.uri))
+      objects.push_back(std::move(object));
+  }
   read_ahead()->plan(std::move(objects));
 }
 
@@ -99,8 +113,15 @@ void FileSource::will_read(const SourceFile& file, std::int64_t begin, std::int6
 }
 
 std::shared_ptr<arrow::io::RandomAccessFile> FileSource::open(const SourceFile& file) {
+  if (!file.packing) return open_stored(file);
+  if (const std::string now = last_write(file); !now.empty() && now != file.packing->last_write)
+    throw_changed_while_read();
+  return unpacker_.open(*file.packing, [&] { return open_stored(file); }, access_.stop);
+}
+
+std::shared_ptr<arrow::io::RandomAccessFile> FileSource::open_stored(const SourceFile& file) {
   ReadAhead* ahead = read_ahead();
-  return ahead != nullptr ? ahead->open(object_of(file)) : store().open(file.uri);
+  return ahead != nullptr ? ahead->open(object_of(file)) : store().open(object_of(file).uri);
 }
 
 ObjectStore& FileSource::store() { return local_store_ ? *local_store_ : read_ahead()->store(); }

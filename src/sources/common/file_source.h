@@ -9,7 +9,9 @@
 #include "connector/connector.h"
 #include "connector/source.h"
 #include "sources/common/file_rules.h"
+#include "sources/common/listing_notes.h"
 #include "sources/common/read_ahead.h"
+#include "sources/common/unpacker.h"
 #include "store/open_store.h"
 
 namespace skippr {
@@ -18,8 +20,9 @@ namespace skippr {
 class FileSource : public Source {
  public:
   const FileRules& rules() const final { return rules_; }
-  std::vector<SourceFile> list(const std::stop_token& stop) final;
-  std::string stream_of(const std::string& key) const final;
+  std::vector<SourceFile> list(const std::stop_token& stop, const RecallPositions& recall) final;
+  SourcePositions contents_to_remember() const final { return contents_.as_positions(); }
+  bool has_skipped(const std::string& key) const final { return notes_.has_skipped(key); }
   void will_open(std::span<const SourceFile> files) final;
   void will_read(const SourceFile& file, std::int64_t begin, std::int64_t end) final;
   std::shared_ptr<arrow::io::RandomAccessFile> open(const SourceFile& file) final;
@@ -32,11 +35,12 @@ class FileSource : public Source {
   ObjectStore& store();
 
  private:
-  /// The files that the rules admit, in any order.
-  virtual std::vector<SourceFile> find_files(const std::stop_token& stop) = 0;
+  virtual FoundFiles find_files(const std::stop_token& stop) = 0;
 
-  /// The path by which the rules know the file that was listed with this key.
+  /// The path by which the rules know the stored file that was listed with this key.
   virtual std::string relative_path(const std::string& key) const = 0;
+
+  std::shared_ptr<arrow::io::RandomAccessFile> open_stored(const SourceFile& file);
 
   /// Null for a local store, where the kernel reads ahead.
   ReadAhead* read_ahead();
@@ -48,6 +52,9 @@ class FileSource : public Source {
   std::unique_ptr<ObjectStore> local_store_;
   /// Made on first use, and again for each list().
   std::optional<ReadAhead> read_ahead_;
+  Unpacker unpacker_;
+  ContentsMemory contents_;
+  ListingNotes notes_;
 };
 
 /// The objects that a source reads from a bucket.

@@ -4,16 +4,10 @@
 #include <limits>
 #include <utility>
 
-#include <arrow/buffer.h>
-#include <arrow/io/interfaces.h>
-
-#include "io/arrow_status.h"
+#include "io/read_only_file.h"
 
 namespace skippr {
 namespace {
-
-using arrow::Result;
-using arrow::Status;
 
 constexpr int kConnections = 16;
 constexpr std::size_t kMaxBlocks = 8 * kConnections;
@@ -22,63 +16,18 @@ constexpr std::int64_t kMaxBlockBytes = 8 << 20;
 
 }  // namespace
 
-class ReadAhead::File final : public arrow::io::RandomAccessFile {
+class ReadAhead::File final : public ReadOnlyFile {
  public:
-  File(ReadAhead& owner, StoredObject object) : owner_(owner), object_(std::move(object)) {}
-
-  using RandomAccessFile::ReadAt;
-
-  Result<std::int64_t> ReadAt(std::int64_t position, std::int64_t size, bool allow_short_read,
-                              void* out) override {
-    const std::int64_t count = available(position, size);
-    if (position < 0 || size < 0 || (count < size && !allow_short_read)) {
-      return Status::Invalid("a read goes beyond the object");
-    }
-    try {
-      for (std::int64_t done = 0; done < count;) {
-        done += owner_.read_some(object_, position + done, count - done,
-                                 static_cast<char*>(out) + done);
-      }
-    } catch (const Error& error) {
-      return to_status(error);
-    }
-    return count;
-  }
-
-  Result<std::shared_ptr<arrow::Buffer>> ReadAt(std::int64_t position, std::int64_t size,
-                                                bool allow_short_read) override {
-    ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateBuffer(available(position, size)));
-    ARROW_RETURN_NOT_OK(ReadAt(position, size, allow_short_read, buffer->mutable_data()));
-    return buffer;
-  }
-
-  Result<std::int64_t> Read(std::int64_t size, void* out) override {
-    return ReadAt(advance(size), size, /*allow_short_read=*/true, out);
-  }
-  Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t size) override {
-    return ReadAt(advance(size), size, /*allow_short_read=*/true);
-  }
-  Status Seek(std::int64_t position) override {
-    position_ = position;
-    return Status::OK();
-  }
-  Result<std::int64_t> Tell() const override { return position_; }
-  Result<std::int64_t> GetSize() override { return object_.bytes; }
-  Status Close() override { return Status::OK(); }
-  bool closed() const override { return false; }
+  File(ReadAhead& owner, StoredObject object)
+      : ReadOnlyFile(object.bytes), owner_(owner), object_(std::move(object)) {}
 
  private:
-  std::int64_t available(std::int64_t position, std::int64_t size) const {
-    return std::max<std::int64_t>(0, std::min(size, object_.bytes - position));
-  }
-
-  std::int64_t advance(std::int64_t size) {
-    return std::exchange(position_, position_ + available(position_, size));
+  std::int64_t read_some(std::int64_t offset, std::int64_t size, char* out) override {
+    return owner_.read_some(object_, offset, size, out);
   }
 
   ReadAhead& owner_;
   StoredObject object_;
-  std::int64_t position_ = 0;
 };
 
 ReadAhead::ReadAhead(std::string_view uri, StoreOptions options, std::int64_t budget)

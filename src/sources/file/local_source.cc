@@ -34,26 +34,33 @@ class LocalSource final : public FileSource {
       : FileSource(options, context, file_uri("/"), {}), options_(options), context_(context) {}
 
   std::string last_write(const SourceFile& file) override {
-    return inspect(local_path(file.uri)).transform(describe_last_write).value_or("");
+    const std::string& uri = file.packing ? file.packing->uri : file.uri;
+    return inspect(local_path(uri)).transform(describe_last_write).value_or("");
   }
 
-  bool has_writer(const SourceFile& file) override { return writers_.have_open(file); }
+  // An archive or a workbook that could be listed is finished.
+
+  bool has_writer(const SourceFile& file) override {
+    return !file.packing && writers_.have_open(file);
+  }
 
   bool is_being_written(const SourceFile& file, const std::stop_token& stop) override {
-    return writers_.may_add_to(file, stop);
+    return !file.packing && writers_.may_add_to(file, stop);
   }
 
  private:
-  std::vector<SourceFile> find_files(const std::stop_token& stop) override {
+  FoundFiles find_files(const std::stop_token& stop) override {
     writers_ = {};
-    Walk walk{.root = options_.path("path").lexically_normal(), .stop = stop};
-    split_off_pattern(walk);
+    base_.reset();
+    Walk walk = begin_walk();
+    walk.stop = stop;
     const auto status = inspect(walk.root);
     if (!status) {
       options_.reject("path", fmt::format("{} does not exist", walk.root.string()),
                       "A relative path starts at the folder of the config file.");
     }
     if (S_ISREG(status->st_mode)) {
+      walk.found.is_one_file = true;
       add_file(walk, walk.root, walk.root.filename(), *status);
     } else if (S_ISDIR(status->st_mode)) {
       for (const fs::path& path : context_.own_paths) {
@@ -65,40 +72,39 @@ class LocalSource final : public FileSource {
       options_.reject("path", "this is neither a file nor a folder",
                       "To read from a pipe, use the Stdin source.");
     }
-    return std::move(walk.files);
+    return std::move(walk.found);
   }
 
   std::string relative_path(const std::string& key) const override {
-    Walk walk{.root = options_.path("path").lexically_normal()};
-    split_off_pattern(walk);
+    if (!base_) base_ = begin_walk().root;
     const fs::path path = (context_.project_folder / key).lexically_normal();
-    const std::string relative = path.lexically_relative(walk.root);
+    const std::string relative = path.lexically_relative(*base_);
     return relative.starts_with('.') ? path.filename().native() : relative;
   }
 
   struct Walk {
     fs::path root;
-    /// What files below the root must match, if the path was a glob.
-    std::string pattern;
     /// Our own files, and the folders above the one being read, which a link could lead back to.
     std::set<FileIdentity> avoided;
     /// A sink writes into the root itself, so its files can be told only by their names.
     bool holds_our_output = false;
-    std::vector<SourceFile> files;
+    FoundFiles found;
     std::stop_token stop;
   };
 
   /// A part that exists is taken literally, whatever characters it has.
-  static void split_off_pattern(Walk& walk) {
+  Walk begin_walk() const {
     fs::path literal;
     fs::path pattern;
-    for (const fs::path& part : walk.root) {
+    for (const fs::path& part : options_.path("path").lexically_normal()) {
       const bool is_glob = part.native().find_first_of("*?[") != std::string::npos;
       if (part.empty()) continue;
       (!pattern.empty() || (is_glob && !inspect(literal / part)) ? pattern : literal) /= part;
     }
-    walk.root = literal;
-    if (!pattern.empty()) walk.pattern = pattern / "**";  // A folder that matches is read whole.
+    Walk walk{.root = literal};
+    // A folder that matches is read whole.
+    if (!pattern.empty()) walk.found.pattern = pattern / "**";
+    return walk;
   }
 
   void visit_folder(Walk& walk, const std::string& prefix, const struct stat& status) {
@@ -108,12 +114,13 @@ class LocalSource final : public FileSource {
          entry.increment(error)) {
       throw_if_stopped(walk.stop);
       const std::string relative = prefix + entry->path().filename().string();
+      walk.found.table_folders.note(relative);
       const auto child = rules().skips(relative) ? std::nullopt : inspect(entry->path());
       if (!child || walk.avoided.contains({child->st_dev, child->st_ino})) continue;
       if (S_ISDIR(child->st_mode)) {
         visit_folder(walk, relative + '/', *child);
-      } else if (S_ISREG(child->st_mode) && rules().admits(relative) &&
-                 (walk.pattern.empty() || glob_matches(walk.pattern, relative))) {
+      } else if (S_ISREG(child->st_mode) && rules().admits({.levels = {relative}}) &&
+                 (walk.found.pattern.empty() || glob_matches(walk.found.pattern, relative))) {
         add_file(walk, entry->path(), relative, *child);
       }
     }
@@ -130,17 +137,19 @@ class LocalSource final : public FileSource {
     // Files inside the project keep their keys when the project is moved.
     const std::string project = (context_.project_folder / "").lexically_normal();
     const std::string& absolute = path.native();
-    walk.files.push_back(
-        {.key = absolute.substr(absolute.starts_with(project) ? project.size() : 0),
-         .uri = file_uri(path),
-         .stream = rules().stream_of(relative),
-         .size = status.st_size,
-         .version = version_of(status)});
+    walk.found.files.emplace_back(
+        SourceFile{.key = absolute.substr(absolute.starts_with(project) ? project.size() : 0),
+                   .uri = file_uri(path),
+                   .size = status.st_size,
+                   .version = version_of(status)},
+        relative);
   }
 
   Options options_;
   ConnectorContext context_;
   Writers writers_;
+  /// Walk::root, once it is needed.
+  mutable std::optional<fs::path> base_;
 };
 
 std::unique_ptr<Source> make(const Options& options, const ConnectorContext& context) {
@@ -152,7 +161,7 @@ std::unique_ptr<Source> make(const Options& options, const ConnectorContext& con
 Connector file_source() {
   return {.spec = {.plugin = "File",
                    .role = ConnectorRole::kDataSource,
-                   .help = "JSON, CSV and Parquet files on a local disk, compressed or not.",
+                   .help = "Files of any supported format on a local disk, and archives of them.",
                    .options = with_file_options({{.name = "path",
                                                   .type = OptionType::kPath,
                                                   .help = "A file, a folder or a glob.",

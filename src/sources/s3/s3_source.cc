@@ -44,7 +44,7 @@ std::vector<Option> declare_options() {
 Connector s3_source() {
   return {.spec = {.plugin = "S3",
                    .role = ConnectorRole::kDataSource,
-                   .help = "JSON, CSV and Parquet objects in an S3 bucket, compressed or not.",
+                   .help = "Objects of any supported format in an S3 bucket, and archives of them.",
                    .options = declare_options()},
           .make_source = make,
           .source_folder = source_folder};

@@ -20,10 +20,10 @@ class StdinSource final : public Source {
 
   const FileRules& rules() const override { return rules_; }
 
-  std::string stream_of(const std::string& /*key*/) const override { return rules_.stream_of(""); }
   bool is_read_once() const override { return true; }
 
-  std::vector<SourceFile> list(const std::stop_token& stop) override {
+  std::vector<SourceFile> list(const std::stop_token& stop,
+                               const RecallPositions& /*recall*/) override {
     if (::isatty(STDIN_FILENO) != 0) {
       throw Error(ErrorKind::kSource, "the Stdin source has nothing piped into it",
                   "Run it as in `cat rides.json | skipprd sync --once`.");
@@ -31,7 +31,7 @@ class StdinSource final : public Source {
     spool_ = std::make_shared<Spool>(stop);
     const std::int64_t size = spool_->copy_until(read_ahead_bytes_ + 1);
     if (size == 0) return {};
-    return {{.uri = "stdin", .stream = rules_.stream_of(""), .size = size}};
+    return {{.uri = "stdin", .stream = rules_.stream_of({}), .size = size}};
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> open(const SourceFile& /*file*/) override {
@@ -53,7 +53,7 @@ std::unique_ptr<Source> make(const Options& options, const ConnectorContext& con
 Connector stdin_source() {
   return {.spec = {.plugin = "Stdin",
                    .role = ConnectorRole::kDataSource,
-                   .help = "JSON, CSV or Parquet on standard input, committed whole when it ends.",
+                   .help = "One file on standard input, committed whole when it ends.",
                    .options = with_format_options({})},
           .make_source = make};
 }

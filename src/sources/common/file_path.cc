@@ -1,0 +1,116 @@
+#include "sources/common/file_path.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <span>
+#include <utility>
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+#include "connector/source.h"
+#include "io/compression.h"
+
+namespace skippr {
+namespace {
+
+bool parts_match(std::span<const std::string> pattern, std::span<const std::string> path) {
+  if (pattern.empty()) return path.empty();
+  if (pattern.front() == "**") {
+    return parts_match(pattern.subspan(1), path) ||
+           (!path.empty() && parts_match(pattern, path.subspan(1)));
+  }
+  return !path.empty() && ::fnmatch(pattern.front().c_str(), path.front().c_str(), 0) == 0 &&
+         parts_match(pattern.subspan(1), path.subspan(1));
+}
+
+/// As in Hive, a `%` that begins no escape stands for itself, and so does a `+`.
+std::string percent_decoded(std::string_view text) {
+  constexpr std::size_t kEscapeBytes = 3;
+  std::string decoded;
+  while (!text.empty()) {
+    unsigned char byte = 0;
+    const bool is_escape =
+        text.size() >= kEscapeBytes && text.front() == '%' &&
+        std::from_chars(&text[1], text.data() + kEscapeBytes, byte, 16).ptr == &text[2] + 1;
+    decoded += is_escape ? static_cast<char>(byte) : text.front();
+    text.remove_prefix(is_escape ? kEscapeBytes : 1);
+  }
+  return escape_invalid_utf8(decoded);
+}
+
+}  // namespace
+
+std::string without_marks(std::string_view key) {
+  std::string plain(key);
+  for (const std::string_view mark : {kMemberMark, kSheetMark}) {
+    for (std::size_t at = 0; (at = plain.find(mark, at)) != std::string::npos; ++at) {
+      plain.replace(at, mark.size(), "/");
+    }
+  }
+  return plain;
+}
+
+std::string display_name(const SourceFile& file) {
+  return file.uri.starts_with("file://") ? without_marks(file.key) : file.uri;
+}
+
+FilePath FilePath::with_member(std::string_view name) const {
+  FilePath path = *this;
+  path.levels.push_back(file() + '/' + std::string(name));
+  return path;
+}
+
+FilePath FilePath::with_sheet(std::string name) const { return {levels, std::move(name)}; }
+
+bool FilePath::matches(std::string_view pattern) const {
+  return std::ranges::any_of(
+      levels, [&](const std::string& level) { return glob_matches(pattern, ascii_lower(level)); });
+}
+
+std::vector<PathField> FilePath::fields() const {
+  std::vector<PathField> found;
+  const std::vector<std::string> parts = split(file(), '/');
+  std::size_t end = 0;
+  for (const std::string& part : parts) {
+    end += part.size() + 1;
+    const bool is_file = std::ranges::contains(levels, end - 1, &std::string::size);
+    const std::size_t sign = part.find('=');
+    if (is_file || sign == 0 || sign == std::string::npos) continue;
+    PathField field{percent_decoded(part.substr(0, sign)), percent_decoded(part.substr(sign + 1))};
+    if (field.value == "__HIVE_DEFAULT_PARTITION__" || field.value->empty()) field.value.reset();
+    std::erase_if(found, [&](const PathField& outer) { return outer.key == field.key; });
+    found.push_back(std::move(field));
+  }
+  return found;
+}
+
+std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string inner_name(std::string_view path) {
+  return ascii_lower(without_compression_extension(last_part(path)));
+}
+
+std::string extension_of(std::string_view path) {
+  const std::string name = inner_name(path);
+  return name.contains('.') ? name.substr(name.rfind('.') + 1) : "";
+}
+
+NameKind kind_by_name(std::string_view path) {
+  constexpr auto kData = std::to_array<std::string_view>(
+      {"csv", "tsv", "psv", "tab", "json", "jsonl", "ndjson", "geojson", "parquet", "avro", "orc",
+       "arrow", "feather", "xml", "txt", "log"});
+  constexpr auto kArchives =
+      std::to_array<std::string_view>({"zip", "tar", "tgz", "tbz", "tbz2", "txz", "tzst"});
+  const std::string extension = extension_of(path);
+  if (std::ranges::contains(kData, extension)) return NameKind::kData;
+  if (std::ranges::contains(kArchives, extension)) return NameKind::kArchive;
+  return extension == "xlsx" || extension == "xlsm" ? NameKind::kWorkbook : NameKind::kUnknown;
+}
+
+bool glob_matches(std::string_view pattern, std::string_view path) {
+  return parts_match(split(pattern, '/'), split(path, '/'));
+}
+
+}  // namespace skippr
