@@ -99,7 +99,7 @@ class FilePoller {
     const Clock::time_point began = Clock::now();
     std::vector<SourceFile> files;
     try {
-      files = run.pipeline.source->list(run.hooks.stop);
+      files = run.pipeline.source->list(run.hooks.stop, [&] { return run.wal.positions(); });
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kInterrupted) throw;
       // The folder may yet appear, and a permission be granted.

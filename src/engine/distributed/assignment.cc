@@ -9,6 +9,7 @@ WorkerConfig worker_config(const Pipeline& pipeline, const DecodeRules& rules) {
   const ResolvedPipeline& resolved = pipeline.resolved;
   const ResolvedConnector& source = resolved.data_source.value();
   WorkerConfig config{pipeline.name,
+                      resolved.folder,
                       resolved.skippr.settled(),
                       resolved.options.settled(),
                       source.options.settled(),

@@ -136,7 +136,9 @@ class Driver {
     failed_files_.append_range(outcome.failed_files);
     SyncReport& report = run_.report;
     report.failures.append_range(outcome.failures);
+    left_out_.append(outcome.left_out);
     if (!portion.part || portion.part->is_last) {
+      tell_of_left_out(portion.files.front());
       report.files += outcome.files;
       report.bytes += outcome.bytes;
     } else if (!outcome.failures.empty()) {
@@ -150,6 +152,11 @@ class Driver {
     run_.deliver_commits(committer_);
   }
 
+  void tell_of_left_out(const SourceFile& file) {
+    if (const LeftOut rows = std::exchange(left_out_, {}); !rows.sorts.empty())
+      run_.pipeline.runtime.log.warn("{}: {}", display_name(file), rows.describe());
+  }
+
   /// For a file whose first part fails. Only all of it can show that it has no readable record.
   void read_as_one(std::span<const SourceFile> file) {
     const int place = jobs_.front().place;
@@ -160,6 +167,7 @@ class Driver {
   void abandon(const SourceFile& file) {
     while (!jobs_.empty() && jobs_.front().portion.files.data() == &file) jobs_.pop_front();
     planner_.abandon(file);
+    left_out_ = {};
   }
 
   WritingRun& run_;
@@ -170,6 +178,8 @@ class Driver {
   /// In source order.
   std::deque<Job> jobs_;
   std::vector<std::int64_t> failed_files_;
+  /// Of the parts so far of the file in hand.
+  LeftOut left_out_;
   int places_ = 0;
   std::int64_t settled_ = 0;
 };

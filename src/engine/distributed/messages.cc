@@ -55,14 +55,25 @@ void from_json(const Json& json, std::shared_ptr<const Schema>& schema) {
   schema = std::make_shared<const Schema>(json.get<Schema>());
 }
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemberPlace, at, size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Packing, uri, size, last_write, members, sheet)
+
+void to_json(Json& json, const std::shared_ptr<const Packing>& packing) {
+  if (packing) json = *packing;
+}
+
+void from_json(const Json& json, std::shared_ptr<const Packing>& packing) {
+  if (!json.is_null()) packing = std::make_shared<const Packing>(json.get<Packing>());
+}
+
 // NOLINTEND(misc-use-internal-linkage)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ConfigValue, kind, text, children, key)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerConfig, pipeline, skippr, options, source, source_plugin,
-                                   keeps_deadletters, frozen_types, has_one_table,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerConfig, pipeline, folder, skippr, options, source,
+                                   source_plugin, keeps_deadletters, frozen_types, has_one_table,
                                    too_large_to_rewrite, max_sink_columns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, key, uri, stream, size, version, is_watched,
-                                   must_be_whole, id)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, key, uri, stream, size, version, packing, is_watched,
+                                   must_be_whole, omits_path_fields, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourcePosition, version, cursor)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TextRange, begin, end, first_line, in_array)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FilePart, range, checksum, position, resumed, is_last)
@@ -76,11 +87,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EncodedFiles, files, report)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ForeignSegments, began_at, schema, segments)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RecordCounts, read, committed, deadlettered, filtered)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowOrigin, table, file, partition)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, counts, rows, cut_times, examples, rows_by_origin,
-                                   deadletters_by_origin, recurring)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, counts, rows, cut_times, error_cells, examples,
+                                   rows_by_origin, deadletters_by_origin, recurring)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ForeignRows, schemas, needs_exact_base, tables, tally)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LeftOut::Sort, what, rows, quote)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LeftOut, sorts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskOutcome, error, warnings, parts, rows, positions, failures,
-                                   failed_files, files, bytes, encoded)
+                                   failed_files, files, bytes, left_out, encoded)
 
 namespace {
 

@@ -10,6 +10,7 @@
 
 #include "config/value.h"
 #include "connector/remote/remote_encoder.h"
+#include "decode/left_out.h"
 #include "engine/files/feed.h"
 #include "engine/ingest/committer.h"
 #include "engine/ingest/deadletters.h"
@@ -19,6 +20,8 @@ namespace skippr {
 /// What a worker needs to decode as the driver's pipeline would. It has no sink, and no secret.
 struct WorkerConfig {
   std::string pipeline;
+  /// The keys of local files start here.
+  std::string folder;
   /// See Options::settled().
   ConfigValue skippr;
   ConfigValue options;
@@ -80,6 +83,8 @@ struct TaskOutcome {
   std::vector<std::int64_t> failed_files;
   std::int64_t files = 0;
   std::int64_t bytes = 0;
+  /// Of a part. The driver tells of it once for the whole file.
+  LeftOut left_out;
 
   EncodedFiles encoded;
 };

@@ -58,6 +58,7 @@ ResolvedPipeline resolve(const WorkerConfig& config) {
     return known.role == ConnectorRole::kDataSource && known.plugin == config.source_plugin;
   });
   ResolvedPipeline resolved{.name = config.pipeline,
+                            .folder = config.folder,
                             .skippr = Options::from_settled(skippr_options(), config.skippr),
                             .options = Options::from_settled(pipeline_options(), config.options)};
   resolved.data_source.emplace("", spec, Options::from_settled(block_options(spec), config.source));
@@ -95,9 +96,10 @@ void load(const Task& task, const Pipeline& pipeline, const DecodeRules& rules,
 
   SyncReport report;
   const RunHooks hooks{.stop = pipeline.runtime.stop};
-  outcome.failed_files = Loader(pipeline, task.files, task.positions, pool, committer, hooks,
-                                task.part ? &*task.part : nullptr)
-                             .run(report);
+  Loader loader(pipeline, task.files, task.positions, pool, committer, hooks,
+                task.part ? &*task.part : nullptr);
+  outcome.failed_files = loader.run(report);
+  if (task.part) outcome.left_out = loader.left_out();
   committer.commit();
 
   for (const auto& [name, schema] : *committer.schemas()) {

@@ -1,6 +1,7 @@
 #include "engine/files/feed.h"
 
 #include <utility>
+#include <variant>
 
 #include <fmt/format.h>
 
@@ -12,9 +13,7 @@ namespace skippr {
 namespace {
 
 void require_unchanged(bool is_unchanged) {
-  if (is_unchanged) return;
-  throw Error(ErrorKind::kRetryable, "the file changed while it was being read",
-              "Run again to read what is there now.");
+  if (!is_unchanged) throw_changed_while_read();
 }
 
 }  // namespace
@@ -22,6 +21,7 @@ void require_unchanged(bool is_unchanged) {
 std::vector<SourceFile> unread_files(std::vector<SourceFile> files,
                                      const SourcePositions& positions) {
   std::erase_if(files, [&](const SourceFile& file) {
+    if (file.fault) return false;
     const auto known = positions.find(file.key);
     return file.size == 0 || (known != positions.end() && !file.version.empty() &&
                               known->second.version == file.version);
@@ -30,8 +30,23 @@ std::vector<SourceFile> unread_files(std::vector<SourceFile> files,
 }
 
 std::unique_ptr<FileReader> open_reader(Source& source, const SourceFile& file,
+                                        const ReadOptions& options, const Limits& limits,
+                                        const std::stop_token& stop) {
+  InputFile input{.file = source.open(file),
+                  .name = file.uri,
+                  .options = options,
+                  .limits = limits,
+                  .stop = stop};
+  if (file.packing) {
+    input.sheet = file.packing->sheet;
+    input.is_packed = !file.packing->members.empty();
+  }
+  return open_file_reader(input);
+}
+
+std::unique_ptr<FileReader> open_reader(Source& source, const SourceFile& file,
                                         const Limits& limits, const std::stop_token& stop) {
-  auto reader = open_file_reader(source.open(file), file.uri, source.rules().read, limits);
+  auto reader = open_reader(source, file, source.rules().read_options(file), limits, stop);
   reader->wait_for_record_end([&] { return source.is_being_written(file, stop); });
   return reader;
 }
@@ -40,11 +55,6 @@ Error still_being_rewritten(const SourceFile& file) {
   return {ErrorKind::kRetryable,
           display_name(file) + ": the file is being rewritten, so its old rows stay for now",
           "Run again once its writer has finished."};
-}
-
-std::string display_name(const SourceFile& file) {
-  constexpr std::string_view kLocal = "file://";
-  return file.uri.starts_with(kLocal) ? file.key : file.uri;
 }
 
 Feed::Feed(Source& source, std::span<const SourceFile> files, const SourcePositions& starts,
@@ -67,7 +77,9 @@ std::optional<Piece> Feed::next(std::size_t chunk_bytes) {
   if (files_.empty()) return std::nullopt;
   Piece piece{.file = files_.data()};
   try {
-    if (part_ != nullptr) {
+    if (piece.file->fault) {
+      piece.error = *piece.file->fault;
+    } else if (part_ != nullptr) {
       read_part(piece, chunk_bytes);
     } else {
       if (!reader_) open(*piece.file);
@@ -77,6 +89,7 @@ std::optional<Piece> Feed::next(std::size_t chunk_bytes) {
     if (error.kind() == ErrorKind::kInterrupted) throw;
     piece = {.file = piece.file, .error = error.at(display_name(*piece.file))};
   }
+  if (piece.chunk) piece.chunk->path_fields = path_fields_;
   if (!piece.chunk) abandon(piece.file);
   return piece;
 }
@@ -95,6 +108,11 @@ void Feed::open(const SourceFile& file) {
   record_ = {.id = file.id, .stream = file.stream};
   if (start != starts_.end()) record_ = parse_file_record(start->second.cursor).value_or(record_);
   record_.rewritten = {};
+  const FileRules& rules = source_.rules();
+  path_fields_ = rules.path_fields_of(file);
+  record_.path_digest = path_fields_ ? std::optional(digest_of(*path_fields_)) : std::nullopt;
+  record_.encoding = rules.read_options(file).encoding;
+  record_.is_routed = rules.is_routed(file.key);
   resumed_ = record_.position.bytes > 0;
   if (!resumed_) return;
   require_unchanged(reader_->resume(record_.position, stop_) == Resumption::kResumed);
@@ -111,8 +129,8 @@ void Feed::read(Piece& piece, std::size_t chunk_bytes) {
   piece.warnings = reader_->take_warnings();
   if (piece.is_waiting && !file.is_watched && !file.must_be_whole)
     piece.warnings.emplace_back(kWaitsForWriter);
-  record_.has_records |=
-      piece.chunk && (piece.chunk->text.empty() || !trim(piece.chunk->text).empty());
+  record_.has_records |= piece.chunk && (std::holds_alternative<Rows>(piece.chunk->content) ||
+                                         !trim(piece.chunk->text).empty());
   record_.position = reader_->position();
 
   // The write may have added to the file or rewritten it, so what follows counts only at the end.
@@ -132,7 +150,8 @@ void Feed::require_same_start(const SourceFile& file) {
 void Feed::read_part(Piece& piece, std::size_t chunk_bytes) {
   if (!reader_) {
     const SourceFile& file = *piece.file;
-    reader_ = open_file_reader(source_.open(file), file.uri, source_.rules().read, limits_);
+    reader_ = open_reader(source_, file, source_.rules().read_options(file), limits_, stop_);
+    path_fields_ = source_.rules().path_fields_of(file);
     require_unchanged(reader_->confine(part_->range));
   }
   piece.chunk = reader_->next(chunk_bytes);

@@ -13,6 +13,7 @@
 #include "connector/source.h"
 #include "decode/input/file_reader.h"
 #include "engine/files/file_record.h"
+#include "sources/common/file_path.h"
 #include "wal/journal.h"
 
 namespace skippr {
@@ -47,9 +48,14 @@ struct FilePart {
   bool is_last = false;
 };
 
-/// Those of `files` that the journal does not know to be fully read.
+/// Those of `files` that the journal does not know to be fully read, and those with a fault.
 std::vector<SourceFile> unread_files(std::vector<SourceFile> files,
                                      const SourcePositions& positions);
+
+/// A reader of all that `file` has now. `options` must outlive it.
+std::unique_ptr<FileReader> open_reader(Source& source, const SourceFile& file,
+                                        const ReadOptions& options, const Limits& limits,
+                                        const std::stop_token& stop);
 
 /// A reader of `file` that leaves alone what a writer has yet to finish. The arguments must outlive
 /// it.
@@ -90,6 +96,7 @@ class Feed {
   std::stop_token stop_;
   /// Of the first of `files_`, once it is open.
   std::unique_ptr<FileReader> reader_;
+  std::shared_ptr<const std::vector<PathField>> path_fields_;
   FileRecord record_;
   bool resumed_ = false;
   /// Source::last_write() from before it was opened, and whether that has changed since.
@@ -98,8 +105,5 @@ class Feed {
   const FilePart* part_;
   Checksum part_checksum_;
 };
-
-/// A file's URI as people know it: a local one as its path.
-std::string display_name(const SourceFile& file);
 
 }  // namespace skippr

@@ -10,7 +10,6 @@
 #include "base/checksum.h"
 #include "engine/files/feed.h"
 #include "engine/files/file_warnings.h"
-#include "engine/files/loaded_rows.h"
 #include "engine/ingest/replacements.h"
 #include "sources/common/file_rules.h"
 #include "wal/deadletter_table.h"
@@ -27,6 +26,8 @@ struct Group {
   std::vector<const ListedFile*> files;
   /// By key.
   std::map<std::string, const FileRecord*> gone;
+  /// Those whose rows are here, though the source's `tables` now sends them elsewhere.
+  std::vector<const ListedFile*> rerouted;
 };
 
 enum class Action : std::uint8_t {
@@ -68,33 +69,54 @@ std::string mirror_key(const std::string& group) { return "skippr://mirror/" + g
 
 Error refusal_of_change(const ListedFile& listed, bool can_replace) {
   if (listed.state == kCut) {
-    return {ErrorKind::kSource, "its last row was loaded before its writer had finished it",
-            can_replace ? "Set the source's `on_file_change: replace` to correct that row."
+    return {ErrorKind::kSource,
+            "its last row was loaded before its writer had finished it, or its new rows show that "
+            "earlier ones were misread",
+            can_replace ? "Set the source's `on_file_change: replace` to correct its rows."
                         : "The sink cannot take that row back. Correct it there, delete the file, "
                           "and add what it has after that row as a new file."};
   }
-  return {ErrorKind::kSource, "the file was rewritten, so loading it again would double rows",
+  return {ErrorKind::kSource,
+          listed.state == kRepartitioned
+              ? "its rows were loaded with the values of other `key=value` folders, so loading it "
+                "again would double them"
+              : "the file was rewritten, so loading it again would double rows",
           can_replace ? "Set the source's `on_file_change` to `replace`, to swap its old rows for "
                         "the new ones, or to `append`, to keep both."
                       : "Set the source's `on_file_change` to `append` to keep both versions. To "
                         "swap them with `replace`, use an Iceberg, Postgres or Snowflake sink."};
 }
 
+Error refusal_of_rerouting(const Pipeline& pipeline, const ListedFile& example,
+                           const std::set<std::string>& tables, bool needs_force) {
+  const std::string names = fmt::format("{}", fmt::join(tables, " --namespace "));
+  return {ErrorKind::kConfig,
+          fmt::format("{} was loaded into {}, but the source's `tables` has changed, and it now "
+                      "belongs in {}. Nothing was loaded into {}",
+                      display_name(example.file), example.record.stream, example.file.stream,
+                      fmt::join(tables, ", ")),
+          fmt::format("Undo the change, or load those tables again with `{}`{}.",
+                      refresh_command(pipeline, names, needs_force),
+                      needs_force ? ", which drops any rows that the files no longer have" : "")};
+}
+
 class FilePlanner {
  public:
-  FilePlanner(WritingRun& run, const Inventory& inventory, const SourcePositions& positions,
-              const Refresh& refresh)
-      : wal_(run.wal.state()),
-        pipeline_(run.pipeline),
+  FilePlanner(const Pipeline& pipeline, const WalState& wal, ProvenanceOf provenance,
+              const Inventory& inventory, const SourcePositions& positions, const Refresh& refresh)
+      : wal_(wal),
+        pipeline_(pipeline),
         file_rules_(pipeline_.source->rules()),
         inventory_(inventory),
         positions_(positions),
         refresh_(refresh),
-        rows_(run, inventory) {}
+        rows_(pipeline, wal, std::move(provenance), inventory) {}
 
   FilePlan run() && {
     const bool has_listing = !inventory_.files.empty() || !inventory_.emptied.empty();
-    for (const Group& group : find_groups() | std::views::values) {
+    std::map<std::string, Group> groups = find_groups();
+    withhold_rerouted(groups);
+    for (const Group& group : groups | std::views::values) {
       if (refresh_.is_full) {
         if (refresh_.covers(group.name) && has_listing) plan_refresh(group);
       } else if (pipeline_.rules.policy_of(group.name) != WritePolicy::kReplaceTable) {
@@ -125,13 +147,15 @@ class FilePlanner {
     const auto group_of = [&](const std::string& stream) -> Group& {
       return groups.try_emplace(name_of(stream), name_of(stream)).first->second;
     };
-    for (const ListedFile& listed : inventory_.files)
+    for (const ListedFile& listed : inventory_.files) {
       group_of(listed.file.stream).files.push_back(&listed);
+      if (listed.state == kRerouted) group_of(listed.record.stream).rerouted.push_back(&listed);
+    }
     for (const std::string& table : refresh_.tables) group_of(table);
     for (const auto& [key, record] : inventory_.gone) {
       // A table that the config no longer feeds is left as it is.
       if (groups.contains(name_of(record.stream))) continue;
-      if (pipeline_.source->stream_of(key) == record.listed_stream()) group_of(record.stream);
+      if (file_rules_.feeds(key, record.listed_stream())) group_of(record.stream);
     }
     for (const auto& [key, record] : inventory_.gone) {
       if (groups.contains(name_of(record.stream))) group_of(record.stream).gone[key] = &record;
@@ -154,6 +178,7 @@ class FilePlanner {
 
   /// A source that shows no file at all may be a disk that is not mounted.
   bool is_removed(const std::string& gone_key) const {
+    if (inventory_.skipped.contains(gone_key)) return false;
     return inventory_.emptied.contains(gone_key)
                ? file_rules_.on_change == OnFileChange::kReplace
                : file_rules_.removes_deleted && !inventory_.files.empty();
@@ -161,15 +186,22 @@ class FilePlanner {
 
   Action choose(const ListedFile& listed, const Group& group) {
     if (listed.state == kSame || listed.state == kUnreadable) return Action::kNone;
+    if (listed.state == kRerouted) return Action::kReplace;
     const bool by_partition = replaces_partitions(group);
     if (listed.state == kNew || (listed.state == kGrown && !by_partition)) return Action::kResume;
     const std::optional<OnFileChange> choice = file_rules_.on_change;
     const bool has_rows = listed.record.has_unknown_rows || !rows_.of_file(listed.file.id).empty();
     if (choice == OnFileChange::kReplace || !has_rows) return Action::kReplace;
-    if (listed.state == kCut) return Action::kFail;
+    if (listed.state == kCut) {
+      // The file still has all that was read from it, so to load it again loses nothing.
+      const bool appends = pipeline_.rules.policy_of(group.name) == WritePolicy::kAppend;
+      return !choice && appends && can_replace() ? Action::kReplace : Action::kFail;
+    }
     const bool may_reread = choice ? choice == OnFileChange::kAppend : is_merged(listed, group);
     return by_partition || may_reread ? Action::kReread : Action::kFail;
   }
+
+  bool can_replace() const { return !pipeline_.sink || pipeline_.sink->traits().replaces_files; }
 
   bool is_merged(const ListedFile& listed, const Group& group) {
     const auto merges = [&](const std::string& table) {
@@ -237,14 +269,40 @@ class FilePlanner {
       }
       if (action == Action::kReplace || !has_old_rows) expendable.insert(listed->file.id);
     }
+    for (const ListedFile* listed : group.rerouted) {
+      if (!rows_.has_overwritten(listed->record)) expendable.insert(listed->file.id);
+    }
     for (const auto& [key, record] : group.gone) {
-      if (is_removed(key)) {
+      if (is_removed(key) || (refresh_.is_full && inventory_.skipped.contains(key))) {
         expendable.insert(record->id);
       } else if (record->has_unknown_rows) {
         return describe_gone(key);
       }
     }
     return rows_.find_others(table, expendable);
+  }
+
+  /// Rows change tables only if the ones that they leave and enter are all loaded again. Until
+  /// then, those stay as they are.
+  void withhold_rerouted(std::map<std::string, Group>& groups) {
+    std::set<std::string> tables;
+    const ListedFile* example = nullptr;
+    for (const ListedFile& listed : inventory_.files) {
+      if (listed.state != kRerouted) continue;
+      tables.insert({listed.record.stream, listed.file.stream});
+      if (example == nullptr) example = &listed;
+    }
+    bool are_reloaded = true;
+    bool needs_force = false;
+    for (const std::string& table : tables) {
+      const bool is_mirror = pipeline_.rules.policy_of(table) == WritePolicy::kReplaceTable;
+      are_reloaded &= refresh_.is_full ? refresh_.covers(table) : is_mirror;
+      needs_force |=
+          !is_mirror && find_loss(table, groups.at(table), /*must_keep_unknown_rows=*/true);
+    }
+    if (are_reloaded && (refresh_.force || !needs_force)) return;
+    plan_.failures.push_back(refusal_of_rerouting(pipeline_, *example, tables, needs_force));
+    for (const std::string& table : tables) groups.erase(table);
   }
 
   void plan_refresh(const Group& group) {
@@ -338,9 +396,8 @@ class FilePlanner {
                            !replaces_partitions(group) && !inventory_.failures.empty();
     if (action == Action::kNone || must_wait) return;
     if (action == Action::kFail) {
-      const bool can_replace = !pipeline_.sink || pipeline_.sink->traits().replaces_files;
       plan_.failures.push_back(
-          refusal_of_change(listed, can_replace).at(display_name(listed.file)));
+          refusal_of_change(listed, can_replace()).at(display_name(listed.file)));
       changes.has_failed = true;
     } else if (action == Action::kReplace && listed.state == kRewritten &&
                is_half_rewritten(listed.file)) {
@@ -359,7 +416,7 @@ class FilePlanner {
       // A file that cannot be read may be this one.
       if (!inventory_.failures.empty() || !is_removed(key) || is_half_emptied(key)) continue;
       changes.removed[key] = record;
-      changes.leave(*record, record->id, key, rows_);
+      changes.leave(*record, record->id, without_marks(key), rows_);
     }
     return changes;
   }
@@ -476,10 +533,11 @@ class FilePlanner {
   void start(const ListedFile& listed, Action action, const Group& group) {
     if (listed.state == kNew) return;
     const FileRecord& old = listed.record;
-    FileRecord record =
-        action == Action::kReplace
-            ? FileRecord{.id = old.id, .stream = old.stream, .stream_by_path = old.stream_by_path}
-            : old;
+    FileRecord record = action == Action::kReplace
+                            ? FileRecord{.id = old.id,
+                                         .stream = listed.file.stream,
+                                         .stream_by_path = old.stream_by_path}
+                            : old;
     if (action != Action::kResume) record.position = {};
     record.has_overwritten_rows |= action == Action::kReread && listed.state != kGrown;
     record.has_overtaken = action != Action::kReplace && wins_out_of_turn(listed, group);
@@ -505,9 +563,10 @@ class FilePlanner {
 
 }  // namespace
 
-FilePlan plan_files(WritingRun& run, const Inventory& inventory, const SourcePositions& positions,
+FilePlan plan_files(const Pipeline& pipeline, const WalState& wal, ProvenanceOf provenance,
+                    const Inventory& inventory, const SourcePositions& positions,
                     const Refresh& refresh) {
-  return FilePlanner(run, inventory, positions, refresh).run();
+  return FilePlanner(pipeline, wal, std::move(provenance), inventory, positions, refresh).run();
 }
 
 SourcePositions mirror_mark(const std::string& group, std::span<const SourceFile> files,

@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "engine/files/inventory.h"
-#include "engine/writing_run.h"
+#include "engine/files/loaded_rows.h"
+#include "engine/report.h"
 
 namespace skippr {
 
@@ -43,7 +44,8 @@ struct FilePlan {
 };
 
 /// `positions` are the journal's, with the inventory's updates.
-FilePlan plan_files(WritingRun& run, const Inventory& inventory, const SourcePositions& positions,
+FilePlan plan_files(const Pipeline& pipeline, const WalState& wal, ProvenanceOf provenance,
+                    const Inventory& inventory, const SourcePositions& positions,
                     const Refresh& refresh);
 
 /// The journal's entry that tells a later plan that the tables of `group` mirror exactly `files`,

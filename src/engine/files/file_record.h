@@ -2,12 +2,17 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "decode/input/file_reader.h"
+#include "wal/journal.h"
 
 namespace skippr {
+
+/// Begins the key of a file that has gone, and whose path another known file has taken.
+inline constexpr std::string_view kDisplacedPrefix = "skippr://gone/";
 
 /// What the journal knows of one source file, as the cursor of its position.
 struct FileRecord {
@@ -27,6 +32,12 @@ struct FileRecord {
   bool has_overwritten_rows = false;
   /// Some were merged after those of a file that came later.
   bool has_overtaken = false;
+  /// The source's `tables` chose its stream.
+  bool is_routed = false;
+  /// Of the path fields that its rows have, unless they never got any.
+  std::optional<std::uint64_t> path_digest;
+  /// The `encoding` key, as it was when the position was counted.
+  std::string encoding;
 
   /// The stream that its path gave when it was last seen.
   const std::string& listed_stream() const {
@@ -34,9 +45,15 @@ struct FileRecord {
   }
 };
 
+/// For FileRecord::path_digest. It is 0 if there are none.
+std::uint64_t digest_of(std::span<const PathField> fields);
+
 std::string to_cursor(const FileRecord& record);
 
 /// Nothing if the cursor is not a file's.
 std::optional<FileRecord> parse_file_record(std::string_view cursor);
+
+/// The same for any entry of the journal's positions.
+std::optional<FileRecord> record_of(std::string_view key, const SourcePosition& position);
 
 }  // namespace skippr

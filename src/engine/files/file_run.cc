@@ -173,10 +173,18 @@ void check_refreshed_tables(const WritingRun& run, const Inventory& inventory,
   require_tables(refresh, tables);
 }
 
+/// A table that is refreshed gets its columns anew.
+void give_path_fields(Inventory& inventory, const Refresh& refresh) {
+  for (ListedFile& listed : inventory.files) {
+    if (refresh.covers(listed.file.stream)) listed.file.omits_path_fields = false;
+  }
+}
+
 }  // namespace
 
-std::vector<SourceFile> list_files(const Pipeline& pipeline, const std::stop_token& stop) {
-  std::vector<SourceFile> files = pipeline.source->list(stop);
+std::vector<SourceFile> list_files(const Pipeline& pipeline, const std::stop_token& stop,
+                                   const RecallPositions& recall) {
+  std::vector<SourceFile> files = pipeline.source->list(stop, recall);
   if (std::ranges::all_of(files, [](const SourceFile& file) { return file.size == 0; }))
     pipeline.runtime.log.warn("the source of {} has no files to read", pipeline.name);
   return files;
@@ -184,7 +192,8 @@ std::vector<SourceFile> list_files(const Pipeline& pipeline, const std::stop_tok
 
 void extend_declarations(DecodeRules& rules, std::span<const SourceFile> files,
                          const WalState& wal) {
-  auto loaded = files | std::views::filter([](const SourceFile& file) { return file.size > 0; });
+  auto loaded = files | std::views::filter(
+                            [](const SourceFile& file) { return file.size > 0 && !file.fault; });
   if (loaded.empty() || !rules.transform.namespace_fields.empty()) return;
   const std::string& stream = loaded.front().stream;
   const bool alone =
@@ -203,7 +212,10 @@ void load_files(WritingRun& run, std::vector<SourceFile> listed, const Refresh& 
       take_inventory(run.pipeline, run.wal.state(), std::move(listed), positions, run.hooks.stop);
   check_refreshed_tables(run, inventory, refresh);
   for (const auto& [key, position] : inventory.updates) positions[key] = position;
-  FilePlan plan = plan_files(run, inventory, positions, refresh);
+  give_path_fields(inventory, refresh);
+  FilePlan plan =
+      plan_files(run.pipeline, run.wal.state(), std::bind_front(&Wal::provenance, &run.wal),
+                 inventory, positions, refresh);
   positions = {};
   run.report.failures.append_range(inventory.failures);
   run.report.failures.append_range(plan.failures);
@@ -213,8 +225,9 @@ void load_files(WritingRun& run, std::vector<SourceFile> listed, const Refresh& 
   const std::int64_t files_before = run.report.files;
   add_files(run, plan, std::move(inventory.updates), refresh);
   replace_files(run, plan, inventory, refresh);
-  if (run.report.files > files_before)
-    warn_of_twins(inventory, run.wal.positions(), run.pipeline.runtime.log);
+  if (run.report.files == files_before) return;
+  warn_of_twins(inventory, run.wal.positions(), run.pipeline.runtime.log);
+  warn_of_omitted_path_fields(inventory, run.pipeline);
 }
 
 }  // namespace skippr

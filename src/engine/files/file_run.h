@@ -11,7 +11,8 @@
 namespace skippr {
 
 /// Empty ones included. Warns if there are no others.
-std::vector<SourceFile> list_files(const Pipeline& pipeline, const std::stop_token& stop);
+std::vector<SourceFile> list_files(const Pipeline& pipeline, const std::stop_token& stop,
+                                   const RecallPositions& recall = {});
 
 /// Where everything lands in one table, makes that the table that the pipeline's `columns` mean.
 void extend_declarations(DecodeRules& rules, std::span<const SourceFile> files,

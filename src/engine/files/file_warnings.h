@@ -19,4 +19,7 @@ void warn_of_displaced(const std::set<std::int64_t>& ids, const Inventory& inven
 /// Names files that have just been read to the same `positions` as another that is there too.
 void warn_of_twins(const Inventory& inventory, const SourcePositions& positions, const Logger& log);
 
+/// Names the tables that have just got rows without the columns of their `key=value` folders.
+void warn_of_omitted_path_fields(const Inventory& inventory, const Pipeline& pipeline);
+
 }  // namespace skippr

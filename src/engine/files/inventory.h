@@ -3,9 +3,9 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <stop_token>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "engine/files/file_record.h"
@@ -14,16 +14,15 @@
 
 namespace skippr {
 
-/// Begins the key of a file that has gone, and whose path another known file has taken.
-inline constexpr std::string_view kDisplacedPrefix = "skippr://gone/";
-
 enum class FileState : std::uint8_t {
   kNew,
   kSame,  ///< It has nothing more to give now.
   kGrown,
   kRewritten,
-  kCut,         ///< See Resumption.
-  kUnreadable,  ///< So it cannot be told.
+  kCut,            ///< See Resumption.
+  kRepartitioned,  ///< Its `key=value` folders no longer give the values that its rows have.
+  kRerouted,       ///< Its rows are in the record's stream, and the source's `tables` says another.
+  kUnreadable,     ///< So it cannot be told.
 };
 
 struct ListedFile {
@@ -40,9 +39,11 @@ struct Inventory {
   std::map<std::string, FileRecord> gone;
   /// For some of those keys, the empty file that is there now.
   std::map<std::string, SourceFile> emptied;
+  /// Those of the keys whose files are there, but are now skipped for being no data.
+  std::set<std::string> skipped;
   /// What the journal must say of files that have moved, or were only touched.
   SourcePositions updates;
-  /// One for each unreadable file.
+  /// One for each unreadable file, or for several that share their fault.
   std::vector<Error> failures;
   /// As in SyncReport.
   std::int64_t files_waiting = 0;

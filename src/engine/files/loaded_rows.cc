@@ -14,15 +14,14 @@ namespace skippr {
 std::string describe_gone(std::string_view key) {
   if (key.starts_with(kKeptThroughReset)) key.remove_prefix(kKeptThroughReset.size());
   return key.starts_with(kDisplacedPrefix) ? "rows of a deleted file"
-                                           : "rows of the deleted file " + std::string(key);
+                                           : "rows of the deleted file " + without_marks(key);
 }
 
 const Provenance& LoadedRows::of_file(std::int64_t id) {
   if (!by_file_) {
     by_file_.emplace();
-    for (const std::string& table : run_.wal.state().tables | std::views::keys) {
-      for (const auto& entry : run_.wal.provenance(table))
-        (*by_file_)[entry.first.file].insert(entry);
+    for (const std::string& table : wal_.tables | std::views::keys) {
+      for (const auto& entry : provenance_(table)) (*by_file_)[entry.first.file].insert(entry);
     }
   }
   return (*by_file_)[id];
@@ -31,7 +30,7 @@ const Provenance& LoadedRows::of_file(std::int64_t id) {
 bool LoadedRows::can_take_out(const FileRecord& record) {
   return !record.has_unknown_rows &&
          std::ranges::all_of(of_file(record.id), [&](const auto& entry) {
-           const Schema& schema = run_.wal.state().tables.at(entry.first.table).schema;
+           const Schema& schema = wal_.tables.at(entry.first.table).schema;
            const Field* column = file_id_column(schema);
            return column != nullptr && column->id == entry.second.file_column && !merge_key(schema);
          });
@@ -48,10 +47,10 @@ bool LoadedRows::has_overwritten(const FileRecord& record) {
 
 std::optional<std::string> LoadedRows::find_others(const std::string& table,
                                                    const std::set<std::int64_t>& expendable) const {
-  const auto stored = run_.wal.state().tables.find(table);
-  if (stored == run_.wal.state().tables.end()) return std::nullopt;
+  const auto stored = wal_.tables.find(table);
+  if (stored == wal_.tables.end()) return std::nullopt;
   std::int64_t others = stored->second.rows - stored->second.displaced_rows;
-  for (const auto& [origin, entry] : run_.wal.provenance(table)) {
+  for (const auto& [origin, entry] : provenance_(table)) {
     if (origin.file == kNoFile) continue;
     if (!expendable.contains(origin.file)) return describe(origin.file);
     others -= entry.rows;
@@ -61,8 +60,7 @@ std::optional<std::string> LoadedRows::find_others(const std::string& table,
 
 bool LoadedRows::has_rows_from_no_file(const std::string& table) const {
   std::set<std::int64_t> files;
-  for (const RowOrigin& origin : run_.wal.provenance(table) | std::views::keys)
-    files.insert(origin.file);
+  for (const RowOrigin& origin : provenance_(table) | std::views::keys) files.insert(origin.file);
   return find_others(table, files).has_value();
 }
 
@@ -78,8 +76,9 @@ std::string LoadedRows::describe(std::int64_t id) const {
 }
 
 bool LoadedRows::has_foreign_rows(const std::string& table) const {
-  Sink* sink = run_.pipeline.sink.get();
-  const auto holdings = sink != nullptr ? sink->audit({table, run_.hooks.stop}) : std::nullopt;
+  Sink* sink = pipeline_.sink.get();
+  const auto holdings =
+      sink != nullptr ? sink->audit({table, pipeline_.runtime.stop}) : std::nullopt;
   if (!holdings || holdings->rows == 0) return false;
   const std::optional<ExpectedRows>& expected = holdings->expected;
   return !expected || holdings->rows > expected->rows || expected->rows > expected->taken;

@@ -1,24 +1,30 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "engine/files/inventory.h"
-#include "engine/writing_run.h"
 
 namespace skippr {
 
 /// "rows of the deleted file a.csv", for a key of Inventory::gone.
 std::string describe_gone(std::string_view key);
 
+/// As Journal::provenance().
+using ProvenanceOf = std::function<Provenance(const std::string& table)>;
+
 /// Says what the tables hold of each file, by the journal's Provenance.
 class LoadedRows {
  public:
   /// The arguments must outlive it, and nothing may be committed meanwhile.
-  LoadedRows(WritingRun& run, const Inventory& inventory) : run_(run), inventory_(inventory) {}
+  LoadedRows(const Pipeline& pipeline, const WalState& wal, ProvenanceOf provenance,
+             const Inventory& inventory)
+      : pipeline_(pipeline), wal_(wal), provenance_(std::move(provenance)), inventory_(inventory) {}
 
   /// In whatever tables.
   const Provenance& of_file(std::int64_t id);
@@ -42,7 +48,9 @@ class LoadedRows {
  private:
   std::string describe(std::int64_t id) const;
 
-  WritingRun& run_;
+  const Pipeline& pipeline_;
+  const WalState& wal_;
+  ProvenanceOf provenance_;
   const Inventory& inventory_;
   std::optional<std::map<std::int64_t, Provenance>> by_file_;
 };

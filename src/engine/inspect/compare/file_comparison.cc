@@ -49,7 +49,7 @@ class FileComparison {
   std::vector<ComparedTable> run(const Verification& counts) && {
     require_readable_sink(pipeline_, reader_);
     open_tables();
-    std::vector<SourceFile> listed = pipeline_.source->list(stop_);
+    std::vector<SourceFile> listed = pipeline_.source->list(stop_, [&] { return positions_; });
     DecodeRules rules = pipeline_.rules;
     extend_declarations(rules, listed, wal_);
     inventory_ = take_inventory(pipeline_, wal_, std::move(listed), positions_, stop_);
@@ -211,10 +211,10 @@ class FileComparison {
     const FileRules& rules = pipeline_.source->rules();
     for (const auto& [key, record] : inventory_.gone) {
       if (!record.has_records || !tables_.contains(record.stream)) continue;
-      const bool must_go = rules.removes_deleted ||
+      const bool must_go = (rules.removes_deleted && !inventory_.skipped.contains(key)) ||
                            pipeline_.rules.policy_of(record.stream) == WritePolicy::kReplaceTable;
-      if (must_go) unloaded_[record.stream].emplace(key, FileFinding::kGone);
-      gone_[record.stream].push_back(key);
+      if (must_go) unloaded_[record.stream].emplace(without_marks(key), FileFinding::kGone);
+      gone_[record.stream].push_back(without_marks(key));
     }
     for (const auto& [name, files] : unloaded_) {
       ComparedTable& table = result(name);

@@ -13,11 +13,13 @@ namespace skippr {
 
 void reload_files(WritingRun& run, const std::set<std::int64_t>& ids) {
   const Pipeline& pipeline = run.pipeline;
-  std::vector<SourceFile> listed = list_files(pipeline, run.hooks.stop);
+  std::vector<SourceFile> listed =
+      list_files(pipeline, run.hooks.stop, [&] { return run.wal.positions(); });
   extend_declarations(run.rules, listed, run.wal.state());
   Inventory inventory = take_inventory(pipeline, run.wal.state(), std::move(listed),
                                        run.wal.positions(), run.hooks.stop);
-  LoadedRows loaded(run, inventory);
+  LoadedRows loaded(pipeline, run.wal.state(), std::bind_front(&Wal::provenance, &run.wal),
+                    inventory);
   std::vector<SourceFile> files;
   std::set<std::int64_t> reloaded;
   SourcePositions starts;
