@@ -48,10 +48,30 @@ def test_what_waits_is_reported_and_loads_once_the_writer_has_gone(project):
     assert project.query(ROWS) == [[1, 1], [2, 12]]
 
 
+@pytest.mark.parametrize("lake", [False, True])
+def test_a_row_that_was_cut_is_corrected(project, lake):
+    project.configure(lake=lake)
+    finished(project.write("a.csv", "id,v\n1,1\n2,12"))
+    project.write("b.csv", "id,v\n4,4\n")
+    project.sync()
+    project.write("a.csv", "345\n3,3\n", "ab")
+    project.sync()
+    assert project.query(ROWS) == [[1, 1], [2, 12345], [3, 3], [4, 4]]
+
+
+def test_a_correction_loses_no_rows_of_a_file_that_has_gone(project):
+    finished(project.write("a.csv", "id,v\n2,12"))
+    gone = project.write("b.csv", "id,v\n4,4\n")
+    project.sync()
+    gone.unlink()
+    project.write("a.csv", "345\n", "ab")
+    assert "b.csv" in project.sync(status=1)["stderr"]
+    assert project.query(ROWS) == [[2, 12], [4, 4]]
+
+
 @pytest.mark.parametrize(
     ("source", "pipeline"),
     [
-        ({}, {}),
         ({"on_file_change": "append"}, {}),
         ({}, {"write_policy": "merge_by_key", "primary_key": "v"}),
     ],

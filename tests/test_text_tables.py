@@ -252,12 +252,10 @@ def test_a_first_row_that_the_last_release_took_for_the_header_stays_so(project)
     assert values_of(project, "SELECT * FROM p.t") == [[3, 4], [5, 6]]
 
 
-def test_new_rows_that_belie_the_quoting_stop_the_file(project):
+def test_new_rows_that_belie_the_quoting_correct_the_old_ones(project):
     write(project, 'id\tv\n1\t"Ebb"\n')
     sync(project)
     write(project, '2\t"Al" Ray\n', "ab")
-    assert "on_file_change: replace" in project.sync(status=1)["stderr"]
-    project.configure(source={"on_file_change": "replace"})
     sync(project)
     assert values_of(project, "SELECT v FROM p.t") == [['"Ebb"'], ['"Al" Ray']]
 
