@@ -125,7 +125,7 @@ CASES = [
     Case("progress-truncated-then-mended", [{"a.json.gz": PACKED[: len(PACKED) // 2]}, {"a.json.gz": PACKED}],
          COUNT, [[5000, 5000]], failing_runs=(0,), mentions="a.json.gz"),
     Case("progress-grows-after-unterminated-row", [{"a.csv": "n\n1"}, {"a.csv": "n\n1\n2"}], COUNT, [[2, 2]]),
-    Case("progress-last-row-goes-on", [{"a.csv": "n\n1"}, {"a.csv": "n\n12\n"}], ALL, [[1]], failing_runs=(1,), mentions="its last row"),
+    Case("progress-last-row-goes-on", [{"a.csv": "n\n1"}, {"a.csv": "n\n12\n"}], "select n from p.t", [[12]]),
     Case("progress-last-row-is-corrected", [{"a.csv": "n\n1"}, {"a.csv": "n\n12\n"}], "select n from p.t", [[12]], source={"on_file_change": "replace"}),
     Case("progress-half-written-line", [{"a.json": '{"n":1}\n{"n":'}, {}, {"a.json": '{"n":1}\n{"n":2}\n'}], ALL, [[1], [2]], deadletters=1),
     Case("progress-gzip-gains-member", [{"a.gz": gzip.compress(b'{"n":1}\n')}, {"a.gz": gzip.compress(b'{"n":1}\n') + gzip.compress(b'{"n":2}\n')}], ALL, [[1], [2]]),

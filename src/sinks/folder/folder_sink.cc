@@ -1,9 +1,11 @@
 #include "sinks/folder/folder_sink.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "parquet/reader.h"
 #include "rows/sort/task_window.h"
 #include "sinks/folder/audit.h"
 #include "sinks/folder/folder_marker.h"
@@ -11,6 +13,7 @@
 #include "sinks/folder/naming_plan.h"
 #include "sinks/folder/remote_encoding.h"
 #include "sinks/folder/segment_copier.h"
+#include "wal/segment_name.h"
 
 namespace skippr {
 namespace {
@@ -78,6 +81,7 @@ class FolderSink final : public Sink {
              {location, plan, table ? table->schema : delivery.schema, swap && swap->stages()});
     if (table) table->add_partitions(partitions);
     if (swap) conclude(*swap, location, delivery);
+    if (!swap) remove_empty_files(location, delivery);
   }
 
   std::optional<Landed> probe(const std::string& table) override {
@@ -127,6 +131,24 @@ class FolderSink final : public Sink {
     }
     delivery.context.fence();
     swap.finish(uploads_);
+  }
+
+  /// Readers take a folder's types from its first file, and one from before the table's first rows
+  /// has only text columns.
+  void remove_empty_files(const std::string& location, const Delivery& delivery) const {
+    const auto owed = delivery.table.live_segments_after(delivery.after);
+    const auto first =
+        std::ranges::find_if(owed, [](const Segment& each) { return each.rows > 0; });
+    if (first == owed.end() || first->commit > delivery.through ||
+        (delivery.after == 0 && first == owed.begin()) || count_rows(owed) != delivery.table.rows) {
+      return;
+    }
+    for (const StoredObject& object : store_->list(location)) {
+      const std::string& uri = object.uri;
+      const auto commit = commit_in_name(uri.substr(uri.rfind('/') + 1));
+      if (!commit || *commit >= first->commit || !uri.ends_with(".parquet")) continue;
+      if (ParquetReader(store_->open(uri), uri).rows() == 0) store_->remove(uri);
+    }
   }
 
   std::set<HivePartition> copy(const Delivery& delivery, std::span<const Segment> segments,
