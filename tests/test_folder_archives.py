@@ -97,9 +97,9 @@ def test_odd_names_and_links_do_no_harm(project):
     project.write("a.zip", buffer.getvalue())
     path = project.write("b.tar", tarred([("./u.csv", csv_of(98)), ("u.csv", csv_of(5))]))
     with tarfile.open(path, "a") as archive:
-        for kind in tarfile.SYMTYPE, tarfile.LNKTYPE:
+        for kind, target in (tarfile.SYMTYPE, "u.csv"), (tarfile.LNKTYPE, "link2.csv"):
             link = tarfile.TarInfo(f"link{kind.decode()}.csv")
-            link.type, link.linkname = kind, "u.csv"
+            link.type, link.linkname = kind, target
             archive.addfile(link)
     assert "skipped 1 file that holds no data: in/a.zip/README.md" in project.sync()["stderr"]
     assert tables(project) == {"t": [1, 2, 3, 4, 5]}
@@ -258,3 +258,46 @@ def test_other_commands_see_a_damaged_archive(project, command):
     project.write("b.zip", zipped(TWO)[:-30])
     done = project.run(command, status=1)
     assert "in/b.zip: the archive is damaged" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("kind", "make"),
+    [
+        ("zip", lambda n: zipped({"orders.csv": csv_of(n)})),
+        ("xlsx", lambda n: workbook(Orders=[n])),
+    ],
+)
+def test_a_mirror_waits_for_an_unfinished_archive_that_may_feed_it(project, kind, make):
+    source = {"namespace": None, "namespace_from": "file" if kind == "zip" else "folder"}
+    project.configure(source=source, write_policy="replace_table")
+    first = project.write(f"monday.{kind}", make(1))
+    project.sync()
+    first.unlink()
+    project.write(f"tuesday.{kind}", make(2)[:-30])
+    project.sync(status=1)
+    assert tables(project) == {"orders": [1]}
+    project.write(f"tuesday.{kind}", make(2))
+    project.sync()
+    assert tables(project) == {"orders": [2]}
+
+
+def test_the_new_files_of_a_packed_folder_go_to_its_table(project):
+    project.configure(source={"namespace": None})
+    loose = project.write("orders/a.csv", csv_of(1))
+    project.sync()
+    loose.unlink()
+    for new in [2], [2, 3]:
+        members = {"orders/a.csv": csv_of(1), "orders/b.csv": csv_of(*new), "c.csv": csv_of(9)}
+        project.write("all.zip", zipped(members))
+        project.sync()
+        assert tables(project) == {"orders": [1, *new], "p": [9]}
+
+
+def test_a_packed_partition_keeps_its_value(project):
+    loose = project.write("year=2030/a.csv", csv_of(1))
+    project.sync()
+    loose.unlink()
+    project.write("year=2030.tgz", tarred({"./a.csv": csv_of(1)}, "gz"))
+    project.write("year=2031.tar.gz", tarred({"a.csv": csv_of(2)}, "gz"))
+    project.sync()
+    assert project.query("SELECT year, n FROM p.t ORDER BY n") == [[2030, 1], [2031, 2]]

@@ -1,8 +1,11 @@
 """Which files are read, and into which tables: `tables`, sheets, partitions and clutter."""
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from folder_files import csv_of, follow_hint, tables, workbook, zipped
+from test_s3_source import read_from
 
 
 def configure(project, entries=None, *, settings=None, **source):
@@ -28,6 +31,15 @@ def test_each_entry_has_its_own_keys_over_the_sources(project):
     stderr = project.sync()["stderr"]
     assert "matches 1 file, so the usual rule names the table: in/other.csv" in stderr
     assert tables(project) == {"sales": [2.5, 1250], "raw": [1.25], "p": [7]}
+
+
+def test_a_file_that_misses_the_entry_of_its_neighbours_is_named(project):
+    configure(project, {"a": {"glob": "logs/a*"}})
+    write_all(project, {"logs/a.csv": csv_of(1), "logs/b.csv": csv_of(2), "x/b.csv": csv_of(3)})
+    assert (
+        "matches 1 file, so the usual rule names the table: in/logs/b.csv"
+        in project.sync()["stderr"]
+    )
 
 
 def test_namespace_takes_the_rest(project):
@@ -101,6 +113,20 @@ def test_loaded_files_change_tables_only_by_a_refresh(project, lake, before, aft
     follow_hint(project, stderr)
     assert project.sync()["total_rows"] == 0
     assert tables(project) == expected
+
+
+@pytest.mark.parametrize("bad", ["other_2.csv", "sales_2.csv"])
+def test_rows_leave_one_table_only_as_they_enter_the_other(project, bad):
+    configure(project)
+    write_all(project, {"sales_1.csv": csv_of(1), "other.csv": csv_of(2)})
+    project.sync()
+    configure(project, {"s": {"glob": "sales*"}})
+    path = project.write(bad, b"n\n\xff\n")
+    project.run("sync", "--full-refresh", status=1)
+    assert tables(project) == {"p": [1, 2]}
+    path.unlink()
+    follow_hint(project, project.sync(status=1)["stderr"])
+    assert tables(project) == {"s": [1], "p": [2]}
 
 
 def test_mirrored_tables_follow_a_new_entry_at_once(project):
@@ -188,6 +214,48 @@ def test_a_sheet_keeps_its_table_and_its_place(project):
         assert tables(project) == expected
 
 
+@pytest.mark.parametrize(("first", "orders"), [(False, "s_orders"), (True, "s")])
+def test_sheets_of_one_name_share_a_table_whatever_is_beside_them(project, first, orders):
+    configure(project)
+    project.write("s/1.xlsx", workbook(Orders=[1], Returns=[]))
+    if first:
+        project.sync()
+    project.write("s/2.xlsx", workbook(Orders=[2], Returns=[3]))
+    project.write("s/3.xlsx", workbook(Orders=[], Returns=[4]))
+    project.sync()
+    assert tables(project) == {orders: [1, 2], "s_returns": [3, 4]}
+
+
+def test_two_sheets_do_not_share_a_table_by_chance(project):
+    configure(project)
+    project.write("a.xlsx", workbook(**{"Sales $": [1], "Sales %": [2]}))
+    assert "gives the table sales too" in project.sync(status=1)["stderr"]
+    configure(project, {n: {"glob": "*", "sheet": f"Sales {s}"} for n, s in ["a$", "b%"]})
+    project.sync()
+    assert tables(project) == {"a": [1], "b": [2]}
+
+
+def test_a_sheet_that_is_renamed_and_edited_is_rewritten(project):
+    project.write("report.xlsx", workbook(Monday=[1, 2]))
+    project.sync()
+    project.write("report.xlsx", workbook(Tuesday=[0, 1, 2]))
+    for _ in range(2):
+        assert "report.xlsx/Tuesday: the file was rewritten" in project.sync(status=1)["stderr"]
+    project.configure(source={"on_file_change": "replace"})
+    project.sync()
+    assert tables(project) == {"t": [0, 1, 2]}
+
+
+@pytest.mark.parametrize("source", [{"sheet": "B"}, {"exclude": "a.xlsx/A"}])
+def test_a_sheet_that_is_no_longer_chosen_has_not_been_renamed(project, source):
+    project.configure(source={"sheet": "A"})
+    project.write("a.xlsx", workbook(A=[1], B=[2]))
+    project.sync()
+    project.configure(source=source)
+    project.sync()
+    assert tables(project) == {"t": [1, 2]}
+
+
 # `key=value` folders
 
 DAYS = "SELECT day, n FROM p.t ORDER BY ALL"
@@ -197,7 +265,7 @@ def test_folders_become_columns(project):
     project.configure(source={"path": "in/above=1"})
     project.write("above=1/city=S%C3%A3o+P%2F5%/a=b.csv", csv_of(1))
     project.write("above=1/city=__HIVE_DEFAULT_PARTITION__/a.csv", csv_of(2))
-    project.write("above=1/city=x/k=v.zip", zipped({"city=Bern/a.csv": csv_of(3)}))
+    project.write("above=1/city=x/city=y.zip", zipped({"city=Bern/a.csv": csv_of(3)}))
     project.sync()
     rows = project.session().df("t").sort_by("n").to_pylist()
     assert rows == [{"n": n, "city": city} for n, city in enumerate(["São+P/5%", None, "Bern"], 1)]
@@ -229,6 +297,28 @@ def test_a_move_to_another_partition_is_a_change(project, origin):
     assert project.query(DAYS) == [[2, 7], [2, 8]]
 
 
+def test_a_file_that_grows_as_it_changes_partitions_does_not_load_twice(project):
+    path = project.write("day=1/a.csv", csv_of(7))
+    project.sync()
+    path.unlink()
+    project.write("day=2/a.csv", csv_of(7, 8))
+    assert "values of other `key=value` folders" in project.sync(status=1)["stderr"]
+    project.configure(source={"on_file_change": "replace"})
+    project.sync()
+    assert project.query(DAYS) == [[2, 7], [2, 8]]
+
+
+def test_a_snapshot_that_expires_as_an_equal_one_arrives_has_not_moved(project):
+    project.configure(source={"on_file_change": "replace"})
+    oldest = project.write("day=1/a.csv", csv_of(7))
+    project.write("day=2/a.csv", csv_of(7))
+    project.sync()
+    oldest.unlink()
+    project.write("day=3/a.csv", csv_of(7))
+    project.sync()
+    assert project.query(DAYS) == [[1, 7], [2, 7], [3, 7]]
+
+
 def test_a_table_without_the_columns_keeps_its_own_until_a_refresh(project):
     project.configure(source={"path": "in/day=1"})
     project.write("day=1/a.csv", csv_of(7))
@@ -248,7 +338,8 @@ def test_a_table_without_the_columns_keeps_its_own_until_a_refresh(project):
 CLUTTER = """_temporary/0/a.csv _spark_metadata/0 _metadata _common_metadata _started_12
     _committed_12 _SUCCESS.1 x_$folder$ a.csv.crdownload Thumbs.db desktop.ini a.csv.sha256
     SHA256SUMS ~$a.xlsx ~$a.csv LICENSE License.txt README README_first.txt notes.md a.pdf a.docx
-    index.html logo.PNG load.py""".split()  # noqa: SIM905
+    index.html logo.PNG load.py a.csv~ a.csv.bak a.csv:Zone.Identifier _tmp.-ext-10000/000000_0
+    _task_tmp.-ext-1/0 @eaDir/a.csv __magic/job/a.csv day=1.tmp/a.csv""".split()  # noqa: SIM905
 DATA = """_orders.csv license.csv readme_stats.json licenses/a licenses.txt authors.txt
     _started_jobs.csv _metadata.csv metadata/a.metadata.json temporary/a.csv
     a.md.csv""".split()  # noqa: SIM905
@@ -312,3 +403,39 @@ def test_the_folder_of_a_table_format_is_refused(project, marker, kind):
     configure(project, exclude="lake")
     project.sync()
     assert tables(project) == {"lakes": [3]}
+
+
+def write_parquet(project, name):
+    pq.write_table(pa.table({"n": [1]}), project.write(name, ""))
+
+
+@pytest.mark.parametrize(
+    ("marker", "folder", "kind"),
+    [
+        ("metadata/v1.metadata.json", "data", "an Iceberg"),
+        ("metadata/v1.metadata.json", "data/day=1", "an Iceberg"),
+        ("_delta_log/00000000000000000000.json", "year=1/day=1", "a Delta"),
+        (".hoodie/hoodie.properties", "2031/01", "a Hudi"),
+    ],
+)
+def test_a_path_inside_a_table_format_is_refused(project, marker, folder, kind):
+    project.write(marker, "{}")
+    write_parquet(project, f"{folder}/a.parquet")
+    project.configure(source={"path": f"in/{folder}"})
+    assert f"this is part of {kind} table" in project.sync(status=1)["stderr"]
+    write_parquet(project, "export/data/a.parquet")
+    project.configure(source={"path": "in/export/data"})
+    project.sync()
+    assert tables(project) == {"t": [1]}
+
+
+def test_a_prefix_inside_a_table_format_is_refused(project, bucket):
+    bucket.put_all({"t/metadata/v1.metadata.json": "{}", "t/data/a.parquet": "PAR1"})
+    read_from(project, bucket, s3_prefix="t/data")
+    assert "this is part of an Iceberg table" in project.sync(status=1)["stderr"]
+
+
+def test_to_exclude_its_metadata_does_not_hide_a_table(project):
+    project.configure(source={"exclude": "metadata"})
+    write_all(project, {"metadata/v1.metadata.json": "{}", "data/a.csv": csv_of(1)})
+    assert "this is an Iceberg table" in project.sync(status=1)["stderr"]

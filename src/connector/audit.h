@@ -49,6 +49,8 @@ struct Holdings {
   /// As a reader would count them, less those of `rows_by_commit`.
   std::int64_t rows = 0;
   std::vector<Incident> incidents;
+  /// Whether those include changes that leave the number of rows as it was.
+  bool has_history = false;
 
   // From a sink with markers.
   std::optional<Marker> marker;

@@ -26,7 +26,7 @@ class PathHistory {
   std::set<std::string> streams_;
 };
 
-/// Has each known sheet keep its table, whatever sheets are now beside it, and sets
+/// Has each sheet go where it or one of its name has gone, whatever sheets are beside it, and sets
 /// SourceFile::omits_path_fields.
 void follow_history(const FileRules& rules, std::span<SourceFile> files,
                     const SourcePositions& positions);

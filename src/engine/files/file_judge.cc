@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/ingest/merge_fields.h"
+#include "engine/ingest/replacements.h"
 
 namespace skippr {
 
@@ -13,7 +14,14 @@ void FileJudge::check_columns(const Piece& piece, const Chunk& chunk, const Sche
   const auto known = schemas.find(table);
   if (known == schemas.end()) return;
   const Schema& schema = *known->second;
-  if (schema.version > 0 && rules_.policy_of(table) == WritePolicy::kReplaceTable) {
+  const bool is_stored = schema.version > 0;
+  if (is_stored && rules_.policy_of(table) != WritePolicy::kReplaceTable) {
+    columns.require_related_to(
+        schema, fmt::format(" If it takes the place of all the table's files, run `{}`.",
+                            refresh_command(pipeline_, table)));
+    return;
+  }
+  if (is_stored) {
     const auto [entry, is_first] = new_columns_.try_emplace(table);
     std::optional<Schema>& fresh = entry->second;
     if (is_first && columns.is_unrelated_to(schema)) fresh.emplace();

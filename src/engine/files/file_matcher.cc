@@ -45,6 +45,7 @@ class Matcher {
     hold_back_fresh_copies();
     for (Match& match : matches_) claim_overwritten(match);
     match_across_partitions();
+    for (Match& match : matches_) claim_renamed_sheet(match);
     return std::move(found_);
   }
 
@@ -131,28 +132,29 @@ class Matcher {
         found = index.find_starts_of(
             *open_reader(source_, file, options, pipeline_.rules.limits, stop_), stop_);
       } catch (const Error& error) {
-        if (error.kind() == ErrorKind::kInterrupted) throw;  // Otherwise it is not in that one.
+        if (error.kind() == ErrorKind::kInterrupted || error.kind() == ErrorKind::kRetryable) throw;
+        // Otherwise it is not in that one.
       }
     }
     return found;
   }
 
-  /// Whether the rows of the known file of `key` have the values that the path of `file` gives.
-  bool is_in_partition(const std::string& key, const FileRecord& record,
-                       const SourceFile& file) const {
-    if (record.path_digest) return *record.path_digest == digest_at(rules_, file.key);
-    return file.omits_path_fields || digest_at(rules_, key) != 0 ||
-           digest_at(rules_, file.key) == 0;
+  /// Whether the rows of the known file of `key` have the values that the path of `file` gives,
+  /// which are those of `digest`.
+  bool is_in_partition(const std::string& key, const SourceFile& file, std::uint64_t digest) const {
+    if (const auto& known = unclaimed_.at(key).path_digest) return *known == digest;
+    return file.omits_path_fields || digest == 0 || digest_at(rules_, key) != 0;
   }
 
   /// The longest known file that is still free, and that `file` may be.
   std::optional<std::string> choose(std::span<FileIndex::Twins* const> starts,
                                     const SourceFile& file, bool in_any_partition = false) const {
+    const std::uint64_t digest = starts.empty() ? 0 : digest_at(rules_, file.key);
     for (FileIndex::Twins* twins : starts) {
       while (!twins->empty() && !unclaimed_.contains(twins->front())) twins->pop_front();
       for (const std::string& key : *twins) {
         if (!unclaimed_.contains(key)) continue;
-        if (!in_any_partition && !is_in_partition(key, unclaimed_.at(key), file)) continue;
+        if (!in_any_partition && !is_in_partition(key, file, digest)) continue;
         if (stream_as(key, file)) return key;
       }
     }
@@ -263,18 +265,26 @@ class Matcher {
         index.add(key, record.position);
       }
     }
+    if (index.empty()) return;
+    // Content that a partition still has is content that recurs, as a daily snapshot's does.
+    const std::string still_there;
+    for (const Match& match : matches_) {
+      const FileRecord& record = match.listed.record;
+      if (record.has_records && record.path_digest) index.add(still_there, record.position);
+    }
+    const auto recurs = [&](const FileIndex::Twins* twins) {
+      return !twins->empty() && twins->back() == still_there;
+    };
     for (Match& match : matches_) {
-      if (index.empty() || !is_new(match)) continue;
-      FileState& state = match.listed.state;
-      const auto key =
-          choose(find_starts(match, index), match.listed.file, /*in_any_partition=*/true);
-      if (key) compare(match, unclaimed_.at(*key));
-      if (state == FileState::kSame) {
-        claim_moved(match, *key);
-        match.listed.record.path_digest = match.listed.record.path_digest.value_or(0);
-      } else if (state != FileState::kUnreadable) {
-        state = FileState::kNew;
-      }
+      if (!is_new(match)) continue;
+      const std::vector<FileIndex::Twins*> starts = find_starts(match, index);
+      if (std::ranges::any_of(starts, recurs)) continue;
+      const auto key = choose(starts, match.listed.file, /*in_any_partition=*/true);
+      if (!key) continue;
+      claim_moved(match, *key);
+      FileRecord& record = match.listed.record;
+      record.path_digest = record.path_digest.value_or(0);
+      compare(match, record);
     }
   }
 
@@ -304,6 +314,27 @@ class Matcher {
       if (state == FileState::kNew) state = FileState::kRewritten;
     } else if (state == FileState::kRewritten) {
       state = FileState::kNew;
+    }
+  }
+
+  /// A sheet that is renamed and edited at once has only its workbook and its table to be known by.
+  void claim_renamed_sheet(Match& match) {
+    auto& [file, state, record] = match.listed;
+    const std::size_t mark = file.key.find(kSheetMark);
+    if (state != FileState::kNew || mark == std::string::npos || rules_.removes_deleted ||
+        !rules_.read_options(file).sheet.empty()) {
+      return;
+    }
+    const std::string sheets = file.key.substr(0, mark + kSheetMark.size());
+    for (auto known = unclaimed_.lower_bound(sheets);
+         known != unclaimed_.end() && known->first.starts_with(sheets); ++known) {
+      const auto& [key, earlier] = *known;
+      if (earlier.has_records && earlier.listed_stream() == file.stream &&
+          positions_.at(key).version != kMissing && rules_.admits(rules_.path_of(key))) {
+        claim(match, key);
+        state = FileState::kRewritten;
+        return;
+      }
     }
   }
 

@@ -38,9 +38,14 @@ struct FilePlan {
   /// recur.
   std::set<std::int64_t> merged_again;
   std::vector<FileReplacement> replacements;
+  /// The groups between which rows move. Were only some replaced, rows would be doubled or lost.
+  std::set<std::string> tied;
   /// Where each file is read from, as Feed takes it.
   SourcePositions starts;
   std::vector<Error> failures;
+
+  /// Takes all of the `tied` groups out of `replacements`, if any is missing there.
+  void drop_broken_tie();
 };
 
 /// `positions` are the journal's, with the inventory's updates.

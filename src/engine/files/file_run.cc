@@ -163,6 +163,7 @@ void replace_files(WritingRun& run, FilePlan& plan, const Inventory& inventory,
       if (go_on_without(faults, part, run.pipeline.runtime.log))
         plan.replacements.push_back(std::move(part));
     }
+    plan.drop_broken_tie();
   }
 }
 

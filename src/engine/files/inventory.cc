@@ -10,6 +10,7 @@
 #include "engine/files/feed.h"
 #include "engine/files/file_history.h"
 #include "engine/files/file_matcher.h"
+#include "schema/names.h"
 #include "sources/common/contents.h"
 #include "sources/common/file_rules.h"
 #include "wal/reset_note.h"
@@ -39,6 +40,7 @@ class Registrar {
       last_id_ = std::max(last_id_, record.id);
     remember_contents(found.held);
     enter_files_from_before_reset();
+    follow_packed_folders();
     inventory_.files.reserve(matches_.size());
     for (Match& match : matches_) enter(match);
     for (auto& [key, record] : found.unclaimed) {
@@ -61,6 +63,27 @@ class Registrar {
       }
     }
     inventory_.updates.merge(contents);
+  }
+
+  /// Where a table's folder has been packed, its new files go where its loaded ones stay.
+  void follow_packed_folders() {
+    const auto folder_of = [](const SourceFile& file) {
+      return file.key.substr(0, file.key.rfind('/'));
+    };
+    std::map<std::string, const FileRecord*> kept;
+    for (const Match& match : matches_) {
+      const auto& [file, state, record] = match.listed;
+      if (!file.packing || record.stream_by_path != file.stream) continue;
+      if (std::string folder = folder_of(file); table_name(last_part(folder)) == record.stream)
+        kept.emplace(std::move(folder), &record);
+    }
+    for (Match& match : matches_) {
+      auto& [file, state, record] = match.listed;
+      if (kept.empty() || state != FileState::kNew) continue;
+      const auto sibling = kept.find(folder_of(file));
+      if (sibling != kept.end() && sibling->second->stream_by_path == file.stream)
+        record = {.stream = sibling->second->stream, .stream_by_path = file.stream};
+    }
   }
 
   /// Settles the file's table, and notes if its rows are not where or what they should be.

@@ -11,10 +11,12 @@
 
 namespace skippr {
 
-std::string describe_gone(std::string_view key) {
-  if (key.starts_with(kKeptThroughReset)) key.remove_prefix(kKeptThroughReset.size());
-  return key.starts_with(kDisplacedPrefix) ? "rows of a deleted file"
-                                           : "rows of the deleted file " + without_marks(key);
+std::string LoadedRows::describe_gone(const std::string& key) const {
+  if (inventory_.skipped.contains(key)) return "rows of the skipped file " + without_marks(key);
+  const std::string path =
+      key.substr(key.starts_with(kKeptThroughReset) ? kKeptThroughReset.size() : 0);
+  return path.starts_with(kDisplacedPrefix) ? "rows of a deleted file"
+                                            : "rows of the deleted file " + without_marks(path);
 }
 
 const Provenance& LoadedRows::of_file(std::int64_t id) {
@@ -82,6 +84,13 @@ bool LoadedRows::has_foreign_rows(const std::string& table) const {
   if (!holdings || holdings->rows == 0) return false;
   const std::optional<ExpectedRows>& expected = holdings->expected;
   return !expected || holdings->rows > expected->rows || expected->rows > expected->taken;
+}
+
+bool LoadedRows::may_be_edited(const std::string& table) const {
+  if (!pipeline_.sink) return false;
+  const auto holdings = pipeline_.sink->audit({table, pipeline_.runtime.stop});
+  return !holdings || !holdings->has_history || !holdings->incidents.empty() ||
+         (holdings->expected && holdings->rows != holdings->expected->rows);
 }
 
 }  // namespace skippr

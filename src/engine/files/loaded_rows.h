@@ -12,9 +12,6 @@
 
 namespace skippr {
 
-/// "rows of the deleted file a.csv", for a key of Inventory::gone.
-std::string describe_gone(std::string_view key);
-
 /// As Journal::provenance().
 using ProvenanceOf = std::function<Provenance(const std::string& table)>;
 
@@ -41,6 +38,12 @@ class LoadedRows {
 
   /// Whether the sink's table has rows that this pipeline did not write.
   bool has_foreign_rows(const std::string& table) const;
+
+  /// Whether anyone else has changed the sink's table, or the sink cannot tell.
+  bool may_be_edited(const std::string& table) const;
+
+  /// "rows of the deleted file a.csv", for a key of Inventory::gone.
+  std::string describe_gone(const std::string& key) const;
 
   /// As from Session.write.
   bool has_rows_from_no_file(const std::string& table) const;

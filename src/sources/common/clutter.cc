@@ -2,19 +2,22 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <vector>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "sources/common/file_path.h"
+#include "store/object_store.h"
 
 namespace skippr {
 namespace {
 
 using Telltales = std::vector<std::string>;
 
-constexpr auto kClutterFolders =
-    std::to_array<std::string_view>({"_temporary", "_spark_metadata", "_impala_insert_staging",
-                                     "__MACOSX", "__pycache__", "$RECYCLE.BIN"});
+constexpr auto kClutterFolders = std::to_array<std::string_view>(
+    {"_temporary", "_spark_metadata", "_impala_insert_staging", "__magic", "__MACOSX",
+     "__pycache__", "$RECYCLE.BIN", "@eaDir", "#recycle"});
 
 constexpr auto kClutterNames = std::to_array<std::string_view>(
     {"_metadata", "_common_metadata", "thumbs.db", "ehthumbs.db", "icon\r", "md5sums", "sha1sums",
@@ -23,11 +26,11 @@ constexpr auto kClutterNames = std::to_array<std::string_view>(
 
 /// These begin markers, and may begin the names of data files too.
 constexpr auto kMarkerStarts =
-    std::to_array<std::string_view>({"_SUCCESS", "_FAILURE", "_started_", "_committed_"});
+    std::to_array<std::string_view>({"_SUCCESS", "_FAILURE", "_started_", "_committed_", "_tmp."});
 
 constexpr auto kClutterExtensions = std::to_array<std::string_view>(
-    {// Unfinished downloads, checksums and signatures
-     "crdownload", "partial", "download", "filepart", "_copying_", "md5", "sha1", "sha256",
+    {// Backups, unfinished downloads, checksums and signatures
+     "bak", "crdownload", "partial", "download", "filepart", "_copying_", "md5", "sha1", "sha256",
      "sha512", "sig",
      // Documents
      "md", "markdown", "rst", "pdf", "doc", "docx", "odt", "rtf", "ppt", "pptx", "odp", "html",
@@ -54,7 +57,9 @@ bool is_document_name(std::string_view stem) {
 /// The parts of a name that make it clutter, in lower case. A pattern with any of them asks for it.
 Telltales telltales_of_name(std::string_view name) {
   if (name.starts_with("~$")) return {"~$"};
-  if (name.ends_with("_$folder$")) return {"$folder$"};
+  for (const std::string_view ending : {"$folder$", ":Zone.Identifier", "~"}) {
+    if (name.ends_with(ending)) return {ascii_lower(ending)};
+  }
   const std::string extension = extension_of(name);
   if (std::ranges::contains(kClutterExtensions, extension)) return {'.' + extension};
   const std::string inner = inner_name(name);
@@ -68,6 +73,13 @@ Telltales telltales_of_name(std::string_view name) {
   return {ascii_lower(stem.substr(0, std::string_view("readme").size())), ".txt"};
 }
 
+Telltales telltales_of_folder(std::string_view name) {
+  if (std::ranges::contains(kClutterFolders, name)) return {ascii_lower(name)};
+  if (name.starts_with("_tmp.") || name.starts_with("_task_tmp.")) return {"_tmp."};
+  if (is_unfinished(name)) return {std::string(name.substr(name.rfind('.')))};
+  return {};
+}
+
 /// As in `v3.metadata.json` and `00003-<uuid>.gz.metadata.json`.
 bool is_iceberg_metadata_name(std::string_view name) {
   if (!inner_name(name).ends_with(".metadata.json")) return false;
@@ -75,6 +87,11 @@ bool is_iceberg_metadata_name(std::string_view name) {
   const std::size_t digits = name.find_first_not_of("0123456789");
   constexpr std::size_t kPaddedDigits = 5;
   return digits > 0 && (name[digits] == '.' || (name[digits] == '-' && digits >= kPaddedDigits));
+}
+
+/// As in `day=1` and `2031/01`.
+bool names_partition(std::string_view folder) {
+  return folder.contains('=') || folder.find_first_not_of("0123456789-") == std::string_view::npos;
 }
 
 }  // namespace
@@ -90,8 +107,7 @@ bool is_clutter(std::string_view path, std::span<const std::string> patterns) {
   };
   const std::string_view name = last_part(path);
   for (const std::string& folder : split(path.substr(0, path.size() - name.size()), '/')) {
-    if (std::ranges::contains(kClutterFolders, folder) && is_unasked({ascii_lower(folder)}))
-      return true;
+    if (is_unasked(telltales_of_folder(folder))) return true;
   }
   return is_unasked(telltales_of_name(name));
 }
@@ -109,6 +125,29 @@ void TableFolders::note(std::string_view path) {
     if (!format.empty()) formats_.emplace(path.substr(0, begin), format);
     begin = end + 1;
   }
+}
+
+void TableFolders::look_above(ObjectStore& store, std::string folder) try {
+  const std::size_t top = folder.find('/', folder.find("://") + 3) + 1;  // Past the bucket.
+  TableFolders above;
+  while (folder.size() > top && above.formats_.empty()) {
+    folder.pop_back();
+    const std::string name(last_part(folder));
+    folder.resize(folder.size() - name.size());
+    if (name != "data" && !names_partition(name)) return;
+    for (const std::string_view log : {"_delta_log/", ".hoodie/", "metadata/"}) {
+      if ((name == "data") != (log == "metadata/")) continue;
+      for (const StoredObject& object :
+           store.list_prefix(folder + std::string(log), ListDepth::kThisFolder))
+        above.note(object.uri.substr(folder.size()));
+    }
+  }
+  if (const auto table = above.around(""))
+    formats_.emplace("", "part of " + std::string(table->format));
+} catch (const Error& error) {
+  if (error.kind() == ErrorKind::kInterrupted || error.kind() == ErrorKind::kRetryable) throw;
+} catch (const std::filesystem::filesystem_error&) {
+  // A local folder that may not be listed.
 }
 
 std::optional<TableFolders::Folder> TableFolders::around(std::string_view path) const {

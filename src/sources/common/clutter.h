@@ -9,6 +9,8 @@
 
 namespace skippr {
 
+class ObjectStore;
+
 /// Whether the file is a job's leftover, a lock, a document, an image or a script, and none of the
 /// `patterns` asks for it by the very thing that says so.
 bool is_clutter(std::string_view path, std::span<const std::string> patterns);
@@ -26,11 +28,15 @@ class TableFolders {
   /// Takes every path that there is, skipped or not.
   void note(std::string_view path);
 
+  /// Looks for a table whose data or partition is `folder`, the root's URI with a slash at its end.
+  /// What may not be listed is taken to be no table.
+  void look_above(ObjectStore& store, std::string folder);
+
   /// The outermost one around `path`.
   std::optional<Folder> around(std::string_view path) const;
 
  private:
-  std::map<std::string, std::string_view, std::less<>> formats_;
+  std::map<std::string, std::string, std::less<>> formats_;
 };
 
 }  // namespace skippr

@@ -25,6 +25,14 @@ bool parts_match(std::span<const std::string> pattern, std::span<const std::stri
          parts_match(pattern.subspan(1), path.subspan(1));
 }
 
+/// Text that every match has. Most paths lack it, which is far quicker to tell.
+std::string_view first_literal(std::string_view pattern) {
+  const auto is_wild = [](char c) { return c == '*' || c == '?' || c == '/'; };
+  const auto is_special = [&](char c) { return is_wild(c) || c == '[' || c == '\\'; };
+  const std::string_view rest(std::ranges::find_if_not(pattern, is_wild), pattern.end());
+  return {rest.begin(), std::ranges::find_if(rest, is_special)};
+}
+
 /// As in Hive, a `%` that begins no escape stands for itself, and so does a `+`.
 std::string percent_decoded(std::string_view text) {
   constexpr std::size_t kEscapeBytes = 3;
@@ -71,13 +79,15 @@ bool FilePath::matches(std::string_view pattern) const {
 
 std::vector<PathField> FilePath::fields() const {
   std::vector<PathField> found;
-  const std::vector<std::string> parts = split(file(), '/');
   std::size_t end = 0;
-  for (const std::string& part : parts) {
+  for (std::string& part : split(file(), '/')) {
     end += part.size() + 1;
-    const bool is_file = std::ranges::contains(levels, end - 1, &std::string::size);
+    if (std::ranges::contains(levels, end - 1, &std::string::size)) {
+      if (end > file().size() || kind_by_name(part) != NameKind::kArchive) continue;
+      part.resize(inner_name(part).rfind('.'));
+    }
     const std::size_t sign = part.find('=');
-    if (is_file || sign == 0 || sign == std::string::npos) continue;
+    if (sign == 0 || sign == std::string::npos) continue;
     PathField field{percent_decoded(part.substr(0, sign)), percent_decoded(part.substr(sign + 1))};
     if (field.value == "__HIVE_DEFAULT_PARTITION__" || field.value->empty()) field.value.reset();
     std::erase_if(found, [&](const PathField& outer) { return outer.key == field.key; });
@@ -97,6 +107,10 @@ std::string extension_of(std::string_view path) {
   return name.contains('.') ? name.substr(name.rfind('.') + 1) : "";
 }
 
+bool is_unfinished(std::string_view name) {
+  return name.ends_with(".crc") || name.ends_with(".tmp") || name.ends_with(".part");
+}
+
 NameKind kind_by_name(std::string_view path) {
   constexpr auto kData = std::to_array<std::string_view>(
       {"csv", "tsv", "psv", "tab", "json", "jsonl", "ndjson", "geojson", "parquet", "avro", "orc",
@@ -109,7 +123,13 @@ NameKind kind_by_name(std::string_view path) {
   return extension == "xlsx" || extension == "xlsm" ? NameKind::kWorkbook : NameKind::kUnknown;
 }
 
+bool names_container(std::string_view path) {
+  const NameKind kind = kind_by_name(path);
+  return kind == NameKind::kArchive || kind == NameKind::kWorkbook;
+}
+
 bool glob_matches(std::string_view pattern, std::string_view path) {
+  if (!path.contains(first_literal(pattern))) return false;
   return parts_match(split(pattern, '/'), split(path, '/'));
 }
 

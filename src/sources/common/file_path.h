@@ -39,7 +39,8 @@ struct FilePath {
   /// Whether a pattern in lower case matches the file or an archive around it, in any case.
   bool matches(std::string_view pattern) const;
 
-  /// The `key=value` folders, percent-decoded. Of two with one key, the inner one counts.
+  /// The `key=value` folders and archives, percent-decoded. Of two with one key, the inner one
+  /// counts.
   std::vector<PathField> fields() const;
 };
 
@@ -51,9 +52,15 @@ std::string inner_name(std::string_view path);
 /// The extension of inner_name(), without its dot.
 std::string extension_of(std::string_view path);
 
+/// Whether the name ends as those of checksums and of half-written files do.
+bool is_unfinished(std::string_view name);
+
 /// What a file's extension says that it is.
 enum class NameKind : std::uint8_t { kUnknown, kData, kArchive, kWorkbook };
 NameKind kind_by_name(std::string_view path);
+
+/// Whether that is an archive or a workbook.
+bool names_container(std::string_view path);
 
 /// Whether all of `path` matches a shell pattern in which `**` stands for any number of folders.
 bool glob_matches(std::string_view pattern, std::string_view path);

@@ -23,20 +23,18 @@ std::vector<std::string> anchored(std::vector<std::string> patterns) {
 }
 
 bool is_leftover(std::string_view name) {
-  constexpr auto kEndings = std::to_array<std::string_view>({".crc", ".tmp", ".part"});
   constexpr auto kNames = std::to_array<std::string_view>(
       {"_SUCCESS", "skippr.yml", "skippr.yaml", "skipprd.yml", "skipprd.yaml"});
+  // A partition's value may end in any way, so that one is not passed over in silence.
   return name.starts_with('.') || std::ranges::contains(kNames, name) ||
-         std::ranges::any_of(kEndings, [&](auto ending) { return name.ends_with(ending); });
+         (is_unfinished(name) && !name.contains('='));
 }
 
 /// Whether the pattern names an archive or a workbook at `path`, and goes on inside it.
 bool leads_into(std::string_view pattern, std::string_view path) {
   for (std::size_t end = 0; (end = pattern.find('/', end + 1)) != std::string_view::npos;) {
     const std::string_view start = pattern.substr(0, end);
-    const NameKind kind = kind_by_name(start);
-    if ((kind == NameKind::kArchive || kind == NameKind::kWorkbook) && glob_matches(start, path))
-      return true;
+    if (names_container(start) && glob_matches(start, path)) return true;
   }
   return false;
 }
@@ -190,7 +188,9 @@ bool FileRules::excludes(std::string_view path) const {
 bool FileRules::admits(const FilePath& path) const {
   const std::size_t depth = path.levels.size() - 1;
   const std::string own = path.file().substr(depth > 0 ? path.levels[depth - 1].size() + 1 : 0);
-  if (path.sheet.empty() && std::ranges::any_of(split(own, '/'), is_leftover)) return false;
+  if (path.sheet.empty() &&
+      (is_unfinished(own) || std::ranges::any_of(split(own, '/'), is_leftover)))
+    return false;
   if (excludes(path.whole())) return false;
   // Inside a file count only the patterns that chose it, unless none did, and `path` names it.
   const FilePath stored{.levels = {path.levels.front()}};

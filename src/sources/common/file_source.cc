@@ -40,6 +40,10 @@ class BucketSource final : public FileSource {
       if (named != objects.end()) objects = {*named};
     }
     FoundFiles found;
+    if (!objects.empty()) {
+      const std::string& uri = objects.front().uri;
+      found.root = uri.substr(0, uri.size() - relative_path(uri).size());
+    }
     for (StoredObject& object : objects) {
       if (object.uri.ends_with('/') || is_own(object.uri)) continue;
       std::string relative = relative_path(object.uri);
@@ -90,11 +94,23 @@ std::vector<SourceFile> FileSource::list(const std::stop_token& stop,
   read_ahead_.reset();
   access_.stop = stop;
   FoundFiles found = find_files(stop);
+  note_table_above(found);
   contents_.begin_listing(recall);
   Listing listing = complete_listing(*this, std::move(found), contents_, stop);
   contents_.end_listing();
   notes_.review(listing, rules_);
   return std::move(listing.files);
+}
+
+void FileSource::note_table_above(FoundFiles& found) {
+  const auto may_be_of_table = [](const FoundFiles::File& each) {
+    const std::string extension = extension_of(each.path);
+    return extension == "parquet" || extension == "orc" || extension == "avro";
+  };
+  if (is_outside_tables_ || found.is_one_file || std::ranges::none_of(found.files, may_be_of_table))
+    return;
+  found.table_folders.look_above(store(), found.root);
+  is_outside_tables_ = !found.table_folders.around("");
 }
 
 void FileSource::will_open(std::span<const SourceFile> files) {

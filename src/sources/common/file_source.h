@@ -40,6 +40,8 @@ class FileSource : public Source {
   /// The path by which the rules know the stored file that was listed with this key.
   virtual std::string relative_path(const std::string& key) const = 0;
 
+  void note_table_above(FoundFiles& found);
+
   std::shared_ptr<arrow::io::RandomAccessFile> open_stored(const SourceFile& file);
 
   /// Null for a local store, where the kernel reads ahead.
@@ -55,6 +57,8 @@ class FileSource : public Source {
   Unpacker unpacker_;
   ContentsMemory contents_;
   ListingNotes notes_;
+  /// The root has been found to lie in no table's folder.
+  bool is_outside_tables_ = false;
 };
 
 /// The objects that a source reads from a bucket.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -15,10 +16,6 @@ namespace {
 
 /// An archive may hold archives, but those may not.
 constexpr std::size_t kMaxArchiveDepth = 2;
-/// A stored file may unpack to this many times its size, which is twice what deflate can do, or
-/// else to the floor.
-constexpr std::int64_t kMaxExpansion = 2000;
-constexpr std::int64_t kExpansionFloor = 256 << 20;
 /// Enough to tell an archive from its start, under most compressions.
 constexpr std::int64_t kSniffedBytes = 64 << 10;
 
@@ -79,6 +76,7 @@ class Lister {
     found_.files = {};
     announce(items);
     for (Item& item : items) add_stored(std::move(item));
+    join_namesakes();
     std::ranges::stable_sort(listing_.files, {}, &SourceFile::uri);
     return std::move(listing_);
   }
@@ -117,14 +115,16 @@ class Lister {
   }
 
   bool may_have_members(const Item& item) const {
-    const NameKind kind = kind_by_name(item.path.file());
-    if (kind == NameKind::kArchive || kind == NameKind::kWorkbook) return true;
-    return !item.file.packing && (kind == NameKind::kUnknown || must_have_members(item));
+    const std::string& path = item.path.file();
+    return names_container(path) || must_have_members(item) ||
+           (!item.file.packing && kind_by_name(path) == NameKind::kUnknown);
   }
 
   bool must_have_members(const Item& item) const {
-    const Reading& reading = rules_.read_options(item.file);
-    return !item.file.packing && (reading.is_archive || reading.format == "xlsx");
+    if (item.file.packing) return false;
+    const auto entries = rules_.entries_of(item.path);
+    const Reading& reading = entries.empty() ? rules_.read : entries.front()->read;
+    return reading.is_archive || reading.format == "xlsx";
   }
 
   /// Null if the file has to be opened to tell.
@@ -181,7 +181,7 @@ class Lister {
   /// An archive that is past a limit fails as a whole.
   void add_stored(Item item) {
     const std::size_t listed = listing_.files.size();
-    max_bytes_ = std::max(kExpansionFloor, kMaxExpansion * item.file.size);
+    max_bytes_ = max_unpacked_bytes(item.file.size);
     unpacked_bytes_ = 0;
     member_count_ = 0;
     // A version that is known says the same, and was taken with the listing.
@@ -263,6 +263,30 @@ class Lister {
            workbook.path.with_sheet(name)},
           /*has_siblings=*/sheets.size() > 1);
     }
+    if (sheets.size() > 1) note_siblings(std::span(listing_.files).last(sheets.size()));
+  }
+
+  /// Only `namespace` puts two sheets of one workbook into one table.
+  void note_siblings(std::span<SourceFile> sheets) {
+    std::map<std::string, int> counts;
+    for (const SourceFile& sheet : sheets) ++counts[sheet.stream];
+    for (SourceFile& sheet : sheets) {
+      sheet_tables_.insert(sheet.stream);
+      if (counts[sheet.stream] == 1 || sheet.stream == rules_.single_stream) continue;
+      refuse_file(sheet,
+                  Error(ErrorKind::kConfig,
+                        fmt::format("another sheet's name gives the table {} too", sheet.stream),
+                        "Give each an entry of the source's `tables`, with its `sheet`."));
+    }
+  }
+
+  /// A sheet that is alone in its workbook goes where those of its name go that are not.
+  void join_namesakes() {
+    for (SourceFile& file : listing_.files) {
+      if (sheet_tables_.empty() || !file.key.contains(kSheetMark)) continue;
+      std::string table = rules_.stream_of(rules_.path_of(file.key), /*has_siblings=*/true);
+      if (sheet_tables_.contains(table)) file.stream = std::move(table);
+    }
   }
 
   Packing packing_in(const SourceFile& outer) const {
@@ -303,6 +327,8 @@ class Lister {
   const FileRules& rules_ = source_.rules();
   std::vector<std::string> patterns_ = rules_.all_globs();
   std::map<std::string, std::shared_ptr<const Error>> table_refusals_;
+  /// Of the sheets that have siblings.
+  std::set<std::string> sheet_tables_;
   Listing listing_;
   // Of the stored file in hand.
   std::string last_write_;

@@ -22,6 +22,8 @@ struct FoundFiles {
 
   /// Those that the rules admit, in any order.
   std::vector<File> files;
+  /// The URI of the folder that their paths start at, with a slash at its end.
+  std::string root;
   TableFolders table_folders;
   /// The source's path names its one file.
   bool is_one_file = false;

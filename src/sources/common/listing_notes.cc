@@ -87,10 +87,16 @@ void ListingNotes::review(Listing& listing, const FileRules& rules) {
 void ListingNotes::review_tables(std::vector<SourceFile>& files, const FileRules& rules) {
   std::set<const TableEntry*> used;
   std::vector<Unrouted> unrouted;
+  // A file whose folder names its table needs no entry, unless others in that folder have one.
+  const auto table_by_folder = [&](const FilePath& path) {
+    return rules.usual_stream_of(path.with_sheet(""));
+  };
+  Names expecting_entries = {table_by_folder({})};
   for (SourceFile& file : files) {
     FilePath path = rules.path_of(file.key);
     const auto entries = rules.entries_of(path);
     used.insert_range(entries);
+    if (!entries.empty()) expecting_entries.insert(table_by_folder(path));
     if (entries.empty() && !file.fault && file.size > 0) unrouted.emplace_back(&file, path);
   }
   Names unused;
@@ -101,10 +107,8 @@ void ListingNotes::review_tables(std::vector<SourceFile>& files, const FileRules
     log_.warn("no file matches {} in the source's `tables`", name_a_few(tables));
 
   Names rest;
-  const std::string fallback = rules.usual_stream_of({});
   for (const Unrouted& each : unrouted) {
-    // A file whose folder names its table needs no entry.
-    const bool is_placed = rules.usual_stream_of(each.path.with_sheet("")) != fallback;
+    const bool is_placed = !expecting_entries.contains(table_by_folder(each.path));
     if (!each.file->fault && !is_placed && rules.single_stream.empty()) rest.insert(each.file->key);
   }
   if (const auto keys = news(unrouted_, std::move(rest)); !keys.empty()) {

@@ -33,7 +33,8 @@ Unpacker::File Unpacker::open_file(const Request& request, std::size_t depth) {
 
 const Unpacker::Archive& Unpacker::open_archive(const Request& request, std::size_t depth) {
   const Packing& packing = request.packing;
-  Archive archive{packing.uri};
+  // A worker lists nothing, so it may be asked for a later version of an archive that it has open.
+  Archive archive{fmt::format("{}{}{}", packing.uri, '\0', packing.last_write)};
   for (const MemberPlace& place : packing.members | std::views::take(depth))
     archive.identity += fmt::format("{}{}", '\0', place.at);
   if (const auto open = std::ranges::find(archives_, archive.identity, &Archive::identity);

@@ -67,6 +67,8 @@ class LocalSource final : public FileSource {
         if (const auto own = inspect(path)) walk.avoided.emplace(own->st_dev, own->st_ino);
       }
       walk.holds_our_output = walk.avoided.contains({status->st_dev, status->st_ino});
+      std::error_code ignored;
+      walk.found.root = as_prefix(file_uri(fs::weakly_canonical(walk.root, ignored)));
       visit_folder(walk, "", *status);
     } else {
       options_.reject("path", "this is neither a file nor a folder",
@@ -115,7 +117,11 @@ class LocalSource final : public FileSource {
       throw_if_stopped(walk.stop);
       const std::string relative = prefix + entry->path().filename().string();
       walk.found.table_folders.note(relative);
-      const auto child = rules().skips(relative) ? std::nullopt : inspect(entry->path());
+      if (rules().skips(relative)) {
+        if (last_part(relative) == "metadata") note_skipped_folder(walk, relative + '/');
+        continue;
+      }
+      const auto child = inspect(entry->path());
       if (!child || walk.avoided.contains({child->st_dev, child->st_ino})) continue;
       if (S_ISDIR(child->st_mode)) {
         visit_folder(walk, relative + '/', *child);
@@ -129,6 +135,15 @@ class LocalSource final : public FileSource {
       throw_system_error("list", (walk.root / prefix).native());
     }
     if (is_new) walk.avoided.erase(self);
+  }
+
+  /// An Iceberg table is one even if `exclude` hides its metadata.
+  static void note_skipped_folder(Walk& walk, const std::string& prefix) {
+    std::error_code error;
+    for (fs::directory_iterator entry(walk.root / prefix, error), end; !error && entry != end;
+         entry.increment(error)) {
+      walk.found.table_folders.note(prefix + entry->path().filename().string());
+    }
   }
 
   void add_file(Walk& walk, const fs::path& path, const std::string& relative,

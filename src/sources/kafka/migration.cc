@@ -238,7 +238,7 @@ class DriftFinder {
       return;
     }
     const auto [leaf, depth] = leaf_of(*column);
-    const Kind held = leaf->type.kind;
+    const Kind held = leaf->known_type().kind;
     const bool is_same = depth == now.depth && held == to;
     const bool widens = !is_chosen(*leaf) && held == Kind::kLong && is_number(to) &&
                         !(to == Kind::kDouble && leaf->beyond_double);

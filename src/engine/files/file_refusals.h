@@ -1,0 +1,26 @@
+// Why a plan leaves a file or a table as it is, and what the user can do about that.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "engine/files/inventory.h"
+
+namespace skippr {
+
+/// For a file that cannot go on from where it was.
+Error refusal_of_change(const ListedFile& listed, bool can_replace);
+
+/// For the tables that rerouted files leave and enter.
+Error refusal_of_rerouting(const Pipeline& pipeline, const ListedFile& example,
+                           const std::set<std::string>& tables, bool needs_force);
+
+/// Why `table` must be loaded again to be rid of the rows of `file`.
+std::string reason_to_reload(const Pipeline& pipeline, const std::string& table,
+                             const std::string& file);
+
+/// For a table that has `obstacle` in the way of that.
+Error refusal_of_reload(const Pipeline& pipeline, const std::string& table, const std::string& file,
+                        const std::string& obstacle, bool needs_force);
+
+}  // namespace skippr
