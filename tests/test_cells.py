@@ -10,6 +10,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+import skippr
 import test_cases
 from cases import SAMPLE, TYPES, Case
 from project import lines, numbered
@@ -25,6 +26,11 @@ def column(*cells, delimiter=",", first=1):
     quoted = (f'"{cell}"' if delimiter in cell else cell for cell in cells)
     rows = [("id", "v"), *enumerate(quoted, first)]
     return "".join(f"{number}{delimiter}{cell}\n" for number, cell in rows)
+
+
+def xml(*cells):
+    rows = (f"<row><id>{number}</id><v>{cell}</v></row>\n" for number, cell in enumerate(cells, 1))
+    return f"<rows>\n{''.join(rows)}</rows>\n"
 
 
 def each(*values):
@@ -54,6 +60,7 @@ TYPED = {
     "short_years": ([f"3/25/{LAST}", f"4/2/{LAST}"], days(f"{YEAR - 1}-03-25", f"{YEAR - 1}-04-02")),
     "month_names": ([f"4-Mar-{LAST}"], days(f"{YEAR - 1}-03-04")),
     "science": (["1.5e-3", "1E+05", "12E3"], [0.0015, 1e5, 12e3]),
+    "endless": (["1.5", "Inf", "-inf"], [1.5, float("inf"), float("-inf")]),
     "from_r": (["1e5", "2000"], [1e5, 2000.0]),
     "prices": (["1.5", "1.50", "2.25"], [1.5, 1.5, 2.25]),
     "rates": (["1.1", "1.10", "1.05"], [1.1, 1.1, 1.05]),
@@ -66,6 +73,7 @@ HONEST_TEXT = {
     "dotted_phones": ["+1.5551234567"],
     "dialling_codes": ["+44", "1"],
     "footnotes": ["(1)", "(2)"],
+    "branches": ["Inf"],
     "agents": ["007", "8"],
     "codes": ["12E3", "45E7", "1200"],
     "durations": ["25:10", "12:00"],
@@ -104,9 +112,17 @@ CASES = [
     Case("orders-that-disagree", [{"a.csv": DAY_FIRST}, {"b.csv": MONTH_FIRST, "c.csv": EITHER}], TEXT, each("2031-03-25", "2031-03-26"), failing_runs=(1,), mentions="date_format"),
     Case("order-of-an-unlike-file", [{"a.csv": DAY_FIRST}, {"c.csv": column("4/5/2031", first=3)}], TEXT, each("2031-03-25"), failing_runs=(1,), mentions="date_format"),
     Case("later-column-unsettled", [{"a.csv": "id\n1\n"}, {"c.csv": EITHER}], V, each(None, "04/05/2031"), mentions="date_format"),
-    Case("later-currency", [{"a.csv": column("$5")}, {"b.csv": column("€6", "$7", first=2)}], "select v, v_string from p.t order by id", [[5, None], [None, "€6"], [7, None]]),
-    Case("currencies-after-bare", [{"a.csv": column("4")}, {"b.csv": column("$5", first=2), "c.csv": column("£6", first=3)}], V, each(4, 5, None)),
-    Case("later-bare-share", [{"a.csv": column("5%")}, {"b.csv": column("6", first=2)}], "select v, v_string from p.t order by id", [[0.05, None], [None, "6"]]),
+    Case("later-currency", [{"a.csv": column("$5")}, {"b.csv": column("€6", "$7", first=2)}], V, each(5), failing_runs=(1,), mentions="which are in $"),
+    Case("later-currency-under-a-contract", [{"a.csv": column("$5")}, {"b.csv": column("€6", "$7", first=2)}], V, each(5, 7), pipeline={"on_schema_change": "deadletter"}, deadletters=1),
+    Case("currencies-after-bare", [{"a.csv": column("4")}, {"b.csv": column("$5", first=2), "c.csv": column("£6", first=3)}], V, each(4, 5), failing_runs=(1,), mentions="another unit"),
+    Case("later-bare-share", [{"a.csv": column("5%")}, {"b.csv": column("6", first=2)}], V, each(0.05), failing_runs=(1,), mentions="which are in %"),
+    Case("growth-confirms-a-borrowed-order", [{"a.csv": DAY_FIRST}, {"c.csv": EITHER}, {"c.csv": EITHER + "4,13/05/2031\n"}], TEXT, each("2031-03-25", "2031-05-04", "2031-05-13")),
+    Case("growth-belies-a-borrowed-order", [{"a.csv": DAY_FIRST}, {"c.csv": column("10/11/2031", first=3)}, {"c.csv": column("10/11/2031", "10/13/2031", first=3)}], "select id from p.t", each(1, 3), failing_runs=(2,), mentions="another order"),
+    Case("growth-belies-a-borrowed-mark", [{"a.csv": GERMAN}, {"b.csv": "id;v\n3;1.250\n"}, {"b.csv": "id;v\n3;1.250\n4;2.5\n"}], "select id from p.t", each(1, 2, 3), failing_runs=(2,), mentions="another decimal mark"),
+    Case("xml-confirms-an-order", [{"a.xml": xml("25/03/2031", "26/03/2031")}, {"b.xml": xml("04/05/2031", "13/05/2031")}], "select max(v)::varchar, count(v) from p.t", [["2031-05-13", 4]]),
+    Case("xml-belies-an-order", [{"a.xml": xml("25/03/2031", "26/03/2031")}, {"b.xml": xml("04/05/2031", "04/25/2031")}], "select count(*) from p.t where v < '2031-04-01' or id = 2", each(2), failing_runs=(1,), mentions="another order"),
+    Case("xml-belies-the-point", [{"a.xml": xml("1.250", "2.375")}, {"b.xml": xml("4,5", "7")}], V, each(1.25, 2.375), failing_runs=(1,), mentions="another decimal mark"),
+    Case("declared-json-needs-the-comma-named", [{"a.json": lines({"id": 1, "v": "1.250"}, {"id": 2, "v": "4,5"})}], V, each(1.25), pipeline={"columns": {"v": "double"}}, deadletters=1),
     Case("later-code", [{"a.csv": column("1200")}, {"b.csv": column("12E3", first=2)}], TEXT, each("1200", None), mentions="v_string"),
     Case("later-date-among-times", [{"a.json": lines({"id": 1, "v": "2031-03-04T10:00"})}, {"b.json": lines({"id": 2, "v": "2031-03-05"})}], TEXT, each("2031-03-04 10:00:00", "2031-03-05 00:00:00")),
     Case("declared-money", [{"a.csv": column("$1,204.50", "(3)", "€1")}], TEXT, each("1204.50", "-3.00"), pipeline={"columns": {"v": "decimal(9,2)"}}, deadletters=1),
@@ -124,6 +140,8 @@ CASES = [
 LONG_CASES = [
     Case("list-filled-after-the-sample", [{"a.json": lines({"v": []}) + numbered(SAMPLE) + lines({"v": [None]}, {"v": [7]})}], "select v from p.t where v is not null", each([], [None], [7])),
     Case("order-settled-far-down", [{"a.csv": column(*["04/05/2031"] * 40_000, "04/25/2031")}], "select min(v)::varchar from p.t", each("2031-04-05")),
+    Case("other-order-far-down", [{"0.csv": DAY_FIRST}, {"a.csv": column(*["25/04/2031"] * 40_000, "04/26/2031")}], NAMES, each("id", "v"), failing_runs=(1,), mentions="another order"),
+    Case("other-mark-far-down", [{"0.csv": GERMAN}, {"a.csv": column(*["4,5"] * 60_000, "4.5", delimiter=";")}], NAMES, each("id", "v"), failing_runs=(1,), mentions="another decimal mark"),
 ]
 # fmt: on
 
@@ -174,10 +192,12 @@ def test_decimals_of_different_scales_join(project, names):
     assert session.query(TYPES).to_pylist() == [{"column_name": "v", "column_type": "DECIMAL(7,3)"}]
 
 
-def test_alter_table_reads_money(project):
+def test_alter_table_reads_numbers_but_drops_no_currency(project):
     project.configure()
-    project.write("a.json", lines({"id": 1, "v": "$1,204.50"}, {"id": 2, "v": "(3)"}))
+    project.write("a.json", lines({"id": 1, "v": "1,204.50", "w": "$5"}, {"id": 2, "v": "(3)"}))
     session = project.session()
     session.sync(once=True)
     session.query("ALTER TABLE p.t ALTER COLUMN v TYPE DECIMAL(9,2)")
     assert session.query(V).column(0).to_pylist() == [decimal.Decimal("1204.50"), -3]
+    with pytest.raises(skippr.Error, match="not exactly a decimal"):
+        session.query("ALTER TABLE p.t ALTER COLUMN w TYPE DECIMAL(9,2)")

@@ -55,7 +55,7 @@ def random_object(rng, path, drift, depth=0, keys="abc"):
 
 
 def is_hollow(value):
-    """Whether it has no scalar, and so may read as null."""
+    """Whether it has no scalar."""
     if isinstance(value, dict | list):
         return all(map(is_hollow, value.values() if isinstance(value, dict) else value))
     return value is None
@@ -70,32 +70,43 @@ def without_hollows(value):
     return value
 
 
-def holds(stored, value):
-    """Whether one column's value says exactly what the source did."""
+def may_read_as_null(value):
+    if isinstance(value, dict):
+        return all(map(may_read_as_null, value.values()))
+    return value is None
+
+
+def holds(stored, value, kind):
+    """Whether a value in a column of the Arrow type `kind` says exactly what the source did."""
+    if stored is None and value == "":
+        return pyarrow.types.is_primitive(kind) or pyarrow.types.is_decimal(kind)
     if stored is None or value is None:
-        # Among numbers, dates and booleans, an empty string is null.
-        return (is_hollow(value) or value == "") and stored is None
+        return may_read_as_null(value) and stored is None
     if isinstance(stored, str):
         return stored == value or json.loads(stored) == value
     if isinstance(stored, dict):
-        return isinstance(value, dict) and holds_members(stored, value)
+        return isinstance(value, dict) and holds_members(stored, value, kind)
     if isinstance(stored, list):
         return (
-            isinstance(value, list) and len(stored) == len(value) and all(map(holds, stored, value))
+            isinstance(value, list)
+            and len(stored) == len(value)
+            and all(holds(*pair, kind.value_type) for pair in zip(stored, value, strict=True))
         )
     if isinstance(stored, datetime.date):
         return stored == type(stored).fromisoformat(value)
     return isinstance(stored, bool) == isinstance(value, bool) and Decimal(stored) == Decimal(value)
 
 
-def holds_members(stored, record):
+def holds_members(stored, record, fields):
     """Every value is in its column or in one sibling, and nothing else is anywhere."""
     unclaimed = {name: value for name, value in stored.items() if value is not None}
     for key, value in record.items():
         places = [
             name for name in (key, *(f"{key}_{t}" for t in SIBLING_TYPES)) if name in unclaimed
         ]
-        if len(places) > 1 or not holds(unclaimed.pop(places[0]) if places else None, value):
+        name = places[0] if places else key
+        kind = fields.field(name).type if name in stored else None
+        if len(places) > 1 or not holds(unclaimed.pop(name, None), value, kind):
             return False
     return not unclaimed
 
@@ -139,7 +150,7 @@ def test_drifting_json_comes_back_whatever_the_chunks_and_threads(tmp_path, seed
     rows = expected.to_pylist()
     assert len(rows) == len(records)
     for row, record in zip(rows, records, strict=True):
-        assert holds_members(row, record), (row, record)
+        assert holds_members(row, record, expected.schema), (row, record)
 
     project, actual, _ = load(tmp_path / "varied", runs, lake=seed % 3 == 0, **random_settings(rng))
     assert actual.schema == expected.schema

@@ -1,6 +1,7 @@
 #include "rows/row_converter.h"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <utility>
 
@@ -59,11 +60,17 @@ const Node* member_of(const Node& record, const Field& field) {
   return nullptr;
 }
 
+/// Each store converts its rows apart from the others, so none may choose the column's currency.
+bool has_new_unit(const Field& now, const Field& before) {
+  return now.spelling.unit != before.spelling.unit ||
+         !std::ranges::equal(now.children, before.children, std::not_fn(has_new_unit));
+}
+
 /// Writes each record's value in the first source that has one, as the target's.
 class TargetWriter final : public RecordSink {
  public:
   TargetWriter(const Field& target, Sources sources)
-      : schema_(schema_of({target})), sources_(std::move(sources)) {
+      : original_(&target), schema_(schema_of({target})), sources_(std::move(sources)) {
     key_by_name(schema_.root);
     writer_.follow(schema_.root, /*reindex=*/false);
   }
@@ -97,11 +104,15 @@ class TargetWriter final : public RecordSink {
     const std::size_t record = tape_.open({}, Kind::kStruct);
     copy(value, source, target().name);
     tape_.close(record);
-    if (!writer_.write(tape_.root()) && writer_.cut_times() == 0) return;
-    throw Error(ErrorKind::kConfig,
-                fmt::format("{} holds {}, which is not exactly a {}", column,
-                            abbreviate(to_json(value), kShownWidth), describe_type(target())),
-                "Nothing was changed. Choose a type that holds every value, such as VARCHAR.");
+    const bool fits = !writer_.write(tape_.root()) && writer_.cut_times() == 0;
+    if (fits && !has_new_unit(target(), *original_)) return;
+    throw Error(
+        ErrorKind::kConfig,
+        fmt::format("{} holds {}, which is not exactly a {}", column,
+                    abbreviate(to_json(value), kShownWidth), describe_type(target())),
+        fits ? "Nothing was changed, since the sign would be lost. To read such values as "
+               "numbers, declare the column under `columns` and run `sync --full-refresh`."
+             : "Nothing was changed. Choose a type that holds every value, such as VARCHAR.");
   }
 
   /// Restores what a Parquet file does not say of text: that it is JSON, or was a CSV cell.
@@ -131,6 +142,7 @@ class TargetWriter final : public RecordSink {
     tape_.copy(node, key);
   }
 
+  const Field* original_;
   Schema schema_;
   Sources sources_;
   RowWriter writer_;

@@ -95,9 +95,8 @@ bool merge_field(Field& current, const Field& branch, bool is_root) {
     current.keys = std::move(keys);
     return true;
   }
-  if (current.type != branch.type || !merge_spelling(current.spelling, branch.spelling))
-    return false;
-  if (current.in_seconds != branch.in_seconds) return false;
+  if (current.type != branch.type || current.in_seconds != branch.in_seconds) return false;
+  if (!merge_spelling(current.spelling, branch.spelling)) return false;
   current.beyond_double |= branch.beyond_double;
   current.is_uuid &= branch.is_uuid;
   for (const std::string& key : branch.dropped) {

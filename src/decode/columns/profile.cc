@@ -35,6 +35,7 @@ bool is_mixed_list(const Node& list) {
 
 void Profile::observe(const Node& value) {
   if (value.is_null()) return;
+  is_xml_ |= value.may_repeat;
   if (value.kind() == Kind::kList && value.may_repeat) {
     repeats_ = is_element_ = true;
     for (const Node& element : Children(value)) observe(element);
@@ -139,7 +140,10 @@ void Profile::infer(Field& field, const std::string& path,
 
 void Profile::infer_one(Field& field, const std::string& path,
                         std::vector<std::string>& warnings) const {
-  const auto* const commonest = std::ranges::max_element(shapes_);
+  // XML's plain elements go to the text member of those with attributes.
+  const bool has_text_member = is_xml_ && !has_too_many_keys_ && by_key_.contains(kTextKey);
+  const auto* const commonest =
+      has_text_member ? shapes_.begin() : std::ranges::max_element(shapes_);
   const auto shape = static_cast<Shape>(commonest - shapes_.begin());
   if (!commonest->is_seen || shape == Shape::kScalar) {
     infer_scalar(field, path, warnings);
@@ -162,8 +166,9 @@ void Profile::infer_children(const std::vector<Profile>& children, Field& field,
       continue;
     }
     Field part{.name = child.key_};
-    if (field.type.kind == Kind::kStruct)
+    if (field.type.kind == Kind::kStruct) {
       part = {.name = column_name(child.key_), .keys = {child.key_}};
+    }
     Field& added = add_member(field, std::move(part));
     child.infer(added, join_path(path, added.name), warnings);
   }
@@ -181,7 +186,11 @@ void Profile::infer_scalar(Field& field, const std::string& path,
 
   TypeTally all = scalars_;
   all.add(cells.types);
-  all.has_only_numbers() ? all.add(quoted_numbers_) : all.add_as_text(quoted_numbers_);
+  if (all.has_only_numbers()) {
+    all.add(quoted_numbers_);
+  } else {
+    all.add_as_text(quoted_numbers_);
+  }
   // With nothing but blanks, only text is sure to lose nothing. An element has no sibling.
   const bool is_text = cells.is_text || all.total() == 0;
   field.type = is_text ? Type{Kind::kString} : all.choose(/*may_split=*/!is_element_);

@@ -14,6 +14,9 @@
 
 namespace skippr {
 
+/// The key of an XML element's own text, where it has attributes or children.
+inline constexpr std::string_view kTextKey = "value";
+
 struct InferenceRules {
   /// What the source's options say of numbers and dates.
   Spelling spelling;
@@ -67,6 +70,7 @@ class Profile {
   std::array<Frequency, 4> shapes_{};
   /// Values that may repeat have, and are tallied here one by one.
   bool repeats_ = false;
+  bool is_xml_ = false;
   bool has_mixed_list_ = false;
   bool has_too_many_keys_ = false;
 

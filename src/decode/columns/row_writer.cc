@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "decode/columns/number_widening.h"
+#include "decode/columns/profile.h"
 #include "decode/values/convert.h"
 #include "decode/values/dates.h"
 #include "decode/values/notation.h"
@@ -52,6 +53,16 @@ Meeting meet(const Field& member, const Node& object, const Node& later) {
   if (earlier == nullptr) return Meeting::kLaterStands;
   return is_null(later) || to_json(*earlier) == to_json(later) ? Meeting::kEarlierStands
                                                                : Meeting::kClash;
+}
+
+/// What XML has put in a list or an object only because others of its kind needed one, if `column`
+/// has no place for that. Otherwise null.
+const Node* content_for(Kind column, const Node& value) {
+  if (!value.may_repeat || value.size < 2 || column == value.kind()) return nullptr;
+  if (column == Kind::kList || column == Kind::kUntyped || column == Kind::kJson) return nullptr;
+  const Node& first = *Children(value).begin();
+  const bool is_bare = value.kind() == Kind::kList || first.key == kTextKey;
+  return is_bare && first.size + 1 == value.size ? &first : nullptr;
 }
 
 [[gnu::always_inline]] inline void append_long(Column& column, std::int64_t value) {
@@ -153,6 +164,7 @@ RowWriter::Outcome RowWriter::write_other(Column& column, const Node& value) {
                                       column.field->spelling.date_format.empty();
   if (may_be_plain && try_to_write_plain(column, value.text)) return Outcome::kWritten;
   if (value.is_null()) return write_null(column, value);
+  if (const Node* content = content_for(kind, value)) return write_value(column, *content);
   if (is_nested(kind)) return write_nested(column, value);
   if (kind != Kind::kUntyped) return write_converted(column, value);
   if (column.field->is_placeholder && value.kind() == Kind::kStruct && value.size == 1) {
@@ -173,6 +185,9 @@ RowWriter::Outcome RowWriter::write_nested(Column& column, const Node& value) {
   const Kind kind = column.type.kind;
   if (value.kind() != kind) {
     if (value.form == Form::kCell && is_blank(value)) return write_null(column, value);
+    if (kind == Kind::kStruct && value.may_repeat && !is_nested(value.kind())) {
+      return write_element_text(column, value);
+    }
     if (kind != Kind::kList || !value.may_repeat) return misfit(column, value);
   }
   if (kind == Kind::kList && !column.stored) {
@@ -184,10 +199,31 @@ RowWriter::Outcome RowWriter::write_nested(Column& column, const Node& value) {
   return write_elements(column, value.kind() == kind ? Children(value) : Children::only(value));
 }
 
+/// An XML element with text alone, where others have attributes or children.
+RowWriter::Outcome RowWriter::write_element_text(Column& column, const Node& text) {
+  std::uint32_t previous = MemberIndex::kStart;
+  const std::uint32_t position = column.keys.find(kTextKey, previous);
+  if (position >= MemberIndex::kDropped || column.children[position].type.kind == Kind::kUntyped) {
+    depends_on_schema_ = true;
+    return misfit(column, text);
+  }
+  Column& member = column.children[position];
+  member.buffer.pad_to(column.buffer.length());
+  const Outcome outcome = write_value(member, text);
+  column.buffer.append_present();
+  return outcome;
+}
+
 void RowWriter::learn(Column& column, const Node& value, const Lesson& lesson) {
   Spelling& spelling = column.field->spelling;
   depends_on_schema_ |= lesson.is_borrowed;
-  if (lesson.precedent) spelling.add(*lesson.precedent);
+  if (lesson.precedent) {
+    // A precedent that this schema lacks might have put the cell in doubt.
+    depends_on_schema_ |= value.notation != nullptr
+                              ? value.notation->has_borrowed
+                              : !std::ranges::contains(spelling.precedents, *lesson.precedent);
+    spelling.add(*lesson.precedent);
+  }
   if (!lesson.unit.empty() && spelling.unit.empty()) spelling.unit = lesson.unit;
   if (value.form != Form::kCell || value.notation == nullptr) return;
   // Plain cells have nothing more to teach of this file.

@@ -71,6 +71,7 @@ class RowWriter {
   Outcome write_other(Column& column, const Node& value);
   Outcome write_null(Column& column, const Node& value);
   Outcome write_nested(Column& column, const Node& value);
+  Outcome write_element_text(Column& column, const Node& text);
   bool try_to_write_plain(Column& column, std::string_view text);
   void learn(Column& column, const Node& value, const Lesson& lesson);
   Outcome write_converted(Column& column, const Node& value);

@@ -95,6 +95,28 @@ class NewColumnCounter final : public TableSink {
   std::size_t count_ = 0;
 };
 
+Error error_for(Doubt doubt, const Gap& gap) {
+  const std::string& column = gap.member->name;
+  const std::string problem = fmt::format(
+      "{} in the column {} {}", abbreviate(to_json(*gap.leaf_value), 60), column, describe(doubt));
+  if (doubt == Doubt::kOtherUnit) {
+    return {ErrorKind::kSource,
+            fmt::format("{}, which are in {}", problem, gap.leaf->spelling.unit),
+            fmt::format("Send such files to another table with `tables`. Or declare {} as string "
+                        "under `columns`, and run `sync --full-refresh`.",
+                        column)};
+  }
+  const std::string hint =
+      fmt::format("Set `{}` on the source, or on an entry of `tables` for such files.",
+                  key_that_settles(doubt));
+  if (doubt == Doubt::kOtherMark || doubt == Doubt::kOtherOrder) {
+    return {
+        ErrorKind::kSource, problem,
+        hint + " If some of this file's rows are in the table, also run `sync --full-refresh`."};
+  }
+  return {ErrorKind::kSource, problem + ", and its file does not say which", hint};
+}
+
 }  // namespace
 
 std::size_t width_of(const Field& field) {
@@ -245,14 +267,11 @@ std::optional<Failure> TableDecoder::close(const Gap& gap) {
 
 std::optional<Failure> TableDecoder::place_misfit(const Gap& gap) {
   if (const Doubt doubt = doubt_about(*gap.leaf_value, *gap.leaf); doubt != Doubt::kNone) {
-    std::string reason =
-        fmt::format("{} in the column {} {}, and its file does not say which",
-                    abbreviate(to_json(*gap.leaf_value), 60), gap.member->name, describe(doubt));
-    const std::string hint =
-        fmt::format("Set `{}` on the source, or on an entry of `tables` for such files.",
-                    key_that_settles(doubt));
-    if (rules_.deadletters_past_limits) return Failure{failure::kTypeMismatch, std::move(reason)};
-    throw Error(ErrorKind::kSource, std::move(reason), hint);
+    const Error error = error_for(doubt, gap);
+    const bool is_left_out = rules_.deadletters_past_limits ||
+                             (doubt == Doubt::kOtherUnit && contract_ == Contract::kDeadletter);
+    if (is_left_out) return Failure{failure::kTypeMismatch, error.message()};
+    throw Error(error);
   }
   if (gap.member->binding != Binding::kFree) return mismatch(gap);
   if (is_number_for(*gap.leaf, *gap.leaf_value)) {

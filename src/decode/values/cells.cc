@@ -14,6 +14,18 @@ namespace {
 constexpr char kOpen = Notation::kOpen;
 constexpr char kMixed = Notation::kMixed;
 
+/// Whether earlier cells of a cell's own file may have gone by other files. One with no notation
+/// has had no survey.
+bool may_have_borrowed(const Notation* notation) {
+  return notation == nullptr || notation->has_borrowed;
+}
+
+/// Whether such cells may have got another reading than the `own` one that their file now shows.
+bool belies(char own, char recalled, const Notation* notation) {
+  // Without a survey, precedents that disagree are from the sample, and have lent nothing.
+  return recalled != kOpen && recalled != own && (recalled != kMixed || notation != nullptr);
+}
+
 /// The mark of earlier files with this delimiter.
 char recall_mark(const Spelling& spelling, char delimiter, bool is_list) {
   char mark = kOpen;
@@ -49,9 +61,12 @@ char choose_mark(const Numeral& numeral, const Notation* notation, const Spellin
       if (mark == kMixed) return kMixed;
       lesson.is_borrowed = true;
       mark = recall_mark(spelling, delimiter, is_list);
-      return mark == kOpen && is_point_by_default(numeral, delimiter) ? '.' : mark;
+      if (mark == kOpen && is_point_by_default(numeral, delimiter)) mark = '.';
+      // With no survey, only a precedent lets a later cell show that this was wrong.
+      if (notation != nullptr || mark != '.') return mark;
+    } else {
+      mark = own;
     }
-    mark = own;
   }
   if (notation == nullptr || notation->origin == Notation::Origin::kText) {
     lesson.precedent = {.delimiter = delimiter, .reading = mark};
@@ -73,6 +88,15 @@ Likeness likeness_of(const Numeral& numeral, bool is_whole) {
   if (is_whole) return numeral.sign == kLedger ? Likeness::kLikely : Likeness::kPlain;
   if (numeral.digits.find_first_of(".,+-") != std::string_view::npos) return Likeness::kCertain;
   return numeral.digits[1] == 'e' ? Likeness::kLikely : Likeness::kCode;
+}
+
+/// R and pandas have short spellings, which are words unless they stand among numbers.
+CellReading read_non_finite(std::string_view text) {
+  const bool is_short = text == "Inf" || text == "inf" || text == "-Inf" || text == "-inf";
+  if (is_short) text = text.starts_with('-') ? "-Infinity" : "Infinity";
+  Node number;
+  if (!read_number(text, number)) return {};
+  return {number, is_short ? Likeness::kCode : Likeness::kPlain};
 }
 
 /// The order of earlier files with this delimiter, if they agree and one wrote dates like `shape`.
@@ -110,6 +134,10 @@ CellReading read_numeric_date(std::string_view text, const NumericDate& date,
       .year_digits = date.year_digits,
       .padding = file.padding != kOpen ? file.padding : date.padding};
   if (shape.reading != kOpen && !file.may_start_with_year) {
+    if (may_have_borrowed(notation) &&
+        belies(shape.reading, recall_order(spelling, shape, text), notation)) {
+      return {.doubt = Doubt::kOtherOrder};
+    }
     reading.lesson.precedent = shape;
   } else if (date.first == date.second && !file.may_start_with_year) {
     shape.reading = 'd';
@@ -138,12 +166,19 @@ Likeness likeness_of_time(std::string_view text) {
 }  // namespace
 
 std::string_view describe(Doubt doubt) {
-  return doubt == Doubt::kCentury ? "could be of more than one century"
-                                  : "can be read in more than one way";
+  switch (doubt) {
+    case Doubt::kCentury: return "could be of more than one century";
+    case Doubt::kOtherMark: return "has another decimal mark than earlier values were read by";
+    case Doubt::kOtherOrder:
+      return "has day and month in another order than earlier values were read in";
+    case Doubt::kOtherUnit: return "is in another unit than earlier values";
+    default: return "can be read in more than one way";
+  }
 }
 
 std::string_view key_that_settles(Doubt doubt) {
-  return doubt == Doubt::kDecimalMark ? "decimal_separator" : "date_format";
+  const bool is_of_mark = doubt == Doubt::kDecimalMark || doubt == Doubt::kOtherMark;
+  return is_of_mark ? "decimal_separator" : "date_format";
 }
 
 bool is_text_cell(const Node& node) {
@@ -155,16 +190,18 @@ CellReading read_number_cell(const Node& cell, const Spelling& spelling, bool is
                              std::string& scratch) {
   const std::string_view text = trim(cell.text);
   const std::optional<Numeral> numeral = split_numeral(text);
+  if (!numeral) return read_non_finite(text);
   CellReading reading;
-  if (!numeral) {
-    if (Node endless; read_number(text, endless)) reading.value = endless;
-    return reading;
-  }
   const char mark = choose_mark(*numeral, cell.notation, spelling, is_declared, reading.lesson);
   if (mark == kOpen || mark == kMixed) reading.doubt = Doubt::kDecimalMark;
-  if (mark == '.' || mark == ',')
-    reading.value = read_numeral(*numeral, mark, is_declared, scratch);
+  if (mark != '.' && mark != ',') return reading;
+  reading.value = read_numeral(*numeral, mark, is_declared, scratch);
   if (!reading.value) return reading;
+  if (const auto& own = reading.lesson.precedent;
+      own && may_have_borrowed(cell.notation) &&
+      belies(mark, recall_mark(spelling, own->delimiter, /*is_list=*/false), cell.notation)) {
+    return {.doubt = Doubt::kOtherMark};
+  }
   const bool is_whole = reading.value->kind() != Kind::kDouble;
   reading.likeness = likeness_of(*numeral, is_whole);
   reading.lesson.unit = numeral->unit;

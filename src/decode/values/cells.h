@@ -20,10 +20,22 @@ enum class Likeness : std::uint8_t {
 };
 
 /// Why a cell that is surely a number or a date cannot be read.
-enum class Doubt : std::uint8_t { kNone, kDecimalMark, kDateOrder, kCentury };
+enum class Doubt : std::uint8_t {
+  kNone,
+  kDecimalMark,
+  kDateOrder,
+  kCentury,
+  /// It is clear by itself, but shows that earlier cells may have been misread.
+  kOtherMark,
+  kOtherOrder,
+  /// It could not be summed with the column's values.
+  kOtherUnit,
+};
 
-/// "can be read in more than one way", and the source's key that settles it.
+/// "can be read in more than one way"
 std::string_view describe(Doubt doubt);
+
+/// One of the source's. There is none for kOtherUnit.
 std::string_view key_that_settles(Doubt doubt);
 
 /// What reading a cell has to do with the Spelling of its column.

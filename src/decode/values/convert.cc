@@ -74,7 +74,14 @@ CellReading read_number_for(const Node& node, const Field& field, std::string& s
   // A column of whole numbers does not widen for `12E3`.
   const bool is_code = reading.value && reading.likeness == Likeness::kCode && !declared &&
                        reading.value->kind() == Kind::kDouble && field.type.kind != Kind::kDouble;
-  if (is_code || !suits_unit(cell, reading.lesson.unit, field)) reading.value.reset();
+  // Other text has no file to show that a comma is decimal, and its `1.250` has been read by point.
+  const bool is_unproven = !is_loose_cell(node) && field.spelling.decimal_separator == 0 &&
+                           reading.lesson.precedent && reading.lesson.precedent->reading == ',';
+  if (is_code || is_unproven) reading.value.reset();
+  if (reading.value && !suits_unit(cell, reading.lesson.unit, field)) {
+    const bool must_stop = field.binding == Binding::kFree && !field.spelling.unit.empty();
+    return {.doubt = must_stop ? Doubt::kOtherUnit : Doubt::kNone};
+  }
   // A column of fractions that has no precedents is from when `1.250` had but one reading.
   const bool is_older = field.type.kind == Kind::kDouble && field.spelling.precedents.empty();
   if (Node plain; is_older && reading.lesson.is_borrowed && reading.doubt != Doubt::kNone &&
@@ -93,6 +100,25 @@ CellReading read_time_for(const Node& node, const Field& field) {
       node.form != Form::kDeclared &&
       (read_time(node.text, field.spelling, time) || read_time_of_day(node.text, time));
   return {is_read ? std::optional(time) : std::nullopt};
+}
+
+/// The doubt about a cell that is unreadable only because the surveyed part of its file, and not
+/// the user, has settled on another notation.
+Doubt doubt_from_survey(const Node& cell, const Field& field) {
+  if (cell.notation == nullptr || field.binding != Binding::kFree) return Doubt::kNone;
+  std::string scratch;
+  const CellReading alone = read_cell(as_cell(cell), {}, scratch);
+  if (!alone.value || !alone.lesson.precedent || alone.lesson.is_borrowed) return Doubt::kNone;
+  const auto opposes = [&](char settled) {
+    return settled != Notation::kMixed &&
+           agree(settled, alone.lesson.precedent->reading) == Notation::kMixed;
+  };
+  if (is_number(alone.value->kind()) != is_number(field.type.kind)) return Doubt::kNone;
+  if (!is_number(field.type.kind)) {
+    return opposes(cell.notation->date_order) ? Doubt::kOtherOrder : Doubt::kNone;
+  }
+  const bool is_given = field.spelling.decimal_separator != 0;
+  return !is_given && opposes(cell.notation->decimal_mark) ? Doubt::kOtherMark : Doubt::kNone;
 }
 
 /// `node` times 10^scale.
@@ -241,11 +267,13 @@ std::optional<Node> quoted_number(std::string_view text) {
 }
 
 Doubt doubt_about(const Node& node, const Field& field) {
-  if (!is_loose_cell(node)) return Doubt::kNone;
+  const Kind kind = field.type.kind;
+  if (!is_number(kind) && (!is_temporal(kind) || kind == Kind::kTime)) return Doubt::kNone;
   std::string scratch;
-  if (is_number(field.type.kind)) return read_number_for(node, field, scratch).doubt;
-  const bool holds_dates = is_temporal(field.type.kind) && field.type.kind != Kind::kTime;
-  return holds_dates ? read_time_for(node, field).doubt : Doubt::kNone;
+  const Doubt doubt = is_number(kind) ? read_number_for(node, field, scratch).doubt
+                                      : read_time_for(node, field).doubt;
+  if (!is_loose_cell(node)) return doubt == Doubt::kOtherUnit ? doubt : Doubt::kNone;
+  return doubt != Doubt::kNone ? doubt : doubt_from_survey(node, field);
 }
 
 std::optional<Scalar> convert(const Node& node, const Field& field, std::string& scratch) {

@@ -14,13 +14,13 @@ namespace {
 constexpr std::size_t kMaxNotations = 1 << 20;
 
 /// The characters that stand for one notation, after the count of columns that have it.
-constexpr std::size_t kNotationBytes = 5;
+constexpr std::size_t kNotationBytes = 6;
 
 /// Whether its cells read the same with no notation.
 bool is_plain(const Notation& notation) {
-  const bool by_point = notation.decimal_mark == '.' ||
-                        (notation.decimal_mark == Notation::kOpen && !notation.needs_mark);
-  return by_point && notation.date_order == Notation::kOpen && notation.padding == Notation::kOpen;
+  return (notation.decimal_mark == '.' || notation.decimal_mark == Notation::kOpen) &&
+         notation.date_order == Notation::kOpen && notation.padding == Notation::kOpen &&
+         !notation.needs_mark && !notation.needs_order;
 }
 
 bool are_opposed(char a, char b) {
@@ -56,8 +56,9 @@ std::string notations_to_text(std::span<const Notation> notations) {
   std::string text = fmt::format("{}", static_cast<unsigned char>(notations.front().delimiter));
   for (const auto run : notations | std::views::chunk_by(std::ranges::equal_to())) {
     const Notation& notation = run.front();
-    text += fmt::format("/{}{}{}{}{:d}{:d}", run.size(), notation.decimal_mark, notation.date_order,
-                        notation.padding, notation.may_start_with_year, notation.needs_mark);
+    text += fmt::format("/{}{}{}{}{:d}{:d}{:d}", run.size(), notation.decimal_mark,
+                        notation.date_order, notation.padding, notation.may_start_with_year,
+                        notation.needs_mark, notation.needs_order);
   }
   return text;
 }
@@ -82,6 +83,7 @@ std::vector<Notation> notations_from_text(std::string_view text, const Spelling&
                  .padding = text[2],
                  .may_start_with_year = text[3] == '1',
                  .needs_mark = text[4] == '1',
+                 .needs_order = text[5] == '1',
                  .date_format = given.date_format});
     text.remove_prefix(kNotationBytes);
   }
@@ -97,6 +99,14 @@ bool contradicts(std::span<const Notation> earlier, std::span<const Notation> no
     return (old.needs_mark && are_opposed(mark, fresh.decimal_mark)) ||
            are_opposed(old.date_order, fresh.date_order);
   });
+}
+
+bool note_borrowing(std::span<const Notation> earlier, std::span<Notation> now) {
+  for (auto [old, fresh] : std::views::zip(earlier, now)) {
+    fresh.has_borrowed = (old.needs_mark && old.decimal_mark == Notation::kOpen) ||
+                         (old.needs_order && old.date_order == Notation::kOpen);
+  }
+  return std::ranges::any_of(now, &Notation::has_borrowed);
 }
 
 }  // namespace skippr

@@ -37,6 +37,10 @@ struct Notation {
   bool may_start_with_year = false;
   /// Some cell of the column has another value under another decimal mark.
   bool needs_mark = false;
+  /// The same for the order of day and month.
+  bool needs_order = false;
+  /// Before the file grew it left such cells open, so they went by other files.
+  bool has_borrowed = false;
   /// The user's, which leaves no other order of day and month.
   std::string date_format;
 
@@ -101,8 +105,8 @@ class NotationSurvey {
   std::vector<Column> columns_;
 };
 
-/// A short ASCII text for a file's notations, without `date_format`. It has no spaces, and is empty
-/// if the cells need no notation.
+/// A short ASCII text for a file's notations, without `date_format` and `has_borrowed`. It has no
+/// spaces, and is empty if the cells need no notation.
 std::string notations_to_text(std::span<const Notation> notations);
 
 /// The inverse, with what `given` says put over it. Empty if `text` is damaged.
@@ -110,5 +114,8 @@ std::vector<Notation> notations_from_text(std::string_view text, const Spelling&
 
 /// Whether cells that were read under `earlier` may have another value under `now`.
 bool contradicts(std::span<const Notation> earlier, std::span<const Notation> now);
+
+/// Sets `has_borrowed` in the notations of a file that has grown. Returns whether any has it.
+bool note_borrowing(std::span<const Notation> earlier, std::span<Notation> now);
 
 }  // namespace skippr

@@ -24,13 +24,22 @@ std::size_t leading_digits(std::string_view text) {
   return std::ranges::find_if_not(text, is_digit) - text.begin();
 }
 
+/// Whether digits around a point belong to a time or an address, by what is on their two sides.
+bool is_part_of_more(std::string_view left, std::string_view right) {
+  return left.ends_with(':') || left.ends_with('.') ||
+         (right.size() > 1 && right[0] == '.' && is_digit(right[1]));
+}
+
 /// Whether `mark` stands somewhere between digits of which `suits` approves, given their counts.
 template <typename Test>
 bool has_between_digits(std::string_view text, char mark, Test suits) {
   for (auto at = text.find(mark); at != std::string_view::npos; at = text.find(mark, at + 1)) {
     const std::size_t before = trailing_digits(text.substr(0, at));
     const std::size_t after = leading_digits(text.substr(at + 1));
-    if (before > 0 && after > 0 && suits(before, after)) return true;
+    if (before == 0 || after == 0 || !suits(before, after)) continue;
+    if (mark != '.' || !is_part_of_more(text.substr(0, at - before), text.substr(at + 1 + after))) {
+      return true;
+    }
   }
   return false;
 }
@@ -225,6 +234,7 @@ std::vector<Notation> NotationSurvey::conclude() const {
                          .padding = column.padding,
                          .may_start_with_year = column.may_start_with_year(),
                          .needs_mark = column.needs_mark,
+                         .needs_order = column.needs_order,
                          .date_format = given_.date_format});
   }
   return notations;

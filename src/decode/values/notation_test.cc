@@ -28,6 +28,7 @@ TEST(NotationSurvey, DoubtsLastUntilACellSettlesThem) {
 TEST(NotationSurvey, OnlyTextWithTwoReadingsCouldMatter) {
   const NotationSurvey whole_numbers = survey_of(',', {{"1", "2"}});
   EXPECT_FALSE(whole_numbers.could_matter("12,345\n6,7.5\n"));
+  EXPECT_FALSE(whole_numbers.could_matter("12:00:00.123,10.200.3.4\n"));
   EXPECT_TRUE(whole_numbers.could_matter("1,2.345\n"));
   EXPECT_TRUE(whole_numbers.could_matter("1,\"2,345\"\n"));
   EXPECT_FALSE(survey_of(',', {{"1", "2.5"}}).could_matter("1,2.345\n"));

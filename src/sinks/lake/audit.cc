@@ -150,7 +150,7 @@ std::int64_t count_live_rows(const iceberg::Table& table) {
 }
 
 Holdings audit_lake(const Lake& lake, const Audit& request) {
-  Holdings holdings{.where = lake.describe(request.table)};
+  Holdings holdings{.where = lake.describe(request.table), .has_history = true};
   const auto table = lake.load(request.table);
   if (!table) return holdings;
   try {
