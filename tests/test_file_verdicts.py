@@ -39,6 +39,18 @@ def test_a_declared_column_lets_an_unrelated_file_in(project):
     assert project.query("select id, kg from p.t order by id") == [[1, None], [None, 5]]
 
 
+def test_the_hint_cures_a_table_whose_only_file_has_new_columns(project):
+    project.configure(source={"on_file_change": "replace"})
+    project.write("a.csv", "id\n1\n")
+    project.sync()
+    project.write("a.csv", "kg\n55\n")
+    cure = "sync --pipeline p --full-refresh --namespace t"
+    assert cure in project.sync(status=1)["stderr"]
+    assert project.query("select id from p.t") == [[1]]
+    project.run(*cure.split())
+    assert project.query("select kg from p.t") == [[55]]
+
+
 def test_a_renamed_column_is_still_shared(project):
     project.write("a.csv", "id\n1\n")
     project.sync()

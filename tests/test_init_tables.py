@@ -18,6 +18,7 @@ SALE = "id,amount\n1,5\n"
 CUSTOMER = "id,email\n1,a@example.com\n"
 PERSON = "id,name,email,city\n1,Ada,a@example.com,Leeds\n"
 LOOKUP = "id,name\n1,x\n"
+TOWNS = ["bath", "derby", "hull", "leeds", "paris", "rome"]
 
 
 def parquet_sale():
@@ -104,9 +105,9 @@ FOLDERS = {
         {"sales": 2, "staff": 1},
         {},
     ),
-    "unlike names with the same columns": (
+    "names that say nothing": (
         {
-            **dict.fromkeys(["jan.csv", "north.csv", "leeds.csv", "2031-01.csv"], SALE),
+            **dict.fromkeys(["jan.csv", "north.csv", "emea.csv", "2031-01.csv"], SALE),
             f"{uuid.UUID(int=7**45)}.csv": SALE,
             "part-0000.snappy.parquet": parquet_sale(),
             "customers.csv": CUSTOMER,
@@ -114,9 +115,14 @@ FOLDERS = {
         {"shop": 6, "customers": 1},
         {"feb.csv": "shop", "york.csv": "shop"},
     ),
-    "slices with a common start": (
-        {"sales_leeds.csv": SALE, "sales_paris.csv": SALE, "customers.csv": CUSTOMER},
-        {"sales": 2, "customers": 1},
+    "slices that are known": (
+        {"sales_north.csv": SALE, "sales_eu.csv": SALE, "sales_return.csv": SALE},
+        {"sales": 2, "sales_return": 1},
+        {"sales_eu_2031.csv": "sales"},
+    ),
+    "many slices with a common start": (
+        {f"sales_{town}.csv": SALE for town in TOWNS} | {"customers.csv": CUSTOMER},
+        {"sales": 6, "customers": 1},
         {"sales_york.csv": "sales"},
     ),
     "different things with like columns": (
@@ -188,7 +194,8 @@ def test_init_discover_and_sync_agree_on_the_tables(project, files, tables, late
     ("files", "tables"),
     [
         ({"sales_1.csv": SALE, "sales_2.csv": SALE}, {"shop": 2}),
-        ({"hull.csv": SALE, "york.csv": "id,amount,note\n2,3,x\n"}, {"shop": 2}),
+        ({"sales/hull.csv": SALE, "sales/york.csv": "id,amount,note\n2,3,x\n"}, {"sales": 2}),
+        ({f"{town}.csv": SALE for town in TOWNS}, {"shop": 6}),
         ({"day=1/part-0.csv": SALE, "day=2/part-0.csv": SALE}, {"shop": 2}),
         ({"book.xlsx": workbook(Near=[1], Far=[2])}, {"near": 1, "far": 1}),
         (
@@ -201,6 +208,24 @@ def test_where_the_usual_rule_is_right_there_is_no_entry(project, files, tables)
     init(project, files)
     assert entries(project) == {}
     assert loaded(project) == tables
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        {"customer.csv": "customer", "supplier.csv": "supplier"},
+        {"kunde.csv": "kunde", "lieferant.csv": "lieferant"},
+        {"dim_owner.csv": "dim_owner", "dim_tenant.csv": "dim_tenant"},
+        {"sales_orders.csv": "sales_orders", "purchase_orders.csv": "purchase_orders"},
+        {"db/owner.csv": "owner", "db/tenant.csv": "tenant"},
+        {"crm/customers.csv": "customers", "crm/staff.csv": "staff"},
+        {"db/owner/export.csv": "owner", "db/tenant/export.csv": "tenant"},
+    ],
+    ids=" ".join,
+)
+def test_different_things_with_the_same_columns_stay_apart(project, names):
+    init(project, dict.fromkeys(names, PERSON))
+    assert loaded(project) == dict.fromkeys(names.values(), 1)
 
 
 def test_a_folder_needs_no_entry_beside_files_that_do(project):
@@ -228,6 +253,7 @@ def test_envelopes_are_unwrapped_and_typed_json_is_read(project):
             "trail_1.json": '{"Records": []}',
             "trail_2.json": '{"Records": [{"event": "a"}, {"event": "b"}]}',
             "page.json": '{"count": 1, "next": null, "data": [{"sku": "x"}]}',
+            "places.json": '{"type": "FeatureCollection", "features": [{"n": 1}, {"n": 2}]}',
             "mongo.json": lines({"big": 1}, {"big": {"$numberLong": "5"}}),
             "dynamo/a.json": lines({"Item": {"size": {"N": "5"}}}),
         },
@@ -235,15 +261,55 @@ def test_envelopes_are_unwrapped_and_typed_json_is_read(project):
     assert "record_field_path: Records\n" in said
     assert "json_types: mongodb\n" in said
     assert "beside the records: count, next\n" in said
-    assert loaded(project) == {"trail": 2, "page": 1, "mongo": 2, "dynamo": 1}
+    assert loaded(project) == {"trail": 2, "page": 1, "places": 2, "mongo": 2, "dynamo": 1}
     assert project.query("SELECT sum(big)::INT FROM shop.mongo") == [[6]]
     assert project.query("SELECT size FROM shop.dynamo") == [[5]]
+
+
+def test_later_files_with_random_names_are_read_like_the_first(project):
+    def export(region, trail_id, item_id):
+        trail = f"aws/{region}/12_CloudTrail_{region}_20310101T0000Z_{trail_id}.json"
+        return {
+            trail: lines({"Records": [{"event": "a"}, {"event": "b"}]}),
+            f"ddb/0169-2d8752fd/data/{item_id}.json": lines({"Item": {"size": {"N": "5"}}}),
+        }
+
+    others = {
+        "aws/12_CloudTrail-Digest_eu-west-1.json": lines({"account": 1}),
+        "ddb/0169-2d8752fd/manifest.json": lines({"items": 1}),
+    }
+    init(project, others | export("eu-west-1", "Mu0KsOhtH1ar15ZZ", "ka2sswm5ha6uhe2dsxl2uxqjcy"))
+    for name, text in export("us-east-1", "aB3dE5gH7jK9mN1p", "pq5rt2yvna7kd3mz6xwe4hbjuc").items():
+        project.write(name, text)
+    assert loaded(project) == {"cloud_trail": 4, "cloud_trail_digest": 1, "ddb": 2, "manifest": 1}
+    assert project.query("SELECT size FROM shop.ddb") == [[5], [5]]
+
+
+def test_an_envelope_that_is_still_empty_is_known_by_its_key(project):
+    init(project, {"page_1.json": '{"data": [], "next": null}'})
+    project.write("page_2.json", '{"data": [{"n": 1}, {"n": 2}]}')
+    assert loaded(project) == {"shop": 2}
+
+
+def test_a_part_whose_first_row_looks_like_a_header_gets_no_table_of_its_own(project):
+    init(project, {"o/part-0.csv": "ann,7\nal,5\n", "o/part-1.csv": "bob,lots\ncy,6\ndi,8\n"})
+    assert entries(project) == {}
+    assert "`header`" in project.sync(status=1)["stderr"]
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        lines({"id": 1, "items": [{"sku": "a"}, {"sku": "b"}]}),
+        *(
+            lines({**own, "items": [{"sku": "a"}, {"sku": "b"}]})
+            for own in (
+                {"id": 1},
+                {"status": "paid"},
+                {"total": 12.5},
+                {"credit_limit": 5},
+                {"metadata": {"shop": "Hull"}},
+            )
+        ),
         lines(*[{"status": "paid", "total": 3, "items": [{"sku": "a"}, {"sku": "b"}]}] * 2),
         lines({"items": [{"sku": "a"}, {"sku": "b"}]}, {"id": 2, "items": []}),
     ],

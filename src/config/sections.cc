@@ -99,8 +99,7 @@ std::vector<Option> table_keys() {
        .type = kTextMap,
        .help = "Column types to use instead of inferred ones: `string`, `long`, `double`, "
                "`boolean`, `decimal(p,s)`, `date`, `time`, `timestamp`, `timestamptz`, `json`, "
-               "`epoch_s`, "
-               "`epoch_ms` or `epoch_us`."},
+               "`epoch_s`, `epoch_ms` or `epoch_us`."},
   };
 }
 

@@ -62,8 +62,9 @@ class TableDecoders final : public TableSink {
           *this);
     const auto decoder = decoders_.find(stream_);
     if (decoder == decoders_.end()) return false;
-    const Rows all =
-        chunk_.path_fields ? PathFieldAdder(*chunk_.path_fields, transform).add_to(rows) : rows;
+    const Rows all = chunk_.path_fields
+                         ? PathFieldAdder(*chunk_.path_fields, rules_, stream_).add_to(rows)
+                         : rows;
     return all && decoder->second.try_to_add_whole(*all);
   }
 

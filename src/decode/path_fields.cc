@@ -32,20 +32,22 @@ std::string_view without_padding(std::string_view digits) {
   return digits;
 }
 
-Node folder_value(std::string_view name, std::string_view text) {
+Node folder_value(const std::string& name, std::string_view text, const TableRules& rules) {
+  const Node string{.text = text, .type = {Kind::kString}, .form = Form::kString};
+  const auto declared = std::ranges::find(rules.declared, Path{name}, &DeclaredColumn::path);
+  if (declared != rules.declared.end() && declared->type.kind == Kind::kString) return string;
   constexpr std::size_t kMaxCalendarDigits = 4;
   if (Node number; names_calendar_part(name) && text.size() <= kMaxCalendarDigits &&
                    std::ranges::all_of(text, is_digit) &&
                    read_number(without_padding(text), number)) {
     return number;
   }
-  return read_boolean(text).value_or(
-      Node{.text = text, .type = {Kind::kString}, .form = Form::kString});
+  return read_boolean(text).value_or(string);
 }
 
 bool agrees_with_folder(const Node& own, const Node& folder) {
   if (folder.is_null()) return true;
-  if (own.is_null() || is_nested(own.kind())) return false;
+  if (is_nested(own.kind())) return false;
   std::string scratch;
   const std::string_view text = trim(to_text(own, scratch));
   if (folder.kind() == Kind::kBoolean) return equals_ignoring_case(text, folder.text);
@@ -63,7 +65,8 @@ std::shared_ptr<arrow::Array> constant_column(const Node& value, std::int64_t ro
 bool all_agree_with_folder(const arrow::Array& own, const Node& folder) {
   const bool is_text = own.type_id() == arrow::Type::STRING;
   const bool is_alike = is_text || own.type_id() == arrow::Type::DATE32 ||
-                        own.type_id() == arrow::Type::BOOL || arrow::is_integer(own.type_id());
+                        arrow::is_integer(own.type_id()) ||
+                        (own.type_id() == arrow::Type::BOOL && folder.kind() == Kind::kBoolean);
   if (!is_alike || (!is_text && without_padding(folder.text) != folder.text)) return false;
   const auto constant = constant_column(folder, own.length(), own.type());
   return constant && constant->Equals(own);
@@ -71,14 +74,16 @@ bool all_agree_with_folder(const arrow::Array& own, const Node& folder) {
 
 }  // namespace
 
-PathFieldAdder::PathFieldAdder(std::span<const PathField> fields, const TransformRules& rules) {
+PathFieldAdder::PathFieldAdder(std::span<const PathField> fields, const DecodeRules& rules,
+                               std::string_view table) {
+  const TransformRules& transform = rules.transform;
   for (const PathField& field : fields) {
     Folder folder{.name = column_name(field.key)};
-    if (field.value) folder.value = folder_value(folder.name, *field.value);
+    if (field.value) folder.value = folder_value(folder.name, *field.value, rules.for_table(table));
     folder.value.key = field.key;
-    const bool is_taken_out = std::ranges::contains(rules.dropped, parse_path(field.key)) ||
-                              std::ranges::contains(rules.dropped, Path{folder.name}) ||
-                              rules.injects(folder.name);
+    const bool is_taken_out = std::ranges::contains(transform.dropped, parse_path(field.key)) ||
+                              std::ranges::contains(transform.dropped, Path{folder.name}) ||
+                              transform.injects(folder.name);
     if (!is_taken_out) folder.rival_key = field.key + "_from_path";
     folders_.push_back(std::move(folder));
   }
@@ -93,21 +98,30 @@ PathFieldAdder::Folder* PathFieldAdder::folder_for(std::string_view key, std::si
   return members_[place].folder;
 }
 
+/// Of two members with one key, only the last would be kept.
+std::string_view PathFieldAdder::unused_key(std::string_view key, const Node& record) {
+  for (const Node& member : Children(record)) {
+    if (member.key == key) return unused_key(tape_.keep(std::string(key) + " 2"), record);
+  }
+  return key;
+}
+
 const Node& PathFieldAdder::add_to(const Node& record, bool is_specimen) {
   tape_.clear();
   const std::size_t root = tape_.open({}, Kind::kStruct);
   std::size_t place = 0;
   for (const Node& member : Children(record)) {
-    if (Folder* folder = folder_for(member.key, place++)) folder->own = &member;
-    tape_.copy(member, member.key);
+    Folder* folder = folder_for(member.key, place++);
+    if (folder != nullptr) folder->own = &member;
+    tape_.copy(folder != nullptr && member.is_null() ? folder->value : member, member.key);
   }
   for (Folder& folder : folders_) {
     const Node* own = std::exchange(folder.own, nullptr);
     if (own == nullptr) {
       tape_.copy(folder.value, folder.value.key);
     } else if (!folder.rival_key.empty() &&
-               !(is_specimen || agrees_with_folder(*own, folder.value))) {
-      tape_.copy(folder.value, folder.rival_key);
+               !(is_specimen || own->is_null() || agrees_with_folder(*own, folder.value))) {
+      tape_.copy(folder.value, unused_key(folder.rival_key, record));
     }
   }
   tape_.close(root);

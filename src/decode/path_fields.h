@@ -13,15 +13,16 @@
 namespace skippr {
 
 /// One file shows only one value of a folder, so a value's type must suit all that others may have.
-/// Digits are a number only under a key such as `year` or `month`, where padding means nothing.
+/// Digits are a number only under an undeclared key such as `month`, where padding means nothing.
 /// Elsewhere they are like a JSON string: text, unless the column has another type that they fit.
 class PathFieldAdder {
  public:
   /// `fields` must outlive the adder.
-  PathFieldAdder(std::span<const PathField> fields, const TransformRules& rules);
+  PathFieldAdder(std::span<const PathField> fields, const DecodeRules& rules,
+                 std::string_view table);
 
-  /// `record` with the fields. If it has one itself, that stays, and a folder that says otherwise
-  /// becomes `<key>_from_path`. The result lasts until the next call.
+  /// `record` with the fields. If it has a value for one, that stays, and a folder that says
+  /// otherwise becomes `<key>_from_path`. The result lasts until the next call.
   const Node& add_to(const Node& record, bool is_specimen = false);
 
   /// The same for whole columns. Null if a column of `rows` disagrees with a folder.
@@ -44,6 +45,7 @@ class PathFieldAdder {
   };
 
   Folder* folder_for(std::string_view key, std::size_t place);
+  std::string_view unused_key(std::string_view key, const Node& record);
 
   std::vector<Folder> folders_;
   std::vector<Member> members_;

@@ -35,7 +35,7 @@ class Router final : public RecordSink {
         line_(chunk.first_line) {
     if (const auto* json = std::get_if<JsonShape>(&chunk.content)) json_types_ = json->types;
     if (chunk.path_fields && !chunk.path_fields->empty()) {
-      path_fields_.emplace(*chunk.path_fields, rules_);
+      path_fields_.emplace(*chunk.path_fields, rules, stream);
     }
     if (!rules_.dropped.empty()) redactor_.emplace(rules_);
     for (const InjectedField& field : rules_.injected) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
-#include <ranges>
 #include <span>
 #include <utility>
 
@@ -23,7 +23,13 @@ namespace {
 constexpr std::size_t kSniffedRecords = 100;
 
 struct RowValue {
-  enum class Look : std::uint8_t { kNull, kWords, kTypedString, kTyped };
+  enum class Look : std::uint8_t {
+    kNull,
+    kWords,
+    kPeriod,  ///< A string with a year or a date, which may name a column of figures.
+    kFigure,  ///< A string with any other number.
+    kTyped,
+  };
 
   Look look = Look::kNull;
   /// Only of a string.
@@ -34,14 +40,27 @@ struct RowValue {
 
 using ValueRow = std::vector<RowValue>;
 
+/// What stands in a row of data where a number is missing.
+bool is_stand_in(std::string_view text) {
+  constexpr auto kWords =
+      std::to_array<std::string_view>({"-", "--", "?", "missing", "nan", "none", "tbd", "unknown"});
+  return is_null_word(text) || std::ranges::contains(kWords, ascii_lower(text));
+}
+
+RowValue::Look look_of_string(std::string_view text) {
+  using enum RowValue::Look;
+  if (is_stand_in(text)) return kNull;
+  const bool is_digits = std::ranges::all_of(text, is_digit);
+  const bool is_year = is_digits && text.size() == 4 && text >= "1800" && text < "2200";
+  Node typed;
+  if (is_year || read_iso_time(text, typed)) return kPeriod;
+  return is_digits || read_number(text, typed) ? kFigure : kWords;
+}
+
 RowValue describe_value(const Node& value) {
   using enum RowValue::Look;
   if (value.kind() != Kind::kString) return {value.is_null() ? kNull : kTyped};
-  if (is_null_word(value.text)) return {kNull, std::string(value.text)};
-  Node typed;
-  const bool is_typed = std::ranges::all_of(value.text, is_digit) ||
-                        read_number(value.text, typed) || read_iso_time(value.text, typed);
-  return {is_typed ? kTypedString : kWords, std::string(value.text)};
+  return {look_of_string(value.text), std::string(value.text)};
 }
 
 bool is_batch_of_objects(const Node& list) {
@@ -66,7 +85,8 @@ struct HeadRecords {
       ++scalars;
     } else if (record.kind() == Kind::kStruct || is_batch_of_objects(record)) {
       ++objects;
-    } else {
+    } else if (record.size > 1) {
+      starts_with_row |= rows.empty() && objects + scalars + broken == 0;
       ValueRow& row = rows.emplace_back();
       for (const Node& value : Children(record)) row.push_back(describe_value(value));
     }
@@ -82,7 +102,6 @@ HeadRecords read_head_records(std::string_view head, const JsonShape& shape, con
   for (std::size_t count = 0; count < kSniffedRecords && framer.seek(); ++count) {
     const auto add = [&](const Node& record) { records.add(record); };
     if (!visit_json(framer.take().value_or(""), add)) ++records.broken;
-    if (count == 0) records.starts_with_row = !records.rows.empty();
   }
   return records;
 }
@@ -93,8 +112,11 @@ bool is_usual_column_name(const RowValue& value) {
        "date",    "description", "email",    "id",     "key",   "label",  "name",
        "price",   "qty",         "quantity", "region", "state", "status", "time",
        "title",   "type",        "url",      "value"});
-  const std::string name = column_name(*value.text);
-  return std::ranges::contains(kLastWords, std::string_view(name).substr(name.rfind('_') + 1));
+  // `order_date` is one, but `Kansas City` is not.
+  const std::string text = value.text.value_or("");
+  const std::string name = column_name(text);
+  return !text.contains(' ') &&
+         std::ranges::contains(kLastWords, std::string_view(name).substr(name.rfind('_') + 1));
 }
 
 /// What speaks for and against taking a first row of strings for a header.
@@ -105,48 +127,61 @@ struct HeaderEvidence {
   void weigh(std::span<const ValueRow> rows, std::size_t column) {
     using enum RowValue::Look;
     const RowValue& name = rows.front()[column];
+    std::map<RowValue::Look, std::size_t> below;
     std::size_t values = 0;
-    std::size_t unlike = 0;
     for (const ValueRow& row : rows) {
       if (column >= row.size() || row[column].look == kNull || row == rows.front()) continue;
       ++values;
-      unlike += row[column].look > name.look ? 1 : 0;
+      ++below[row[column].look];
       is_like_data |= row[column] == name;
     }
-    if (name.look == kNull || values == 0) return;
-    is_unlike_data |= unlike * 2 > values;
-    is_like_data |= name.look == kTypedString && unlike == 0;
+    if (values == 0) return;
+    if (name.look == kWords) is_unlike_data |= below[kWords] * 10 <= values;
+    if (name.look == kPeriod) is_unlike_data |= below[kTyped] == values;
+    is_like_data |= name.look == kFigure || (name.look == kPeriod && below[kPeriod] == values);
   }
 };
+
+/// As in `[["name", "Ann"], ["age", 5]]`, where the keys go down the first column.
+bool are_entries(std::span<const ValueRow> rows) {
+  const auto starts_within = [](const RowValue& value, char least, char most) {
+    return value.look == RowValue::Look::kWords && value.text->front() >= least &&
+           value.text->front() <= most;
+  };
+  const auto is_entry = [&](const ValueRow& row) {
+    return row.size() == 2 && starts_within(row[0], 'a', 'z');
+  };
+  return rows.size() > 1 && std::ranges::all_of(rows, is_entry) &&
+         starts_within(rows[0][1], 'A', 'Z');
+}
 
 /// Nothing if the rows do not tell.
 std::optional<bool> starts_with_header(std::span<const ValueRow> rows) {
   const ValueRow& first = rows.front();
-  if (first.empty() ||
-      !std::ranges::all_of(first, [](const auto& v) { return v.text.has_value(); }))
-    return false;
+  if (std::ranges::contains(first, RowValue::Look::kTyped, &RowValue::look)) return false;
   const auto usual = static_cast<std::size_t>(std::ranges::count_if(first, is_usual_column_name));
-  HeaderEvidence evidence{.is_unlike_data =
-                              usual * 2 > first.size() || column_name(*first[0].text) == "id"};
+  HeaderEvidence evidence{.is_unlike_data = usual * 2 > first.size() || first[0].text == "id"};
   for (std::size_t column = 0; column < first.size(); ++column) evidence.weigh(rows, column);
-  if (evidence.is_unlike_data == evidence.is_like_data) return std::nullopt;
+  // A header may have a null in its corner, but data has more of them.
+  evidence.is_like_data |= std::ranges::contains(first, RowValue());
+  if (evidence.is_unlike_data == evidence.is_like_data || are_entries(rows)) return std::nullopt;
   return evidence.is_unlike_data;
 }
 
 std::vector<std::string> header_names(std::string_view row) {
   std::vector<std::string> names;
   visit_json(row, [&](const Node& list) {
-    for (const Node& name : Children(list)) names.emplace_back(name.text);
+    for (const Node& name : Children(list)) names.emplace_back(name.is_null() ? "" : name.text);
   });
   return names;
 }
 
 JsonRowsHead after_header(std::string_view head, JsonShape shape, const Limits& limits) {
   JsonFramer framer(head, std::move(shape), limits.max_nesting, /*complete=*/true);
-  framer.seek();
-  const std::string_view row = framer.take().value_or("");
+  std::vector<std::string> names;
+  while (names.empty() && framer.seek()) names = header_names(framer.take().value_or(""));
   JsonRowsHead result{framer.layout(), framer.position()};
-  result.shape.header = std::make_shared<const std::vector<std::string>>(header_names(row));
+  result.shape.header = std::make_shared<const std::vector<std::string>>(std::move(names));
   return result;
 }
 

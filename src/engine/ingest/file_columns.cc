@@ -17,14 +17,37 @@
 namespace skippr {
 namespace {
 
-std::vector<std::string> keys_named_by(const Chunk& chunk) {
+/// Gathers the keys of records, in the order in which they first appear.
+struct KeyGatherer final : RecordSink {
+  void accept(const Node& record, std::string_view /*raw*/) override {
+    for (const Node& value : Children(record)) {
+      if (!seen.contains(value.key)) keys.push_back(*seen.emplace(value.key).first);
+    }
+  }
+  void reject(Failure /*failure*/, std::string_view /*raw*/) override {}
+  void declare(const Node& /*specimen*/) override {}
+
+  std::vector<std::string> keys;
+  std::set<std::string, std::less<>> seen;
+};
+
+std::vector<std::string> keys_named_by(const Chunk& chunk, const Limits& limits) {
   if (const auto* rows = std::get_if<Rows>(&chunk.content)) return (*rows)->schema()->field_names();
   if (const auto* json = std::get_if<JsonShape>(&chunk.content)) {
-    return json->header ? json_row_keys(*json->header) : std::vector<std::string>();
+    if (json->types == JsonTypes::kCells) {  // Which elements of XML are records may be a guess.
+      KeyGatherer gatherer;
+      parse_chunk(chunk, limits, gatherer, Oversized::kPassOn);
+      return std::move(gatherer.keys);
+    }
+    if (!json->header) return {};
+    // With no header row, all that is sure is a first column with no name.
+    return json_row_keys(json->header->empty() ? std::vector<std::string>(1) : *json->header);
   }
+  const auto& columns = std::get<std::shared_ptr<const CsvShape>>(chunk.content)->columns;
+  const bool has_names = std::ranges::any_of(columns, &CsvShape::Column::named);
   std::vector<std::string> keys;
-  for (const auto& column : std::get<std::shared_ptr<const CsvShape>>(chunk.content)->columns) {
-    if (column.named) keys.push_back(column.key);
+  for (const auto& column : columns) {
+    if (column.named || !has_names) keys.push_back(column.key);
   }
   return keys;
 }
@@ -56,8 +79,7 @@ FileColumns::FileColumns(const SourceFile& file, const Chunk& chunk, const Decod
       !rules.for_table(file.stream).record_path.empty()) {
     return;
   }
-  keys_ = keys_named_by(chunk);
-  if (std::holds_alternative<JsonShape>(chunk.content)) return;  // JSON may drift in any way.
+  keys_ = keys_named_by(chunk, rules.limits);
   for (const std::string& key : keys_) {
     if (std::string name = column_name(key); counts(name)) names_.insert(std::move(name));
   }
@@ -93,7 +115,7 @@ bool FileColumns::is_unrelated_to(const Schema& table) const {
   return has_columns && std::ranges::none_of(rules_.for_table(file_.stream).declared, is_ours);
 }
 
-void FileColumns::require_related_to(const Schema& table) const {
+void FileColumns::require_related_to(const Schema& table, std::string_view other_cure) const {
   if (!is_unrelated_to(table)) return;
   std::vector<std::string> theirs;
   for (const Field& column : table.root.children) {
@@ -107,9 +129,12 @@ void FileColumns::require_related_to(const Schema& table) const {
       ErrorKind::kSource,
       fmt::format("{}: it shares no column with the table {}, which has {}; the file has {}",
                   display_name(file_), file_.stream, first_few(theirs), ours),
-      "Give it a table of its own with the source's `tables` or `namespace_from: file`, "
-      "choose one `sheet` of a workbook, or leave it out with `exclude`. If it does belong "
-      "in this table, declare one of its columns under the pipeline's `columns`.");
+      fmt::format(
+          "Give it a table of its own with the source's `tables` or `namespace_from: file`, choose "
+          "a workbook's `sheet` or XML's `record_tag`, or leave it out with `exclude`. If a row of "
+          "data was taken for a header, set `header`. If it does belong in this table, declare one "
+          "of its columns under the pipeline's `columns`.{}",
+          other_cure));
 }
 
 void FileColumns::add_to(Schema& table) const {

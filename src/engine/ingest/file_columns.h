@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "connector/source.h"
@@ -24,8 +25,8 @@ class FileColumns {
   /// injected, or that come from the file's path or from the engine, do not count.
   bool is_unrelated_to(const Schema& table) const;
 
-  /// Throws kSource if so.
-  void require_related_to(const Schema& table) const;
+  /// Throws kSource if so. `other_cure` ends the hint.
+  void require_related_to(const Schema& table, std::string_view other_cure = {}) const;
 
   /// Adds those that `table` lacks, with no type.
   void add_to(Schema& table) const;

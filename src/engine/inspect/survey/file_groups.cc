@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "engine/inspect/survey/file_name.h"
+#include "engine/inspect/survey/name_words.h"
 
 namespace skippr {
 namespace {
@@ -21,6 +22,8 @@ using Groups = std::vector<FileGroup>;
 constexpr std::size_t kFewFiles = 1000;
 /// How many with like names are opened otherwise.
 constexpr std::size_t kSampledFiles = 16;
+/// So many names with the same columns are of slices. Fewer may well be of different things.
+constexpr std::size_t kManyNames = 6;
 
 /// Whether tables of any kind have such a column, so that to share it proves nothing.
 bool is_commonplace(const std::string& column) {
@@ -52,12 +55,14 @@ bool are_related(const FileLook& a, const FileLook& b, bool is_series) {
   if (a.columns.empty() || b.columns.empty()) return true;
   if (!a.reads_like(b)) return false;
   const Overlap all(a, b, /*with_commonplace=*/true);
-  if (is_series) return all.shared > 0;
+  // If one of a series has no header, another's first row may have been mistaken for one.
+  if (is_series)
+    return all.shared > 0 || a.columns.contains("column_1") || b.columns.contains("column_1");
   const Overlap telling(a, b, /*with_commonplace=*/false);
   return telling.fewer > 0 ? 2 * telling.shared >= telling.fewer : 2 * all.shared > all.fewer;
 }
 
-/// Enough for files with unlike names: they differ in no more than a few optional columns.
+/// Needed for files with unlike names: they differ in no more than a few optional columns.
 bool are_alike(const FileLook& a, const FileLook& b) {
   const Overlap all(a, b, /*with_commonplace=*/true);
   const bool is_close =
@@ -71,7 +76,7 @@ std::string subject_of(const SurveyedFile& file) {
   for (const FileName& name :
        names | std::views::drop(file.folder.empty() ? 0 : 1) | std::views::reverse) {
     std::string subject = name.subject();
-    const bool says_nothing = subject.empty() || (subject == "data" && names.size() > 1);
+    const bool says_nothing = subject.empty() || (is_generic_name(subject) && names.size() > 1);
     if (!says_nothing) return subject == file.folder ? "" : subject;
   }
   return {};
@@ -151,19 +156,7 @@ Groups divide(FileGroup family, bool opens_all, const LookAt& look_at) {
   return groups;
 }
 
-std::string_view last_word(std::string_view name) { return name.substr(name.rfind('_') + 1); }
-
-bool is_plural(std::string_view word) {
-  constexpr auto kSingular = std::to_array<std::string_view>({"ss", "us", "is"});
-  return word.size() > 3 && word.ends_with('s') &&
-         std::ranges::none_of(kSingular, [&](auto ending) { return word.ends_with(ending); });
-}
-
-bool end_alike(const Groups& groups) {
-  return std::ranges::all_of(groups, [&](const FileGroup& group) {
-    return last_word(group.name) == last_word(groups.front().name);
-  });
-}
+bool has_columns(const FileGroup& group) { return !group.look.columns.empty(); }
 
 /// The words that all of the names start with.
 std::string common_start(const Groups& groups) {
@@ -175,47 +168,75 @@ std::string common_start(const Groups& groups) {
   return fmt::to_string(fmt::join(words, "_"));
 }
 
-/// Whether the names are of different things, as `customers` and `suppliers` are, and not of
-/// slices of one thing, as `london` and `paris` are.
-bool name_different_things(const Groups& groups) {
-  std::size_t names = 0;
-  std::size_t plurals = 0;
-  for (const FileGroup& group : groups) {
-    names += group.name.empty() ? group.files.size() : 1;
-    plurals += is_plural(last_word(group.name)) ? 1 : 0;
-  }
-  // One may only look like a plural, as `leeds` does, so a folder or a prefix outweighs it.
-  const std::string start = common_start(groups);
-  const bool has_prefix = !start.empty() && !std::ranges::contains(groups, start, &FileGroup::name);
-  const std::size_t enough = has_prefix || !groups.front().folder().empty() ? 2 : 1;
-  return plurals >= enough && 2 * plurals >= names && !end_alike(groups);
+/// `sales` for `sales_north`.
+std::string without_slices(const FileGroup& group) {
+  std::vector<std::string> words = split(group.name, '_');
+  std::erase_if(words, names_slice);
+  return fmt::to_string(fmt::join(words, "_"));
 }
 
-/// It is named by the words that all of the names start or end with, if there are any.
-FileGroup unite(const Groups& groups) {
-  FileGroup united{.name = common_start(groups)};
+/// How many of the names tell themselves apart by a thing, as `dim_customer` does, and not by what
+/// could be a slice of one, as `sales_york` does.
+std::size_t count_things(const Groups& groups) {
+  const auto is_own_thing = [&](const std::string& word) {
+    return names_thing(word) && !std::ranges::all_of(groups, [&](const FileGroup& group) {
+             return std::ranges::contains(split(group.name, '_'), word);
+           });
+  };
+  return std::ranges::count_if(groups, [&](const FileGroup& group) {
+    return std::ranges::any_of(split(group.name, '_'), is_own_thing);
+  });
+}
+
+/// Whether groups with like columns are all slices of one table. `customer` and `supplier` in one
+/// table would be wrong, while `hull` and `york` in two are only untidy, so it takes evidence:
+/// their number, or a folder that has nothing else.
+bool are_slices(const Groups& alike, bool fill_folder) {
+  const std::string& folder = alike.front().folder();
+  const bool has_own_folder = fill_folder && !folder.empty() && !is_generic_name(folder);
+  if (!has_own_folder && alike.size() < kManyNames) return false;
+  const std::size_t things = count_things(alike);
+  return things < 2 || 2 * things < alike.size();
+}
+
+FileGroup unite(const Groups& groups, std::string name) {
+  FileGroup united{.name = std::move(name)};
   for (const FileGroup& group : groups) united.add(group);
-  united.name_is_prefix = !united.name.empty();
-  if (united.name.empty() && end_alike(groups)) united.name = last_word(groups.front().name);
   return united;
 }
 
-Groups unite_alike(Groups groups) {
-  const auto has_sheets = [](const FileGroup& group) { return group.files[0]->parts.size() > 1; };
+/// Sorts groups into sets, each of those that go with its first.
+std::vector<Groups> sets_of(Groups groups,
+                            bool (*go_together)(const FileGroup&, const FileGroup&)) {
   std::vector<Groups> sets;
   for (FileGroup& group : groups) {
-    const auto set = std::ranges::find_if(sets, [&](const Groups& each) {
-      return has_sheets(each[0]) == has_sheets(group) && are_alike(each[0].look, group.look);
-    });
+    const auto set =
+        std::ranges::find_if(sets, [&](const Groups& each) { return go_together(each[0], group); });
     (set == sets.end() ? sets.emplace_back() : *set).push_back(std::move(group));
   }
+  return sets;
+}
+
+bool have_like_columns(const FileGroup& a, const FileGroup& b) {
+  const auto has_sheets = [](const FileGroup& group) { return group.files[0]->parts.size() > 1; };
+  return has_sheets(a) == has_sheets(b) && are_alike(a.look, b.look);
+}
+
+bool differ_by_slice(const FileGroup& a, const FileGroup& b) {
+  return without_slices(a) == without_slices(b);
+}
+
+Groups unite_slices(Groups groups) {
+  const auto known = static_cast<std::size_t>(std::ranges::count_if(groups, has_columns));
   Groups united;
-  for (Groups& set : sets) {
-    if (set.size() == 1 || name_different_things(set)) {
-      united.append_range(set | std::views::as_rvalue);
-    } else {
-      united.push_back(unite(set));
+  for (Groups& alike : sets_of(std::move(groups), have_like_columns)) {
+    if (alike.size() > 1 && are_slices(alike, /*fill_folder=*/alike.size() == known)) {
+      FileGroup& whole = united.emplace_back(unite(alike, common_start(alike)));
+      whole.name_is_prefix = !whole.name.empty();
+      continue;
     }
+    for (const Groups& set : sets_of(std::move(alike), differ_by_slice))
+      united.push_back(unite(set, set.size() > 1 ? without_slices(set[0]) : set[0].name));
   }
   return united;
 }
@@ -226,12 +247,10 @@ Groups group_folder(const std::vector<SurveyedFile*>& files, bool opens_all,
   Groups groups;
   for (FileGroup& family : by_name(files))
     groups.append_range(divide(std::move(family), opens_all, look_at) | std::views::as_rvalue);
-  groups = unite_alike(std::move(groups));
-  const auto is_known = [](const FileGroup& group) { return !group.look.columns.empty(); };
-  if (files.front()->folder.empty() || std::ranges::count_if(groups, is_known) > 1) return groups;
-  FileGroup whole;
-  for (const FileGroup& group : groups) whole.add(group);
-  return {std::move(whole)};
+  groups = unite_slices(std::move(groups));
+  if (files.front()->folder.empty() || std::ranges::count_if(groups, has_columns) > 1)
+    return groups;
+  return {unite(groups, "")};
 }
 
 /// Puts files such as `sales_3.csv` with those of the folder `sales`.

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "engine/inspect/survey/name_words.h"
 #include "io/compression.h"
 #include "schema/names.h"
 #include "sources/common/file_path.h"
@@ -15,10 +16,11 @@ constexpr std::string_view kUuidShape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
 constexpr std::string_view kAnyDigit = "[0-9]";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
 bool is_hex(char c) { return is_digit(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F'); }
 bool is_beyond_ascii(char c) { return static_cast<unsigned char>(c) > 0x7f; }
 bool is_in_token(char c) {
-  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_beyond_ascii(c);
+  return is_digit(c) || is_lower(c) || (c >= 'A' && c <= 'Z') || is_beyond_ascii(c);
 }
 
 /// The start of `text`, as far as `test` says of each byte what it says of the first.
@@ -35,6 +37,34 @@ bool is_hash(std::string_view token) {
   constexpr std::size_t kShortest = 8;
   return token.size() >= kShortest && std::ranges::all_of(token, is_hex) &&
          leading_run(token, is_digit) != token;
+}
+
+bool starts_with_year(std::string_view digits) {
+  return digits.size() >= 4 && (digits.starts_with("19") || digits.starts_with("20"));
+}
+
+/// DynamoDB names a file with 26 digits of base 32, and CloudTrail ends its name with 16 letters
+/// and digits after the time. No looser test could tell those from `SalesByRegionEMEA`.
+bool is_aws_id(std::string_view token, std::string_view before) {
+  const auto is_base32 = [](char c) { return is_lower(c) || (c >= '2' && c <= '7'); };
+  if (token.size() == 16) return before.contains("_CloudTrail") && before.ends_with("Z_");
+  return token.size() == 26 && std::ranges::all_of(token, is_base32) &&
+         std::ranges::any_of(token, is_digit);
+}
+
+/// The length of a region of AWS, such as `eu-west-1`, that `text` starts with; or 0.
+std::size_t region_size(std::string_view text) {
+  constexpr auto kAreas =
+      std::to_array<std::string_view>({"af-", "ap-", "ca-", "eu-", "me-", "sa-", "us-"});
+  constexpr auto kSides = std::to_array<std::string_view>(
+      {"central-", "east-", "north-", "northeast-", "south-", "southeast-", "west-"});
+  if (!std::ranges::contains(kAreas, text.substr(0, 3))) return 0;
+  const std::size_t digit = text.find('-', 3) + 1;
+  const bool fits = digit > 0 && digit < text.size() &&
+                    std::ranges::contains(kSides, text.substr(3, digit - 3)) &&
+                    is_digit(text[digit]) &&
+                    leading_run(text.substr(digit), is_in_token).size() == 1;
+  return fits ? digit + 1 : 0;
 }
 
 bool is_month(std::string_view word) {
@@ -57,10 +87,7 @@ bool marks_number(std::string_view word) {
 
 /// These say nothing when they are all of a name. In `black_friday` they do.
 bool is_label(std::string_view stem) {
-  constexpr auto kWords = std::to_array<std::string_view>(
-      {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "mon", "tue",
-       "wed", "thu", "fri", "sat", "sun", "north", "south", "east", "west", "central"});
-  return std::ranges::contains(kWords, stem) || (stem.size() == 1 && !is_digit(stem.front()));
+  return names_slice(stem) || (stem.size() == 1 && !is_digit(stem.front()));
 }
 
 /// As in `co2`, `s3` and `b2b`, but not in `v2` or `sales2`.
@@ -69,10 +96,6 @@ bool is_spelt_with_digit(std::string_view token) {
   const std::string before = ascii_lower({token.begin(), digit});
   return token.size() > 1 && std::ranges::count_if(token, is_digit) == 1 && before.size() <= 2 &&
          !marks_number(before) && !counts_parts(before);
-}
-
-bool starts_with_year(std::string_view digits) {
-  return digits.size() >= 4 && (digits.starts_with("19") || digits.starts_with("20"));
 }
 
 }  // namespace
@@ -114,11 +137,11 @@ FileName::FileName(std::string_view name, bool is_folder) : stem_(name) {
 void FileName::add_pieces() {
   if (is_label(ascii_lower(stem_))) return add(Kind::kFiller, stem_);
   for (std::string_view rest = stem_; !rest.empty();) {
-    const bool is_uuid = starts_with_uuid(rest);
-    const auto token = is_uuid ? rest.substr(0, kUuidShape.size()) : leading_run(rest, is_in_token);
+    const std::size_t id_size = starts_with_uuid(rest) ? kUuidShape.size() : region_size(rest);
+    const auto token = id_size > 0 ? rest.substr(0, id_size) : leading_run(rest, is_in_token);
     rest.remove_prefix(token.size());
     const bool is_before_number = rest.size() > 1 && is_digit(rest[1]);
-    if (is_uuid || is_hash(token)) {
+    if (id_size > 0 || is_hash(token) || is_aws_id(token, {stem_.begin(), token.begin()})) {
       add(Kind::kAny, token);
     } else if (!is_in_token(token.front())) {
       add(Kind::kFiller, token);
