@@ -244,3 +244,25 @@ def test_columns_keep_the_types_that_these_once_had(project):
         {"d": None, "at": None, "kind": b"ash"},
         {"d": None, "at": noon, "kind": None},
     ]
+
+
+@pytest.mark.parametrize(
+    ("writer", "is_hybrid"),
+    [(b"H\x01", False), (b"H\x00", True), (b"X\x01", True), (b"X\x02", False)],
+    ids=["c++", "java", "java-says-hybrid", "java-says-proleptic"],
+)
+def test_orc_days_before_1582_follow_the_files_calendar(project, writer, is_hybrid):
+    dates = [date(1, 1, 1), date(1500, 2, 28), date(1500, 3, 1), date(1582, 10, 15)]
+    shifts = [-2, 9, 10, 0] if is_hybrid else [0] * 4
+    days = [(day - date(1970, 1, 1)).days + n for day, n in zip(dates, shifts, strict=True)]
+    content = orc(pa.table({"day": pa.array(days, pa.date32())}))
+    # In the footer: the stride of the index, and then the writer, for which a calendar can stand.
+    assert content.count(b"@\x90NH\x01") == 1
+    rows = load(project, content.replace(b"@\x90NH\x01", b"@\x90N" + writer))
+    assert [row["day"] for row in rows] == dates
+
+
+def test_the_changes_to_a_hive_table_are_not_its_rows(project):
+    event = ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction"]
+    project.write("a.orc", orc(pa.table({name: [2] for name in event} | {"row": [{"n": 1}]})))
+    assert "transactional Hive table" in project.sync(status=1)["stderr"]

@@ -110,3 +110,14 @@ def test_a_header_may_start_like_a_signature(project, header):
     project.write("a.csv", f"{header}\nx{header[-2]}5\ny{header[-2]}6\n")
     project.sync()
     assert project.query(TOTALS) == [[2, 11]]
+
+
+def test_a_hard_link_in_a_tar_archive_has_the_rows_of_its_target(project):
+    with tarfile.open(fileobj=(out := io.BytesIO()), mode="w:gz") as archive:
+        first, second = tarfile.TarInfo("./day=1/a.csv"), tarfile.TarInfo("./day=2/a.csv")
+        first.size, second.type, second.linkname = 4, tarfile.LNKTYPE, first.name
+        archive.addfile(first, io.BytesIO(b"n\n7\n"))
+        archive.addfile(second)
+    project.write("a.tgz", out.getvalue())
+    project.sync()
+    assert project.query("select day::int, n from p.t order by 1") == [[1, 7], [2, 7]]

@@ -1,6 +1,7 @@
 """Excel workbooks from real writers, and sheets written by hand for what those never write."""
 
 import io
+import re
 import zipfile
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
@@ -155,6 +156,8 @@ FORMATS = [
     (32, 0.75, time(18)),
     ("[$-F800]dddd\\,\\ mmmm\\ dd\\,\\ yyyy", 47911, date(2031, 3, 4)),
     ('[$-411]ggge"年"m"月"d"日";@', 47911, date(2031, 3, 4)),
+    ('[=0]"";dd/mm/yyyy', 47911, date(2031, 3, 4)),
+    ('[=1]"yes";0', 7, 7),
     ("MMM", 47911, date(2031, 3, 4)),
     ("yyyy-mm-dd", 47911.5, datetime(2031, 3, 4, 12)),
     ("yyyy-mm-dd", 1, date(1900, 1, 1)),
@@ -253,6 +256,45 @@ def test_a_formula_that_was_never_calculated_stops_its_sheet(project, write):
     assert "cell B2" in errors
     assert "does not calculate" in errors
     assert table(project) == [["id", "twice"], [3, 6]]
+
+
+def test_nor_are_formulas_calculated_by_turning_calculation_off(project):
+    content = with_xlsxwriter([["n"], ["=1+1"]], lambda book, _: book.set_calc_mode("manual"))
+    project.write("a.xlsx", content)
+    assert "does not calculate" in project.sync(status=1)["stderr"]
+
+
+def repacked(content, edit):
+    """`edit` takes and returns the name and the text of each part."""
+    with (
+        zipfile.ZipFile(io.BytesIO(content)) as old,
+        zipfile.ZipFile(out := io.BytesIO(), "w") as new,
+    ):
+        for name in old.namelist():
+            new.writestr(*edit(name, old.read(name).decode()))
+    return out.getvalue()
+
+
+def test_parts_may_be_named_with_backslashes(project):
+    content = with_xlsxwriter([HEADER, *ROWS])
+    content = repacked(content, lambda name, text: (name.replace("/", "\\"), text))
+    assert load(project, content) == [HEADER, *ROWS]
+
+
+def test_a_style_in_two_forms_counts_once(project):
+    def wrap(name, text):
+        forms = r"<mc:Choice>\2</mc:Choice><mc:Fallback>\2</mc:Fallback>"
+        both = rf'\1<mc:AlternateContent xmlns:mc="urn:mc">{forms}</mc:AlternateContent>'
+        return name, re.sub("(<cellXfs[^>]*>)(<xf [^>]*/>)", both, text)
+
+    assert load(project, repacked(with_xlsxwriter([HEADER, *ROWS]), wrap)) == [HEADER, *ROWS]
+
+
+def test_a_sheet_may_not_expand_without_limit(project):
+    rows = '<row><c t="s"><v>0</v></c></row>' * 1000
+    content = by_hand(f"<row>{inline('text')}</row>{rows}", f"<si><t>{'x' * 10**6}</t></si>")
+    project.write("a.xlsx", content)
+    assert "the sheet expands to more than" in project.sync(status=1)["stderr"]
 
 
 def test_stored_results_load_even_if_one_is_zero(project):

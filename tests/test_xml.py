@@ -39,6 +39,12 @@ LAYOUTS = {
         [{"id": 1, "line": [{"n": 1}, {"n": 2}]}],
         "",
     ),
+    "header-and-one": (
+        "<export><header><by>me</by></header><b><id>1</id></b></export>",
+        TWO[:1],
+        "export/header",
+    ),
+    "one-with-an-empty-list": ("<order><id>1</id><items/></order>", [{"id": 1, "items": ""}], ""),
     "one-wrapped": ("<a><b><id>1</id></b></a>", TWO[:1], ""),
     "document": ("<a><id>1</id><t>x</t><t>y</t></a>", [{"id": 1, "t": ["x", "y"]}], ""),
 }
@@ -72,7 +78,52 @@ def test_a_doubt_stops_the_file_until_record_tag_is_set(project, document, tag):
     assert load(project, document)[0] == TWO
 
 
-@pytest.mark.parametrize("empty", ["<a/>", '<orders count="0"/>', "<a><by>me</by><items/></a>"])
+def test_one_line_leaves_the_same_doubt_as_two(project):
+    project.write("a.xml", '<order id="7"><line n="1"/></order>')
+    assert "as in `record_tag: order`" in project.sync(status=1)["stderr"]
+
+
+def test_a_guess_that_shares_no_column_with_the_table_stops(project):
+    load(project, '<day><by who="me"/><b id="1"/><b id="2"/></day>')
+    project.write("b.xml", '<day><by who="me"/><b id="3"/></day>')
+    assert "record_tag" in project.sync(status=1)["stderr"]
+    project.configure(source={"record_tag": "b"})
+    assert project.sync()["total_rows"] == 1
+
+
+PLAIN = "<rs><r><id>1</id><kg>2</kg></r><r><id>2</id><kg>2</kg></r><r><id>3</id><kg>2</kg></r></rs>"
+WITH_UNIT = '<rs><r><id>4</id><kg unit="lb">3</kg></r><r><id>5</id><kg>4</kg></r></rs>'
+
+
+@pytest.mark.parametrize("is_one_sync", [False, True])
+def test_plain_text_joins_that_of_elements_with_attributes(project, is_one_sync):
+    project.write("a.xml", WITH_UNIT)
+    if not is_one_sync:
+        project.sync()
+    rows, _ = load(project, PLAIN, "b.xml")
+    assert [row["kg"]["value"] for row in rows] == [2, 2, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    "later", [WITH_UNIT, WITH_UNIT.replace('<kg unit="lb">', "<kg>1</kg><kg>")]
+)
+def test_only_the_element_that_differs_leaves_its_column(project, later):
+    load(project, PLAIN)
+    rows, _ = load(project, later, "b.xml")
+    assert [row["kg"] for row in rows] == [2, 2, 2, None, 4]
+    assert "3" in rows[3]["kg_json"]
+
+
+@pytest.mark.parametrize(
+    "empty",
+    [
+        "<a/>",
+        '<orders count="0"/>',
+        '<orders id="9"/>',
+        "<a><by>me</by><items/></a>",
+        "<export><header><by>me</by></header></export>",
+    ],
+)
 def test_an_empty_list_adds_no_row(project, empty):
     project.write("empty.xml", empty)
     assert load(project, LAYOUTS["rows"][0])[0] == TWO

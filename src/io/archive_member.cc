@@ -1,13 +1,22 @@
 #include "io/archive_member.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 
 namespace skippr {
 
+std::int64_t max_unpacked_bytes(std::int64_t stored_bytes) {
+  constexpr std::int64_t kFloor = 256 << 20;
+  constexpr std::int64_t kMaxRatio = 2000;  // Twice what deflate can do.
+  return std::max(kFloor, kMaxRatio * stored_bytes);
+}
+
 void throw_too_many_members() {
   throw Error(ErrorKind::kSource,
-              "the archive has too many members; the limit is " + with_commas(kMaxArchiveMembers),
+              "the archive has too many members; the limit is " + with_commas(kMaxArchiveMembers) +
+                  ", with " + human_bytes(kMaxDirectoryBytes) + " for their names",
               "Unpack it, or pack its files into several archives.");
 }
 

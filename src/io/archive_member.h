@@ -10,6 +10,12 @@ namespace skippr {
 /// The most files that an archive may hold.
 inline constexpr std::size_t kMaxArchiveMembers = 100'000;
 
+/// The most that their names may take together, which are held in memory.
+inline constexpr std::int64_t kMaxDirectoryBytes = 32 << 20;
+
+/// The most that a stored archive or workbook may unpack to.
+std::int64_t max_unpacked_bytes(std::int64_t stored_bytes);
+
 /// All that an archive needs to open a member.
 struct MemberPlace {
   /// An index or an offset, as the format has it.

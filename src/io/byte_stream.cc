@@ -6,6 +6,7 @@
 
 #include <arrow/io/interfaces.h>
 
+#include "base/stop.h"
 #include "io/arrow_status.h"
 
 namespace skippr {
@@ -63,6 +64,21 @@ class PrefixStream final : public ByteStream {
   std::size_t left_;
 };
 
+class StoppableStream final : public ByteStream {
+ public:
+  StoppableStream(std::unique_ptr<ByteStream> input, std::stop_token stop)
+      : input_(std::move(input)), stop_(std::move(stop)) {}
+
+ private:
+  std::size_t produce(char* out, std::size_t size) override {
+    throw_if_stopped(stop_);
+    return input_->read(out, size);
+  }
+
+  std::unique_ptr<ByteStream> input_;
+  std::stop_token stop_;
+};
+
 }  // namespace
 
 std::size_t ByteStream::produce_fully(char* out, std::size_t size) {
@@ -106,6 +122,11 @@ std::unique_ptr<ByteStream> stream_bytes(std::string_view bytes) {
 
 std::unique_ptr<ByteStream> stream_prefix(std::unique_ptr<ByteStream> input, std::size_t size) {
   return std::make_unique<PrefixStream>(std::move(input), size);
+}
+
+std::unique_ptr<ByteStream> stream_until_stopped(std::unique_ptr<ByteStream> input,
+                                                 std::stop_token stop) {
+  return std::make_unique<StoppableStream>(std::move(input), std::move(stop));
 }
 
 }  // namespace skippr

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -48,5 +49,9 @@ std::unique_ptr<ByteStream> stream_bytes(std::string_view bytes);
 
 /// The first `size` bytes of `input`.
 std::unique_ptr<ByteStream> stream_prefix(std::unique_ptr<ByteStream> input, std::size_t size);
+
+/// `input`, which throws kInterrupted once a stop is requested.
+std::unique_ptr<ByteStream> stream_until_stopped(std::unique_ptr<ByteStream> input,
+                                                 std::stop_token stop);
 
 }  // namespace skippr

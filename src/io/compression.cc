@@ -19,10 +19,8 @@ namespace {
 using arrow::util::Codec;
 using arrow::util::Decompressor;
 
-std::shared_ptr<Decompressor> arrow_decompressor(
-    arrow::Compression::type type,
-    const arrow::util::CodecOptions& options = arrow::util::CodecOptions()) {
-  return check(check(Codec::Create(type, options), "decompress")->MakeDecompressor(), "decompress");
+std::shared_ptr<Decompressor> arrow_decompressor(arrow::Compression::type type) {
+  return check(check(Codec::Create(type), "decompress")->MakeDecompressor(), "decompress");
 }
 
 struct NamedDecompressor {
@@ -38,11 +36,7 @@ NamedDecompressor make_decompressor(Compression compression) {
     case Compression::kXz: return {"xz", make_xz_decompressor()};
     case Compression::kLz4: return {"lz4", arrow_decompressor(arrow::Compression::LZ4_FRAME)};
     case Compression::kZlib: return {"deflate", arrow_decompressor(arrow::Compression::GZIP)};
-    case Compression::kRawDeflate: {
-      arrow::util::GZipCodecOptions options;
-      options.gzip_format = arrow::util::GZipFormat::DEFLATE;
-      return {"deflate", arrow_decompressor(arrow::Compression::GZIP, options)};
-    }
+    case Compression::kRawDeflate: return {"deflate", make_deflate_decompressor()};
     default: std::unreachable();
   }
 }

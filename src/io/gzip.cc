@@ -28,9 +28,9 @@ std::uint32_t clamped(std::int64_t size) {
   return std::min<std::int64_t>(size, std::numeric_limits<std::int32_t>::max());
 }
 
-class GzipDecompressor final : public arrow::util::Decompressor {
+class Inflater final : public arrow::util::Decompressor {
  public:
-  GzipDecompressor() { begin_member(); }
+  explicit Inflater(bool is_gzip) : is_gzip_(is_gzip) { begin_member(); }
 
   arrow::Result<DecompressResult> Decompress(std::int64_t input_size, const std::uint8_t* input,
                                              std::int64_t output_size,
@@ -57,10 +57,10 @@ class GzipDecompressor final : public arrow::util::Decompressor {
   void begin_member() {
     isal_inflate_init(&state_);
     // Left to read the header itself, isal_inflate forgets its flags if it comes in two parts.
-    state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    state_.crc_flag = is_gzip_ ? ISAL_GZIP_NO_HDR_VER : ISAL_DEFLATE;
     isal_gzip_header_init(&header_);
     magic_to_come_ = kGzipMagic;
-    in_header_ = true;
+    in_header_ = is_gzip_;
   }
 
   int read_header() {
@@ -75,6 +75,7 @@ class GzipDecompressor final : public arrow::util::Decompressor {
     return (header_.flags & kReservedFlags) != 0 ? ISAL_UNSUPPORTED_METHOD : code;
   }
 
+  bool is_gzip_;
   inflate_state state_{};
   isal_gzip_header header_{};
   std::string_view magic_to_come_;
@@ -84,7 +85,11 @@ class GzipDecompressor final : public arrow::util::Decompressor {
 }  // namespace
 
 std::unique_ptr<arrow::util::Decompressor> make_gzip_decompressor() {
-  return std::make_unique<GzipDecompressor>();
+  return std::make_unique<Inflater>(/*is_gzip=*/true);
+}
+
+std::unique_ptr<arrow::util::Decompressor> make_deflate_decompressor() {
+  return std::make_unique<Inflater>(/*is_gzip=*/false);
 }
 
 }  // namespace skippr

@@ -13,4 +13,7 @@ inline constexpr std::string_view kGzipMagic = "\x1f\x8b";
 /// than the zlib behind Arrow's own.
 std::unique_ptr<arrow::util::Decompressor> make_gzip_decompressor();
 
+/// The same for deflate with no header and no checksum.
+std::unique_ptr<arrow::util::Decompressor> make_deflate_decompressor();
+
 }  // namespace skippr

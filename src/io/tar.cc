@@ -20,6 +20,18 @@
 namespace skippr {
 namespace {
 
+struct TarEntry {
+  ArchiveMember member;
+  /// For a hard link, the name of the earlier member that has its content.
+  std::string link;
+};
+
+std::string tar_name(const char* name, const char* utf8_name) {
+  if (name == nullptr) name = utf8_name;
+  const std::string_view text = name != nullptr ? name : "";
+  return std::string(text.substr(text.starts_with("./") ? 2 : 0));
+}
+
 /// Has libarchive read the headers. It is given no decompressor, since some would run a program.
 class TarScanner {
  public:
@@ -33,19 +45,24 @@ class TarScanner {
     require_success(archive_read_open(reader_.get(), this, nullptr, supply, nullptr));
   }
 
-  /// The next regular file.
-  std::optional<ArchiveMember> next() {
+  /// The next regular file or hard link.
+  std::optional<TarEntry> next() {
     for (archive_entry* entry = nullptr;;) {
       const int status = archive_read_next_header(reader_.get(), &entry);
       if (status == ARCHIVE_EOF) break;
       require_success(status);
-      ArchiveMember member{{consumed(), archive_entry_size(entry)}, name_of(entry)};
+      ArchiveMember member{
+          {consumed(), archive_entry_size(entry)},
+          tar_name(archive_entry_pathname(entry), archive_entry_pathname_utf8(entry))};
+      std::string link =
+          tar_name(archive_entry_hardlink(entry), archive_entry_hardlink_utf8(entry));
       if (member.size > max_bytes_) throw_too_large_unpacked(max_bytes_);
       if (archive_entry_sparse_count(entry) > 0) member.fault = MemberFault::kSparse;
       require_success(archive_read_data_skip(reader_.get()));
       end_of_entries_ = consumed();
-      if (archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink_is_set(entry) == 0)
-        return member;
+      if (archive_entry_filetype(entry) == AE_IFREG || !link.empty()) {
+        return TarEntry{std::move(member), std::move(link)};
+      }
     }
     if (thrown_) std::rethrow_exception(thrown_);
     if (supplied_ - end_of_entries_ < static_cast<std::int64_t>(kTarBlockBytes))
@@ -86,13 +103,6 @@ class TarScanner {
   }
 
   std::int64_t consumed() const { return archive_filter_bytes(reader_.get(), 0); }
-
-  static std::string name_of(archive_entry* entry) {
-    const char* name = archive_entry_pathname(entry);
-    if (name == nullptr) name = archive_entry_pathname_utf8(entry);
-    const std::string_view text = name != nullptr ? name : "";
-    return std::string(text.substr(text.starts_with("./") ? 2 : 0));
-  }
 
   ByteStream& input_;
   std::int64_t max_bytes_;
@@ -139,11 +149,26 @@ std::vector<ArchiveMember> list_tar(ByteStream& archive, std::int64_t max_bytes,
   TarScanner scanner(archive, max_bytes, stop);
   std::vector<ArchiveMember> members;
   std::map<std::string, std::size_t> indexes;
-  while (std::optional<ArchiveMember> member = scanner.next()) {
-    const auto [index, is_new] = indexes.try_emplace(member->name, members.size());
-    if (is_new) members.emplace_back();
-    if (members.size() > kMaxArchiveMembers) throw_too_many_members();
-    members[index->second] = *std::move(member);
+  std::int64_t name_bytes = 0;
+  while (std::optional<TarEntry> entry = scanner.next()) {
+    auto& [member, link] = *entry;
+    if (!link.empty()) {
+      const auto target = indexes.find(link);
+      if (target == indexes.end()) continue;  // It is no regular file.
+      const ArchiveMember& content = members[target->second];
+      member.at = content.at;
+      member.size = content.size;
+      member.fault = content.fault;
+    }
+    const auto [index, is_new] = indexes.try_emplace(member.name, members.size());
+    if (is_new) {
+      members.emplace_back();
+      name_bytes += std::ssize(member.name);
+    }
+    if (members.size() > kMaxArchiveMembers || name_bytes > kMaxDirectoryBytes) {
+      throw_too_many_members();
+    }
+    members[index->second] = std::move(member);
   }
   return members;
 }

@@ -18,9 +18,9 @@ inline constexpr std::size_t kTarBlockBytes = 512;
 
 bool is_tar(std::string_view head);
 
-/// The regular files of a tar archive that has at most `max_bytes`. Of two with one name the later
-/// one counts, as `tar --update` means it. An archive that lacks its end is damaged, and so
-/// kSource.
+/// The regular files and hard links of a tar archive that has at most `max_bytes`. Of two with one
+/// name the later one counts, as `tar --update` means it. An archive that lacks its end is damaged,
+/// and so kSource.
 std::vector<ArchiveMember> list_tar(ByteStream& archive, std::int64_t max_bytes,
                                     const std::stop_token& stop);
 

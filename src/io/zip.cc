@@ -91,7 +91,7 @@ class ZipInput {
   std::int64_t size_;
   std::int64_t position_ = 0;
   /// libzip holds the whole directory in memory before its entries can be counted.
-  std::optional<std::int64_t> directory_budget_ = 32 << 20;
+  std::optional<std::int64_t> directory_budget_ = kMaxDirectoryBytes;
   zip_error_t error_{};
   std::exception_ptr thrown_;
 };
@@ -194,11 +194,22 @@ ZipArchive::ZipArchive(std::shared_ptr<arrow::io::RandomAccessFile> file)
 
 const std::vector<ArchiveMember>& ZipArchive::members() const { return state_->members; }
 
-std::unique_ptr<ByteStream> ZipArchive::open(std::string_view name) const {
+const ArchiveMember* ZipArchive::find(std::string_view name) const {
   const auto found = std::ranges::find_if(members(), [&](const ArchiveMember& member) {
-    return equals_ignoring_case(member.name, name);
+    if (member.name.size() != name.size()) return false;
+    std::string path = member.name;
+    std::ranges::replace(path, '\\', '/');
+    return equals_ignoring_case(path, name);
   });
-  return found == members().end() ? nullptr : open(*found);
+  return found == members().end() ? nullptr : &*found;
+}
+
+std::unique_ptr<ByteStream> ZipArchive::open(std::string_view name) const {
+  const ArchiveMember* member = find(name);
+  if (member == nullptr) return nullptr;
+  const std::int64_t limit = max_unpacked_bytes(state_->input.size());
+  if (member->size > limit) throw_too_large_unpacked(limit);
+  return open(*member);
 }
 
 std::unique_ptr<ByteStream> ZipArchive::open(const MemberPlace& place) const {

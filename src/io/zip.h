@@ -19,8 +19,11 @@ class ZipArchive {
   /// Its regular files, in their stored order.
   const std::vector<ArchiveMember>& members() const;
 
-  /// Null if there is no such member, in any case of its letters. The stream may outlive the
-  /// archive. It fails if the member outgrows its stated size, or at its end if the CRC is wrong.
+  /// Null if there is no such member, in any case of its letters and with slashes either way.
+  const ArchiveMember* find(std::string_view name) const;
+
+  /// Null likewise, and refuses one past max_unpacked_bytes(). The stream may outlive the archive.
+  /// It fails if the member outgrows its stated size, or at its end if the CRC is wrong.
   std::unique_ptr<ByteStream> open(std::string_view name) const;
   std::unique_ptr<ByteStream> open(const MemberPlace& place) const;
 

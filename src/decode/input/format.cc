@@ -158,9 +158,7 @@ bool opens_like_json(std::string_view text) {
 std::span<const FileFormat> file_formats() { return kFormats; }
 
 std::string_view foreign_workbook(const ZipArchive& archive) {
-  const auto has = [&](std::string_view name) {
-    return std::ranges::contains(archive.members(), name, &ArchiveMember::name);
-  };
+  const auto has = [&](std::string_view name) { return archive.find(name) != nullptr; };
   if (has("xl/workbook.bin")) return "a binary Excel workbook (xlsb)";
   if (has("mimetype") && has("content.xml")) return "an OpenDocument file (such as ods)";
   return {};
@@ -180,7 +178,7 @@ std::unique_ptr<FileReader> open_file_reader(const InputFile& input) {
     return format != nullptr ? format->open(input) : open_text_reader(input);
   }
   InputFile unpacked = input;
-  unpacked.file = copy_out(std::move(content), input);
+  unpacked.file = copy_out(stream_until_stopped(std::move(content), input.stop), input);
   unpacked.is_packed = false;
   return format->open(unpacked);
 }

@@ -1,5 +1,7 @@
 #include "decode/formats/orc/batch_builder.h"
 
+#include <algorithm>
+#include <array>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,6 +12,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "decode/formats/orc/calendar.h"
 #include "decode/values/numbers.h"
 
 namespace skippr {
@@ -82,6 +85,17 @@ TypedColumn plan_column(std::string name, const orc::Type& type, int depth, cons
   return column;
 }
 
+/// A transactional table of Hive's is a log, in which deleted rows remain.
+void refuse_hive_events(const TypedColumn& root) {
+  constexpr auto kEventColumns = std::to_array<std::string_view>(
+      {"operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"});
+  if (!std::ranges::equal(root.children, kEventColumns, {}, &TypedColumn::name)) return;
+  throw Error(
+      ErrorKind::kSource,
+      "the file is a part of a transactional Hive table, and has its changes, not its rows",
+      "Export the table, as with INSERT OVERWRITE DIRECTORY, or leave it out with `exclude`.");
+}
+
 Int128 unscaled_at(const orc::ColumnVectorBatch& batch, std::uint64_t row, Type type) {
   if (type.precision <= kMaxShortPrecision)
     return vector_of<orc::Decimal64VectorBatch>(batch).values[row];
@@ -91,13 +105,18 @@ Int128 unscaled_at(const orc::ColumnVectorBatch& batch, std::uint64_t row, Type 
 
 }  // namespace
 
-OrcBatchBuilder::OrcBatchBuilder(const orc::Type& type, const Limits& limits)
-    : type_(type), scale_(limits) {
-  if (type.getKind() == orc::STRUCT) {
-    root_ = plan_column("", type, 0, limits);
+OrcBatchBuilder::OrcBatchBuilder(const orc::Reader& file, const Limits& limits)
+    : type_(file.getType()), is_hybrid_(has_hybrid_calendar(file)), scale_(limits) {
+  if (type_.getKind() == orc::STRUCT) {
+    root_ = plan_column("", type_, 0, limits);
+    refuse_hive_events(root_);
   } else {
-    root_.children.push_back(plan_column(std::string(kSoleColumn), type, 1, limits));
+    root_.children.push_back(plan_column(std::string(kSoleColumn), type_, 1, limits));
   }
+}
+
+std::int64_t OrcBatchBuilder::shift_of(std::int64_t days) const {
+  return is_hybrid_ ? days_to_gregorian(days) : 0;
 }
 
 void OrcBatchBuilder::append(const orc::ColumnVectorBatch& batch, std::uint64_t row) {
@@ -121,8 +140,12 @@ void OrcBatchBuilder::copy(const orc::Type& type, const orc::ColumnVectorBatch& 
   const auto real = [&] { return vector_of<orc::DoubleVectorBatch>(from).data[row]; };
   switch (column.type.kind) {
     case Kind::kBoolean: buffer.append(static_cast<std::uint8_t>(integer())); break;
-    case Kind::kInt:
-    case Kind::kDate: buffer.append(static_cast<std::int32_t>(integer())); break;
+    case Kind::kInt: buffer.append(static_cast<std::int32_t>(integer())); break;
+    case Kind::kDate: {
+      const auto days = static_cast<std::int32_t>(integer());
+      buffer.append(static_cast<std::int32_t>(days + shift_of(days)));
+      break;
+    }
     case Kind::kLong: buffer.append(integer()); break;
     case Kind::kFloat: buffer.append(static_cast<float>(real())); break;
     case Kind::kDouble: buffer.append(real()); break;
@@ -183,8 +206,12 @@ void OrcBatchBuilder::copy_timestamp(const orc::ColumnVectorBatch& from, std::ui
                                      TypedColumn& column) {
   const auto& times = vector_of<orc::TimestampVectorBatch>(from);
   const std::int64_t nanos = times.nanoseconds[row];
+  constexpr std::int64_t kSecondsPerDay = kMicrosPerDay / kMicrosPerSecond;
+  // The shift is always towards 1970 at the ends of the range.
+  const std::int64_t seconds =
+      times.data[row] + (kSecondsPerDay * shift_of(floor_divide(times.data[row], kSecondsPerDay)));
   std::int64_t micros = 0;
-  if (__builtin_mul_overflow(times.data[row], kMicrosPerSecond, &micros) ||
+  if (__builtin_mul_overflow(seconds, kMicrosPerSecond, &micros) ||
       __builtin_add_overflow(micros, floor_divide(nanos, 1000), &micros)) {
     throw_unfit(column, "has a timestamp that is too far from 1970");
   }

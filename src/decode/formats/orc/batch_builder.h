@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include <orc/Reader.hh>
 #include <orc/Type.hh>
 #include <orc/Vector.hh>
 
@@ -15,8 +16,8 @@ namespace skippr {
 /// A union is a struct with a member for each branch, named after its type.
 class OrcBatchBuilder {
  public:
-  /// `type` must outlive it. Throws kSource if it is too deep.
-  OrcBatchBuilder(const orc::Type& type, const Limits& limits);
+  /// `file` must outlive it. Throws kSource if its type is too deep, or no table's.
+  OrcBatchBuilder(const orc::Reader& file, const Limits& limits);
 
   /// Throws kSource for a row that is too large, or that no table could hold.
   void append(const orc::ColumnVectorBatch& batch, std::uint64_t row);
@@ -38,7 +39,11 @@ class OrcBatchBuilder {
                      TypedColumn& column);
   void copy_timestamp(const orc::ColumnVectorBatch& from, std::uint64_t row, TypedColumn& column);
 
+  /// What to add to a count of days in the file.
+  std::int64_t shift_of(std::int64_t days) const;
+
   const orc::Type& type_;
+  bool is_hybrid_;
   RowScale scale_;
   TypedColumn root_{"", {Kind::kStruct}};
   std::int64_t cut_times_ = 0;

@@ -70,7 +70,7 @@ class OrcFile final : public WholeFileReader {
       options.setMemoryPool(pool_);
       reader_ = orc::createReader(std::make_unique<OrcInput>(input.file, size()), options);
       require_credible_count(reader_->getNumberOfRows(), size());
-      builder_.emplace(reader_->getType(), limits_);
+      builder_.emplace(*reader_, limits_);
     });
   }
 

@@ -13,13 +13,13 @@ namespace {
 
 using Meaning = NumberFormat::Meaning;
 
-/// The first section of a format, which is for positive numbers.
 struct FormatSection {
   /// What is neither quoted, escaped nor in brackets, in lower case.
   std::string symbols;
   /// The symbols and the literal text together.
   std::string shown;
   bool has_elapsed_time = false;
+  bool has_condition = false;
 };
 
 /// Removes and returns what comes before `closer`, and removes that too.
@@ -29,7 +29,7 @@ std::string_view take_through(std::string_view& code, char closer) {
   return taken;
 }
 
-FormatSection read_first_section(std::string_view code) {
+FormatSection take_section(std::string_view& code) {
   FormatSection section;
   while (!code.empty() && code.front() != ';') {
     const char symbol = code.front();
@@ -39,6 +39,7 @@ FormatSection read_first_section(std::string_view code) {
     } else if (symbol == '[') {  // Or else a colour, a condition, a currency or a locale.
       const std::string_view unit = take_through(code, ']');
       section.has_elapsed_time |= !unit.empty() && unit.find_first_not_of("hms") == unit.npos;
+      section.has_condition |= unit.find_first_of("<=>") == 0;
     } else if (symbol == '\\' || symbol == '_' || symbol == '*') {
       if (symbol == '\\') section.shown += code.substr(0, 1);
       code.remove_prefix(code.empty() ? 0 : 1);
@@ -47,6 +48,18 @@ FormatSection read_first_section(std::string_view code) {
       section.shown += symbol;
     }
   }
+  take_through(code, ';');
+  return section;
+}
+
+/// The first is for positive numbers, unless it only hides some, as in `[=0]"";d/m/yyyy`.
+FormatSection read_main_section(std::string_view code) {
+  FormatSection section = take_section(code);
+  const auto is_literal = [&] {
+    return section.symbols.find_first_not_of(" -") == std::string::npos;
+  };
+  while (section.has_condition && !section.has_elapsed_time && is_literal() && !code.empty())
+    section = take_section(code);
   return section;
 }
 
@@ -109,16 +122,19 @@ class StylesParser final : public XmlParser {
 
   void start(const XmlName& name, const XmlAttributes& attributes) override {
     if (depth() == 2) list_ = name.local;
-    if (depth() != 3) return;
+    // Hancom Office writes a style in two forms, of which the fallback is the standard's.
+    if (depth() == 4) is_in_fallback_ = name.local == "Fallback";
+    if (depth() != 3 && (depth() != 5 || !is_in_fallback_)) return;
     const std::uint32_t id = read_index(attributes.find("numFmtId").value_or("")).value_or(0);
     if (list_ == "cellXfs" && name.local == "xf") format_ids_.push_back(id);
-    if (list_ == "numFmts") {
+    if (list_ == "numFmts" && name.local == "numFmt") {
       custom_[id] = parse_number_format(attributes.find("formatCode").value_or(""));
     }
     if (format_ids_.size() + custom_.size() > kMaxStyles) throw_damaged("it has too many styles");
   }
 
   std::string list_;
+  bool is_in_fallback_ = false;
   std::unordered_map<std::uint32_t, NumberFormat> custom_;
   std::vector<std::uint32_t> format_ids_;
 };
@@ -127,7 +143,7 @@ class StylesParser final : public XmlParser {
 
 NumberFormat parse_number_format(std::string_view code) {
   if (code == R"("TRUE";"TRUE";"FALSE")") return {Meaning::kBoolean};  // LibreOffice's.
-  FormatSection section = read_first_section(ascii_lower(code));
+  FormatSection section = read_main_section(ascii_lower(code));
   if (section.has_elapsed_time) return {Meaning::kDuration};
   // A quoted zero is no digit.
   const bool pads =

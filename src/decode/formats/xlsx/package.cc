@@ -86,7 +86,12 @@ class WorkbookParser final : public XmlParser {
     };
     if (depth() == 3 && name.local == "sheet") add_sheet(attributes);
     if (depth() != 2) return;
-    if (name.local == "calcPr") package_.asks_for_calculation = is_true("fullCalcOnLoad");
+    if (name.local == "calcPr") {
+      // The second is how XlsxWriter says it, if calculation is set to manual.
+      package_.asks_for_calculation =
+          is_true("fullCalcOnLoad") ||
+          (attributes.find("calcOnSave") == "0" && attributes.find("calcId") == "124519");
+    }
     if (name.local == "fileVersion" && attributes.find("appName") == "Calc") {
       package_.dates = DateSystem::k1899;  // LibreOffice has no such day.
     }

@@ -33,20 +33,37 @@ void append_quoted(std::string& out, std::string_view text) {
               "and press Ctrl+Shift+F9, and save it. Or have its writer store values.");
 }
 
+double stored_bytes_per_byte(const OpenSheet& sheet) {
+  const ArchiveMember* part = sheet.archive.find(sheet.part);
+  if (part == nullptr || part->size == 0) return 0;
+  return static_cast<double>(sheet.stored_bytes) / static_cast<double>(part->size);
+}
+
 class SheetText final : public WrittenStream, private SheetParser {
  public:
   SheetText(std::shared_ptr<OpenSheet> sheet, std::int64_t& position)
       : SheetParser(open_part(sheet->archive, sheet->part), sheet->limits),
         sheet_(std::move(sheet)),
         cells_(sheet_->archive, sheet_->package, sheet_->limits),
-        position_(position) {}
+        position_(position),
+        stored_bytes_per_byte_(stored_bytes_per_byte(*sheet_)) {}
 
  private:
   bool write_more() override {
     if (has_ended_) return false;
     has_ended_ = !advance();
-    position_ = static_cast<std::int64_t>(static_cast<double>(bytes_read()) *
-                                          sheet_->stored_bytes_per_byte);
+    position_ =
+        static_cast<std::int64_t>(static_cast<double>(bytes_read()) * stored_bytes_per_byte_);
+    // A few bytes may stand for a long shared string, or for thousands of empty cells.
+    written_ += std::ssize(output());
+    if (const std::int64_t limit = max_unpacked_bytes(sheet_->stored_bytes); written_ > limit) {
+      throw Error(
+          ErrorKind::kSource,
+          fmt::format(
+              "the sheet expands to more than {}, which is the limit for a workbook of its size",
+              human_bytes(limit)),
+          "If you trust it, save it as CSV. If not, leave it out with `exclude`.");
+    }
     if (has_ended_) end_sheet();
     return true;
   }
@@ -121,6 +138,8 @@ class SheetText final : public WrittenStream, private SheetParser {
   std::shared_ptr<OpenSheet> sheet_;
   CellReader cells_;
   std::int64_t& position_;
+  double stored_bytes_per_byte_;
+  std::int64_t written_ = 0;
   bool has_ended_ = false;
   /// The cell that the text has reached.
   CellPlace at_{1, 1};

@@ -17,8 +17,8 @@ struct OpenSheet {
   Package package;
   std::string part;
   Limits limits;
-  /// The size of the workbook over that of the part.
-  double stored_bytes_per_byte = 0;
+  /// Of the whole workbook.
+  std::int64_t stored_bytes = 0;
   std::optional<StackedHeader> header;
   std::vector<std::string> warnings;
 };

@@ -74,16 +74,10 @@ const Sheet& choose_sheet(const ZipArchive& archive, const Package& package, std
               suggest(name, names_with_values(archive, package)));
 }
 
-double stored_bytes_per_byte(const OpenSheet& sheet, arrow::io::RandomAccessFile& file) {
-  const auto& members = sheet.archive.members();
-  const auto member = std::ranges::find(members, sheet.part, &ArchiveMember::name);
-  if (member == members.end() || member->size == 0) return 0;
-  return static_cast<double>(check(file.GetSize(), "read")) / static_cast<double>(member->size);
-}
-
-void detect_stacked_header(OpenSheet& sheet) {
+void detect_stacked_header(OpenSheet& sheet, const std::stop_token& stop) {
   CellReader cells(sheet.archive, sheet.package, sheet.limits);
-  sheet.header = find_stacked_header(open_part(sheet.archive, sheet.part), cells, sheet.limits);
+  sheet.header = find_stacked_header(
+      stream_until_stopped(open_part(sheet.archive, sheet.part), stop), cells, sheet.limits);
   if (!sheet.header) return;
   sheet.warnings.push_back(
       fmt::format("joined rows {} to {} into one header, since merged cells group its columns; set "
@@ -109,10 +103,10 @@ std::unique_ptr<FileReader> open_sheet(const InputFile& input) {
   sheet->package = xlsx::read_package(sheet->archive);
   const std::string& name = input.sheet.empty() ? input.options.sheet : input.sheet;
   sheet->part = xlsx::choose_sheet(sheet->archive, sheet->package, name).part;
-  sheet->stored_bytes_per_byte = xlsx::stored_bytes_per_byte(*sheet, *input.file);
+  sheet->stored_bytes = check(input.file->GetSize(), "read");
   const CsvOptions& layout = input.options.csv;
   if (layout.header.value_or(true) && !layout.skip_rows && !layout.skip_after_header) {
-    xlsx::detect_stacked_header(*sheet);
+    xlsx::detect_stacked_header(*sheet, input.stop);
   }
   return open_rendered(
       input,

@@ -21,9 +21,10 @@ void choose_keys(Shape& parent) {
     if (!key.empty() || !taken.insert(name).second) return;
     append_json_string(key, name);
   };
+  StringMap<int> clashes;
   const auto take_numbered = [&](std::string& key, const std::string& name) {
     take(key, name);
-    for (int number = 2; key.empty(); ++number) take(key, fmt::format("{}_{}", name, number));
+    while (key.empty()) take(key, fmt::format("{}_{}", name, ++clashes[name] + 1));
   };
   std::vector<Shape*> fields;
   for (const auto& [id, field] : parent.fields_by_id) fields.push_back(field);

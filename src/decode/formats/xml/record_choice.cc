@@ -74,6 +74,7 @@ const Shape* find_feed_entries(const Shape& root) {
   return root.name == "feed" ? child(&root, "entry") : nullptr;
 }
 
+/// The hint has the first, so that should be one that loses nothing.
 [[noreturn]] void throw_doubt(const ShapePath& choices) {
   constexpr std::size_t kMaxNamed = 5;
   const auto names = choices | std::views::take(kMaxNamed) |
@@ -101,7 +102,7 @@ void require_no_lone_record_above(const ShapePath& path) {
     const bool is_only_child = level > 0 && elements_of(*path[level - 1]).size() == 1;
     const bool may_be_record =
         has_identity(above) || (is_only_child && elements_of(above).size() > 1);
-    if (may_be_record && !is_plural_of(above, *path.back())) throw_doubt({path.back(), &above});
+    if (may_be_record && !is_plural_of(above, *path.back())) throw_doubt({&above, path.back()});
   }
 }
 
@@ -121,17 +122,31 @@ bool is_empty_list(const Shape& root) {
   });
 }
 
+/// What stands before or after a list of records, and is none.
+bool is_named_as_frame(const Shape* shape) {
+  return !shape->fields.empty() &&
+         is_named(*shape, {"header", "hdr", "meta", "metadata", "footer", "trailer"});
+}
+
 /// With no list of objects: a list of plain values, or one record inside any bare wrappers.
 const Shape* choose_without_candidates(const Shape& root) {
-  if (root.name == "rss" || is_empty_list(root)) return nullptr;
+  if (root.name == "rss" ||
+      (is_empty_list(root) && (is_named_as_list(root) || !has_identity(root))))
+    return nullptr;
   const Shape* shape = &root;
   while (!shape->has_text && !shape->repeats) {
-    const ShapePath elements = elements_of(*shape);
+    ShapePath elements = elements_of(*shape);
+    // An export has its header even on a day with one record, or none.
+    if (shape == &root && is_named_as_list(root) &&
+        std::erase_if(elements, is_named_as_frame) > 0 && elements.empty()) {
+      return nullptr;
+    }
     if (elements.size() != 1) break;
     const Shape& only = *elements.front();
     const bool is_wrapped = !only.fields.empty() && (shape == &root || shape->fields.size() == 1);
     const bool is_listed = (only.repeats && shape == &root) || is_plural_of(*shape, only);
     if (!is_wrapped && !is_listed) break;
+    if (shape == &root && !is_listed && has_identity(root)) throw_doubt({shape, &only});
     shape = &only;
   }
   return shape;

@@ -113,7 +113,8 @@ std::unique_ptr<FileReader> open_xml_file(const InputFile& input) {
   };
   std::int64_t scanned = 0;
   const std::string& tag = input.options.record_tag;
-  const std::shared_ptr outline = xml::read_outline(open_text(scanned), tag, input.limits);
+  const std::shared_ptr outline =
+      xml::read_outline(stream_until_stopped(open_text(scanned), input.stop), tag, input.limits);
   const xml::Shape* records = xml::choose_records(*outline, tag);
 
   std::vector<std::string> warnings;
