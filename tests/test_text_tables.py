@@ -37,6 +37,7 @@ READINGS = {
     "spaces-in-values": ("street address\n12 Quay\n14 Mill\n", table("street_address", ["12 Quay"], ["14 Mill"]), 0),
     "pipes-in-values": ("tags\nred|big\nblue|old\n", table("tags", ["red|big"], ["blue|old"]), 0),
     "commas-in-values": ("who\nLee, Ann\nRay, Bo\n", table("who", ["Lee, Ann"], ["Ray, Bo"]), 0),
+    "commas-in-names": ("t, s;u, V\n0,1;1,5\n0,2;1,6\n", [(0.1, 1.5), (0.2, 1.6)], 0),
     "title-over-pipes": ("Stock\nid|qty\n1|2\n2|3\n", STOCK, 1),
     # Quotes
     "stray-quotes": ('id\tv\tn\n1\t"Ebb\t5\n2\tPin 2"\t7\n', table("id v n", (1, '"Ebb', 5), (2, 'Pin 2"', 7)), 0),
@@ -63,6 +64,25 @@ READINGS = {
     "header-of-wavelengths": ("probe,400,410,420\na,0.5,0.25,0.5\n", [("a", 0.5, 0.25, 0.5)], 0),
     "pandas-numbers": ("0,1,2\n0.5,7,8\n", [(0.5, 7, 8)], 0),
     "pandas-index": (",0,1\n0,5,6\n1,7,8\n", [(0, 5, 6), (1, 7, 8)], 0),
+    "header-of-weeks": ("team,1,2\nred,5,7\nblue,9,4\n", [("red", 5, 7), ("blue", 9, 4)], 0),
+    "header-of-a-year-over-thousands": ("Country Name,2030\nPeru,1950\nChad,3500\n", [("Peru", 1950), ("Chad", 3500)], 0),
+    "header-of-odd-years": ("Ort,2011,2022,2025\nLund,950,3500,4000\n", [("Lund", 950, 3500, 4000)], 0),
+    "header-of-doses": ("probe,0.5,1,2,5,10,20,50,100\na,3,1,4,1,5,9,2,6\n", [("a", 3, 1, 4, 1, 5, 9, 2, 6)], 0),
+    "header-of-quantiles": ("k,25%,75%\na,1,2\nb,3,2\n", [("a", 1, 2), ("b", 3, 2)], 0),
+    "amount-like-a-year": ("2031-01-01,2000\n2031-01-02,350\n", unnamed(("2031-01-01", 2000), ("2031-01-02", 350)), 0),
+    "no-header-null": ("ann\t\\N\nbo\t5\n", unnamed(("ann", None), ("bo", 5)), 0),
+    "header-of-first-columns": ("Name,,\nann,Lund,red\nbo,Bonn,tan\n", [("ann", "Lund", "red"), ("bo", "Bonn", "tan")], 0),
+    "wide-preamble": ("Account,1234\n\nid,qty\n1,2\n2,3\n", STOCK, 1),
+    "psql": (" id | qty\n----+-----\n  1 |   2\n  2 |   3\n(2 rows)\n", STOCK, 2),
+    "pandas-series": (",0\n0,5\n1,7\n", [(0, 5), (1, 7)], 0),
+    "pandas-crosstab": (",10,25\nash,5,6\nelm,7,8\n", [("ash", 5, 6), ("elm", 7, 8)], 0),
+    "no-header-categories": ("red,big,old\nred,wee,new\ntan,big,old\n", unnamed(("red", "big", "old"), ("red", "wee", "new"), ("tan", "big", "old")), 0),
+    "title-over-text": ("Customers\nname,city\nann,Lund\n", table("name city", ("ann", "Lund")), 1),
+    "title-over-text-with-semicolons": ("Customers\nname;city\nann;Lund\n", table("name city", ("ann", "Lund")), 1),
+    "size-is-no-unit": ("grade,size\nA,M\nB,10\nC,12\n", [("A", "M"), ("B", "10"), ("C", "12")], 0),
+    "seat-is-no-unit": ("seat\nA1\n12\n14\n", [("A1",), ("12",), ("14",)], 0),
+    "amount-is-no-unit": ("w,h\n5kg,9 cm\n6,11\n", [("5kg", "9 cm"), ("6", "11")], 0),
+    "no-data-is-no-unit": ("land,rate\nUS,n.d.\nPeru,4\n", [("US", "n.d."), ("Peru", "4")], 0),
     "all-text": ("who,town\nann,Lund\n", table("who town", ("ann", "Lund")), 0),
     "header-key": ("1,2\n3,4\n", [(3, 4)], 0, {"header": True}),
     "row-names": ('"kg" "tree"\n"a" 4.5 "ash"\n"b" 5.5 "elm"\n', table("column_1 kg tree", ("a", 4.5, "ash"), ("b", 5.5, "elm")), 0),
@@ -81,6 +101,7 @@ READINGS = {
     "comment-over-no-header": ("# Stock, by shed\n1,2\n2,3\n", unnamed((1, 2), (2, 3)), 1),
     "comments-with-no-space": ("#version,2\n#made today, by hand\nid,qty\n1,2\n#checked\n2,3\n", STOCK, 3),
     "hash-header": ("# made today\n#id,qty\n1,2\n2,3\n", STOCK, 1),
+    "hash-header-with-spaces": ("# made today\n# id, qty\n1,2\n2,3\n", STOCK, 1),
     "hash-header-of-text": ("#who,town\nann,Lund\n", table("who town", ("ann", "Lund")), 0),
     "hash-values": ("rank,v\n#1,a\n#ff0000,b\n# 3 hit,c\n#4\n", table("rank v", ("#1", "a"), ("#ff0000", "b"), ("# 3 hit", "c"), ("#4", None)), 0),
     "hash-values-no-header": ("#f00,1\n#0f0,2\n", unnamed(("#f00", 1), ("#0f0", 2)), 0),
@@ -93,6 +114,9 @@ READINGS = {
     "credit": ("Stock,\nitem,qty\nash,2\nelm,3\nSource: the yard, 2031\n", TREES, 2),
     "short-last-row": ("item,qty\nash,2\nelm,3\nwestern red cedar\n", trees(("western red cedar", None)), 0),
     "short-row-after-a-gap": ("item,qty\nash,2\nelm,3\n\nred oak\n", trees(("red oak", None)), 0),
+    "rows-like-credits": ("via,n,a,b\nSource: ads,2,,\nSource: mail,3,,\n", [("Source: ads", 2, None, None), ("Source: mail", 3, None, None)], 0),
+    "full-row-like-a-note": ("code,a,b\n1,2,3\n" + "2,2,3\n" * 100 + "printed,4,5\n", [("1", 2, 3), *[("2", 2, 3)] * 100, ("printed", 4, 5)], 0),
+    "end-mark": ("id,qty\n1,2\n2,3\n\x1a", STOCK, 1),
     "film-titles": ("title\n1917\nGone with the Wind\n", table("title", ["1917"], ["Gone with the Wind"]), 0),
     "skip-footer": ("id,qty\n1,2\n2,3\n9,9\n\nend\n", STOCK, 2, {"skip_footer": 2}),
     # Totals
@@ -107,13 +131,28 @@ READINGS = {
     "company-with-details": ("firm,land,n\nBP,UK,2\nEni,IT,3\nOMV,AT,4\nTotal,FR,9\n", [("BP", "UK", 2), ("Eni", "IT", 3), ("OMV", "AT", 4), ("Total", "FR", 9)], 0),
     "company-third": ("id,firm,rank,n\n1,BP,1,7\n2,Eni,2,9\n3,Total,3,8\n", [(1, "BP", 1, 7), (2, "Eni", 2, 9), (3, "Total", 3, 8)], 0),
     "company-and-total": ("item,qty\nash,2\nelm,3\nTotal,7\nTotal,12\n", trees(("Total", 7)), 1),
+    "product-like-its-neighbour": ("item,qty,eur\nSmile Max,1,3\nSmile Total,1,3\nsoap,2,1\n", [("Smile Max", 1, 3), ("Smile Total", 1, 3), ("soap", 2, 1)], 0),
+    "film-of-the-same-year": ("film,year,note\nGhost,1990,seen\nTotal Recall,1990,\nHook,1991,\n", [("Ghost", 1990, "seen"), ("Total Recall", 1990, None), ("Hook", 1991, None)], 0),
+    "film-first": ("item,qty\nTotal Recall,5\nash,2\nelm,3\n", [("Total Recall", 5), ("ash", 2), ("elm", 3)], 0),
+    "total-and-average": ("item,qty\nash,2\nelm,3\nTotal,5\nAverage,2.5\n", TREES, 2),
+    "statistics": ("k,v\nmin,1\nmax,9\nsum,10\nmean,5\n", [("min", 1), ("max", 9), ("sum", 10), ("mean", 5)], 0),
+    "total-with-no-label": ("item,qty\nash,2\nelm,3\noak,40\n,45\n", trees(("oak", 40)), 1),
+    "no-key-by-chance": ("item,qty\nash,2\nelm,3\noak,1\n,6\n", trees(("oak", 1), (None, 6)), 0),
+    "total-of-distinct-users": ("via,users,n\na,50,60\nb,40,50\nc,20,30\nTotal,95,140\n", [("a", 50, 60), ("b", 40, 50), ("c", 20, 30)], 1),
+    "total-in-dutch": ("item;qty\nash;2\nelm;3\nEindtotaal;5\n", TREES, 1),
     "total-is-kept": ("item,qty\nash,2\nelm,3\nTotal,5\n", trees(("Total", 5)), 0, {"skip_footer": 0}),
 }
 
 # The text, then each cure that its error names, with the count of rows that it gives.
 DOUBTS = {
     "header": ("ann,2000\nbo,3500\n", ("header: true", {"header": True}, 1), ("header: false", {"header": False}, 2)),
+    "days-alone": ("Ort,2031-01-01,2031-02-01\n", ("header: true", {"header": True}, 0), ("header: false", {"header": False}, 1)),
+    "prices": ("Tier,$10,$20\na,1,2\n", ("header: true", {"header": True}, 1), ("header: false", {"header": False}, 2)),
+    "rent": ("Rent,2000\nFood,350\n", ("header: true", {"header": True}, 1), ("header: false", {"header": False}, 2)),
+    "gap": ("bo,\ncy,6\n", ("header: true", {"header": True}, 1), ("header: false", {"header": False}, 2)),
     "title": ("tags\na,b\nc,d\n", ("delimiter: ','", {"delimiter": ","}, 1), ("delimiter: ';'", {"delimiter": ";"}, 2)),
+    "title-over-semicolons": ("Kunden\na;b;c\nd;e;f\ng;h;i\nj;k;l\n", ("delimiter: ';'", {"delimiter": ";"}, 3), ("delimiter: '|'", {"delimiter": "|"}, 4)),
+    "product": ("item,qty\nash,1\nelm,1\nSmile Total,2\n", ("skip_footer: 1", {"skip_footer": 1}, 2), ("skip_footer: 0", {"skip_footer": 0}, 3)),
     "quote": ('a\tb\nx\t"y\nz\tw"\n', ("quote: '\"'", {"quote": '"'}, 1), ("quote: none", {"quote": "none"}, 2)),
     "total": ("item,qty\nash,2\nTotal,2\n", ("skip_footer: 1", {"skip_footer": 1}, 1), ("skip_footer: 0", {"skip_footer": 0}, 2)),
 }
@@ -169,8 +208,9 @@ def test_a_toss_up_stops_with_cures_that_work(project, case, cure):
     assert sync(project)["total_rows"] == count
 
 
-def test_a_second_header_in_another_order_stops_the_file(project):
-    write(project, "id,qty\n1,2\nqty,id\n3,2\n")
+@pytest.mark.parametrize("text", ["id,qty\n1,2\nqty,id\n3,2\n", "a,n\nx,1\ny,2\nn,a\n3,z\n"])
+def test_a_second_header_in_another_order_stops_the_file(project, text):
+    write(project, text)
     assert "in another order" in project.sync(status=1)["stderr"]
 
 
@@ -185,6 +225,7 @@ LATE = {
     "stray-quotes": ("\t", '-1\t"a\t0\n-2\tb"\t0\n', [[-2, 'b"'], [-1, '"a']], 0),
     "unclosed-quote": ("\t", '-1\t"a\t0\n', [[-1, '"a']], 0),
     "subtotal": (",", ",Subtotal,30000\n", [], 1),
+    "product": (",", "-1,Smile Total,0\n", [[-1, "Smile Total"]], 0),
     "company": (",", "-1,Total,0\n", [[-1, "Total"]], 0),
 }
 # fmt: on
@@ -236,6 +277,23 @@ def test_a_file_keeps_the_reading_that_it_had(project):
     write(project, "bo,2031-01-01\ncy,2031-01-02\n", "ab")
     sync(project)
     assert values_of(project, "SELECT column_1 FROM p.t") == [["ann"], ["bo"], ["cy"]]
+
+
+def test_units_that_were_written_before_the_data_do_not_stay_a_row(project):
+    write(project, "t,v\ns,m/s\n")
+    sync(project)
+    write(project, "1,2\n2,3\n", "ab")
+    sync(project)
+    assert values_of(project, "SELECT t::INT, v::INT FROM p.t") == [[1, 2], [2, 3]]
+
+
+def test_titles_that_were_written_before_the_table_cost_no_rows(project):
+    write(project, "Logger 7\nSite: north\n")
+    sync(project)
+    write(project, "id,qty\n1,2\n2,3\n", "ab")
+    assert "the file has id, qty" in project.sync(status=1)["stderr"]
+    project.run("sync", "--once", "--full-refresh")
+    assert values_of(project, "SELECT id, qty FROM p.t") == [[1, 2], [2, 3]]
 
 
 def test_a_first_row_that_the_last_release_took_for_the_header_stays_so(project):

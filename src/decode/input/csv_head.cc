@@ -50,7 +50,10 @@ SniffedCsv read_csv_head(TextWindow& text, const CsvOptions& options, bool is_sh
   SniffedCsv sniffed = sniff_growing(text, options, is_sheet, is_being_written);
   if (earlier) {
     if (const CsvOptions kept = fill_in(options, earlier->csv); !agrees(sniffed.head, kept)) {
+      const bool is_sure = earlier->csv && earlier->csv->has_header && !sniffed.head.doubt;
+      const std::size_t above_data = is_sure ? sniffed.head.data_offset : 0;
       sniffed = sniff_growing(text, kept, is_sheet, is_being_written);
+      sniffed.bytes_above_data = above_data;
       sniffed.head.doubt.reset();
       sniffed.is_inherited = true;
     }

@@ -20,6 +20,8 @@ struct SniffedCsv {
   bool complete = false;
   /// A reader with no position would not have found it so.
   bool is_inherited = false;
+  /// If so, how many bytes such a reader would know to lie above the data.
+  std::size_t bytes_above_data = 0;
 };
 
 /// Reads the head of `text`, which is at its start. A file that was read in part keeps the header

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "decode/formats/csv/asides.h"
+#include "decode/formats/csv/total_label.h"
 #include "decode/formats/csv/totals.h"
 #include "decode/values/numbers.h"
 
@@ -19,6 +20,21 @@ void for_each_record(std::string_view rows, const CsvShape& shape, auto visit) {
        const CsvRow* row = scanner.next();) {
     if (!row->malformed && !row->is_blank() && asides.classify(*row).empty()) visit(*row);
   }
+}
+
+/// Whether some row of a file's `tail` looks like a total, or the last with several cells may be
+/// one.
+bool may_end_with_totals(std::string_view tail, const CsvShape& shape) {
+  bool has_likely = false;
+  bool ends_with_label = false;
+  int keyless = 0;
+  for_each_record(tail, shape, [&](const CsvRow& row) {
+    has_likely = has_likely || looks_like_total(row);
+    if (std::ranges::count(row.cells, "", &CsvCell::text) + 1 < std::ssize(row.cells)) {
+      ends_with_label = find_total_label(row) || (lacks_key(row) && ++keyless == 1);
+    }
+  });
+  return has_likely || ends_with_label;
 }
 
 /// Whether `row` has words where the table has values, as a note under it would.
@@ -93,7 +109,8 @@ bool CsvReading::observe(std::string_view rows, bool is_last) {
   bool has_label = false;
   for_each_record(rows, *shape_, [&](const CsvRow& row) {
     const std::optional<std::size_t> label = find_total_label(row);
-    has_label |= label.has_value();
+    has_label =
+        has_label || (sniffed_.complete ? label || lacks_key(row) : label && looks_like_total(row));
     if (!notation_ || may_be_note(row, *shape_)) return;
     for (std::size_t column = 0; column < row.cells.size(); ++column) {
       const CsvCell& cell = row.cells[column];
@@ -130,10 +147,8 @@ void CsvReading::settle_quoting() {
 }
 
 void CsvReading::notice_rows(std::string_view rows, std::int64_t offset) {
-  if (are_totals_open_ && may_have_total(rows)) {
-    if (const auto label = find_label(rows, /*must_have_stem=*/true)) {
-      settle_totals(offset + static_cast<std::int64_t>(*label));
-    }
+  if (const auto total = are_totals_open_ ? find_likely_total(rows, dialect()) : std::nullopt) {
+    settle_totals(offset + static_cast<std::int64_t>(*total));
   }
   const auto known = std::clamp<std::int64_t>(surveyed_ - offset, 0, std::ssize(rows));
   notice_notation(rows.substr(known));
@@ -169,20 +184,10 @@ void CsvReading::settle_notations() {
 }
 
 void CsvReading::compare_with_earlier() {
-  is_misread_ |=
-      earlier_ &&
-      contradicts(notations_from_text(earlier_->notations, options_.spelling), shape_->notations);
-}
-
-std::optional<std::size_t> CsvReading::find_label(std::string_view rows,
-                                                  bool must_have_stem) const {
-  for (CsvScanner scanner(rows, dialect(), /*complete=*/true);
-       const CsvRow* row = scanner.next();) {
-    if ((!must_have_stem || may_have_total(row->raw)) && find_total_label(*row)) {
-      return row->raw.data() - rows.data();
-    }
-  }
-  return std::nullopt;
+  if (!earlier_) return;
+  const std::vector<Notation> before = notations_from_text(earlier_->notations, options_.spelling);
+  is_misread_ |= contradicts(before, shape_->notations);
+  if (note_borrowing(before, edit_shape().notations)) follows_from_head_ = false;
 }
 
 void CsvReading::settle_totals(std::int64_t first) {
@@ -208,7 +213,7 @@ std::size_t CsvReading::notice_end(std::string_view rows, std::int64_t offset, c
   notice_rows(rows.substr(0, start), offset);
   const std::string_view last = rows.substr(start);
   offset += static_cast<std::int64_t>(start);
-  if (are_totals_open_ && find_label(last, /*must_have_stem=*/false)) settle_totals(offset);
+  if (are_totals_open_ && may_end_with_totals(last, *shape_)) settle_totals(offset);
   notice_rows(last, offset);
   const std::size_t data = tail().take_footer(last, offset, footer);
   follows_from_head_ &= footer.empty();

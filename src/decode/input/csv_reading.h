@@ -61,7 +61,7 @@ class CsvReading {
   CsvShape& edit_shape();
   const CsvDialect& dialect() const { return shape_->dialect; }
 
-  /// Returns whether some row has the label of a total.
+  /// Returns whether some row may be a total.
   bool observe_head();
   bool observe(std::string_view rows, bool is_last);
   void settle_quoting();
@@ -69,7 +69,6 @@ class CsvReading {
   void compare_with_earlier();
   /// Only totals from `first` on are left out, since rows before that may have been given.
   void settle_totals(std::int64_t first);
-  std::optional<std::size_t> find_label(std::string_view rows, bool must_have_stem) const;
 
   SniffedCsv sniffed_;
   const ReadOptions& options_;

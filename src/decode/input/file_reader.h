@@ -50,7 +50,7 @@ struct ReadPosition {
 enum class Resumption : std::uint8_t {
   kResumed,
   kRewritten,  ///< It no longer starts that way.
-  kCut,        ///< It does, but a row that was read then has gone on since.
+  kCut,        ///< It does, but a row has gone on since, or new rows show that it was misread.
 };
 
 /// Consecutive chunks of a text file: where the first begins, and where the last ends.

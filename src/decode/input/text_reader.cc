@@ -55,8 +55,11 @@ class TextReader final : public FileReader {
       text_ = reopen(file_bytes_read_);
       return Resumption::kResumed;
     }
-    return outcome == Resumption::kResumed && csv_ && belies_old_rows() ? Resumption::kCut
-                                                                        : outcome;
+    if (outcome != Resumption::kResumed || !csv_) return outcome;
+    // Titles or units pass for rows until the data is written.
+    const std::size_t above_data = csv_->sniffed().bytes_above_data;
+    const bool gave_no_data = above_data > 0 && std::cmp_less_equal(position.bytes, above_data);
+    return gave_no_data || belies_old_rows() ? Resumption::kCut : outcome;
   }
 
   bool rewind_without_encoding() override {

@@ -52,7 +52,7 @@ Asides::Asides(const CsvShape& shape) : shape_(shape) {
   initials_['#'] = shape.detects_comments;
   for (const auto& cells : shape.head_rows) initials_[initial(cells.front())] = true;
   initials_[' '] = true;
-  if (!shape.starts_with_value || shape.head_rows.empty()) return;
+  if (!shape.names_values) return;
   for (const std::string& name : shape.head_rows.front()) initials_[initial(name)] = true;
 }
 
@@ -61,7 +61,7 @@ std::string_view Asides::look_closely(const CsvRow& row) const {
   const auto repeats = [&](const auto& cells) { return has_cells(row, cells); };
   if (row.malformed || shape_.head_rows.empty()) return {};
   if (std::ranges::any_of(shape_.head_rows, repeats)) return aside::kRepeatedHeader;
-  if (shape_.starts_with_value && has_cells_in_any_order(row, shape_.head_rows.front())) {
+  if (shape_.names_values && has_cells_in_any_order(row, shape_.head_rows.front())) {
     throw Error(ErrorKind::kSource, "the header comes again, with its columns in another order",
                 "Split the file there, so that each part has its own header.");
   }

@@ -76,12 +76,19 @@ DelimiterGuess guess_usual(std::string_view text, CsvDialect dialect, bool compl
     const std::size_t agreeing = agreeing_rows(table, titles > 0, delimiter);
     if (agreeing == 0) continue;
     const bool may_be_values = delimiter > ' ' && may_be_one_column(rows, titles);
-    if (may_be_values && delimiter != ',') continue;
-    if (may_be_values && is_prose(table.front().raw, ',')) {
+    // Lists in a cell seldom all have one length.
+    const bool is_regular =
+        table.front().cells.size() > 2 && agreeing > 3 && agreeing == table.size();
+    if (may_be_values && delimiter != ',' && !is_regular) continue;
+    if (may_be_values && delimiter == ',' && is_prose(table.front().raw, ',')) {
       if (best.agreeing == 0) best.delimiter = kNoDelimiter;
       continue;
     }
-    const std::size_t names = table.front().has_values() ? 0 : table.front().cells.size();
+    // On a tie more names win, but a name may well be `Time, s`, and seldom has a tab.
+    const bool is_in_names =
+        best.agreeing > 0 && (best.delimiter < ' ' || is_prose(table.front().raw, delimiter));
+    const std::size_t names =
+        is_in_names || table.front().has_values() ? 0 : table.front().cells.size();
     if (std::pair(agreeing, names) > std::pair(best.agreeing, best_names)) {
       best = {delimiter, agreeing, may_be_values};
       best_names = names;

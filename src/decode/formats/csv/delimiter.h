@@ -11,7 +11,7 @@ struct DelimiterGuess {
   char delimiter = ',';
   /// How many rows it gives as many cells as the header, if that has several.
   std::size_t agreeing = 0;
-  /// The first line may be a title, or else the header of one column whose values have commas.
+  /// The first line may be a title, or else the header of one column whose values have it in them.
   bool is_unclear = false;
 };
 

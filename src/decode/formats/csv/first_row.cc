@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdlib>
 #include <ranges>
 #include <set>
@@ -9,6 +10,8 @@
 #include <utility>
 
 #include "base/text.h"
+#include "decode/formats/csv/vocabulary.h"
+#include "decode/values/numbers.h"
 
 namespace skippr {
 namespace {
@@ -93,39 +96,139 @@ std::optional<FirstRow> judge_cell(std::string_view cell, SampleRows below, std:
     const auto has_it = [&](const SampleRow& row) { return row.cell(column) == cell; };
     return std::ranges::any_of(below, has_it) ? std::nullopt : std::optional(FirstRow::kHeader);
   }
+  // Quantiles and price bands head columns of plain numbers.
+  const auto has_alone = [&](std::string_view sign) {
+    const auto has_it = [&](const SampleRow& row) { return row.cell(column).contains(sign); };
+    return cell.contains(sign) && !below.empty() && std::ranges::none_of(below, has_it);
+  };
+  if (look == Look::kNumber && has_alone("%")) return FirstRow::kHeader;
+  if (look == Look::kNumber && std::ranges::any_of(std::array{"$", "€", "£"}, has_alone))
+    return FirstRow::kUnclear;
   return is_year(cell) ? judge_year(*read_integer(cell), below, column) : FirstRow::kData;
-}
-
-bool is_unit_word(std::string_view word) {
-  static const auto words = std::ranges::to<std::set<std::string, std::less<>>>(split(
-      "a ah amp atm bar bpm byte bytes c cal celsius cent cents chf cm cny count counts d day days "
-      "db dbar dd deg degc degf degree degrees dl east eur f fahrenheit ft g gal gb gbp gw gwh h "
-      "ha hh hour hours hpa hr hrs hz in inch inches j jpy k kb kcal kelvin kg khz kj km kn knots "
-      "kpa kph kv kw kwh l lb lbs lux m ma mb mbar meter meters metres mg mhz mi miles min minutes "
-      "ml mm mmhg mmol mol month months mpa mph ms mv mw mwh n ng nm north ns ohm oz pa pcs per "
-      "percent ppb ppm psi psu rad rpm s sec seconds ss t tonnes ug um umol unit units us usd utc "
-      "v volt volts w watt watts wh year years yr yrs yyyy",
-      ' '));
-  return words.contains(word);
-}
-
-/// As `kg`, `(m/s)`, `°C` and `%` are.
-bool is_unit(std::string_view cell) {
-  constexpr std::size_t kLongest = 20;
-  if (cell.size() > kLongest || look_of(cell) != Look::kWord) return false;
-  std::string letters = ascii_lower(cell);
-  std::ranges::replace_if(letters, [](char c) { return c < 'a' || c > 'z'; }, ' ');
-  if (trim(letters).empty()) {
-    return std::ranges::any_of(std::array{"%", "$", "€", "£", "¥", "°", "‰"},
-                               [&](const char* sign) { return cell.contains(sign); });
-  }
-  return std::ranges::all_of(split(letters, ' '), [](const std::string& word) {
-    return word.empty() || is_unit_word(word);
-  });
 }
 
 bool is_underline(std::string_view cell) {
   return cell.size() >= 2 && cell.find_first_not_of("-=+") == std::string_view::npos;
+}
+
+bool is_capitalised(std::string_view cell) {
+  return !cell.empty() && cell.front() >= 'A' && cell.front() <= 'Z';
+}
+
+/// As a grade, a size or a seat is.
+bool is_like_code(std::string_view cell) {
+  return is_capitalised(cell) && std::ranges::all_of(cell.substr(1), is_digit);
+}
+
+/// How many of the numbers that end a row each exceed the one before.
+std::size_t count_rising(const SampleRow& row) {
+  std::size_t count = 0;
+  for (double next = 0; count < row.width(); ++count) {
+    const std::string_view cell = row.cell(row.width() - 1 - count);
+    double number = 0;
+    const auto [end, error] = std::from_chars(cell.begin(), cell.end(), number);
+    if (error != std::errc() || end != cell.end() || (count > 0 && number >= next)) break;
+    next = number;
+  }
+  return count;
+}
+
+/// Whether the values of `row` are several years, as those below it are not.
+bool has_years_for_names(const SampleRow& row, SampleRows below) {
+  std::set<std::string_view> years;
+  for (std::size_t column = 0; column < row.cells.size(); ++column) {
+    const auto has_year = [&](const SampleRow& each) { return is_year(each.cell(column)); };
+    if (has_year(row) && std::ranges::count_if(below, has_year) * 2 <= std::ssize(below)) {
+      years.insert(row.cell(column));
+    }
+  }
+  return years.size() > 1 && !row.has_values();
+}
+
+/// A table of tallies has values for names, and a word or nothing in its corner.
+std::optional<FirstRow> judge_corner(const SampleRow& row, SampleRows below, FirstRow otherwise) {
+  const auto starts_with_name = [](const SampleRow& each) { return is_usual_name(each.cell(0)); };
+  const std::size_t rising = count_rising(row);
+  if (starts_with_name(row) && std::ranges::none_of(below, starts_with_name)) {
+    const bool is_sure = otherwise == FirstRow::kUnclear || rising > 1 || is_year(row.cell(1)) ||
+                         look_of(row.cell(1)) == Look::kFigure;
+    return is_sure ? FirstRow::kHeader : FirstRow::kUnclear;
+  }
+  if (below.empty()) {
+    // The rows that would tell may be yet to come.
+    const auto is_figure = [](std::string_view cell) { return look_of(cell) == Look::kFigure; };
+    const bool may_be_days =
+        row.filled() > 2 && !is_value(look_of(row.cell(0))) && all_cells({&row, 1}, 1, is_figure);
+    return may_be_days ? std::optional(FirstRow::kUnclear) : std::nullopt;
+  }
+  if (rising + 1 != row.cells.size()) return std::nullopt;
+  if (row.indent() == 1 && std::ranges::none_of(below, &SampleRow::indent)) {
+    return rising > 1 || row.cell(1) == "0" ? std::optional(FirstRow::kHeader) : std::nullopt;
+  }
+  // So many numbers are seldom in order by chance.
+  const auto rises = [&](const SampleRow& each) { return count_rising(each) * 2 > rising + 1; };
+  if (rising < 5 || is_value(look_of(row.cell(0))) || std::ranges::all_of(below, rises)) {
+    return std::nullopt;
+  }
+  return rising < 8 ? FirstRow::kUnclear : FirstRow::kHeader;
+}
+
+/// Whether each word of `row` is also a value of its column, in rows that do not repeat them all.
+bool has_words_of_data(const SampleRow& row, SampleRows below) {
+  const auto columns = std::views::iota(0UZ, row.cells.size());
+  return row.filled() > 2 && std::ranges::all_of(columns, [&](std::size_t column) {
+           return std::ranges::any_of(below, [&](const SampleRow& other) {
+             const auto is_same = [&](std::size_t at) { return other.cell(at) == row.cell(at); };
+             return is_same(column) && !std::ranges::all_of(columns, is_same);
+           });
+         });
+}
+
+bool has_usual_name(const SampleRow& row) {
+  return std::ranges::any_of(row.cells, is_usual_name, &CsvCell::text);
+}
+
+/// A row with no values is data if it merely lacks them.
+FirstRow judge_words(const SampleRow& row, SampleRows below) {
+  if (has_words_of_data(row, below)) return FirstRow::kData;
+  if (below.empty() || has_usual_name(row)) return FirstRow::kHeader;
+  FirstRow verdict = FirstRow::kHeader;
+  for (std::size_t column = row.indent(); column < row.cells.size(); ++column) {
+    if (!is_value(usual_look(below, column))) continue;
+    const std::string_view cell = row.cell(column);
+    if (look_of(cell) == Look::kWord) return FirstRow::kHeader;
+    if (cell == "\\N" || cell == "NULL") verdict = FirstRow::kData;
+    if (verdict != FirstRow::kData && !below.front().cell(column).empty())
+      verdict = FirstRow::kUnclear;
+  }
+  return verdict;
+}
+
+/// Goes by how each cell stands to its column.
+FirstRow judge_cells(const SampleRow& row, SampleRows below) {
+  if (judge_cell(row.cell(0), below, 0) == FirstRow::kHeader &&
+      look_of(row.cell(0)) == Look::kWord) {
+    return FirstRow::kHeader;
+  }
+  if (has_years_for_names(row, below)) return FirstRow::kHeader;
+  if (const auto verdict = judge_series(row, below)) return *verdict;
+
+  std::multiset<FirstRow> votes;
+  std::size_t years = 0;
+  for (std::size_t column = 0; column < row.cells.size(); ++column) {
+    const std::optional<FirstRow> vote = judge_cell(row.cell(column), below, column);
+    if (vote) votes.insert(*vote);
+    years += vote == FirstRow::kHeader && is_year(row.cell(column)) ? 1 : 0;
+  }
+  const std::size_t names = votes.count(FirstRow::kHeader);
+  const std::size_t values = votes.count(FirstRow::kData);
+  // One year may be an amount, as in `Rent,2000`.
+  if (names == 1 && years == 1 && !has_usual_name(row)) {
+    if (values > 0) return FirstRow::kData;
+    if (is_capitalised(row.cell(0))) return FirstRow::kUnclear;
+  }
+  if (values > names) return names == 0 ? FirstRow::kData : FirstRow::kUnclear;
+  return names > 0 || votes.empty() ? FirstRow::kHeader : FirstRow::kUnclear;
 }
 
 }  // namespace
@@ -134,22 +237,11 @@ FirstRow judge_first_row(SampleRows rows) {
   const SampleRow& row = rows.front();
   const SampleRows below = rows.subspan(1);
   if (all_cells({&row, 1}, 0, [](std::string_view cell) { return !is_value(look_of(cell)); })) {
-    return FirstRow::kHeader;
+    return judge_words(row, below);
   }
-  if (judge_cell(row.cell(0), below, 0) == FirstRow::kHeader &&
-      look_of(row.cell(0)) == Look::kWord) {
-    return FirstRow::kHeader;
-  }
-  if (const auto verdict = judge_series(row, below)) return *verdict;
-
-  std::multiset<FirstRow> votes;
-  for (std::size_t column = 0; column < row.cells.size(); ++column) {
-    if (const auto vote = judge_cell(row.cell(column), below, column)) votes.insert(*vote);
-  }
-  const std::size_t names = votes.count(FirstRow::kHeader);
-  const std::size_t values = votes.count(FirstRow::kData);
-  if (values > names) return names == 0 ? FirstRow::kData : FirstRow::kUnclear;
-  return names > 0 || votes.empty() ? FirstRow::kHeader : FirstRow::kUnclear;
+  const FirstRow verdict = judge_cells(row, below);
+  if (verdict == FirstRow::kHeader) return verdict;
+  return judge_corner(row, below, verdict).value_or(verdict);
 }
 
 bool names_values(SampleRows rows) {
@@ -162,11 +254,12 @@ bool names_values(SampleRows rows) {
 bool gives_units(SampleRows rows) {
   if (rows.empty()) return false;
   const SampleRow& row = rows.front();
-  if (row.filled() == row.cells.size() && row.filled() > 1 &&
+  if (row.filled() == row.cells.size() && (row.filled() > 1 || row.raw.contains("-+-")) &&
       all_cells({&row, 1}, 0, is_underline)) {
     return true;
   }
   std::size_t units = 0;
+  std::size_t codes = 0;
   std::size_t others = 0;
   for (std::size_t column = 0; column < row.cells.size(); ++column) {
     const std::string_view cell = row.cell(column);
@@ -174,11 +267,12 @@ bool gives_units(SampleRows rows) {
     if (is_value(look_of(cell))) return false;
     if (is_value(usual_look(rows.subspan(1), column))) {
       ++(is_unit(cell) ? units : others);
-    } else if (!is_unit(cell)) {
+      codes += is_unit(cell) && is_like_code(cell) ? 1 : 0;
+    } else if (!is_unit(cell) || is_like_code(cell)) {
       return false;
     }
   }
-  return units > 0 && units >= others;
+  return (units > codes || codes > 1) && units >= others;
 }
 
 bool has_row_names(const SampleRow& header, SampleRows rows, char delimiter) {

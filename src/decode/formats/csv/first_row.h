@@ -8,7 +8,8 @@ namespace skippr {
 
 enum class FirstRow : std::uint8_t { kHeader, kData, kUnclear };
 
-/// What the first of `rows` is, going by how it differs from the others. Words alone are a header.
+/// What the first of `rows` is, going by how it differs from the others. Words alone are a header,
+/// unless each is also a value of its column.
 FirstRow judge_first_row(SampleRows rows);
 
 /// Whether the first of `rows` has a name over a column of values.

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "decode/formats/csv/asides.h"
-#include "decode/formats/csv/totals.h"
+#include "decode/formats/csv/total_label.h"
 #include "decode/values/numbers.h"
 
 namespace skippr {
@@ -45,6 +45,11 @@ std::string_view first_text(const SampleRow& row) { return row.cell(row.indent()
 FooterFinder::FooterFinder(SampleRows body, std::size_t width, char delimiter)
     : width_(width), delimiter_(delimiter), indent_(width) {
   for (const SampleRow& row : body) indent_ = std::min(indent_, row.indent());
+  if (!body.empty() && body.front().filled() > 1) {
+    const SampleRow& first = body.front();
+    has_rows_like_notes_ = opens_like_note(first_text(first));
+    is_spaced_ = is_prose(first.raw, delimiter);
+  }
   // The sample may reach the footer. In a single column, only a gap could show that.
   std::size_t size = body.size();
   for (std::size_t index = size; index > 0 && is_slight(body[index - 1]); --index) {
@@ -55,8 +60,9 @@ FooterFinder::FooterFinder(SampleRows body, std::size_t width, char delimiter)
   for (const SampleRow& row : body) {
     most_words_ = std::max(most_words_, count_words(row.cell(indent_)));
     has_blank_lines_ |= row.after_blank && &row != body.data();
-    has_words_ = has_words_ || (starts_with_value_ && look_of(row.cell(indent_)) == Look::kWord &&
-                                row.has_values() && !may_have_total(row.raw));
+    has_words_ = has_words_ ||
+                 (starts_with_value_ && look_of(row.cell(indent_)) == Look::kWord &&
+                  row.has_values() && judge_total_label(row.cell(indent_)) == TotalLabel::kNone);
     has_lone_cells_ |= row.filled() == 1;
   }
 }
@@ -65,14 +71,15 @@ bool FooterFinder::is_slight(const SampleRow& row) const {
   const std::string_view text = first_text(row);
   if (row.malformed || row.indent() > indent_) return false;
   if (row.filled() == 1) return is_row_count(text) || look_of(text) == Look::kWord;
-  return opens_like_note(text) &&
-         (starts_with_value_ || row.filled() * 2 <= width_ || is_prose(row.raw, delimiter_));
+  if (has_rows_like_notes_ || !opens_like_note(text)) return false;
+  return row.filled() * 2 <= width_ || (!is_spaced_ && is_prose(row.raw, delimiter_)) ||
+         (starts_with_value_ && (row.filled() == 2 || row.filled() < width_));
 }
 
 bool FooterFinder::is_note(const SampleRow& row, bool is_set_apart) const {
   const std::string_view text = first_text(row);
-  // A table that was copied out of Markdown ends with its fence.
-  if (is_row_count(text) || text == "```") return true;
+  // A table that was copied out of Markdown ends with its fence, and a file from DOS with Ctrl-Z.
+  if (is_row_count(text) || text == "```" || text == "\x1a") return true;
   const std::size_t words = count_words(text);
   const bool is_one_column = width_ - indent_ <= 1;
   if (starts_with_value_ && !has_words_) {

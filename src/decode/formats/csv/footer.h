@@ -38,6 +38,9 @@ class FooterFinder {
   bool has_words_ = false;
   bool has_blank_lines_ = false;
   bool has_lone_cells_ = false;
+  bool has_rows_like_notes_ = false;
+  /// A space follows each delimiter, so rows look like sentences.
+  bool is_spaced_ = false;
 };
 
 }  // namespace skippr

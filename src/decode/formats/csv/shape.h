@@ -50,6 +50,8 @@ struct CsvShape {
   bool detects_comments = false;
   /// The first column holds numbers, dates or the like, so words there are not data.
   bool starts_with_value = false;
+  /// Some column does, so no row of data has just the names of the header.
+  bool names_values = false;
   /// Where the rows that add up others begin in the file, in order.
   std::vector<std::int64_t> totals;
 };

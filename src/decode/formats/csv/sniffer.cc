@@ -123,9 +123,11 @@ class Sniffer {
       const DelimiterGuess guess = guess_below_comments(text_, dialect(), complete_);
       delimiter = guess.delimiter;
       if (guess.is_unclear && !options_.skip_rows && options_.header != false) {
-        result_.doubt.emplace(
-            ErrorKind::kSource, "the first line may be a title, or the header of a single column",
-            "Set `delimiter: ','` if it is a title, or `delimiter: ';'` if the commas are text.");
+        result_.doubt.emplace(ErrorKind::kSource,
+                              "the first line may be a title, or the header of a single column",
+                              fmt::format("Set `delimiter: '{}'` if it is a title, or `delimiter: "
+                                          "'{}'` if there is one column.",
+                                          guess.delimiter, guess.delimiter == ';' ? '|' : ';'));
       }
     }
     dialect().delimiter = *delimiter;
@@ -202,6 +204,7 @@ class Sniffer {
     const auto is_word = [](const CsvCell& cell) { return look_of(cell.text) == Look::kWord; };
     if (std::ranges::any_of(header.cells, is_word) && (header.filled() > 1 || names_values(rows))) {
       note_head_row(header);
+      shape().names_values = names_values(rows);
       const std::string_view above = head_.substr(0, head_.size() - text_.size());
       for (const SampleRow& title : sample_rows(above, dialect(), true, kMaxHeadRows)) {
         if (title.filled() < header.filled() && look_of(title.raw) == Look::kWord)

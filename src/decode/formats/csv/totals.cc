@@ -3,54 +3,25 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <ranges>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "decode/formats/csv/total_label.h"
 #include "decode/values/numbers.h"
 
 namespace skippr {
 namespace {
 
-/// Labels are looked for, and sums kept, in this many of the first columns.
-constexpr std::size_t kLabelColumns = 8;
+/// Sums are kept for this many of the first columns.
 constexpr std::size_t kSummedColumns = 256;
 /// How many subtotals a total of the next level may span. The grand total may span any number.
 constexpr std::size_t kMaxStarts = 64;
 /// More than this are a category of the data.
 constexpr std::size_t kMaxTotals = 1'000'000;
-
-enum class Label : std::uint8_t { kNone, kPossible, kUnmistakable };
-
-Label judge_word(std::string_view word) {
-  static constexpr auto kPossible = std::to_array<std::string_view>(
-      {"total", "totals", "totale", "totales", "totali", "totaal", "totalt", "totaux", "sum",
-       "summe", "summa", "suma", "gesamt", "insgesamt", "razem", "Итого", "Всего", "合計", "合计"});
-  static constexpr auto kUnmistakable = std::to_array<std::string_view>(
-      {"subtotal", "subtotals", "sub-total", "subtotaal", "sous-total", "zwischensumme",
-       "gesamtsumme", "gesamtergebnis", "小計", "小计", "総計", "总计"});
-  const auto is_it = [&](std::string_view known) {
-    return known.size() == word.size() && equals_ignoring_case(known, word);
-  };
-  if (std::ranges::any_of(kUnmistakable, is_it)) return Label::kUnmistakable;
-  return std::ranges::any_of(kPossible, is_it) ? Label::kPossible : Label::kNone;
-}
-
-/// As in `Total`, `Total North`, `North total` and `** Subtotal:`.
-Label judge_label(std::string_view cell) {
-  constexpr std::string_view kDecoration = " *:()";
-  const std::size_t begin = cell.find_first_not_of(kDecoration);
-  if (begin == std::string_view::npos) return Label::kNone;
-  const std::string_view text = cell.substr(begin, cell.find_last_not_of(kDecoration) + 1 - begin);
-  if (is_digit(text.front()) && is_digit(text.back())) return Label::kNone;
-  const std::string_view first = text.substr(0, text.find_first_of(" :"));
-  const std::string_view last = text.substr(text.rfind(' ') + 1);
-  const Label label = std::max(judge_word(first), first == last ? Label::kNone : judge_word(last));
-  const bool is_stressed = trim(cell).ends_with(':') || equals_ignoring_case(first, "grand") ||
-                           equals_ignoring_case(first, "sub");
-  return label != Label::kNone && is_stressed ? Label::kUnmistakable : label;
-}
+constexpr std::size_t kMaxStatistics = 8;
+/// Numbers that add up to less than this often do so by chance.
+constexpr double kTellingSum = 30;
 
 /// `cell` without the sign of a currency or a percentage, and with a minus for brackets.
 std::string bare_number(std::string_view cell) {
@@ -80,39 +51,6 @@ double rounding_error(std::string_view number) {
 
 }  // namespace
 
-std::optional<std::size_t> find_total_label(const CsvRow& row) {
-  const auto has_digit = [](const CsvCell& cell) {
-    return std::ranges::any_of(cell.text, is_digit);
-  };
-  for (std::size_t index = 0; index < std::min(row.cells.size(), kLabelColumns); ++index) {
-    if (judge_label(row.cells[index].text) != Label::kNone &&
-        std::ranges::any_of(row.cells | std::views::drop(index + 1), has_digit)) {
-      return index;
-    }
-  }
-  return std::nullopt;
-}
-
-bool may_have_total(std::string_view text) {
-  const auto is = [&](std::size_t at, char small) {
-    return static_cast<std::uint8_t>((text[at] | 0x20) == small);
-  };
-  const auto starts_at = [&](std::size_t at) {
-    return is(at, 't') & is(at + 1, 'o') & is(at + 2, 't') & is(at + 3, 'a');
-  };
-  // Blocks of a fixed size with no branches are what compilers turn into vector code.
-  constexpr std::size_t kBlock = 256;
-  for (; text.size() >= kBlock + 3; text.remove_prefix(kBlock)) {
-    std::uint8_t found = 0;
-    for (std::size_t at = 0; at < kBlock; ++at) found |= is(at + 1, 'o') & is(at + 2, 't');
-    if (found == 0) continue;
-    found = 0;
-    for (std::size_t at = 0; at < kBlock; ++at) found |= starts_at(at);
-    if (found != 0) return true;
-  }
-  return text.size() >= 4 && std::ranges::any_of(std::views::iota(0UZ, text.size() - 3), starts_at);
-}
-
 TotalFinder::TotalFinder(std::size_t columns)
     : ranges_(std::min(columns, kSummedColumns)), previous_(ranges_.size()) {
   sums_.columns.resize(ranges_.size());
@@ -137,6 +75,13 @@ TotalFinder::Readings TotalFinder::read_amounts(std::string_view cell) {
 void TotalFinder::add(const CsvRow& row, std::int64_t offset) {
   if (totals_.size() > kMaxTotals) return;
   const auto label = find_total_label(row);
+  if (!label && is_statistic(row)) {
+    if (ends_with_total_ && !has_statistics_ && statistics_.size() < kMaxStatistics) {
+      return statistics_.push_back(offset);
+    }
+    has_statistics_ = true;
+  }
+  if (!label && lacks_key(row)) consider_unlabelled(row, offset);
   if (!label) return take_as_data(row);
   Candidate candidate = describe(row, *label, offset);
   if (take_as_total(candidate)) return;
@@ -151,9 +96,11 @@ void TotalFinder::add(const CsvRow& row, std::int64_t offset) {
 
 TotalFinder::Candidate TotalFinder::describe(const CsvRow& row, std::size_t label,
                                              std::int64_t offset) const {
+  const TotalLabel kind = judge_total_label(row.cells[label].text);
   Candidate candidate{.offset = offset,
                       .amounts = std::vector<Readings>(previous_.size()),
-                      .stands_out = judge_label(row.cells[label].text) == Label::kUnmistakable};
+                      .stands_out = kind == TotalLabel::kUnmistakable,
+                      .is_in_name = kind == TotalLabel::kInName};
   for (std::size_t column = 0; column < previous_.size(); ++column) {
     const auto cell = column < row.cells.size() ? trim(row.cells[column].text) : "";
     Readings& amounts = candidate.amounts[column];
@@ -162,7 +109,7 @@ TotalFinder::Candidate TotalFinder::describe(const CsvRow& row, std::size_t labe
       candidate.stands_out |= cell != previous_[column] && !previous_[column].empty();
     } else if (column != label && !amounts[0] && !amounts[1]) {
       const bool is_generic =
-          ascii_lower(cell).starts_with("all") || judge_label(cell) != Label::kNone;
+          ascii_lower(cell).starts_with("all") || judge_total_label(cell) != TotalLabel::kNone;
       candidate.has_details |= cell != previous_[column] && !is_generic;
     }
   }
@@ -193,6 +140,8 @@ TotalFinder::Tally TotalFinder::compare(const Candidate& candidate, const Sums& 
     }
     if (is_sum) {
       ++tally.sums;
+      const Readings& own = candidate.amounts[column];
+      tally.largest_sum = std::max(tally.largest_sum, std::abs((own[0] ? own[0] : own[1])->value));
     } else if (is_number && !is_near) {
       ++(is_average ? tally.averages : tally.others);
     }
@@ -204,11 +153,16 @@ std::optional<TotalFinder::Total> TotalFinder::match(const Candidate& candidate,
                                                      const Sums& start) const {
   const std::int64_t rows = sums_.rows - start.rows;
   const Tally tally = compare(candidate, start);
-  if (rows == 0 || tally.sums <= tally.others) return std::nullopt;
+  const bool is_telling = tally.largest_sum >= kTellingSum && rows > 2;
+  // Some numbers, such as counts of distinct users, do not add up.
+  const int excused = is_telling && !candidate.is_in_name && !candidate.has_details ? 1 : 0;
+  if (rows == 0 || tally.sums + excused <= tally.others) return std::nullopt;
   // One sum may be chance. The third of any count, for one, is the sum of the two before it.
   const bool looks_like_data = candidate.has_details || (rows < 3 && tally.averages > 0);
   if (tally.sums == 1 && !candidate.stands_out && looks_like_data) return std::nullopt;
-  return Total{candidate.offset, candidate.stands_out, tally.sums > 1, rows};
+  const bool is_slim = rows == 1 || (!is_telling && tally.sums == 1 && !candidate.stands_out);
+  return Total{candidate.offset, candidate.stands_out, tally.sums > 1, rows,
+               candidate.is_in_name && is_slim};
 }
 
 bool TotalFinder::take_as_total(const Candidate& candidate) {
@@ -223,6 +177,14 @@ bool TotalFinder::take_as_total(const Candidate& candidate) {
     return true;
   }
   return false;
+}
+
+void TotalFinder::consider_unlabelled(const CsvRow& row, std::int64_t offset) {
+  if (std::exchange(has_keyless_row_, true) || sums_.rows < 3) return;
+  Candidate candidate = describe(row, 0, offset);
+  candidate.stands_out = false;
+  candidate.is_in_name = true;
+  if (!candidate.has_details) unlabelled_ = match(candidate, starts_.front());
 }
 
 void TotalFinder::take_as_data(const CsvRow& row) {
@@ -243,26 +205,34 @@ void TotalFinder::take_as_data(const CsvRow& row) {
   }
   if (!has_amounts) return;
   ++sums_.rows;
+  statistics_.clear();
   ends_with_total_ = false;
 }
 
 std::vector<std::int64_t> TotalFinder::finish() const {
   std::vector<std::int64_t> offsets;
   if (totals_.size() > kMaxTotals) return offsets;
-  if (const auto top = match(first_, through_first_); top && top->rows > 1 && !has_namesake_) {
+  if (const auto top = match(first_, through_first_);
+      top && top->rows > 1 && !top->may_be_chance && !has_namesake_) {
     offsets.push_back(top->offset);
   }
   for (const Total& total : totals_) {
     const bool is_last = ends_with_total_ && &total == &totals_.back();
     const bool is_borne_out = !has_namesake_ && (total.has_several_sums || totals_.size() > 1);
-    if (total.stands_out || is_borne_out || (is_last && total.rows > 1)) {
+    const bool is_sure = total.stands_out || is_borne_out || (is_last && total.rows > 1);
+    if (is_sure && (!total.may_be_chance || totals_.size() > 1)) {
       offsets.push_back(total.offset);
     } else if (is_last) {
       throw Error(ErrorKind::kSource,
-                  "the last row may be the total of the one row above it, or a row of data",
+                  "the last row may be the total of those above it, or a row of data",
                   "Set `skip_footer: 1` if it is a total, or `skip_footer: 0` if it is data.");
     }
   }
+  offsets.append_range(statistics_);
+  if (unlabelled_ && !unlabelled_->may_be_chance && unlabelled_->rows + 1 == sums_.rows) {
+    offsets.push_back(unlabelled_->offset);
+  }
+  std::ranges::sort(offsets);
   return offsets;
 }
 

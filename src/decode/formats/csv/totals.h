@@ -13,12 +13,6 @@
 
 namespace skippr {
 
-/// The place of the label, if `row` has one and a digit after it.
-std::optional<std::size_t> find_total_label(const CsvRow& row);
-
-/// Whether `text` has `tota` in any case, as the commonest labels do. It is quick.
-bool may_have_total(std::string_view text);
-
 /// Adds up the rows of a file, to tell its totals from rows that are merely called so.
 class TotalFinder {
  public:
@@ -59,6 +53,8 @@ class TotalFinder {
     bool stands_out = false;
     /// It has text or numbers of its own, as a row of data would.
     bool has_details = false;
+    /// Its label could be the name of a product or a film.
+    bool is_in_name = false;
   };
 
   /// How the numbers of a candidate stand to those of some rows.
@@ -66,6 +62,7 @@ class TotalFinder {
     int sums = 0;
     int averages = 0;
     int others = 0;
+    double largest_sum = 0;
   };
 
   struct Total {
@@ -73,6 +70,8 @@ class TotalFinder {
     bool stands_out = false;
     bool has_several_sums = false;
     std::int64_t rows = 0;
+    /// Its label may be a name, and so few or so small numbers may agree by chance.
+    bool may_be_chance = false;
   };
 
   static Readings read_amounts(std::string_view cell);
@@ -81,6 +80,7 @@ class TotalFinder {
   /// Whether `candidate` adds up the data since `start`.
   std::optional<Total> match(const Candidate& candidate, const Sums& start) const;
   bool take_as_total(const Candidate& candidate);
+  void consider_unlabelled(const CsvRow& row, std::int64_t offset);
   void take_as_data(const CsvRow& row);
 
   Sums sums_;
@@ -92,6 +92,13 @@ class TotalFinder {
   Candidate first_;
   Sums through_first_;
   std::vector<Total> totals_;
+  /// Averages and the like, under the last total.
+  std::vector<std::int64_t> statistics_;
+  /// The first row that lacks a key, if it adds up those above. It must also be the last.
+  std::optional<Total> unlabelled_;
+  bool has_keyless_row_ = false;
+  /// The data itself is of averages and the like.
+  bool has_statistics_ = false;
   /// Some row with a label is no total.
   bool has_namesake_ = false;
   bool ends_with_total_ = false;
