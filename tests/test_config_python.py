@@ -150,7 +150,7 @@ Pipeline(data_sink=dead)  # arg-type
 Pipeline(data_source="s")  # arg-type
 DataSinkSkipprLake(warehouse="w")  # call-arg
 DataSourceFile(pth="in")  # call-arg
-DataSourceFile(path="in", format="xml")  # arg-type
+DataSourceFile(path="in", format="pdf")  # arg-type
 ObjectStore(secret_access_key="plain")  # arg-type
 config.data_sink("s", DataSourceFile(path="in"))  # arg-type
 config.deadletter_sink("d", DataSinkSkipprLake(warehouse="w", catalog_table="c"))  # arg-type

@@ -86,6 +86,7 @@ def test_a_relative_path_starts_where_it_was_typed(project, exists):
         ("data-source file --namespace= --header", 2, "--namespace needs a value"),
         ("data-sink --object-store-secret-access-key hunter2 skipprlake", 2, "after KIND"),
         ("data-source", 2, "KIND is required"),
+        ("data-source file --tables sales=a.csv", 2, "takes NAME.KEY=VALUE"),
         ("data-source file --format jsn", 1, "'json'"),
         ("data-source file --path ''", 1, "must not be empty"),
         ("data-source file --skip-rows -1", 1, "at least 0"),
@@ -152,6 +153,8 @@ def random_value(rng, option):
         block = getattr(skippr, option.name.title().replace("_", ""), None)
         keys = random_keys(rng, option.members)
         return block(**keys) if block and keys else None
+    if kind == "object_map":
+        return {"sales": skippr.TableSettings(glob=EnvRef("A"), sheet=rng.choice(TEXTS))}
     if option.secret or rng.random() < 0.1:
         return EnvRef(rng.choice(["A", "B_2"]))
     if option.choices:
@@ -176,7 +179,11 @@ def random_keys(rng, options):
 def as_flags(keys, prefix="-"):
     for key, value in keys.items():
         flag = f"{prefix}-{key.replace('_', '-')}"
-        if isinstance(value, dict):
+        if key == "tables" and isinstance(value, dict):
+            for name, block in value.items():
+                own = {k: v for k, v in vars(block).items() if v is not None}
+                yield from (f"{flag}={name}.{k}={v}" for k, v in own.items())
+        elif isinstance(value, dict):
             yield from (f"{flag}={name}={item}" for name, item in value.items())
         elif isinstance(value, str | int | list | EnvRef):
             for item in value if isinstance(value, list) else [value]:

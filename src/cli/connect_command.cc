@@ -27,6 +27,7 @@ bool is_list(OptionType type) { return type == kList || type == kExactList; }
 std::string value_name(const Option& option) {
   if (option.secret) return "'${NAME}'";
   if (!option.choices.empty()) return fmt::to_string(fmt::join(option.choices, "|"));
+  if (option.type == kObjectMap) return "NAME.KEY=VALUE";
   if (is_map(option.type)) return "KEY=VALUE";
   switch (option.type) {
     case kInteger: return "N";
@@ -77,11 +78,19 @@ ConfigValue grown(ConfigValue field, const FieldFlag& flag, const std::string& t
   }
   if (!is_map(flag.type)) return text;
   const std::size_t equals = text.find('=');
-  if (equals == std::string::npos || field.is_scalar()) {
-    throw Error(ErrorKind::kConfig, flag.name + " takes KEY=VALUE",
+  const std::string key = text.substr(0, equals);
+  const std::size_t dot = key.rfind('.');
+  const bool has_blocks = flag.type == kObjectMap;
+  if (equals == std::string::npos || field.is_scalar() ||
+      (has_blocks && dot == std::string::npos)) {
+    throw Error(ErrorKind::kConfig, flag.name + " takes " + flag.value_name,
                 "Repeat the flag for each key, or give one '${NAME}' that holds JSON.");
   }
-  field.set(text.substr(0, equals), text.substr(equals + 1));
+  if (has_blocks) {
+    field.member(key.substr(0, dot)).set(key.substr(dot + 1), text.substr(equals + 1));
+  } else {
+    field.set(key, text.substr(equals + 1));
+  }
   return field;
 }
 
