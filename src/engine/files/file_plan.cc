@@ -61,6 +61,7 @@ class FilePlanner {
         rows_(pipeline, wal, std::move(provenance), inventory) {}
 
   FilePlan run() && {
+    plan_.failures = inventory_.refusals;
     const bool has_listing = !inventory_.files.empty() || !inventory_.emptied.empty();
     std::map<std::string, FeedGroup> groups = group_by_table(pipeline_, inventory_, refresh_);
     withhold_rerouted(groups);

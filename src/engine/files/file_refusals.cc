@@ -28,6 +28,18 @@ Error refusal_of_change(const ListedFile& listed, bool can_replace) {
                         "swap them with `replace`, use an Iceberg, Postgres or Snowflake sink."};
 }
 
+Error refusal_of_copy(const SourceFile& copy, const SourceFile& original, bool has_all) {
+  const std::string name = display_name(copy);
+  const std::string other = display_name(original);
+  return {ErrorKind::kSource,
+          fmt::format("{}: it is a copy of {}{}, so loading it would double rows", name,
+                      has_all ? "" : "the start of ", other),
+          has_all ? fmt::format("Delete either one, or leave it out with `exclude`. Once {} is "
+                                "gone, only the rows that the copy adds will load.",
+                                other)
+                  : fmt::format("Delete {}, or leave it out with `exclude`.", name)};
+}
+
 Error refusal_of_rerouting(const Pipeline& pipeline, const ListedFile& example,
                            const std::set<std::string>& tables, bool needs_force) {
   const std::string names = fmt::format("{}", fmt::join(tables, " --namespace "));

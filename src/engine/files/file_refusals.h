@@ -11,6 +11,10 @@ namespace skippr {
 /// For a file that cannot go on from where it was.
 Error refusal_of_change(const ListedFile& listed, bool can_replace);
 
+/// For a new file that starts with the content of `original` if it `has_all`, and that otherwise
+/// has just the start of that.
+Error refusal_of_copy(const SourceFile& copy, const SourceFile& original, bool has_all);
+
 /// For the tables that rerouted files leave and enter.
 Error refusal_of_rerouting(const Pipeline& pipeline, const ListedFile& example,
                            const std::set<std::string>& tables, bool needs_force);

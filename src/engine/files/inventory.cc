@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "engine/files/feed.h"
+#include "engine/files/file_copies.h"
 #include "engine/files/file_history.h"
 #include "engine/files/file_matcher.h"
 #include "schema/names.h"
@@ -228,8 +229,10 @@ SourcePositions files_to_remember(const SourcePositions& positions) {
 Inventory take_inventory(const Pipeline& pipeline, const WalState& wal,
                          std::vector<SourceFile> listed, const SourcePositions& positions,
                          const std::stop_token& stop) {
-  return Registrar(pipeline, wal, positions, stop)
-      .run(match_files(pipeline, wal, std::move(listed), positions, stop));
+  Inventory inventory = Registrar(pipeline, wal, positions, stop)
+                            .run(match_files(pipeline, wal, std::move(listed), positions, stop));
+  withhold_copies(pipeline, inventory, stop);
+  return inventory;
 }
 
 }  // namespace skippr

@@ -45,6 +45,8 @@ struct Inventory {
   SourcePositions updates;
   /// One for each unreadable file, or for several that share their fault.
   std::vector<Error> failures;
+  /// One for each copy that is left out of `files`.
+  std::vector<Error> refusals;
   /// As in SyncReport.
   std::int64_t files_waiting = 0;
 };
@@ -56,7 +58,7 @@ SourcePositions files_to_remember(const SourcePositions& positions);
 
 /// A file is a known one if it starts with all that was read of that, and that is no longer at its
 /// own path. Files that show their known version are not opened, nor are new ones while no known
-/// file is missing.
+/// file is missing, except by withhold_copies().
 Inventory take_inventory(const Pipeline& pipeline, const WalState& wal,
                          std::vector<SourceFile> listed, const SourcePositions& positions,
                          const std::stop_token& stop);
