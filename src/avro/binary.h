@@ -36,7 +36,7 @@ class Reader {
     if (static_cast<std::uint64_t>(size) > rest_.size()) [[unlikely]] {
       require(size);
     }
-    const std::string_view bytes(rest_.data(), size);
+    const std::string_view bytes(rest_.begin(), rest_.begin() + size);
     rest_.remove_prefix(size);
     return bytes;
   }
@@ -55,7 +55,7 @@ class Reader {
   template <typename T>
   T read_real() {
     T value;
-    std::memcpy(&value, read_fixed(sizeof value).data(), sizeof value);
+    std::memcpy(&value, &read_fixed(sizeof value).front(), sizeof value);
     return value;
   }
 

@@ -144,11 +144,13 @@ class Router final : public RecordSink {
     set_aside(std::move(deadletter), raw);
   }
 
+  const Node& with_types(const Node&&) = delete;
   const Node& with_types(const Node& parsed) {
     return json_types_ == JsonTypes::kPlain ? parsed
                                             : apply_json_types(parsed, json_types_, typed_);
   }
 
+  const Node& to_redact(const Node&&, Deadletter&) = delete;
   /// The paths to drop do not go through wrappers. Without those, bytes cannot be told from text.
   const Node& to_redact(const Node& parsed, Deadletter& deadletter) {
     if (json_types_ == JsonTypes::kPlain || json_types_ == JsonTypes::kCells) return parsed;

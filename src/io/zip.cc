@@ -68,7 +68,8 @@ class ZipInput {
     const std::int64_t count =
         check(file_->ReadAt(position_, size, /*allow_short_read=*/true, out), "read");
     position_ += count;
-    if (directory_budget_ && (*directory_budget_ -= count) < 0) throw_too_many_members();
+    if (directory_budget_) *directory_budget_ -= count;
+    if (directory_budget_.value_or(0) < 0) throw_too_many_members();
     return count;
   }
 

@@ -39,7 +39,8 @@ void check_input(std::string_view input) {
     if (member.fault != MemberFault::kNone || member.size > kMaxBytes) continue;
     const auto size = unless_refused([&] {
       std::int64_t position = 0;
-      const auto content = unpacker.open({.members = {member}}, [&] { return file; }, {});
+      const auto content = unpacker.open({.members = {{member.at, member.size}}},
+                                         [&] { return std::shared_ptr(file); }, {});
       return std::ssize(stream_file(content, position)->peek(member.size + 1));
     });
     require(size.value_or(member.size) == member.size, "a member is whole, or is refused");

@@ -38,7 +38,7 @@ TEST(NotationSurvey, OnlyTextWithTwoReadingsCouldMatter) {
 TEST(Notation, ReadsBackFromItsText) {
   const auto notations = survey_of(';', {{"1.250", "7,5", "8,5", "25/03/2031"}}).conclude();
   EXPECT_EQ(notations_from_text(notations_to_text(notations)), notations);
-  for (const char* damaged : {"59/2,d", "59/99999999999,d000", "59/1,d000x"}) {
+  for (const char* damaged : {"59/2,d", "59/99999999999,d0000", "59/1,d0000x"}) {
     EXPECT_TRUE(notations_from_text(damaged).empty()) << damaged;
   }
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -18,11 +19,9 @@ class FileJudge {
  public:
   /// The arguments must outlive the judge.
   FileJudge(const Pipeline& pipeline, const DecodeRules& rules)
-      : pipeline_(pipeline), rules_(rules) {
-    begin_file();
-  }
+      : pipeline_(pipeline), rules_(rules) {}
 
-  void begin_file() { file_.emplace(); }
+  void begin_file() { file_ = std::make_unique<Evidence>(); }
 
   /// For each chunk, before it is decoded.
   void check_columns(const Piece& piece, const Chunk& chunk, const Schemas& schemas);
@@ -30,8 +29,8 @@ class FileJudge {
   /// For each chunk, once it has been.
   void check_records(const Piece& piece, const DecodedChunk& decoded, const Schemas& schemas);
 
-  /// For the last piece. If the file has only a header, and its table has no
-  /// columns yet, returns a chunk that gives it those.
+  /// For the last piece. If the file has only a header, and its table has no columns yet, returns a
+  /// chunk that gives it those.
   std::optional<Chunk> check_end(const Piece& piece, const Schemas& schemas);
 
   // Of the file so far.
@@ -52,7 +51,7 @@ class FileJudge {
 
   const Pipeline& pipeline_;
   const DecodeRules& rules_;
-  std::optional<Evidence> file_;
+  std::unique_ptr<Evidence> file_ = std::make_unique<Evidence>();
   /// For each table that is being replaced whole and has had a file: if that shared no column with
   /// the old rows, the columns of the files since.
   std::map<std::string, std::optional<Schema>> new_columns_;

@@ -126,7 +126,7 @@ class Matcher {
     std::vector<FileIndex::Twins*> found = find_starts(match, index);
     const SourceFile& file = match.listed.file;
     for (const std::string& encoding : encodings) {
-      ReadOptions options = rules_.read_options(file);
+      Reading options = rules_.read_options(file);
       if (!found.empty() || std::exchange(options.encoding, encoding) == encoding) continue;
       try {
         found = index.find_starts_of(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -238,10 +239,11 @@ class Lister {
   void add_sheets(const Item& workbook, const Contents& contents,
                   std::span<const TableEntry* const> entries) {
     std::vector<std::string> wanted;
+    wanted.reserve(entries.size() + 1);
     for (const TableEntry* entry : entries) wanted.push_back(entry->read.sheet);
     if (entries.empty()) wanted.push_back(rules_.read.sheet);
-    std::vector<std::string> all;
-    for (const ArchiveMember& sheet : contents.members) all.push_back(sheet.name);
+    const std::vector all(std::from_range,
+                          contents.members | std::views::transform(&ArchiveMember::name));
     std::vector<std::string> sheets;
     for (const std::string& name : wanted) {
       const std::size_t before = sheets.size();
