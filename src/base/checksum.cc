@@ -4,6 +4,8 @@
 
 #include <xxhash.h>
 
+#include "base/checksum_avx2.h"
+
 namespace skippr {
 
 Checksum::Checksum() : state_(XXH3_createState()) {
@@ -16,7 +18,11 @@ Checksum::Checksum(const Checksum& other) : Checksum() {
 }
 
 void Checksum::update(std::string_view bytes) {
-  XXH3_64bits_update(state_.get(), bytes.data(), bytes.size());
+  if (__builtin_cpu_supports("avx2")) {
+    update_xxh3_with_avx2(state_.get(), bytes.data(), bytes.size());
+  } else {
+    XXH3_64bits_update(state_.get(), bytes.data(), bytes.size());
+  }
 }
 
 std::uint64_t Checksum::digest() const { return XXH3_64bits_digest(state_.get()); }
