@@ -48,3 +48,7 @@ void check_input(std::string_view input) {
 }
 
 }  // namespace skippr::fuzz
+
+/// libarchive leaks a few bytes of an attribute's name when a pax header is malformed.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() { return "leak:archive_string_ensure"; }

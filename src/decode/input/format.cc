@@ -4,6 +4,7 @@
 #include <array>
 #include <filesystem>
 #include <initializer_list>
+#include <ranges>
 #include <string>
 #include <utility>
 
@@ -80,14 +81,14 @@ std::unique_ptr<FileReader> open_office_file(const InputFile& input) {
 }
 
 constexpr std::array kFormats = {
-    FileFormat{"json", "JSON", open_text_reader},
-    FileFormat{"csv", "CSV", open_text_reader},
-    FileFormat{"parquet", "Parquet", open_parquet_file, is_parquet, /*seeks=*/true},
-    FileFormat{"avro", "Avro", open_avro_file, is_avro, /*seeks=*/true},
-    FileFormat{"orc", "ORC", open_orc_file, is_orc, /*seeks=*/true},
-    FileFormat{"arrow", "Arrow", open_arrow_file, is_arrow, /*seeks=*/true},
-    FileFormat{"xlsx", "Excel", open_office_file, is_office_file, /*seeks=*/true},
-    FileFormat{"xml", "XML", open_xml_file, is_xml},
+    FileFormat{"json", "JSON", "json jsonl ndjson geojson", open_text_reader},
+    FileFormat{"csv", "CSV", "csv tsv psv tab txt log", open_text_reader},
+    FileFormat{"parquet", "Parquet", "parquet", open_parquet_file, is_parquet, /*seeks=*/true},
+    FileFormat{"avro", "Avro", "avro", open_avro_file, is_avro, /*seeks=*/true},
+    FileFormat{"orc", "ORC", "orc", open_orc_file, is_orc, /*seeks=*/true},
+    FileFormat{"arrow", "Arrow", "arrow feather", open_arrow_file, is_arrow, /*seeks=*/true},
+    FileFormat{"xlsx", "Excel", "xlsx xlsm", open_office_file, is_office_file, /*seeks=*/true},
+    FileFormat{"xml", "XML", "xml", open_xml_file, is_xml},
 };
 
 const FileFormat* find_by_name(std::string_view name) {
@@ -156,6 +157,14 @@ bool opens_like_json(std::string_view text) {
 }  // namespace
 
 std::span<const FileFormat> file_formats() { return kFormats; }
+
+const FileFormat* find_by_extension(std::string_view extension) {
+  const auto is_it = [&](const auto& word) { return std::string_view(word) == extension; };
+  const auto* found = std::ranges::find_if(kFormats, [&](const FileFormat& format) {
+    return std::ranges::any_of(std::views::split(format.extensions, ' '), is_it);
+  });
+  return found == kFormats.end() ? nullptr : found;
+}
 
 std::string_view foreign_workbook(const ZipArchive& archive) {
   const auto has = [&](std::string_view name) { return archive.find(name) != nullptr; };

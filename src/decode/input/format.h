@@ -16,6 +16,8 @@ struct FileFormat {
   std::string_view name;
   /// As messages give it.
   std::string_view title;
+  /// The usual ones, with spaces between. Such a file is not opened to see if it is an archive.
+  std::string_view extensions;
   std::unique_ptr<FileReader> (*open)(const InputFile& input) = nullptr;
   /// Whether a file that starts with `head`, once decompressed, has this format. Null for JSON and
   /// CSV, which are told by detect_text_format() once they have been decoded too.
@@ -25,6 +27,9 @@ struct FileFormat {
 };
 
 std::span<const FileFormat> file_formats();
+
+/// The format that usually has `extension`, which is in lower case and has no dot; or null.
+const FileFormat* find_by_extension(std::string_view extension);
 
 /// What the archive is, as in "an OpenDocument file", if it is a kind of workbook that Skippr does
 /// not read. Otherwise it is empty.

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "connector/source.h"
+#include "decode/input/format.h"
 #include "io/compression.h"
 
 namespace skippr {
@@ -112,15 +113,13 @@ bool is_unfinished(std::string_view name) {
 }
 
 NameKind kind_by_name(std::string_view path) {
-  constexpr auto kData = std::to_array<std::string_view>(
-      {"csv", "tsv", "psv", "tab", "json", "jsonl", "ndjson", "geojson", "parquet", "avro", "orc",
-       "arrow", "feather", "xml", "txt", "log"});
   constexpr auto kArchives =
       std::to_array<std::string_view>({"zip", "tar", "tgz", "tbz", "tbz2", "txz", "tzst"});
   const std::string extension = extension_of(path);
-  if (std::ranges::contains(kData, extension)) return NameKind::kData;
   if (std::ranges::contains(kArchives, extension)) return NameKind::kArchive;
-  return extension == "xlsx" || extension == "xlsm" ? NameKind::kWorkbook : NameKind::kUnknown;
+  const FileFormat* format = find_by_extension(extension);
+  if (format == nullptr) return NameKind::kUnknown;
+  return format->name == "xlsx" ? NameKind::kWorkbook : NameKind::kData;
 }
 
 bool names_container(std::string_view path) {
