@@ -50,8 +50,8 @@ constexpr std::string_view kSaveAsXlsx =
 [[noreturn]] void throw_unexpanded(std::string_view kind) {
   throw Error(ErrorKind::kSource,
               fmt::format("the file is a {} archive, which cannot be read from here", kind),
-              "Skippr opens the archives that the File and S3 sources list, but not one inside "
-              "another or on standard input. Unpack it first.");
+              "Skippr opens no archive on standard input, and one inside another only if its name "
+              "ends in .zip or .tar. Unpack it first.");
 }
 
 /// The extension under that of any compression, in lower case.
