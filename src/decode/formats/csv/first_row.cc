@@ -70,6 +70,25 @@ std::optional<FirstRow> judge_series(const SampleRow& row, SampleRows below) {
   return counts_columns && is_apart ? FirstRow::kHeader : FirstRow::kUnclear;
 }
 
+/// pandas numbers an array's columns, and those added to them have names, as in `0,1,2,label`.
+std::optional<FirstRow> judge_numbered_columns(const SampleRow& row, SampleRows below) {
+  if (below.empty()) return std::nullopt;
+  std::size_t count = 0;
+  std::size_t end = row.indent();
+  bool is_over_fractions = true;
+  for (; row.cell(end) == std::to_string(count); ++count, ++end) {
+    is_over_fractions &= below.front().cell(end).contains('.');
+  }
+  const auto is_word = [](std::string_view cell) { return look_of(cell) == Look::kWord; };
+  const auto repeats_name = [&](const SampleRow& each) { return each.cell(end) == row.cell(end); };
+  if (count < (is_over_fractions ? 2UZ : 5UZ) || !all_cells({&row, 1}, end, is_word) ||
+      end >= row.width() || std::ranges::any_of(below, repeats_name)) {
+    return std::nullopt;
+  }
+  const bool is_sure = row.indent() > 0 || (is_over_fractions && count > 2);
+  return is_sure ? FirstRow::kHeader : FirstRow::kUnclear;
+}
+
 /// A year heads a column of amounts, unless it could be one of them.
 FirstRow judge_year(std::int64_t year, SampleRows below, std::size_t column) {
   std::size_t numbers = 0;
@@ -241,6 +260,7 @@ FirstRow judge_first_row(SampleRows rows) {
   }
   const FirstRow verdict = judge_cells(row, below);
   if (verdict == FirstRow::kHeader) return verdict;
+  if (const auto numbered = judge_numbered_columns(row, below)) return *numbered;
   return judge_corner(row, below, verdict).value_or(verdict);
 }
 
