@@ -70,6 +70,7 @@ READINGS = {
     "header-of-doses": ("probe,0.5,1,2,5,10,20,50,100\na,3,1,4,1,5,9,2,6\n", [("a", 3, 1, 4, 1, 5, 9, 2, 6)], 0),
     "header-of-features": ("0,1,2,kind\n4.5,0.5,1.5,ash\n2.5,3.0,7.5,elm\n", [(4.5, 0.5, 1.5, "ash"), (2.5, 3.0, 7.5, "elm")], 0),
     "no-header-features": ("0,1,2,ash\n4.5,0.5,1.5,ash\n", unnamed((0, 1, 2, "ash"), (4.5, 0.5, 1.5, "ash")), 0),
+    "no-header-exponents": ("  2.5e+02  1.5E-01\n  3.5e+02  2.5E-01\n", unnamed(["  2.5e+02  1.5E-01"], ["  3.5e+02  2.5E-01"]), 0),
     "no-header-scores": ("0,1,2,ash\n4,0,7,elm\n", unnamed((0, 1, 2, "ash"), (4, 0, 7, "elm")), 0),
     "header-of-quantiles": ("k,25%,75%\na,1,2\nb,3,2\n", [("a", 1, 2), ("b", 3, 2)], 0),
     "amount-like-a-year": ("2031-01-01,2000\n2031-01-02,350\n", unnamed(("2031-01-01", 2000), ("2031-01-02", 350)), 0),

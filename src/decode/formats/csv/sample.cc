@@ -20,6 +20,19 @@ bool is_address(std::string_view cell) {
          (at > 0 && at != std::string_view::npos && cell.substr(at).contains('.'));
 }
 
+/// Digits and punctuation alone. Exponents count as such, as in `2.5e+02 1.5e-01`.
+bool is_all_figures(std::string_view cell) {
+  constexpr std::string_view kSigns = "0123456789 .,:/-+()%";
+  const std::size_t point = cell.find('.');
+  for (std::size_t at = cell.find_first_not_of(kSigns); at != std::string_view::npos;
+       at = cell.find_first_not_of(kSigns, at + 1)) {
+    const std::string mark = ascii_lower(cell.substr(at, 2));
+    const bool follows_fraction = point < at && is_digit(cell[at - 1]);
+    if (!follows_fraction || (mark != "e+" && mark != "e-")) return false;
+  }
+  return std::ranges::any_of(cell, is_digit);
+}
+
 bool is_filled(const CsvCell& cell) { return !cell.text.empty(); }
 
 }  // namespace
@@ -36,9 +49,7 @@ Look look_of(std::string_view cell) {
     default: return Look::kFigure;
   }
   if (is_address(cell)) return Look::kAddress;
-  const bool is_figure = std::ranges::any_of(cell, is_digit) &&
-                         cell.find_first_not_of("0123456789 .,:/-+()%") == std::string_view::npos;
-  return is_figure ? Look::kFigure : Look::kWord;
+  return is_all_figures(cell) ? Look::kFigure : Look::kWord;
 }
 
 std::optional<std::int64_t> read_integer(std::string_view cell) {
