@@ -1,5 +1,6 @@
 #include "decode/decoder.h"
 
+#include <span>
 #include <utility>
 
 #include <arrow/record_batch.h>
@@ -26,9 +27,21 @@ std::string too_many_namespaces(const Limits& limits) {
 
 class TableDecoders final : public TableSink {
  public:
-  TableDecoders(const Chunk& chunk, std::string_view stream, const Schemas& schemas,
+  /// `text_bytes` counts all the chunks that will come.
+  TableDecoders(std::size_t text_bytes, std::string_view stream, const Schemas& schemas,
                 const DecodeRules& rules)
-      : chunk_(chunk), stream_(stream), schemas_(schemas), rules_(rules) {}
+      : text_bytes_(text_bytes), stream_(stream), schemas_(schemas), rules_(rules) {}
+
+  /// Adds the records of `chunk` to the rows so far, which may be of other files.
+  Routing decode(const Chunk& chunk) {
+    if (chunk_ != nullptr) text_bytes_before_ += chunk_->text.size();
+    chunk_ = &chunk;
+    const Rows* typed = std::get_if<Rows>(&chunk.content);
+    if (typed != nullptr && try_to_add_whole(*typed)) {
+      return {.read = (*typed)->num_rows(), .any_parsed = true};
+    }
+    return route(chunk, stream_, rules_, *this);
+  }
 
   std::optional<Failure> add(std::string_view table, const Node& record,
                              std::string_view raw) override {
@@ -58,12 +71,12 @@ class TableDecoders final : public TableSink {
       return false;
     }
     // This declares the columns.
-    route({.content = rows->Slice(0, 0), .path_fields = chunk_.path_fields}, stream_, rules_,
+    route({.content = rows->Slice(0, 0), .path_fields = chunk_->path_fields}, stream_, rules_,
           *this);
     const auto decoder = decoders_.find(stream_);
     if (decoder == decoders_.end()) return false;
-    const Rows all = chunk_.path_fields
-                         ? PathFieldAdder(*chunk_.path_fields, rules_, stream_).add_to(rows)
+    const Rows all = chunk_->path_fields
+                         ? PathFieldAdder(*chunk_->path_fields, rules_, stream_).add_to(rows)
                          : rows;
     return all && decoder->second.try_to_add_whole(*all);
   }
@@ -86,7 +99,7 @@ class TableDecoders final : public TableSink {
 
   [[gnu::noinline]] void review(std::string_view raw) {
     if (records_ == kRecordsPerReview && !raw.empty()) estimate_rows(raw);
-    if (last_ != decoders_.end()) last_->second.check_width_ahead(chunk_, stream_);
+    if (last_ != decoders_.end()) last_->second.check_width_ahead(*chunk_, stream_);
   }
 
   void note_key(const std::string& table, const Node& refused) {
@@ -97,8 +110,8 @@ class TableDecoders final : public TableSink {
   }
 
   void estimate_rows(std::string_view raw) {
-    const auto read = static_cast<double>(raw.end() - chunk_.text.begin());
-    const double share = read / static_cast<double>(chunk_.text.size());
+    const auto read = static_cast<double>(text_bytes_before_ + (raw.end() - chunk_->text.begin()));
+    const double share = read / static_cast<double>(text_bytes_);
     for (auto& [name, decoder] : decoders_) decoder.expect_share(share);
   }
 
@@ -128,7 +141,9 @@ class TableDecoders final : public TableSink {
     return failure;
   }
 
-  const Chunk& chunk_;
+  const Chunk* chunk_ = nullptr;
+  std::size_t text_bytes_;
+  std::size_t text_bytes_before_ = 0;
   std::string_view stream_;
   std::uint64_t records_ = 0;
   const Schemas& schemas_;
@@ -157,12 +172,20 @@ std::shared_ptr<const Schema> reconcile_table(const std::shared_ptr<const Schema
 
 DecodedChunk decode_chunk(const Chunk& chunk, std::string_view stream, const Schemas& schemas,
                           const DecodeRules& rules) {
-  TableDecoders decoders(chunk, stream, schemas, rules);
-  const Rows* typed = std::get_if<Rows>(&chunk.content);
-  if (typed != nullptr && decoders.try_to_add_whole(*typed)) {
-    return decoders.finish({.read = (*typed)->num_rows(), .any_parsed = true});
-  }
-  return decoders.finish(route(chunk, stream, rules, decoders));
+  TableDecoders decoders(chunk.text.size(), stream, schemas, rules);
+  return decoders.finish(decoders.decode(chunk));
+}
+
+std::vector<DecodedChunk> decode_together(std::span<const Chunk> chunks, std::string_view stream,
+                                          const Schemas& schemas, const DecodeRules& rules) {
+  std::size_t text_bytes = 0;
+  for (const Chunk& chunk : chunks) text_bytes += chunk.text.size();
+  TableDecoders decoders(text_bytes, stream, schemas, rules);
+  std::vector<DecodedChunk> decoded;
+  decoded.reserve(chunks.size());
+  for (const Chunk& chunk : chunks) decoded.push_back({.routing = decoders.decode(chunk)});
+  decoded.front() = decoders.finish(std::move(decoded.front().routing));
+  return decoded;
 }
 
 std::shared_ptr<const Schemas> reconcile(const std::shared_ptr<const Schemas>& current,
