@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "decode/key_decoder.h"
-#include "decode/path_fields.h"
 #include "schema/evolution.h"
 
 namespace skippr {
@@ -37,7 +36,7 @@ class TableDecoders final : public TableSink {
     if (chunk_ != nullptr) text_bytes_before_ += chunk_->text.size();
     chunk_ = &chunk;
     const Rows* typed = std::get_if<Rows>(&chunk.content);
-    if (typed != nullptr && try_to_add_whole(*typed)) {
+    if (typed != nullptr && try_to_add_whole(**typed)) {
       return {.read = (*typed)->num_rows(), .any_parsed = true};
     }
     return route(chunk, stream_, rules_, *this);
@@ -64,21 +63,16 @@ class TableDecoders final : public TableSink {
   }
 
   /// Takes typed rows a column at a time where that comes to the same as routing each.
-  bool try_to_add_whole(const Rows& rows) {
-    const TransformRules& transform = rules_.transform;
-    if (!rules_.for_table(stream_).record_path.empty() || !transform.dropped.empty() ||
-        !transform.injected.empty() || !transform.namespace_fields.empty() || transform.flatten) {
+  bool try_to_add_whole(const arrow::RecordBatch& rows) {
+    if (!rules_.for_table(stream_).record_path.empty() ||
+        !rules_.transform.namespace_fields.empty()) {
       return false;
     }
     // This declares the columns.
-    route({.content = rows->Slice(0, 0), .path_fields = chunk_->path_fields}, stream_, rules_,
+    route({.content = rows.Slice(0, 0), .path_fields = chunk_->path_fields}, stream_, rules_,
           *this);
     const auto decoder = decoders_.find(stream_);
-    if (decoder == decoders_.end()) return false;
-    const Rows all = chunk_->path_fields
-                         ? PathFieldAdder(*chunk_->path_fields, rules_, stream_).add_to(rows)
-                         : rows;
-    return all && decoder->second.try_to_add_whole(*all);
+    return decoder != decoders_.end() && decoder->second.try_to_add_whole(*chunk_);
   }
 
   DecodedChunk finish(Routing routing) {

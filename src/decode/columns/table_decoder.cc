@@ -164,19 +164,18 @@ std::optional<Failure> TableDecoder::declare(const Node& specimen) {
   return failure;
 }
 
-bool TableDecoder::try_to_add_whole(const arrow::RecordBatch& batch) {
-  if (event_time_.is_active() || key_.has_rivals()) return false;
-  Rows rows = take_whole_columns(batch, schema_.root, /*needs_key=*/key_.is_active());
-  if (!rows) return false;
-  if (key_.is_active()) {
-    Tape columns;
-    const std::size_t record = columns.open({}, Kind::kStruct);
-    for (const auto& column : batch.schema()->fields()) columns.add(column->name());
-    columns.close(record);
-    key_.note_fields(columns.root(), /*is_row=*/true);
-  }
+bool TableDecoder::try_to_add_whole(const Chunk& chunk) {
+  if (key_.has_rivals()) return false;
+  std::optional<WholeColumns> whole = take_whole_columns(chunk, table_, schema_, rules_);
+  if (!whole) return false;
   end_batch();
-  result_.batches.push_back(std::move(rows));
+  result_.batches.push_back(std::move(whole->rows));
+  result_.cut_times += whole->cut_times;
+  result_.needs_exact_base |= whole->depends_on_schema;
+  if (whole->schema != schema_) {
+    schema_ = std::move(whole->schema);
+    adopt_schema(/*reindex=*/false);
+  }
   return true;
 }
 
@@ -453,7 +452,7 @@ void TableDecoder::end_batch() {
 
 DecodedTable TableDecoder::finish() {
   end_batch();
-  result_.cut_times = writer_.cut_times();
+  result_.cut_times += writer_.cut_times();
   result_.error_cells = writer_.error_cells();
   result_.absent_merge_fields = key_.absent_fields();
   result_.needs_exact_base |= writer_.depends_on_schema();

@@ -67,8 +67,8 @@ class TableDecoder {
   /// this reads ahead in `chunk`, and throws as add() would if its keys are sure to be too many.
   void check_width_ahead(const Chunk& chunk, std::string_view stream);
 
-  /// Adds all the rows of a typed source at once, if none of them needs a rule or a new column.
-  bool try_to_add_whole(const arrow::RecordBatch& batch);
+  /// Adds all the rows of a typed chunk at once, if take_whole_columns() can.
+  bool try_to_add_whole(const Chunk& chunk);
 
   /// Adds the columns that a typed source declares, if the contract allows new ones. If they are
   /// too many, it does as add() does.

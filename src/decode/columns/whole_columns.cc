@@ -2,102 +2,179 @@
 
 #include <algorithm>
 #include <ranges>
+#include <unordered_set>
 #include <utility>
 
 #include <arrow/array.h>
-#include <arrow/array/concatenate.h>
-#include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/decimal.h>
 
-#include "decode/input/encoding.h"
-#include "decode/values/numbers.h"
+#include "decode/columns/array_conversion.h"
+#include "decode/columns/row_writer.h"
+#include "decode/event_time.h"
+#include "decode/key_matcher.h"
+#include "decode/path_fields.h"
+#include "decode/router.h"
 #include "io/arrow_status.h"
-#include "schema/arrow_schema.h"
-#include "schema/evolution.h"
-#include "schema/retyped_mark.h"
 
 namespace skippr {
 namespace {
 
-template <typename Array, typename Test>
-bool all_values(const arrow::Array& array, Test test) {
-  const auto& typed = static_cast<const Array&>(array);
-  return std::ranges::all_of(
-      std::views::iota(std::int64_t{0}, array.length()),
-      [&](std::int64_t row) { return test(typed.GetView(row)) || typed.IsNull(row); });
-}
-
-bool is_valid_text(const arrow::StringArray& texts) {
-  const std::string_view all(texts.data()->GetValues<char>(2, texts.value_offset(0)),
-                             texts.total_values_length());
-  return is_ascii(all) || all_values<arrow::StringArray>(texts, is_utf8);
-}
-
-bool is_sound(const arrow::Array& values, Type type) {
-  if (values.type_id() == arrow::Type::STRING) {
-    return is_valid_text(static_cast<const arrow::StringArray&>(values));
+/// Writes records for as long as each fits the schema as it is.
+class FittingRows final : public TableSink {
+ public:
+  FittingRows(Schema& schema, EventTimeStamper& event_time) : event_time_(event_time) {
+    writer.follow(schema.root, /*reindex=*/true);
   }
-  return type.kind != Kind::kDecimal ||
-         all_values<arrow::Decimal128Array>(values, [&](std::string_view bytes) {
-           return arrow::Decimal128(reinterpret_cast<const std::uint8_t*>(bytes.data()))
-               .FitsInPrecision(type.precision);
-         });
-}
 
-/// The values of `column` if they need no conversion to be of `type`, or null.
-std::shared_ptr<arrow::Array> values_as(std::shared_ptr<arrow::Array> column, Type type) {
-  if (is_nested(type.kind) || type.kind == Kind::kUntyped) return nullptr;
-  if (type.kind == Kind::kJson) {
-    if (column->type_id() != arrow::Type::EXTENSION) return nullptr;
-    const auto& wrapped = static_cast<const arrow::ExtensionArray&>(*column);
-    if (wrapped.extension_type()->extension_name() != "arrow.json") return nullptr;
-    column = std::shared_ptr(wrapped.storage());
+  std::optional<Failure> add(std::string_view /*table*/, const Node& record,
+                             std::string_view /*raw*/) override {
+    if (has_stopped_) return std::nullopt;
+    const auto stamped = event_time_.is_active() ? event_time_.stamp(record) : &record;
+    has_stopped_ = !stamped || writer.write(**stamped);
+    return std::nullopt;
   }
-  return column->type()->Equals(arrow_type(type)) && is_sound(*column, type) ? column : nullptr;
+
+  void declare(std::string_view /*table*/, const Node& /*specimen*/) override {}
+
+  RowWriter writer;
+
+ private:
+  EventTimeStamper& event_time_;
+  bool has_stopped_ = false;
+};
+
+bool has_repeated_name(const arrow::Schema& columns) {
+  std::unordered_set<std::string_view> names;
+  return !std::ranges::all_of(
+      columns.fields(), [&](const auto& field) { return names.insert(field->name()).second; });
 }
 
-/// A column in the type that it had when an older table got `member`: see Node::is_retyped.
-std::shared_ptr<arrow::Array> as_stored_in(const Field& member, const arrow::RecordBatch& batch,
-                                           int index) {
-  auto column = batch.column(index);
-  const Kind kind = member.type.kind;
-  const bool is_older = (kind == Kind::kBinary && column->type_id() == arrow::Type::STRING) ||
-                        (kind == Kind::kTimestamp && column->type_id() == arrow::Type::TIMESTAMP);
-  if (!is_older || !is_marked_as_retyped(*batch.schema()->field(index))) return column;
-  return column->View(arrow_type(member.type)).ValueOr(column);
-}
+class ColumnTaker {
+ public:
+  ColumnTaker(std::string_view table, const Schema& schema, const DecodeRules& rules)
+      : table_(table),
+        rules_(rules),
+        table_rules_(rules.for_table(table)),
+        result_{.schema = schema},
+        by_member_(schema.root.children.size()) {
+    event_time_.follow(result_.schema, table_rules_, rules.transform.flatten);
+  }
+
+  /// The columns from `own_columns` on stand for the folders on a path. Only the router knows how
+  /// those are spelt.
+  std::optional<WholeColumns> take(const arrow::RecordBatch& batch, int own_columns) && {
+    std::vector<int> by_row;
+    for (int index = 0; index < batch.num_columns(); ++index) {
+      if (!try_to_convert(batch, index)) by_row.push_back(index);
+    }
+    if (std::ssize(by_row) == batch.num_columns() || !has_plain_keys()) return {};
+    if (!by_row.empty() && by_row.back() >= own_columns) return {};
+    if (!by_row.empty() || !rules_.transform.injected.empty() || event_time_.is_active()) {
+      if (!try_to_route(check(batch.SelectColumns(by_row), "select columns"))) return {};
+    }
+
+    arrow::FieldVector fields;
+    for (const auto& [member, column] : std::views::zip(root().children, by_member_)) {
+      if (column) fields.push_back(arrow::field(member.name, column->type));
+    }
+    std::erase(by_member_, nullptr);
+    result_.rows = arrow::RecordBatch::Make(arrow::schema(std::move(fields)), batch.num_rows(),
+                                            std::move(by_member_));
+    return std::move(result_);
+  }
+
+ private:
+  Field& root() { return result_.schema.root; }
+
+  std::shared_ptr<arrow::ArrayData>& column_of(const Field& member) {
+    return by_member_[&member - root().children.data()];
+  }
+
+  /// The top-level column that a path of the config leads to or through.
+  const Field* member_for(const Path& path) const {
+    const Trail trail = find_trail(result_.schema, path, rules_.transform.flatten);
+    return trail.empty() ? nullptr : trail.front();
+  }
+
+  /// Whether a transform changes the column, or needs its values.
+  bool is_transformed(const std::string& key, const Field& member) {
+    const TransformRules& transform = rules_.transform;
+    const auto is_reached = [&](const Path& path) { return keys_.steps_matched(key, path) > 0; };
+    const auto is_source = [&](const Path& path) { return member_for(path) == &member; };
+    return std::ranges::any_of(transform.dropped, is_reached) ||
+           (!transform.injected.empty() && transform.injects(keys_.name_of(key))) ||
+           (transform.flatten && member.type.kind == Kind::kStruct) ||
+           (event_time_.is_active() &&
+            std::ranges::any_of(table_rules_.layout.time_fields, is_source));
+  }
+
+  bool try_to_convert(const arrow::RecordBatch& batch, int index) {
+    const arrow::Field& source = *batch.schema()->field(index);
+    Field* member = member_with_key(root(), source.name(), index);
+    if (member == nullptr || column_of(*member) || is_transformed(source.name(), *member)) {
+      return false;
+    }
+    if (source.type()->id() == arrow::Type::NA && !member->is_stored()) return true;
+    ValueNotes notes;
+    auto column = convert_array(batch.column(index), source, *member, notes);
+    // KeyGuard refuses a key whose time is cut.
+    if (!column || (notes.cut_times > 0 && member->merge_part == MergePart::kKey)) return false;
+    for (Field* field : notes.beyond_double) field->beyond_double = true;
+    result_.cut_times += notes.cut_times;
+    column_of(*member) = std::move(column);
+    return true;
+  }
+
+  /// Whether KeyGuard would pass every row, and miss no field.
+  bool has_plain_keys() {
+    const std::vector<Path>& key = table_rules_.primary_key;
+    const auto is_plain = [&](const Path& path) {
+      const Field* member = member_for(path);
+      return member != nullptr && !is_nested(member->type.kind) && column_of(*member);
+    };
+    const auto is_full = [&](const Path& path) {
+      return column_of(*member_for(path))->GetNullCount() == 0;
+    };
+    return key.empty() ||
+           (std::ranges::all_of(key, is_plain) && std::ranges::any_of(key, is_full) &&
+            (table_rules_.version_field.empty() || is_plain(table_rules_.version_field)));
+  }
+
+  bool try_to_route(const Rows& columns) {
+    FittingRows sink(result_.schema, event_time_);
+    route({.content = columns}, table_, rules_, sink);
+    if (sink.writer.rows() != columns->num_rows()) return false;
+    result_.cut_times += sink.writer.cut_times();
+    result_.depends_on_schema = sink.writer.depends_on_schema();
+    const Rows rows = sink.writer.finish();
+    auto member = root().children.begin();
+    for (int index = 0; index < rows->num_columns(); ++index) {
+      member =
+          std::ranges::find(member, root().children.end(), rows->column_name(index), &Field::name);
+      if (std::exchange(column_of(*member), rows->column_data(index))) return false;
+    }
+    return true;
+  }
+
+  std::string_view table_;
+  const DecodeRules& rules_;
+  const TableRules& table_rules_;
+  WholeColumns result_;
+  arrow::ArrayDataVector by_member_;
+  EventTimeStamper event_time_;
+  KeyMatcher keys_;
+};
 
 }  // namespace
 
-Rows take_whole_columns(const arrow::RecordBatch& batch, Field& root, bool needs_key) {
-  if (batch.num_rows() == 0) return nullptr;
-  arrow::ArrayVector by_member(root.children.size());
-  bool has_key = false;
-  for (int index = 0; index < batch.num_columns(); ++index) {
-    const Field* member = member_with_key(root, batch.column_name(index));
-    if (member == nullptr) return nullptr;
-    auto& values = by_member[member - root.children.data()];
-    if (values) return nullptr;
-    values = values_as(as_stored_in(*member, batch, index), member->known_type());
-    if (!values) return nullptr;
-    has_key |= member->merge_part == MergePart::kKey && values->null_count() == 0;
-  }
-  if (needs_key && !has_key) return nullptr;
-
-  arrow::FieldVector fields;
-  arrow::ArrayVector columns;
-  for (auto&& [member, values] : std::views::zip(root.children, by_member)) {
-    if (!values) continue;
-    if (member.type.kind == Kind::kLong && !member.beyond_double) {
-      member.beyond_double = !all_values<arrow::Int64Array>(*values, fits_double);
-    }
-    // The source's buffers may be far larger than this slice of them, and be its own to reuse.
-    columns.push_back(check(arrow::Concatenate({values}), "copy a column"));
-    fields.push_back(arrow::field(member.name, values->type()));
-  }
-  return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), batch.num_rows(),
-                                  std::move(columns));
+std::optional<WholeColumns> take_whole_columns(const Chunk& chunk, std::string_view table,
+                                               const Schema& schema, const DecodeRules& rules) {
+  const Rows& own = std::get<Rows>(chunk.content);
+  if (own->num_rows() == 0) return std::nullopt;
+  const Rows all =
+      chunk.path_fields ? PathFieldAdder(*chunk.path_fields, rules, table).add_to(own) : own;
+  if (!all || has_repeated_name(*all->schema())) return std::nullopt;
+  return ColumnTaker(table, schema, rules).take(*all, own->num_columns());
 }
 
 }  // namespace skippr
