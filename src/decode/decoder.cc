@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "decode/columns/table_decoder.h"
 #include "decode/key_decoder.h"
 #include "schema/evolution.h"
 
@@ -54,6 +55,15 @@ class TableDecoders final : public TableSink {
     return failure;
   }
 
+  RowWriter* direct_writer(std::string_view table) override {
+    const auto decoder = decoders_.find(table);
+    return decoder != decoders_.end() ? decoder->second.direct_writer() : nullptr;
+  }
+
+  void accept_direct(std::int64_t /*records*/, std::string_view raw) override {
+    estimate_rows(raw);
+  }
+
   void annotate(Deadletter& deadletter) override {
     deadletter.rows_before = std::exchange(rows_before_refusal_, std::nullopt);
   }
@@ -90,9 +100,11 @@ class TableDecoders final : public TableSink {
 
  private:
   static constexpr std::uint64_t kRecordsPerReview = 256;
+  /// Of a chunk, to tell how much room its columns need.
+  static constexpr double kLeastShare = 1.0 / 64;
 
   [[gnu::noinline]] void review(std::string_view raw) {
-    if (records_ == kRecordsPerReview && !raw.empty()) estimate_rows(raw);
+    if (!raw.empty()) estimate_rows(raw);
     if (last_ != decoders_.end()) last_->second.check_width_ahead(*chunk_, stream_);
   }
 
@@ -106,6 +118,7 @@ class TableDecoders final : public TableSink {
   void estimate_rows(std::string_view raw) {
     const auto read = static_cast<double>(text_bytes_before_ + (raw.end() - chunk_->text.begin()));
     const double share = read / static_cast<double>(text_bytes_);
+    if (share < kLeastShare || std::exchange(has_estimated_, true)) return;
     for (auto& [name, decoder] : decoders_) decoder.expect_share(share);
   }
 
@@ -148,6 +161,7 @@ class TableDecoders final : public TableSink {
   std::optional<std::int64_t> rows_before_refusal_;
   std::size_t new_tables_ = 0;
   bool has_refused_a_table_ = false;
+  bool has_estimated_ = false;
 };
 
 /// The table's next schema, or null on a conflict.

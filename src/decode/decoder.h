@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "decode/columns/table_decoder.h"
+#include "decode/decoded_table.h"
 #include "decode/router.h"
 
 namespace skippr {

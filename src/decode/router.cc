@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "decode/direct/direct_sink.h"
 #include "decode/formats/json_types.h"
 #include "decode/path_fields.h"
 #include "decode/redactor.h"
@@ -20,7 +21,7 @@
 namespace skippr {
 namespace {
 
-class Router final : public RecordSink {
+class Router final : public DirectSink {
  public:
   Router(const Chunk& chunk, std::string_view stream, const DecodeRules& rules, TableSink& sink)
       : chunk_(chunk),
@@ -41,6 +42,9 @@ class Router final : public RecordSink {
     for (const InjectedField& field : rules_.injected) {
       injected_.emplace_back(Path{column_name(field.key)}, field.value);
     }
+    passes_unchanged_ = !unwraps_ && !has_checks_ && !rules_.flatten && !path_fields_ &&
+                        rules_.namespace_fields.empty() && json_types_ == JsonTypes::kPlain &&
+                        chunk.text.size() <= max_record_bytes_;
   }
 
   void accept(const Node& record, std::string_view raw) override {
@@ -60,6 +64,17 @@ class Router final : public RecordSink {
       deliver(record, raw, std::nullopt);
     }
     ++rows_seen_;
+  }
+
+  RowWriter* direct_writer() override {
+    return passes_unchanged_ ? sink_.direct_writer(stream_) : nullptr;
+  }
+
+  void accept_direct(std::int64_t records, std::string_view raw) override {
+    routing_.any_parsed = true;
+    routing_.read += records;
+    rows_seen_ += records;
+    sink_.accept_direct(records, raw);
   }
 
   void reject(Failure failure, std::string_view raw) override {
@@ -272,6 +287,8 @@ class Router final : public RecordSink {
   JsonTypes json_types_ = JsonTypes::kPlain;
   Tape typed_;
   std::optional<PathFieldAdder> path_fields_;
+  /// Every record goes to the stream's table as it is.
+  bool passes_unchanged_ = false;
   Routing routing_;
 
   Tape specimen_;

@@ -12,6 +12,8 @@
 
 namespace skippr {
 
+class RowWriter;
+
 /// A record that could not become a row.
 struct Deadletter {
   /// The table that it was bound for, as far as that was known.
@@ -58,6 +60,10 @@ class TableSink {
 
   /// See RecordSink::declare(). It comes before the table's first record in a chunk.
   virtual void declare(std::string_view table, const Node& specimen) = 0;
+
+  /// These are as in DirectSink.
+  virtual RowWriter* direct_writer(std::string_view /*table*/) { return nullptr; }
+  virtual void accept_direct(std::int64_t /*records*/, std::string_view /*raw*/) {}
 
   /// Sees each deadletter as it is made, those of the records that add() refuses included.
   virtual void annotate(Deadletter& /*deadletter*/) {}

@@ -1,7 +1,9 @@
 #include "decode/sampler.h"
 
+#include <algorithm>
 #include <deque>
 #include <exception>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -9,6 +11,7 @@
 #include <arrow/record_batch.h>
 
 #include "base/error.h"
+#include "decode/columns/table_decoder.h"
 #include "decode/decoder.h"
 #include "io/arrow_text.h"
 
@@ -129,13 +132,17 @@ void find_examples(const arrow::Array& array, const std::string& path, Examples&
 
 class Sampler::Observer final : public TableSink {
  public:
+  /// Thrown at the first record past the quota, which spares the rest of its chunk the parsing.
+  struct Full {};
+
   Observer(const DecodeRules& rules, std::set<std::string> existing) : rules_(rules) {
     if (rules.deadletters_past_limits) audition_.emplace(rules, std::move(existing));
   }
 
   std::optional<Failure> add(std::string_view table, const Node& record,
                              std::string_view raw) override {
-    if (quota.admit(record, raw)) observe(table, record, /*is_specimen=*/false);
+    if (!quota.admit(record, raw)) throw Full();
+    observe(table, record, /*is_specimen=*/false);
     return std::nullopt;
   }
 
@@ -156,7 +163,24 @@ class Sampler::Observer final : public TableSink {
           inference_.emplace_back(rules_.spelling_for(table), rules_.limits.max_columns);
       profile = profiles.try_emplace(std::string(table), inference, /*is_table=*/true).first;
     }
-    profile->second.observe(without_repeated_keys(record, tape_));
+    profile->second.observe(has_last_keys(record) ? record : without_repeats(record));
+  }
+
+  /// Whether it is flat, and has just the keys of an earlier record that repeated none.
+  bool has_last_keys(const Node& record) const {
+    return std::ranges::equal(
+        std::span(&record + 1, record.size - 1), last_keys_,
+        [](const Node& node, const std::string& key) { return node.size == 1 && node.key == key; });
+  }
+
+  const Node& without_repeats(const Node& record) {
+    const Node& unique = without_repeated_keys(record, tape_);
+    const std::span members(&unique + 1, unique.size - 1);
+    if (std::ranges::all_of(members, [](const Node& node) { return node.size == 1; })) {
+      last_keys_.resize(members.size());
+      for (auto&& [key, member] : std::views::zip(last_keys_, members)) key = member.key;
+    }
+    return unique;
   }
 
   const DecodeRules& rules_;
@@ -164,6 +188,7 @@ class Sampler::Observer final : public TableSink {
   std::deque<InferenceRules> inference_;
   std::optional<Audition> audition_;
   Tape tape_;
+  std::vector<std::string> last_keys_;
 };
 
 Sampler::Sampler(std::string stream, const DecodeRules& rules, std::set<std::string> existing)
@@ -180,9 +205,11 @@ bool Sampler::is_empty() const { return observer_->profiles.empty(); }
 void Sampler::add(Chunk chunk) {
   // A chunk with nothing to teach is not kept, so a heap of garbage takes no memory.
   const bool typed = std::holds_alternative<Rows>(chunk.content);
-  if (route(chunk, stream_, rules_, *observer_).any_parsed || typed) {
-    chunks_.push_back(std::move(chunk));
+  try {
+    if (!route(chunk, stream_, rules_, *observer_).any_parsed && !typed) return;
+  } catch (const Observer::Full&) {  // It had a record, then.
   }
+  chunks_.push_back(std::move(chunk));
 }
 
 std::map<std::string, SampledTable> Sampler::infer() const {

@@ -64,14 +64,39 @@ std::string VersionSpotter::evidence() const {
 }
 
 void CellTally::observe(const Node& cell) {
-  if (is_null_word(cell.text)) return;
+  if (try_to_count_plain(cell) || is_null_word(cell.text)) return;
   std::string scratch;
   const CellReading reading = read_cell(cell, *given_, scratch);
   if (reading.lesson.is_borrowed) {
     set_aside(cell);
   } else {
     count(cell, reading);
+    const bool is_plain = reading.value && is_number(reading.value->kind()) &&
+                          cell.notation != nullptr && cell.notation->date_format.empty() &&
+                          given_->date_format.empty();
+    if (is_plain) known_notation_ = *cell.notation;
   }
+}
+
+/// Once a number has shown how its file writes them, those in JSON's grammar need only counting.
+bool CellTally::try_to_count_plain(const Node& cell) {
+  Node number;
+  if (!known_notation_ || cell.notation == nullptr || *cell.notation != *known_notation_ ||
+      !read_number(cell.text, number)) {
+    return false;
+  }
+  const bool is_whole = number.kind() == Kind::kLong;
+  const bool is_fraction = number.kind() == Kind::kDouble && known_notation_->decimal_mark == '.' &&
+                           cell.text.contains('.');
+  if (!is_whole && !is_fraction) return false;
+  const Likeness likeness =
+      is_whole && !cell.text.starts_with('-') ? Likeness::kPlain : Likeness::kCertain;
+  types_.add(number);
+  least_ = std::min(least_, likeness);
+  most_ = std::max(most_, likeness);
+  if (!is_whole || cell.text.starts_with('-')) versions_.observe(cell.text);
+  has_bare_number_ = has_bare_number_ || !suits_percentages(cell);
+  return true;
 }
 
 void CellTally::set_aside(const Node& cell) {

@@ -53,6 +53,7 @@ class CellTally {
     std::optional<Notation> notation;
   };
 
+  bool try_to_count_plain(const Node& cell);
   void set_aside(const Node& cell);
   void count(const Node& cell, const CellReading& reading);
   void count_unit(const Node& cell, const CellReading& reading);
@@ -63,6 +64,8 @@ class CellTally {
   /// With what the cells have taught.
   Spelling spelling_;
   TypeTally types_;
+  /// Of the file whose number was counted last.
+  std::optional<Notation> known_notation_;
   /// One for each way of writing them, which is all that their type depends on.
   std::map<std::string, Unsettled> unsettled_;
   Likeness least_ = Likeness::kCertain;

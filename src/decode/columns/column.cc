@@ -47,13 +47,20 @@ void discard_rows(Column& column) {
 void MemberIndex::add(const std::string& key, std::uint32_t member) {
   constexpr std::size_t kPlacesPerKey = 8;
   if (contains(key)) return;
-  slots_.push_back({key, member});
-  std::size_t slot = slots_.size() - 1;
+  Slot& added = slots_.emplace_back(key, member);
+  if (key.size() + 3 <= added.json.size()) {
+    char* const end = std::ranges::copy(key, &added.json[1]).out;
+    added.json.front() = end[0] = '"';
+    end[1] = ':';
+    const auto is_escaped = [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; };
+    if (std::ranges::none_of(key, is_escaped)) added.json_size = static_cast<int>(key.size()) + 3;
+  }
+  std::size_t index = slots_.size() - 1;
   if (slots_.size() * kPlacesPerKey > table_.size()) {
     table_.assign(std::bit_ceil(slots_.size() * kPlacesPerKey), kStart);
-    slot = 1;
+    index = 1;
   }
-  for (; slot < slots_.size(); ++slot) table_[place_of(slots_[slot].key)] = slot;
+  for (; index < slots_.size(); ++index) table_[place_of(slots_[index].key)] = index;
 }
 
 std::size_t MemberIndex::place_of(std::string_view key) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <climits>
 #include <cstdint>
 #include <cstring>
 #include <memory>
@@ -34,15 +36,22 @@ class MemberIndex {
     return slots_[guess].member;
   }
 
-  bool contains(std::string_view key) const { return table_[place_of(key)] != kStart; }
-
- private:
   struct Slot {
     std::string key;
     std::uint32_t member = kUnknown;
     std::uint32_t successor = kStart;
+    /// `"key":`, unless that is too long or needs an escape. Then `json_size` is beyond it.
+    std::array<char, 32> json{};
+    int json_size = INT_MAX;
   };
 
+  /// The key that followed `previous` last time.
+  std::uint32_t successor_of(std::uint32_t previous) const { return slots_[previous].successor; }
+  const Slot& slot(std::uint32_t index) const { return slots_[index]; }
+
+  bool contains(std::string_view key) const { return table_[place_of(key)] != kStart; }
+
+ private:
   /// Two overlapping words cover any length between one word and two.
   template <std::size_t kWord>
   static bool same_ends(std::string_view a, std::string_view b) {

@@ -5,7 +5,6 @@
 
 #include <arrow/array/data.h>
 #include <arrow/buffer.h>
-#include <arrow/util/bitmap_builders.h>
 
 #include "decode/values/words.h"
 #include "io/arrow_status.h"
@@ -72,8 +71,8 @@ void ColumnBuffer::pad_to(std::int64_t length) {
 void ColumnBuffer::truncate(std::int64_t length) {
   if (length >= length_) return;
   length_ = length;
-  values_.truncate((length + (has_offsets() ? 1 : 0)) * row_width(kind_));
-  if (holds_bytes(kind_)) bytes_.truncate(end_offset());
+  values_.resize((length + (has_offsets() ? 1 : 0)) * row_width(kind_));
+  if (holds_bytes(kind_)) drop_bytes();
   while (!nulls_.empty() && nulls_.back().first >= length) nulls_.pop_back();
   if (!nulls_.empty()) nulls_.back().second = std::min(nulls_.back().second, length);
 }
@@ -98,12 +97,25 @@ std::shared_ptr<arrow::Buffer> ColumnBuffer::finish_validity(std::int64_t& null_
   return bitmap;
 }
 
+std::shared_ptr<arrow::Buffer> ColumnBuffer::finish_booleans() {
+  values_.append_zeros(7);
+  std::shared_ptr bitmap = check(arrow::AllocateBuffer((length_ + 7) / 8), kAllocate);
+  const auto* flags = reinterpret_cast<const char*>(values_.data());
+  for (std::uint8_t& bits : bitmap->mutable_span_as<std::uint8_t>()) {
+    // The product has the lowest bit of each byte in its highest byte.
+    bits = (words::load(flags) * 0x0102'0408'1020'4080U) >> 56U;
+    flags += 8;
+  }
+  return bitmap;
+}
+
 std::shared_ptr<arrow::ArrayData> ColumnBuffer::finish(std::shared_ptr<arrow::DataType> type) {
   std::int64_t null_count = 0;
-  arrow::BufferVector buffers = {finish_validity(null_count)};
+  arrow::BufferVector buffers;
+  buffers.reserve(3);
+  buffers.push_back(finish_validity(null_count));
   if (kind_ == Kind::kBoolean) {
-    const std::span<const std::uint8_t> flags(values_.data(), length_);
-    buffers.push_back(check(arrow::internal::BytesToBits(flags), kAllocate));
+    buffers.push_back(finish_booleans());
   } else if (kind_ != Kind::kStruct) {
     buffers.push_back(std::move(values_).finish());
   }

@@ -24,18 +24,30 @@ class ColumnBuffer {
   /// `T` is the kind's physical type: std::uint8_t for a boolean, and for a list or a map the
   /// std::int32_t at which the row's elements end.
   template <typename T>
-  void append(T value) {
+  [[gnu::always_inline]] void append(T value) {
     values_.append_value(value);
     ++length_;
   }
 
-  void append_bytes(std::string_view bytes) {
-    bytes_.append(bytes);
-    append(static_cast<std::int32_t>(bytes_.size()));
+  /// Days or microseconds, as the kind has them.
+  void append_time(std::int64_t time) {
+    kind_ == Kind::kDate ? append(static_cast<std::int32_t>(time)) : append(time);
   }
 
-  /// A struct's row, whose values are in its children.
-  void append_present() { ++length_; }
+  void append_bytes(std::string_view bytes) {
+    bytes_.append(bytes);
+    end_bytes();
+  }
+
+  /// For a value that is put together in place. Follow it with end_bytes() or drop_bytes().
+  GrowingBytes& bytes() { return bytes_; }
+  [[gnu::always_inline]] void end_bytes() { append(static_cast<std::int32_t>(bytes_.size())); }
+  void drop_bytes() { bytes_.resize(end_offset()); }
+
+  /// A struct's rows, whose values are in its children.
+  void append_present(std::int64_t rows = 1) { length_ += rows; }
+
+  void append_null() { pad_to(length_ + 1); }
 
   /// Appends nulls until there are `length` rows.
   void pad_to(std::int64_t length);
@@ -55,6 +67,7 @@ class ColumnBuffer {
  private:
   bool has_offsets() const;
   std::shared_ptr<arrow::Buffer> finish_validity(std::int64_t& null_count);
+  std::shared_ptr<arrow::Buffer> finish_booleans();
 
   Kind kind_;
   std::int64_t length_ = 0;

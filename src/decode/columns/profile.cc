@@ -7,6 +7,7 @@
 
 #include "decode/field_marks.h"
 #include "decode/values/convert.h"
+#include "decode/values/numbers.h"
 #include "schema/evolution.h"
 #include "schema/names.h"
 
@@ -25,6 +26,9 @@ bool is_uniform(const Node& list, std::size_t depth, std::vector<Kind>& families
   }
   return true;
 }
+
+/// Spares most values the search for a null word.
+bool may_be_blank(const Node& value) { return value.text.empty() || !is_digit(value.text.front()); }
 
 bool is_mixed_list(const Node& list) {
   std::vector<Kind> families;
@@ -55,7 +59,7 @@ void Profile::observe(const Node& value) {
       count(Shape::kMap, value.size > 1);
       observe_elements(value, map_parts_);
       break;
-    default: count(Shape::kScalar, !is_blank(value)); observe_scalar(value);
+    default: count(Shape::kScalar, !may_be_blank(value) || !is_blank(value)); observe_scalar(value);
   }
 }
 
@@ -73,6 +77,7 @@ void Profile::observe_scalar(const Node& value) {
     cells_->observe(value);
     return;
   }
+  if (value.kind() != Kind::kString) return scalars_.add(value);
   if (is_blank(value)) return;
   std::string scratch;
   const Node own = interpret(value, rules_->spelling, scratch);
@@ -84,8 +89,10 @@ void Profile::observe_scalar(const Node& value) {
 void Profile::observe_object(const Node& object) {
   if (has_too_many_keys_) return;
   ++objects_;
+  std::size_t next = 0;
   for (const Node& value : Children(object)) {
-    if (Profile* member = member_for(value.key)) {
+    if (Profile* member = member_for(value.key, next)) {
+      next = member - members_.data() + 1;
       member->present_in_ = objects_;
       member->observe(value);
     }
@@ -107,10 +114,15 @@ void Profile::observe_elements(const Node& container, std::vector<Profile>& part
   for (const Node& element : Children(container)) parts[position++ % parts.size()].observe(element);
 }
 
-Profile* Profile::member_for(std::string_view key) {
-  if (const auto known = by_key_.find(key); known != by_key_.end()) {
-    Profile& member = members_[known->second];
+Profile* Profile::member_for(std::string_view key, std::size_t likeliest) {
+  const auto unless_present = [&](Profile& member) {
     return member.present_in_ == objects_ ? nullptr : &member;
+  };
+  if (likeliest < members_.size() && members_[likeliest].key_ == key) {
+    return unless_present(members_[likeliest]);
+  }
+  if (const auto known = by_key_.find(key); known != by_key_.end()) {
+    return unless_present(members_[known->second]);
   }
   if (members_.size() > (is_table_ ? rules_->max_columns : kMaxStructMembers)) return nullptr;
   if (key.size() > kMaxKeyBytes) return nullptr;

@@ -55,7 +55,7 @@ class Profile {
   void observe_scalar(const Node& value);
   void observe_object(const Node& object);
   void observe_elements(const Node& container, std::vector<Profile>& parts);
-  Profile* member_for(std::string_view key);
+  Profile* member_for(std::string_view key, std::size_t likeliest);
   Profile& add_child(std::vector<Profile>& children, std::string_view key);
   void infer_one(Field& field, const std::string& path, std::vector<std::string>& warnings) const;
   void infer_children(const std::vector<Profile>& children, Field& field, const std::string& path,

@@ -73,6 +73,36 @@ const Node* content_for(Kind column, const Node& value) {
   column.buffer.append(value);
 }
 
+void append_scalar(Column& column, const Scalar& scalar) {
+  ColumnBuffer& buffer = column.buffer;
+  switch (column.type.kind) {
+    case Kind::kBoolean: buffer.append(static_cast<std::uint8_t>(scalar.integer)); break;
+    case Kind::kInt:
+    case Kind::kDate: buffer.append(static_cast<std::int32_t>(scalar.integer)); break;
+    case Kind::kLong: append_long(column, scalar.integer); break;
+    case Kind::kFloat: buffer.append(static_cast<float>(scalar.real)); break;
+    case Kind::kDouble: buffer.append(scalar.real); break;
+    case Kind::kDecimal: buffer.append(scalar.unscaled); break;
+    case Kind::kTime:
+    case Kind::kTimestamp:
+    case Kind::kTimestampTz: buffer.append(scalar.integer); break;
+    default: buffer.append_bytes(scalar.bytes);
+  }
+}
+
+/// Whether writing `scalar` would change `field`.
+bool teaches(const Scalar& scalar, const Field& field) {
+  const Lesson& lesson = scalar.lesson;
+  const Spelling& spelling = field.spelling;
+  return (lesson.precedent && !std::ranges::contains(spelling.precedents, *lesson.precedent)) ||
+         (!lesson.unit.empty() && spelling.unit.empty()) ||
+         (field.type.kind == Kind::kLong && !field.beyond_double && !fits_double(scalar.integer));
+}
+
+bool is_error_cell(const Node& value) {
+  return value.form == Form::kCell && is_error_word(value.text);
+}
+
 }  // namespace
 
 Type sibling_type(const Field& member, const Node& value) {
@@ -83,7 +113,8 @@ Type sibling_type(const Field& member, const Node& value) {
   return is_number(type.kind) && is_number(member.type.kind) ? Type{Kind::kString} : type;
 }
 
-void RowWriter::follow(Field& root, bool reindex) {
+void RowWriter::follow(Field& root, bool reindex, std::int64_t max_rows) {
+  max_rows_ = max_rows;
   root_.stored = true;  // Rows with no value yet are still rows, unlike a column's `{}`.
   root_.follow(root, reindex);
   root_.full = false;  // A table's width has a limit of its own.
@@ -96,7 +127,7 @@ std::optional<Gap> RowWriter::write(const Node& record) {
     ++rows_;
     return std::nullopt;
   }
-  root_.truncate(rows_);
+  roll_back();
   cut_times_ = cut_before;
   error_cells_ = errors_before;
   return std::exchange(gap_, {});
@@ -147,11 +178,7 @@ Rows RowWriter::finish() {
     return truth.has_value();
   }
   if (!is_temporal(kind) || !read_iso_time(text, read) || read.kind() != kind) return false;
-  if (kind == Kind::kDate) {
-    column.buffer.append(static_cast<std::int32_t>(read.integer));
-  } else {
-    column.buffer.append(read.integer);
-  }
+  column.buffer.append_time(read.integer);
   cut_times_ += read.lossy ? 1 : 0;
   return true;
 }
@@ -176,8 +203,8 @@ RowWriter::Outcome RowWriter::write_other(Column& column, const Node& value) {
 }
 
 RowWriter::Outcome RowWriter::write_null(Column& column, const Node& value) {
-  if (value.form == Form::kCell && is_error_word(value.text)) ++error_cells_;
-  column.buffer.pad_to(column.buffer.length() + 1);
+  if (is_error_cell(value)) ++error_cells_;
+  column.buffer.append_null();
   return Outcome::kWritten;
 }
 
@@ -194,7 +221,7 @@ RowWriter::Outcome RowWriter::write_nested(Column& column, const Node& value) {
     gap_ = {};  // An older schema's list has no placeholder.
     return Outcome::kGap;
   }
-  depends_on_schema_ |= !column.stored;
+  note_object(column);
   if (kind == Kind::kStruct) return write_object(column, value);
   return write_elements(column, value.kind() == kind ? Children(value) : Children::only(value));
 }
@@ -241,24 +268,27 @@ RowWriter::Outcome RowWriter::write_converted(Column& column, const Node& value)
   }
   if (scalar->is_null) return write_null(column, value);
   learn(column, value, scalar->lesson);
-  ColumnBuffer& buffer = column.buffer;
-  switch (column.type.kind) {
-    case Kind::kBoolean: buffer.append(static_cast<std::uint8_t>(scalar->integer)); break;
-    case Kind::kInt:
-    case Kind::kDate: buffer.append(static_cast<std::int32_t>(scalar->integer)); break;
-    case Kind::kLong: append_long(column, scalar->integer); break;
-    case Kind::kFloat: buffer.append(static_cast<float>(scalar->real)); break;
-    case Kind::kDouble: buffer.append(scalar->real); break;
-    case Kind::kDecimal: buffer.append(scalar->unscaled); break;
-    case Kind::kTime:
-    case Kind::kTimestamp:
-    case Kind::kTimestampTz:
-      buffer.append(scalar->integer);
-      cut_times_ += scalar->lossy ? 1 : 0;
-      return Outcome::kWritten;
-    default: buffer.append_bytes(scalar->bytes);
+  append_scalar(column, *scalar);
+  if (!scalar->lossy) return Outcome::kWritten;
+  if (!is_temporal(column.type.kind)) return Outcome::kRounded;
+  ++cut_times_;
+  return Outcome::kWritten;
+}
+
+RowWriter::Fit RowWriter::try_to_append(Column& column, const Node& value) {
+  const Kind kind = column.type.kind;
+  if (is_nested(kind) || kind == Kind::kUntyped) return Fit::kNone;
+  const std::optional<Scalar> scalar = convert(value, *column.field, scratch_);
+  if (!scalar) return Fit::kNone;
+  if (scalar->is_null) {
+    if (is_error_cell(value)) return Fit::kNone;
+    column.buffer.append_null();
+    return Fit::kExact;
   }
-  return scalar->lossy ? Outcome::kRounded : Outcome::kWritten;
+  if (teaches(*scalar, *column.field) || (scalar->lossy && !is_temporal(kind))) return Fit::kNone;
+  learn(column, value, scalar->lesson);
+  append_scalar(column, *scalar);
+  return scalar->lossy ? Fit::kCutTime : Fit::kExact;
 }
 
 RowWriter::Outcome RowWriter::write_object(Column& column, const Node& object) {

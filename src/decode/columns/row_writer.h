@@ -41,7 +41,7 @@ Type sibling_type(const Field& member, const Node& value);
 class RowWriter {
  public:
   /// Adopts `root`, which must stay where it is until the next call. See Column::follow().
-  void follow(Field& root, bool reindex);
+  void follow(Field& root, bool reindex, std::int64_t max_rows = INT64_MAX);
 
   /// Adds `record` as a row, or adds nothing and says why.
   std::optional<Gap> write(const Node& record);
@@ -53,6 +53,30 @@ class RowWriter {
   Rows finish();
 
   std::int64_t rows() const { return rows_; }
+
+  /// How many more rows make a batch.
+  std::int64_t room() const { return max_rows_ - rows_; }
+
+  // These are for direct writers, which append to the columns themselves.
+
+  Column& root() { return root_; }
+
+  enum class Fit : std::uint8_t { kNone, kExact, kCutTime };
+
+  /// Appends a scalar as write() would, unless the schema would have to learn from it or change.
+  Fit try_to_append(Column& column, const Node& value);
+
+  /// Call it for each object that goes to a struct.
+  void note_object(const Column& column) { depends_on_schema_ |= !column.stored; }
+
+  /// Counts `rows` more, in which so many times were cut.
+  void keep_rows(std::int64_t rows, std::int64_t cut_times) {
+    rows_ += rows;
+    cut_times_ += cut_times;
+  }
+
+  /// Removes what has been appended beyond rows().
+  void roll_back() { root_.truncate(rows_); }
 
   /// Times in the written rows whose digits below a microsecond were cut.
   std::int64_t cut_times() const { return cut_times_; }
@@ -84,6 +108,7 @@ class RowWriter {
 
   Column root_;
   std::int64_t rows_ = 0;
+  std::int64_t max_rows_ = 0;
   std::int64_t cut_times_ = 0;
   std::int64_t error_cells_ = 0;
   bool depends_on_schema_ = false;

@@ -427,16 +427,22 @@ std::optional<Failure> TableDecoder::adopt_schema(bool reindex) {
   bind_new_fields(schema_, table_rules_, rules_.transform.flatten);
   const std::size_t width = width_of(schema_.root);
   if (auto failure = hold_to_limits(width)) return failure;
-  batch_rows_ = std::max<std::int64_t>(1, kBatchValues / (width + 1));
-  writer_.follow(schema_.root, reindex);
+  writer_.follow(schema_.root, reindex, std::max<std::int64_t>(1, kBatchValues / (width + 1)));
   event_time_.follow(schema_, table_rules_, rules_.transform.flatten);
   key_.follow(schema_, table_rules_, rules_.transform.flatten);
   return std::nullopt;
 }
 
+RowWriter* TableDecoder::direct_writer() {
+  if (event_time_.is_active() || key_.is_active()) return nullptr;
+  if (writer_.room() <= 0) end_batch();
+  return &writer_;
+}
+
 void TableDecoder::expect_share(double share) {
   constexpr double kMargin = 1.15;
-  const double most = static_cast<double>(batch_rows_) / static_cast<double>(writer_.rows() + 1);
+  const double most =
+      1 + (static_cast<double>(writer_.room()) / static_cast<double>(writer_.rows() + 1));
   writer_.expect(std::min(1 / share, most) * kMargin);
 }
 

@@ -8,29 +8,12 @@
 
 #include "decode/columns/profile.h"
 #include "decode/columns/row_writer.h"
+#include "decode/decoded_table.h"
 #include "decode/event_time.h"
 #include "decode/merge_rules.h"
 #include "decode/rules.h"
 
 namespace skippr {
-
-/// One table's share of a chunk.
-struct DecodedTable {
-  /// The schema that decoding began with; null if the table did not exist.
-  std::shared_ptr<const Schema> base;
-  /// The schema that it ended with; the same pointer if nothing changed.
-  std::shared_ptr<const Schema> schema;
-  /// The rows would have come out differently under a schema with more columns, so they stand
-  /// only if `base` is still the table's schema.
-  bool needs_exact_base = false;
-  /// Their columns are those of `schema` by name, but may be fewer or narrower.
-  std::vector<Rows> batches;
-  std::int64_t cut_times = 0;
-  /// Cells such as `#DIV/0!` that are null in the rows.
-  std::int64_t error_cells = 0;
-  /// What the table merges by that none of these records has.
-  std::vector<AbsentField> absent_merge_fields;
-};
 
 /// What max_columns bounds: the leaves below `field`, with each empty object as one.
 std::size_t width_of(const Field& field);
@@ -52,13 +35,16 @@ class TableDecoder {
   /// for a valid record that would leave the table wrong: see widen_for(), KeyGuard::check() and
   /// doubt_about().
   std::optional<Failure> add(const Node& record) {
-    if (writer_.rows() >= batch_rows_) end_batch();
+    if (writer_.room() <= 0) end_batch();
     if (event_time_.is_active() || key_.is_active()) return check_and_add(record);
     if (!writer_.write(record)) [[likely]] {
       return std::nullopt;
     }
     return evolve_and_add(record);
   }
+
+  /// For records that need no change to the schema, or null if each needs a check.
+  RowWriter* direct_writer();
 
   /// Says that the rows so far are about this share of all that will come.
   void expect_share(double share);
@@ -118,7 +104,6 @@ class TableDecoder {
   /// The count of top-level columns at which to look ahead.
   std::size_t look_ahead_at_;
   RowWriter writer_;
-  std::int64_t batch_rows_ = 0;
   EventTimeStamper event_time_;
   KeyGuard key_;
   DecodedTable result_;

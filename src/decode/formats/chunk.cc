@@ -1,12 +1,12 @@
 #include "decode/formats/chunk.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "decode/formats/arrow_rows.h"
 #include "decode/formats/csv/asides.h"
 #include "decode/formats/csv/parser.h"
 #include "decode/formats/json_parser.h"
+#include "decode/vectors/search.h"
 
 namespace skippr {
 namespace {
@@ -75,16 +75,7 @@ void parse_chunk(const Chunk& chunk, const Limits& limits, RecordSink& sink, Ove
 }
 
 std::int64_t count_lines(std::string_view text, char line_end) {
-  // A byte-wide counter over blocks of a fixed size is what compilers turn into vector code.
-  constexpr std::size_t kBlock = 240;
-  std::int64_t lines = 0;
-  for (; text.size() >= kBlock; text.remove_prefix(kBlock)) {
-    std::uint8_t in_block = 0;
-    for (std::size_t index = 0; index < kBlock; ++index)
-      in_block += text[index] == line_end ? 1 : 0;
-    lines += in_block;
-  }
-  return lines + std::ranges::count(text, line_end);
+  return static_cast<std::int64_t>(count_character(text, line_end));
 }
 
 }  // namespace skippr

@@ -86,6 +86,12 @@ std::string_view JsonFramer::guess_line() const {
   return line.ends_with('}') ? line : std::string_view();
 }
 
+bool JsonFramer::try_to_skip(std::string_view object) {
+  if (check_follower(at_ + object.size()).verdict != Scan::Verdict::kEnds) return false;
+  skip(object);
+  return true;
+}
+
 std::optional<std::string_view> JsonFramer::take() {
   Scan scan = scan_value();
   if (scan.verdict == Scan::Verdict::kEnds) scan = check_follower(scan.end);

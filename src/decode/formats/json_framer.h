@@ -30,6 +30,9 @@ class JsonFramer {
   std::string_view guess_line() const;
   void skip(std::string_view record) { at_ += record.size(); }
 
+  /// The same for a valid object that starts here, if what follows lets it be a record.
+  bool try_to_skip(std::string_view object);
+
   /// Moves past the current record and returns it, or nothing if the text ends too soon to tell.
   std::optional<std::string_view> take();
 

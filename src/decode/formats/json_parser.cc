@@ -10,6 +10,7 @@
 #include <simdjson.h>
 
 #include "base/error.h"
+#include "decode/direct/json_writer.h"
 #include "decode/formats/json_framer.h"
 #include "decode/formats/json_row_keyer.h"
 #include "decode/values/numbers.h"
@@ -227,7 +228,11 @@ void parse_records(std::string_view text, const JsonShape& layout, const Limits&
   JsonFramer framer(text, layout, limits.max_nesting, /*complete=*/true);
   RecordParser parser(limits, /*takes_rows=*/keyer.has_value());
   bool expect_lines = true;
-  while (framer.seek()) {
+  DirectRuns runs(sink);
+  DirectJsonWriter direct(text, limits);
+  for (;;) {
+    runs.take([&](RowWriter& writer) { return direct.write(framer, writer); });
+    if (!framer.seek()) break;
     const std::string_view line = expect_lines ? framer.guess_line() : std::string_view();
     if (!line.empty() && parser.parse(line) == simdjson::SUCCESS) {
       framer.skip(line);

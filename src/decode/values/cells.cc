@@ -228,6 +228,12 @@ CellReading read_time_cell(const Node& cell, const Spelling& spelling) {
     return !format.empty() && read_formatted_time(text, format, time);
   };
   if (follows(spelling.date_format)) return {time};
+  // This spares most words and numbers the search below.
+  constexpr std::size_t kShortestDate = std::string_view("2031/3/4").size();
+  if (Node number; text.size() < kShortestDate || std::ranges::none_of(text, is_digit) ||
+                   read_number(text, number)) {
+    return {};
+  }
   const auto formats = common_date_formats();
   const auto format = std::ranges::find_if(formats, follows);
   if (format == formats.end()) return {};

@@ -22,41 +22,39 @@ class TimeScanner {
  public:
   explicit TimeScanner(std::string_view text) : at_(text.begin()), end_(text.end()) {}
 
-  /// `2031-03-04T09:30:15`, which nearly every time begins with. If it does not, takes nothing.
-  bool usual_start() {
-    if (end_ - at_ < 19 || (at_[10] != 'T' && at_[10] != ' ')) return false;
+  /// `2031-03-04`
+  bool iso_date() {
+    if (end_ - at_ < 10) return false;
     // What is left of a digit is its value, and of a separator nothing.
     const std::uint64_t date = words::load(at_) ^ words::load("0000-00-");
     const std::uint64_t day =
         words::load<std::uint16_t>(at_ + 8) ^ words::load<std::uint16_t>("00");
-    const std::uint64_t time = words::load(at_ + 11) ^ words::load("00:00:00");
-    const std::uint64_t separators =
-        (date & 0xff00'00ff'0000'0000U) | (time & 0x0000'ff00'00ff'0000U);
-    if ((separators | words::over_nine(date) | words::over_nine(day) | words::over_nine(time)) != 0)
+    if (((date & 0xff00'00ff'0000'0000U) | words::over_nine(date) | words::over_nine(day)) != 0) {
       return false;
-    const auto two_digits = [](std::uint64_t word, unsigned place) {
-      return static_cast<int>(words::pairs(word) >> 8 * place & 0xffU);
-    };
+    }
     year_ = (two_digits(date, 0) * 100) + two_digits(date, 2);
     month_ = two_digits(date, 5);
     day_ = two_digits(day, 0);
+    at_ += 10;
+    return true;
+  }
+
+  /// `T09:30:15`, which nearly every time begins with. If it does not, takes nothing.
+  bool usual_start() {
+    if (end_ - at_ < 9 || (*at_ != 'T' && *at_ != ' ')) return false;
+    const std::uint64_t time = words::load(at_ + 1) ^ words::load("00:00:00");
+    if (((time & 0x0000'ff00'00ff'0000U) | words::over_nine(time)) != 0) return false;
     hour_ = two_digits(time, 0);
     minute_ = two_digits(time, 3);
     second_ = two_digits(time, 6);
-    at_ += 19;
+    at_ += 9;
     return has_time_ = true;
-  }
-
-  /// What may follow usual_start().
-  bool usual_end() { return after_second() && zone(); }
-
-  bool iso_date() {
-    return digits(4, year_) && take('-') && digits(2, month_) && take('-') && digits(2, day_);
   }
 
   /// Nothing, or `T09:30[:15[.25]][Z|+01:00]`, with a space for the T if need be.
   bool iso_time() {
     if (at_ == end_) return true;
+    if (usual_start()) return after_second() && zone();
     return (take('T') || take(' ') || take('t')) && digits(2, hour_) && after_hour() && zone();
   }
 
@@ -109,7 +107,7 @@ class TimeScanner {
                                            std::chrono::day(day_)};
     int hour = hour_;
     if (half_day_ >= 0) hour = hour >= 1 && hour <= 12 ? (hour % 12) + (half_day_ * 12) : 24;
-    if (at_ != end_ || year_ == 0 || !date.ok() || hour > 23 || minute_ > 59 || second_ > 59) {
+    if (at_ != end_ || !is_real_date(date) || hour > 23 || minute_ > 59 || second_ > 59) {
       return false;
     }
     const std::int64_t days = std::chrono::sys_days(date).time_since_epoch().count();
@@ -126,6 +124,17 @@ class TimeScanner {
   }
 
  private:
+  static int two_digits(std::uint64_t values, unsigned place) {
+    return static_cast<int>(words::pairs(values) >> 8 * place & 0xffU);
+  }
+
+  /// The calendar's own test branches on the day, which is hard to predict.
+  bool is_real_date(std::chrono::year_month_day date) const {
+    static constexpr auto kDays =
+        std::to_array<std::uint8_t>({0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31});
+    return year_ != 0 && month_ <= 12 && day_ != 0 && (day_ <= kDays[month_] || date.ok());
+  }
+
   bool take(char expected) {
     if (at_ == end_ || *at_ != expected) return false;
     ++at_;
@@ -264,7 +273,6 @@ std::string from_picture(std::string_view picture) {
 
 [[gnu::flatten]] bool read_iso_time(std::string_view text, Node& node) {
   TimeScanner scanner(text);
-  if (scanner.usual_start()) return scanner.usual_end() && scanner.finish(node);
   return scanner.iso_date() && scanner.iso_time() && scanner.finish(node);
 }
 

@@ -8,6 +8,7 @@
 #include "decode/values/notation.h"
 #include "decode/values/numbers.h"
 #include "decode/values/numerals.h"
+#include "decode/vectors/search.h"
 
 namespace skippr {
 namespace {
@@ -33,10 +34,11 @@ bool is_part_of_more(std::string_view left, std::string_view right) {
 /// Whether `mark` stands somewhere between digits of which `suits` approves, given their counts.
 template <typename Test>
 bool has_between_digits(std::string_view text, char mark, Test suits) {
-  for (auto at = text.find(mark); at != std::string_view::npos; at = text.find(mark, at + 1)) {
+  for (std::size_t at = 0;
+       (at = find_between_digits(text, mark, at + 1)) != std::string_view::npos;) {
     const std::size_t before = trailing_digits(text.substr(0, at));
     const std::size_t after = leading_digits(text.substr(at + 1));
-    if (before == 0 || after == 0 || !suits(before, after)) continue;
+    if (!suits(before, after)) continue;
     if (mark != '.' || !is_part_of_more(text.substr(0, at - before), text.substr(at + 1 + after))) {
       return true;
     }

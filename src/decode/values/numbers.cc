@@ -9,16 +9,11 @@
 
 #include <fast_float/fast_float.h>
 
+#include "decode/values/exact_double.h"
 #include "decode/values/words.h"
 
 namespace skippr {
 namespace {
-
-/// Any decimal number of this many digits survives a trip through a normal double.
-constexpr int kSafeDigits = 15;
-
-constexpr std::array<double, kSafeDigits + 1> kPowersOfTen = {
-    1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
 
 /// Consumes digits into `value`, which wraps if there are more than 19.
 const char* take_digits(const char* at, const char* end, std::uint64_t& value) {
@@ -156,11 +151,12 @@ bool is_ip_address(std::string_view text) {
     return true;
   }
   node.type = {Kind::kDouble};
-  const bool short_fraction = *point == '.' && end - first <= kSafeDigits + 1 && point + 1 != end;
-  if (!short_fraction || take_digits(point + 1, end, mantissa) != end) {
-    return read_long_fraction(text, node);
-  }
-  const double value = static_cast<double>(mantissa) / kPowersOfTen[end - point - 1];
+  // A zero before the point adds no digit, and neither do those that follow it.
+  const char* const leading = std::find_if(first, end, [](char c) { return c != '0' && c != '.'; });
+  const bool is_plain = *point == '.' && point + 1 != end && end - leading <= 19 &&
+                        take_digits(point + 1, end, mantissa) == end;
+  const double value = is_plain ? exact_double(mantissa, static_cast<int>(end - point - 1)) : -1;
+  if (value < 0) return read_long_fraction(text, node);
   node.real = negative ? -value : value;
   return true;
 }

@@ -1,6 +1,8 @@
 #include "decode/values/numbers.h"
 
+#include <array>
 #include <bit>
+#include <charconv>
 #include <cmath>
 #include <random>
 #include <regex>
@@ -86,6 +88,30 @@ TEST(Numbers, WhatAProgramPrintedIsNeverLossy) {
     const Node node = read_text(text);
     ASSERT_TRUE(node.real == value && !node.lossy) << text;
   }
+}
+
+/// These have a quick test of their own.
+TEST(Numbers, SixteenAndSeventeenDigitsAreLossyUnlessTheyPrintBack) {
+  std::mt19937_64 random(4);  // NOLINT(bugprone-random-generator-seed): repeatable
+  int lossless = 0;
+  for (int round = 0; round < 200'000; ++round) {
+    // Some are next to a power of two, where the gap between doubles changes.
+    const std::uint64_t mantissa =
+        (1ULL << 52U) + (round % 8 == 0 ? (random() % 9) - 4 : random() >> 12U);
+    const double value =
+        std::ldexp(static_cast<double>(mantissa), -static_cast<int>(3 + (random() % 80)));
+    const int places = 15 + (round % 2) - static_cast<int>(std::floor(std::log10(value)));
+    std::string text = fmt::format("{:.{}f}", value, std::max(places, 1));
+    if (round % 3 == 0 || text.back() == '0') text.back() = static_cast<char>('1' + (random() % 9));
+    const double nearest = std::strtod(text.c_str(), nullptr);
+    std::array<char, 64> shortest{};
+    std::to_chars(shortest.begin(), shortest.end(), nearest, std::chars_format::fixed);
+    const Node node = read_text(text);
+    ASSERT_EQ(node.real, nearest) << text;
+    ASSERT_EQ(node.lossy, text != shortest.data()) << text;
+    lossless += node.lossy ? 0 : 1;
+  }
+  EXPECT_GT(lossless, 50'000);
 }
 
 TEST(Numbers, DigitsThatADoubleDropsAreFlagged) {

@@ -21,9 +21,7 @@ bool has_cells(const CsvRow& row, std::span<const std::string> cells) {
 }
 
 bool has_cells_in_any_order(const CsvRow& row, std::span<const std::string> cells) {
-  if (row.cells.size() != cells.size() || !std::ranges::contains(cells, trim(row.cells[0].text))) {
-    return false;
-  }
+  if (row.cells.size() != cells.size()) return false;
   std::vector<std::string_view> own;
   own.reserve(cells.size());
   for (const CsvCell& cell : row.cells) own.push_back(trim(cell.text));
@@ -51,15 +49,24 @@ bool is_prose(std::string_view line, char delimiter) {
 Asides::Asides(const CsvShape& shape) : shape_(shape) {
   initials_['#'] = shape.detects_comments;
   for (const auto& cells : shape.head_rows) initials_[initial(cells.front())] = true;
-  initials_[' '] = true;
+  for (const char blank : std::string_view(" \t\r\n\0", 5)) initials_[blank] = true;
+  for (const auto& cells : shape.head_rows) words_.insert(words_.end(), cells.begin(), cells.end());
+  std::ranges::sort(words_);
   if (!shape.names_values) return;
   for (const std::string& name : shape.head_rows.front()) initials_[initial(name)] = true;
+}
+
+bool Asides::may_have(std::string_view cell) const {
+  cell = trim(cell);
+  return cell.empty() || std::ranges::binary_search(words_, cell);
 }
 
 std::string_view Asides::look_closely(const CsvRow& row) const {
   if (row.is_comment || is_comment(row)) return aside::kComment;
   const auto repeats = [&](const auto& cells) { return has_cells(row, cells); };
-  if (row.malformed || shape_.head_rows.empty()) return {};
+  const auto is_word = [&](const CsvCell& cell) { return may_have(cell.text); };
+  if (row.malformed || shape_.head_rows.empty() || !std::ranges::all_of(row.cells, is_word))
+    return {};
   if (std::ranges::any_of(shape_.head_rows, repeats)) return aside::kRepeatedHeader;
   if (shape_.names_values && has_cells_in_any_order(row, shape_.head_rows.front())) {
     throw Error(ErrorKind::kSource, "the header comes again, with its columns in another order",

@@ -3,6 +3,7 @@
 
 #include <bitset>
 #include <string_view>
+#include <vector>
 
 #include "decode/formats/csv/scanner.h"
 
@@ -33,11 +34,17 @@ class Asides {
 
   /// What `row` is, or nothing for data.
   std::string_view classify(const CsvRow& row) const {
-    if (!row.cells.empty() && !initials_[initial(row.cells.front().text)]) [[likely]] {
+    if (!row.cells.empty() && !may_start_with(row.cells.front().text)) [[likely]] {
       return {};
     }
     return look_closely(row);
   }
+
+  /// False if a row with this first cell is surely data, and not blank.
+  bool may_start_with(std::string_view cell) const { return initials_[initial(cell)]; }
+
+  /// Whether a blank row or a repeated header could have this cell.
+  bool may_have(std::string_view cell) const;
 
  private:
   static unsigned char initial(std::string_view cell) { return cell.empty() ? 0 : cell.front(); }
@@ -48,6 +55,8 @@ class Asides {
   const CsvShape& shape_;
   /// What the first cell of such a row can start with.
   std::bitset<256> initials_;
+  /// The cells of the rows above the data, sorted.
+  std::vector<std::string_view> words_;
 };
 
 }  // namespace skippr

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "decode/direct/csv_writer.h"
 #include "decode/formats/csv/asides.h"
 #include "decode/formats/csv/scanner.h"
 #include "decode/input/encoding.h"
@@ -78,7 +79,20 @@ void parse_csv(const Chunk& chunk, RecordSink& sink) {
   const Asides asides(layout);
   auto total = std::ranges::lower_bound(layout.totals, chunk.offset);
   Tape tape;
-  while (const CsvRow* row = scanner.next()) {
+  DirectRuns runs(sink);
+  DirectCsvWriter direct(layout, asides);
+  const auto write_direct = [&](RowWriter& writer) {
+    const std::size_t at = scanner.position();
+    const std::size_t size =
+        total != layout.totals.end() ? *total - chunk.offset - at : chunk.text.size();
+    const DirectRuns::Run run = direct.write(chunk.text.substr(at, size), writer);
+    scanner.move_to(at + run.raw.size());
+    return run;
+  };
+  for (;;) {
+    if (all_valid) runs.take(write_direct);
+    const CsvRow* row = scanner.next();
+    if (row == nullptr) break;
     if (row->is_blank()) continue;
     if (total != layout.totals.end() &&
         *total == chunk.offset + (row->raw.data() - chunk.text.data())) {

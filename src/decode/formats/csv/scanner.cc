@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "base/text.h"
+#include "decode/formats/csv/cell_index.h"
 #include "decode/formats/text_block.h"
 
 namespace skippr {
@@ -145,8 +146,13 @@ void CsvScanner::skip_unquoted_rows() {
 
 std::size_t last_csv_boundary(std::string_view text, const CsvDialect& dialect) {
   CsvScanner scanner(text, dialect, /*complete=*/false);
+  // A quote means nothing in a comment.
+  const bool is_indexed = can_be_indexed(dialect) && dialect.comment.empty();
   do {
     scanner.skip_unquoted_rows();
+    if (const std::size_t at = scanner.position(); is_indexed) {
+      scanner.move_to(at + measure_regular_rows(text.substr(at), dialect));
+    }
   } while (scanner.next() != nullptr);
   return scanner.position();
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "decode/formats/csv/sample.h"
 #include "decode/values/numbers.h"
+#include "decode/vectors/search.h"
 
 namespace skippr {
 namespace {
@@ -28,31 +29,6 @@ TotalLabel judge_word(std::string_view word) {
   };
   if (std::ranges::any_of(kUnmistakable, is_it)) return TotalLabel::kUnmistakable;
   return std::ranges::any_of(kPossible, is_it) ? TotalLabel::kPossible : TotalLabel::kNone;
-}
-
-/// The place of `tota` in any case, or npos.
-std::size_t find_stem(std::string_view text, std::size_t from) {
-  const auto is = [&](std::size_t at, char small) {
-    return static_cast<std::uint8_t>((text[at] | 0x20) == small);
-  };
-  const auto starts_at = [&](std::size_t at) {
-    return is(at, 't') & is(at + 1, 'o') & is(at + 2, 't') & is(at + 3, 'a');
-  };
-  // Blocks of a fixed size with no branches are what compilers turn into vector code.
-  constexpr std::size_t kBlock = 256;
-  const std::size_t size = text.size();
-  for (text.remove_prefix(from); text.size() >= kBlock + 3; text.remove_prefix(kBlock)) {
-    std::uint8_t found = 0;
-    for (std::size_t at = 0; at < kBlock; ++at) found |= is(at + 1, 'o') & is(at + 2, 't');
-    if (found == 0) continue;
-    found = 0;
-    for (std::size_t at = 0; at < kBlock; ++at) found |= starts_at(at);
-    if (found != 0) break;
-  }
-  for (; text.size() >= 4; text.remove_prefix(1)) {
-    if (starts_at(0) != 0) return size - text.size();
-  }
-  return std::string_view::npos;
 }
 
 }  // namespace
@@ -114,7 +90,7 @@ bool looks_like_total(const CsvRow& row) {
 std::optional<std::size_t> find_likely_total(std::string_view rows, const CsvDialect& dialect) {
   CsvScanner scanner(rows, dialect, /*complete=*/true);
   for (std::size_t stem = 0;
-       (stem = find_stem(rows, scanner.position())) != std::string_view::npos;) {
+       (stem = find_letters(rows, "tota", scanner.position())) != std::string_view::npos;) {
     const std::size_t from = scanner.position();
     scanner.move_to(from + last_csv_boundary(rows.substr(from, stem - from), dialect));
     const CsvRow* row = scanner.next();
