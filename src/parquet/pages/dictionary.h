@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <span>
 #include <string_view>
@@ -58,7 +59,16 @@ class Dictionary {
 
   static std::uint64_t hash_of(Value value) {
     const std::string_view bits = bits_of(value);
-    return XXH3_64bits(bits.data(), bits.size());
+    if constexpr (sizeof value > sizeof(std::uint64_t)) {
+      return XXH3_64bits(bits.data(), bits.size());
+    } else {
+      // Every bit of a factor has a part in the two halves of a product.
+      std::uint64_t word = 0;
+      std::memcpy(&word, &value, sizeof value);
+      const auto product = static_cast<unsigned __int128>(word) * 0x9e37'79b9'7f4a'7c15U;
+      const auto folded = static_cast<std::uint64_t>(product ^ product >> 64U);
+      return folded ^ folded >> 32U;
+    }
   }
 
   static bool is_same(Value a, Value b) { return bits_of(a) == bits_of(b); }

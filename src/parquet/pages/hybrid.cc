@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
+#include <limits>
 
 namespace skippr::pages {
 namespace {
@@ -20,7 +22,7 @@ void append_varint(std::string& out, std::size_t number) {
 
 /// Fills `width` bytes at `out`, and may spoil up to 16.
 template <typename T>
-void pack_group(char* out, const T* values, unsigned width) {
+inline void pack_group(char* out, const T* values, unsigned width) {
   const auto half = [&](const T* four) {
     return std::uint64_t{four[0]} | std::uint64_t{four[1]} << width |
            std::uint64_t{four[2]} << (2 * width) | std::uint64_t{four[3]} << (3 * width);
@@ -46,17 +48,20 @@ void pack(std::string& out, std::span<const T> values, unsigned width) {
 
 /// How many values at the start are equal, if that makes a run; else 0.
 template <typename T>
-std::size_t run_at(std::span<const T> values) {
-  // Equal values are those that equal their successors.
-  const auto are_equal = [&](std::size_t from) {
-    return from + kLeastRun <= values.size() &&
-           std::memcmp(&values[from], &values[from + 1], (kLeastRun - 1) * sizeof(T)) == 0;
-  };
-  if (!are_equal(0)) return 0;
-  std::size_t last = kLeastRun - 1;
-  while (are_equal(last)) last += kLeastRun - 1;
-  while (last + 1 < values.size() && values[last + 1] == values[0]) ++last;
-  return last + 1;
+inline std::size_t run_at(std::span<const T> values) {
+  if (values.size() < kLeastRun) return 0;
+  constexpr std::size_t kPerWord = sizeof(std::uint64_t) / sizeof(T);
+  const std::uint64_t repeated = ~std::uint64_t{0} / std::numeric_limits<T>::max() * values[0];
+  std::size_t count = 0;
+  for (; count + kPerWord <= values.size(); count += kPerWord) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, &values[count], sizeof word);
+    if (word == repeated) continue;
+    count += std::countr_zero(word ^ repeated) / (8 * sizeof(T));
+    return count >= kLeastRun ? count : 0;
+  }
+  while (count < values.size() && values[count] == values[0]) ++count;
+  return count;
 }
 
 template <typename T>

@@ -30,7 +30,13 @@ class ValueEncoder {
     std::span<const std::int32_t> places = picks.places;
     if (uses_dictionary_) places = places.subspan(add_indices(values, places));
     if (uses_dictionary_ && (!places.empty() || !dictionary_may_pay())) leave_dictionary();
-    add_plain(values, places);
+    if (places.empty()) return;
+    // They rise, so this tells that none is missing. Then the loops become vector code.
+    if (std::cmp_equal(places.back() - places.front() + 1, places.size())) {
+      add_plain(values, std::views::iota(places.front(), places.back() + 1));
+    } else {
+      add_plain(values, places);
+    }
   }
 
   std::size_t page_bytes() const { return plain_.size() + (indices_.size() * sizeof(Index)); }
