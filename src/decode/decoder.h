@@ -3,8 +3,10 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "decode/decoded_table.h"
 #include "decode/router.h"
@@ -25,6 +27,11 @@ struct DecodedChunk {
 /// number of chunks can be decoded at once. Throws as TableDecoder::add() and parse_chunk() do.
 DecodedChunk decode_chunk(const Chunk& chunk, std::string_view stream, const Schemas& schemas,
                           const DecodeRules& rules);
+
+/// The same for consecutive chunks, at least one, whose rows share their batches. Each result has
+/// the routing of its chunk, and the first has all else.
+std::vector<DecodedChunk> decode_together(std::span<const Chunk> chunks, std::string_view stream,
+                                          const Schemas& schemas, const DecodeRules& rules);
 
 /// The schemas after `decoded`, which comes next in source order but may have been decoded under
 /// older ones than `current`. Null if that made a difference, and the chunk must be decoded again.

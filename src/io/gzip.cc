@@ -76,7 +76,8 @@ class Inflater final : public arrow::util::Decompressor {
   }
 
   bool is_gzip_;
-  inflate_state state_{};
+  /// It is large, and begin_member() sets all of it that is read.
+  inflate_state state_;
   isal_gzip_header header_{};
   std::string_view magic_to_come_;
   bool in_header_ = true;

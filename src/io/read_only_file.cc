@@ -11,6 +11,19 @@
 namespace skippr {
 namespace {
 
+class MemoryFile final : public ReadOnlyFile {
+ public:
+  explicit MemoryFile(std::shared_ptr<arrow::Buffer> bytes)
+      : ReadOnlyFile(bytes->size()), bytes_(std::move(bytes)) {}
+
+ private:
+  std::int64_t read_some(std::int64_t offset, std::int64_t size, char* out) override {
+    return static_cast<std::int64_t>(std::string_view(*bytes_).copy(out, size, offset));
+  }
+
+  std::shared_ptr<arrow::Buffer> bytes_;
+};
+
 class BufferedFile final : public ReadOnlyFile {
  public:
   explicit BufferedFile(std::shared_ptr<arrow::io::RandomAccessFile> file)
@@ -96,6 +109,10 @@ std::int64_t ReadOnlyFile::available(std::int64_t position, std::int64_t size) c
 
 std::int64_t ReadOnlyFile::advance(std::int64_t size) {
   return std::exchange(position_, position_ + available(position_, size));
+}
+
+std::shared_ptr<arrow::io::RandomAccessFile> memory_file(std::shared_ptr<arrow::Buffer> bytes) {
+  return std::make_shared<MemoryFile>(std::move(bytes));
 }
 
 std::shared_ptr<arrow::io::RandomAccessFile> buffer_reads(

@@ -41,6 +41,9 @@ class ReadOnlyFile : public arrow::io::RandomAccessFile {
   std::int64_t position_ = 0;
 };
 
+/// A file that holds `bytes`.
+std::shared_ptr<arrow::io::RandomAccessFile> memory_file(std::shared_ptr<arrow::Buffer> bytes);
+
 /// Serves small reads of `file` from blocks, which grow for as long as they follow each other.
 std::shared_ptr<arrow::io::RandomAccessFile> buffer_reads(
     std::shared_ptr<arrow::io::RandomAccessFile> file);

@@ -21,6 +21,7 @@
 #include "decode/formats/parquet_file.h"
 #include "decode/formats/xlsx/workbook.h"
 #include "decode/formats/xml/xml_file.h"
+#include "decode/input/file_content.h"
 #include "decode/input/text_reader.h"
 #include "io/arrow_status.h"
 #include "io/compression.h"
@@ -96,12 +97,14 @@ const FileFormat* find_by_name(std::string_view name) {
   return found == kFormats.end() ? nullptr : found;
 }
 
-const FileFormat* find_by_signature(ByteStream& content) {
+/// Content that proves damaged loses its stream.
+const FileFormat* find_by_signature(FileContent& content) {
   std::string_view head;
   try {
-    head = content.peek(kSignatureBytes);
+    head = content.stream->peek(kSignatureBytes);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kSource) throw;
+    content = {};
     return nullptr;  // The text reader reports the damage, or waits if the file is being written.
   }
   for (const FileFormat& format : kFormats) {
@@ -177,17 +180,17 @@ std::unique_ptr<FileReader> open_file_reader(const InputFile& input) {
   const FileFormat* format = find_by_name(input.sheet.empty() ? input.options.format : "xlsx");
   if (format != nullptr && !format->seeks) return format->open(input);
 
-  std::int64_t position = 0;
-  auto content = stream_file(input.file, position);
-  const auto compression = detect_compression(content->peek(kCompressionMagicBytes), input.name);
-  if (compression) content = decompress(std::move(content), *compression);
-  if (format == nullptr) format = find_by_signature(*content);
-  if (format == nullptr || !format->seeks || !(compression || input.is_packed)) {
-    content.reset();
-    return format != nullptr ? format->open(input) : open_text_reader(input);
+  BegunContent begun;
+  FileContent& content = begun.content;
+  content = open_content(input.file, input.name, *begun.position);
+  if (format == nullptr) format = find_by_signature(content);
+  if (format == nullptr) return continue_as_text(input, std::move(begun));
+  if (!format->seeks || !(content.is_compressed || input.is_packed)) {
+    content = {};
+    return format->open(input);
   }
   InputFile unpacked = input;
-  unpacked.file = copy_out(stream_until_stopped(std::move(content), input.stop), input);
+  unpacked.file = copy_out(stream_until_stopped(std::move(content.stream), input.stop), input);
   unpacked.is_packed = false;
   return format->open(unpacked);
 }

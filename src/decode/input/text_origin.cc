@@ -10,7 +10,6 @@
 #include "decode/input/encoding.h"
 #include "decode/input/text_state.h"
 #include "decode/input/text_window.h"
-#include "io/compression.h"
 
 namespace skippr {
 namespace {
@@ -30,10 +29,12 @@ ReadPosition measure(ByteStream& stream, const std::stop_token& stop) {
 
 }  // namespace
 
-TextOrigin::TextOrigin(const InputFile& input, std::optional<Rendering> rendering)
+TextOrigin::TextOrigin(const InputFile& input, std::optional<Rendering> rendering,
+                       FileContent begun)
     : file_(input.file),
       name_(input.name),
       rendering_(std::move(rendering)),
+      begun_(std::move(begun)),
       stop_(input.stop),
       encoding_(rendering_ ? "utf-8" : input.options.encoding),
       is_packed_(input.is_packed) {}
@@ -49,15 +50,13 @@ std::unique_ptr<ByteStream> TextOrigin::open(const TextRange& range, std::int64_
 }
 
 std::unique_ptr<ByteStream> TextOrigin::open_undecoded(std::int64_t& position) {
-  auto stream = stream_file(file_, position);
-  const auto compression = detect_compression(stream->peek(kCompressionMagicBytes), name_);
-  is_compressed_ = compression.has_value();
-  if (compression) stream = decompress(std::move(stream), *compression);
-  if (const auto mark = take_byte_order_mark(*stream)) {
+  FileContent content = begun_.stream ? std::move(begun_) : open_content(file_, name_, position);
+  is_compressed_ = content.is_compressed;
+  if (const auto mark = take_byte_order_mark(*content.stream)) {
     mark_bytes_ = std::ssize(mark->bytes);
     encoding_ = mark->encoding;
   }
-  return stream;
+  return std::move(content.stream);
 }
 
 bool TextOrigin::follows_encoding_option() const {

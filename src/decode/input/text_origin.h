@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "decode/input/file_content.h"
 #include "decode/input/text_reader.h"
 
 namespace skippr {
@@ -15,7 +16,8 @@ namespace skippr {
 /// rendered. What it says of the file holds once it has been opened.
 class TextOrigin {
  public:
-  TextOrigin(const InputFile& input, std::optional<Rendering> rendering);
+  /// The first open() goes on with `begun` if that has a stream, and must be given its position.
+  TextOrigin(const InputFile& input, std::optional<Rendering> rendering, FileContent begun);
 
   /// The stream keeps `position` at how far it is into the stored file.
   std::unique_ptr<ByteStream> open(std::int64_t& position);
@@ -50,6 +52,7 @@ class TextOrigin {
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
   std::string name_;
   std::optional<Rendering> rendering_;
+  FileContent begun_;
   std::stop_token stop_;
   std::string encoding_;
   std::int64_t mark_bytes_ = 0;

@@ -21,12 +21,13 @@ constexpr std::size_t kSkipBytes = 4 << 20;
 
 class TextReader final : public FileReader {
  public:
-  TextReader(const InputFile& input, std::optional<Rendering> rendering)
+  TextReader(const InputFile& input, std::optional<Rendering> rendering, BegunContent begun = {})
       : options_(input.options),
         limits_(input.limits),
         stop_(input.stop),
-        origin_(input, std::move(rendering)),
-        text_(origin_.open(file_bytes_read_), limits_) {
+        file_bytes_read_(std::move(begun.position)),
+        origin_(input, std::move(rendering), std::move(begun.content)),
+        text_(origin_.open(*file_bytes_read_), limits_) {
     const std::string_view head = text_.fill_head();
     origin_.check_head(head);
     head_ = Checksum::of(head.substr(0, ReadPosition::kHeadBytes));
@@ -46,13 +47,13 @@ class TextReader final : public FileReader {
     Resumption outcome = skip_to(position, stop);
     if (outcome == Resumption::kRewritten && origin_.follows_encoding_option()) {
       if (const auto decoded = origin_.convert_position(position, stop)) {
-        text_ = reopen(file_bytes_read_);
+        text_ = reopen(*file_bytes_read_);
         outcome = skip_to(*decoded, stop);
       }
     }
     if (outcome == Resumption::kRewritten) return outcome;
     if (starts_over) {
-      text_ = reopen(file_bytes_read_);
+      text_ = reopen(*file_bytes_read_);
       return Resumption::kResumed;
     }
     if (outcome != Resumption::kResumed || !csv_) return outcome;
@@ -65,7 +66,7 @@ class TextReader final : public FileReader {
   bool rewind_without_encoding() override {
     if (!origin_.follows_encoding_option()) return false;
     origin_.forget_encoding();
-    text_ = reopen(file_bytes_read_);
+    text_ = reopen(*file_bytes_read_);
     return true;
   }
 
@@ -115,7 +116,7 @@ class TextReader final : public FileReader {
     read_head(std::nullopt);
     if (csv_) csv_->survey_head_only();
     const char line_end = text_.line_end();
-    text_ = TextWindow(origin_.open(range, file_bytes_read_), limits_, range.begin,
+    text_ = TextWindow(origin_.open(range, *file_bytes_read_), limits_, range.begin,
                        range.first_line - 1);
     text_.set_line_end(line_end);
     is_confined_ = has_begun_ = true;
@@ -143,7 +144,7 @@ class TextReader final : public FileReader {
   }
 
   bool is_atomic() const override { return origin_.is_atomic(); }
-  std::int64_t file_bytes_read() const override { return file_bytes_read_; }
+  std::int64_t file_bytes_read() const override { return *file_bytes_read_; }
 
   std::vector<std::string> take_warnings() override {
     const std::optional<Rendering>& rendering = origin_.rendering();
@@ -330,7 +331,7 @@ class TextReader final : public FileReader {
   const ReadOptions& options_;
   Limits limits_;
   std::stop_token stop_;
-  std::int64_t file_bytes_read_ = 0;
+  std::unique_ptr<std::int64_t> file_bytes_read_;
   std::int64_t pass_bytes_read_ = 0;
   TextOrigin origin_;
   TextWindow text_;
@@ -365,6 +366,10 @@ class TextReader final : public FileReader {
 
 std::unique_ptr<FileReader> open_text_reader(const InputFile& input) {
   return std::make_unique<TextReader>(input, std::nullopt);
+}
+
+std::unique_ptr<FileReader> continue_as_text(const InputFile& input, BegunContent begun) {
+  return std::make_unique<TextReader>(input, std::nullopt, std::move(begun));
 }
 
 std::unique_ptr<FileReader> open_rendered(const InputFile& input, Rendering rendering) {

@@ -14,6 +14,11 @@ namespace skippr {
 /// The FileReader for JSON and CSV, compressed or not.
 std::unique_ptr<FileReader> open_text_reader(const InputFile& input);
 
+struct BegunContent;
+
+/// The same, which goes on with `begun` and so need not decompress the file's start again.
+std::unique_ptr<FileReader> continue_as_text(const InputFile& input, BegunContent begun);
+
 /// A file of another format, written out as UTF-8 text while it is read. Positions count that text,
 /// so a file that is saved again with more records has grown like any other.
 struct Rendering {

@@ -10,6 +10,11 @@
 #include "io/arrow_status.h"
 
 namespace skippr {
+namespace {
+
+std::int64_t padded(std::size_t bytes) { return static_cast<std::int64_t>(bytes + kTextPadding); }
+
+}  // namespace
 
 TextWindow::TextWindow(std::unique_ptr<ByteStream> stream, const Limits& limits,
                        std::int64_t offset, std::int64_t lines)
@@ -19,23 +24,21 @@ std::string_view TextWindow::fill(std::size_t size, std::size_t spare) {
   // Chunks share the buffer, so it is never written twice: what is left of it moves to a new one.
   if (unread_.size() < size && !ended_) {
     const std::size_t room = size + spare;
-    std::shared_ptr buffer =
-        check(arrow::AllocateBuffer(static_cast<std::int64_t>(room + kTextPadding)), "allocate");
+    std::shared_ptr buffer = check(arrow::AllocateResizableBuffer(padded(room)), "allocate");
     auto* bytes = buffer->mutable_data_as<char>();
     std::size_t filled = unread_.copy(bytes, room);
     filled += stream_->read(bytes + filled, room - filled);
     std::memset(bytes + filled, 0, kTextPadding);
     ended_ = filled < room;
-    unread_ = {bytes, filled};
+    // Chunks count by their text, and there may be thousands of small files.
+    if (filled < room / 2) check(buffer->Resize(padded(filled)), "allocate");
+    unread_ = {buffer->data_as<char>(), filled};
     buffer_ = std::move(buffer);
   }
   return unread_.substr(0, size);
 }
 
 std::string_view TextWindow::fill_head() {
-  // A small file gets a small buffer: there may be many thousands of them. Asking for its size
-  // would wait for the end of a pipe.
-  for (std::size_t size = 1024; size < kTextHeadBytes; size *= 4) fill(size);
   const std::string_view head = fill(kTextHeadBytes);
   if (!head.contains('\n') && head.contains('\r')) line_end_ = '\r';
   return head;

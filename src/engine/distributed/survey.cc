@@ -4,6 +4,8 @@
 #include <optional>
 #include <variant>
 
+#include "base/checksum.h"
+
 namespace skippr {
 
 std::vector<FilePart> survey(const Pipeline& pipeline, const SourceFile& file,

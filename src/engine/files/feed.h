@@ -8,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "base/checksum.h"
 #include "base/error.h"
 #include "connector/source.h"
 #include "decode/input/file_reader.h"
@@ -18,6 +17,11 @@
 
 namespace skippr {
 
+class PieceReader;
+class Prefetcher;
+class ThreadPool;
+struct LoadSettings;
+
 /// One step through a file. Every file ends with a piece that has no chunk.
 struct Piece {
   const SourceFile* file = nullptr;
@@ -26,6 +30,8 @@ struct Piece {
   std::optional<Error> error;
   /// What the journal may say once this piece is committed, if a later run could go on from there.
   std::optional<SourcePosition> position;
+  /// It has the file's only chunk, and the next piece, which is ready, ends the file in good order.
+  bool is_whole_file = false;
   /// An earlier run consumed the start of the file.
   bool resumed = false;
   /// As in FileReader.
@@ -52,6 +58,12 @@ struct FilePart {
 std::vector<SourceFile> unread_files(std::vector<SourceFile> files,
                                      const SourcePositions& positions);
 
+/// A reader of `stored`, which is what Source::open() gave for `file`, or a copy of that. `options`
+/// must outlive it.
+std::unique_ptr<FileReader> open_reader(std::shared_ptr<arrow::io::RandomAccessFile> stored,
+                                        const SourceFile& file, const ReadOptions& options,
+                                        const Limits& limits, const std::stop_token& stop);
+
 /// A reader of all that `file` has now. `options` must outlive it.
 std::unique_ptr<FileReader> open_reader(Source& source, const SourceFile& file,
                                         const ReadOptions& options, const Limits& limits,
@@ -69,6 +81,15 @@ inline constexpr const char* kWaitsForWriter =
 /// The failure that it is instead, if the file was to replace its earlier rows.
 Error still_being_rewritten(const SourceFile& file);
 
+/// What the files of a Feed have in common.
+struct FeedContext {
+  Source& source;
+  /// Where to go on in each file.
+  const SourcePositions& starts;
+  const Limits& limits;
+  std::stop_token stop;
+};
+
 /// Reads files in turn, each from where `starts` says, and cuts them into chunks.
 class Feed {
  public:
@@ -76,6 +97,13 @@ class Feed {
   /// and gives a position only at the end.
   Feed(Source& source, std::span<const SourceFile> files, const SourcePositions& starts,
        const Limits& limits, std::stop_token stop, const FilePart* part = nullptr);
+  Feed(const Feed&) = delete;
+  Feed& operator=(const Feed&) = delete;
+  ~Feed();
+
+  /// Has small files read ahead of their turn on `pool`, which must outlive the feed. Call it
+  /// first.
+  void prefetch_on(ThreadPool& pool, const LoadSettings& settings);
 
   /// Nothing once all files have ended. A fault in one file ends only that file.
   std::optional<Piece> next(std::size_t chunk_bytes);
@@ -84,26 +112,13 @@ class Feed {
   void abandon(const SourceFile* file);
 
  private:
-  void open(const SourceFile& file);
-  void require_same_start(const SourceFile& file);
-  void read(Piece& piece, std::size_t chunk_bytes);
-  void read_part(Piece& piece, std::size_t chunk_bytes);
-
-  Source& source_;
+  FeedContext context_;
   std::span<const SourceFile> files_;
-  const SourcePositions& starts_;
-  const Limits& limits_;
-  std::stop_token stop_;
-  /// Of the first of `files_`, once it is open.
-  std::unique_ptr<FileReader> reader_;
-  std::shared_ptr<const std::vector<PathField>> path_fields_;
-  FileRecord record_;
-  bool resumed_ = false;
-  /// Source::last_write() from before it was opened, and whether that has changed since.
-  std::string last_write_;
-  bool was_written_to_ = false;
   const FilePart* part_;
-  Checksum part_checksum_;
+  /// May be null.
+  std::unique_ptr<Prefetcher> prefetcher_;
+  /// Of the first of `files_`, once its turn has come.
+  std::unique_ptr<PieceReader> reader_;
 };
 
 }  // namespace skippr

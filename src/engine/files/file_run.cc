@@ -30,7 +30,7 @@ Schemas starting_schemas(WritingRun& run, const Refresh& refresh, std::span<cons
   for (auto& [name, schema] :
        run.workers != nullptr
            ? sample_on_workers(run, known, files, starts)
-           : sample_schemas(pipeline, run.rules, known, files, starts, run.hooks.stop)) {
+           : sample_schemas(pipeline, run.rules, known, files, starts, run.hooks.stop, &run.pool)) {
     if (!schemas.contains(name)) check_namespace_count(schemas.size() + 1, run.rules.limits);
     schemas[name] = std::move(schema);
   }

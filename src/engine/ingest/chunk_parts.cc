@@ -1,11 +1,16 @@
 #include "engine/ingest/chunk_parts.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <span>
 
+#include <arrow/record_batch.h>
+
 #include "decode/formats/csv/scanner.h"
 #include "decode/formats/json_framer.h"
+#include "decode/formats/text_block.h"
+#include "engine/ingest/pending.h"
 
 namespace skippr {
 namespace {
@@ -18,28 +23,27 @@ struct Cut {
   JsonShape json;
 };
 
-/// About how many bytes `counts` accepts, going by windows that are spread over the text. It is
-/// shown each byte and the next.
-std::size_t estimate(std::string_view text, auto counts) {
-  constexpr std::size_t kWindows = 64;
-  constexpr std::size_t kWindowBytes = 64;
-  const std::size_t stride = std::max(text.size() / kWindows, kWindowBytes);
+/// About how many bytes `find` has a bit for, going by blocks that are spread over the text.
+std::size_t estimate(std::string_view text, auto find) {
+  constexpr std::size_t kBlocks = 64;
+  const std::size_t stride = std::max(text.size() / kBlocks, TextBlock::kSize);
+  text.remove_suffix(text.empty() ? 0 : 1);  // No record begins after the last byte.
   std::size_t count = 0;
   for (std::size_t start = 0; start < text.size(); start += stride) {
-    const std::size_t end = std::min(start + kWindowBytes, text.size() - 1);
-    for (std::size_t at = start; at < end; ++at) count += counts(text[at], text[at + 1]) ? 1 : 0;
+    count += std::popcount(find(TextBlock(text.substr(start))));
   }
-  return count * stride / kWindowBytes;
+  return count * stride / TextBlock::kSize;
 }
 
 std::size_t estimate_count(std::string_view text, char mark) {
-  return estimate(text, [&](char byte, char /*next*/) { return byte == mark; });
+  return estimate(text, [&](const TextBlock& block) { return block.find(mark); });
 }
 
 /// It may be far too high, but not too low.
 std::size_t estimate_json_records(const Chunk& chunk) {
-  const std::size_t lines = estimate(chunk.text, [&](char byte, char next) {
-    return byte == chunk.line_end && next != ' ' && next != '\t';
+  const std::size_t lines = estimate(chunk.text, [&](const TextBlock& block) {
+    // A line that is indented starts no record. One that begins after the block does not count.
+    return block.find(chunk.line_end) & (~block.find(' ', '\t') >> 1);
   });
   const auto& shape = std::get<JsonShape>(chunk.content);
   if (lines > 0 && !shape.arrays) return lines;
@@ -85,6 +89,27 @@ std::size_t max_part_records(std::size_t columns) {
   constexpr std::size_t kDeadletterBytes = 256;
   const std::size_t record_bytes = std::max((columns + 1) * sizeof(std::int64_t), kDeadletterBytes);
   return std::max<std::size_t>(1, kMaxPartBytes / record_bytes);
+}
+
+std::size_t estimate_records(const Chunk& chunk) {
+  if (const auto* rows = std::get_if<Rows>(&chunk.content)) return (*rows)->num_rows();
+  return std::holds_alternative<JsonShape>(chunk.content)
+             ? estimate_json_records(chunk)
+             : estimate_count(chunk.text, chunk.line_end);
+}
+
+std::size_t memory_of_small(const Chunk& chunk) {
+  constexpr std::size_t kFileBytes = 2 << 10;
+  constexpr std::size_t kColumnBytes = 256;
+  std::size_t columns = 0;
+  if (const auto* rows = std::get_if<Rows>(&chunk.content)) {
+    columns = (*rows)->num_columns();
+  } else if (const auto* json = std::get_if<JsonShape>(&chunk.content)) {
+    columns = json->header ? json->header->size() : 0;
+  } else {
+    columns = std::get<std::shared_ptr<const CsvShape>>(chunk.content)->columns.size();
+  }
+  return size_of(chunk) + kFileBytes + (columns * kColumnBytes);
 }
 
 std::optional<Chunk> cut_front(Chunk& chunk, std::size_t records, const Limits& limits) {

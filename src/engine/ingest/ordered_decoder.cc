@@ -46,11 +46,17 @@ std::size_t row_width(const std::string& stream, const Committer& committer) {
   return own == schemas.end() ? 1 : own->second->root.leaf_count();
 }
 
-/// Nothing if there was no guess, or it failed, which may be a stale schema's doing.
-std::optional<DecodedChunk> take(std::future<DecodedChunk>& guess) try {
-  return guess.valid() ? std::optional(guess.get()) : std::nullopt;
+/// Empty if there was no guess, or it failed, which may be a stale schema's doing.
+std::vector<DecodedChunk> take(std::future<std::vector<DecodedChunk>>& guess) try {
+  return guess.valid() ? guess.get() : std::vector<DecodedChunk>();
 } catch (const Error&) {
-  return std::nullopt;
+  return {};
+}
+
+std::vector<Chunk> alone(Chunk chunk) {
+  std::vector<Chunk> chunks;
+  chunks.push_back(std::move(chunk));
+  return chunks;
 }
 
 }  // namespace
@@ -79,20 +85,57 @@ OrderedDecoder::~OrderedDecoder() {
 }
 
 void OrderedDecoder::add(SourceFile file, Chunk chunk, OnTurn on_turn) {
-  const auto bytes = static_cast<std::size_t>(size_of(chunk));
-  enqueue({std::move(on_turn), bytes, std::move(file), std::move(chunk), /*is_divisible=*/true});
+  Step step = step_for(std::move(file), std::move(chunk), std::move(on_turn));
+  step.is_divisible = true;
+  enqueue(std::move(step));
 }
 
 void OrderedDecoder::add_whole(SourceFile file, Chunk chunk, OnTurn on_turn) {
+  enqueue(step_for(std::move(file), std::move(chunk), std::move(on_turn)));
+}
+
+OrderedDecoder::Step OrderedDecoder::step_for(SourceFile file, Chunk chunk, OnTurn on_turn) {
   const auto bytes = static_cast<std::size_t>(size_of(chunk));
-  enqueue({std::move(on_turn), bytes, std::move(file), std::move(chunk)});
+  auto give_turn = [this, on_turn = std::move(on_turn)](Step& step) {
+    const auto decode = [&] -> DecodedChunk {
+      try {
+        return std::move(finish(step).front());
+      } catch (const Error& error) {
+        throw error.at(display_name(step.file));
+      }
+    };
+    on_turn({step.file, step.chunks.front(), step.is_last, decode});
+  };
+  return {std::move(give_turn), bytes, std::move(file), alone(std::move(chunk))};
+}
+
+void OrderedDecoder::add_together(std::string stream, std::vector<Chunk> chunks,
+                                  std::function<void(const JointTurn&)> on_turn) {
+  std::size_t bytes = 0;
+  for (const Chunk& chunk : chunks) bytes += memory_of_small(chunk);
+  auto give_turn = [this, on_turn = std::move(on_turn)](Step& step) {
+    const auto decode = [&] -> std::optional<std::vector<DecodedChunk>> {
+      try {
+        return finish(step);
+      } catch (const Error&) {
+        return std::nullopt;
+      }
+    };
+    on_turn({step.chunks, decode});
+  };
+  enqueue(
+      {std::move(give_turn), bytes, SourceFile{.stream = std::move(stream)}, std::move(chunks)});
+}
+
+std::size_t OrderedDecoder::max_records(const std::string& stream) const {
+  return max_part_records(row_width(stream, committer_));
 }
 
 void OrderedDecoder::then(std::function<void()> action, std::size_t bytes) {
   if (is_empty() && !is_paused_) {
     action();
   } else {
-    enqueue({[run = std::move(action)](const Turn&) { run(); }, bytes});
+    enqueue({[run = std::move(action)](Step&) { run(); }, bytes});
   }
 }
 
@@ -117,12 +160,13 @@ bool OrderedDecoder::has_room() const {
 void OrderedDecoder::start_waiting() {
   while (!is_paused_ && !waiting_.empty() && has_room()) {
     Step& step = started_.emplace_back(next_to_start());
-    weight_ += weight_of(step);
+    step.weight = weight_of(step);
+    weight_ += step.weight;
     memory_ += memory_of(step);
-    if (!step.chunk || step.bytes < least_parallel_bytes_) continue;
+    if (step.chunks.empty() || step.bytes < least_parallel_bytes_) continue;
     step.discards = committer_.discards();
     step.guess = pool_.submit([this, &step, schemas = committer_.schemas()] {
-      return decode_chunk(*step.chunk, step.file.stream, *schemas, committer_.rules());
+      return decode_together(step.chunks, step.file.stream, *schemas, committer_.rules());
     });
   }
 }
@@ -130,15 +174,15 @@ void OrderedDecoder::start_waiting() {
 /// A chunk is cut only now, when the schemas say most about how wide its rows will be.
 OrderedDecoder::Step OrderedDecoder::next_to_start() {
   Step& next = waiting_.front();
-  if (next.is_divisible && next.chunk->text.size() > kLeastDivisibleBytes) {
-    const std::size_t records = max_part_records(row_width(next.file.stream, committer_));
-    if (auto part = cut_front(*next.chunk, records, committer_.rules().limits)) {
+  if (next.is_divisible && next.chunks.front().text.size() > kLeastDivisibleBytes) {
+    const std::size_t records = max_records(next.file.stream);
+    if (auto part = cut_front(next.chunks.front(), records, committer_.rules().limits)) {
       const std::size_t bytes = part->text.size();
       next.bytes -= bytes;
       return {.on_turn = next.on_turn,
               .bytes = bytes,
               .file = next.file,
-              .chunk = std::move(part),
+              .chunks = alone(*std::move(part)),
               .is_last = false};
     }
   }
@@ -148,8 +192,11 @@ OrderedDecoder::Step OrderedDecoder::next_to_start() {
 }
 
 /// Typed rows do not grow when they are decoded, so a large batch need not keep the others waiting.
+/// Files that are decoded together are a full task, however short they are.
 std::size_t OrderedDecoder::weight_of(const Step& step) const {
-  const bool is_typed = step.chunk && std::holds_alternative<Rows>(step.chunk->content);
+  if (step.chunks.size() > 1) return std::max(step.bytes, chunk_bytes_);
+  const bool is_typed =
+      !step.chunks.empty() && std::holds_alternative<Rows>(step.chunks[0].content);
   return is_typed ? std::min(step.bytes, settings_.chunk_bytes) : step.bytes;
 }
 
@@ -159,38 +206,43 @@ std::size_t OrderedDecoder::memory_of(const Step& step) {
 
 void OrderedDecoder::take_turn() {
   Step& step = started_.front();
-  const Chunk none;
-  step.on_turn(
-      {step.file, step.chunk ? *step.chunk : none, step.is_last, [&] { return finish(step); }});
+  step.on_turn(step);
   if (step.guess.valid()) step.guess.wait();
   bytes_ -= step.bytes;
-  weight_ -= weight_of(step);
+  weight_ -= step.weight;
   memory_ -= memory_of(step);
   started_.pop_front();
   start_waiting();
 }
 
-DecodedChunk OrderedDecoder::finish(Step& step) {
-  std::optional<DecodedChunk> decoded = take(step.guess);
-  if (!decoded || step.discards != committer_.discards() || !committer_.accepts(*decoded)) {
-    decoded = decode_chunk_of(step.file, *step.chunk, *committer_.schemas(), committer_.rules());
+std::vector<DecodedChunk> OrderedDecoder::finish(Step& step) {
+  std::vector<DecodedChunk> decoded = take(step.guess);
+  if (decoded.empty() || step.discards != committer_.discards() ||
+      !committer_.accepts(decoded.front())) {
+    decoded =
+        decode_together(step.chunks, step.file.stream, *committer_.schemas(), committer_.rules());
   }
-  note_expansion(*step.chunk, *decoded);
-  return *std::move(decoded);
+  note_expansion(step.chunks, decoded);
+  return decoded;
 }
 
-void OrderedDecoder::note_expansion(const Chunk& chunk, const DecodedChunk& decoded) {
+void OrderedDecoder::note_expansion(std::span<const Chunk> chunks,
+                                    std::span<const DecodedChunk> decoded) {
+  std::size_t text_bytes = 0;
+  for (const Chunk& chunk : chunks) text_bytes += chunk.text.size();
   // A short chunk, such as a file's last, says little about the next.
-  if (chunk.text.size() <= chunk_bytes_ / 2) return;
+  if (text_bytes <= chunk_bytes_ / 2) return;
   std::int64_t bytes = 1;
-  for (const Deadletter& deadletter : decoded.routing.deadletters) {
-    bytes += std::int64_t{sizeof(deadletter)} + std::ssize(deadletter.record);
-  }
-  for (const auto& [name, table] : decoded.tables) {
-    for (const Rows& batch : table.batches) bytes += arrow::util::TotalBufferSize(*batch);
+  for (const DecodedChunk& each : decoded) {
+    for (const Deadletter& deadletter : each.routing.deadletters) {
+      bytes += std::int64_t{sizeof(deadletter)} + std::ssize(deadletter.record);
+    }
+    for (const auto& [name, table] : each.tables) {
+      for (const Rows& batch : table.batches) bytes += arrow::util::TotalBufferSize(*batch);
+    }
   }
   chunk_bytes_ = scaled_chunk(settings_.chunk_bytes,
-                              static_cast<double>(bytes) / static_cast<double>(chunk.text.size()));
+                              static_cast<double>(bytes) / static_cast<double>(text_bytes));
 }
 
 }  // namespace skippr

@@ -6,6 +6,9 @@
 #include <functional>
 #include <future>
 #include <optional>
+#include <span>
+#include <string>
+#include <vector>
 
 #include "engine/ingest/committer.h"
 
@@ -34,6 +37,13 @@ class OrderedDecoder {
   };
   using OnTurn = std::function<void(const Turn&)>;
 
+  /// The same for chunks that are decoded together.
+  struct JointTurn {
+    std::span<const Chunk> chunks;
+    /// Gives what decode_together() does, or nothing if one of the chunks is at fault.
+    std::function<std::optional<std::vector<DecodedChunk>>()> decode;
+  };
+
   /// For chunks that may each be one record, which is decoded sooner than handed to another thread.
   static constexpr std::size_t kLeastParallelBytes = 32 << 10;
 
@@ -50,6 +60,10 @@ class OrderedDecoder {
 
   /// The same with one turn, whatever it takes.
   void add_whole(SourceFile file, Chunk chunk, OnTurn on_turn);
+
+  /// The same for several chunks of `stream`. They should have at most max_records() in all.
+  void add_together(std::string stream, std::vector<Chunk> chunks,
+                    std::function<void(const JointTurn&)> on_turn);
 
   /// Runs `action`, which holds about `bytes` of memory, after the turns so far: at once if there
   /// are none and it is not paused, or else as a turn of its own.
@@ -71,28 +85,34 @@ class OrderedDecoder {
   /// A size for the next chunk that keeps its columns to a few times the configured size.
   std::size_t chunk_bytes() const { return chunk_bytes_; }
 
+  /// How many records of `stream` may be decoded at once, if memory is to stay bounded.
+  std::size_t max_records(const std::string& stream) const;
+
  private:
   struct Step {
-    OnTurn on_turn;
+    std::function<void(Step&)> on_turn;
     std::size_t bytes = 0;
     SourceFile file;
-    std::optional<Chunk> chunk;
+    std::vector<Chunk> chunks;
     bool is_divisible = false;
     /// False for a part that has been cut off the front of a chunk.
     bool is_last = true;
-    std::future<DecodedChunk> guess;
+    std::future<std::vector<DecodedChunk>> guess;
     /// Committer::discards() when the guess began.
     std::int64_t discards = 0;
+    /// weight_of() it when it started.
+    std::size_t weight = 0;
   };
 
+  Step step_for(SourceFile file, Chunk chunk, OnTurn on_turn);
   void enqueue(Step step);
   bool has_room() const;
   void start_waiting();
   Step next_to_start();
-  DecodedChunk finish(Step& step);
+  std::vector<DecodedChunk> finish(Step& step);
   std::size_t weight_of(const Step& step) const;
   static std::size_t memory_of(const Step& step);
-  void note_expansion(const Chunk& chunk, const DecodedChunk& decoded);
+  void note_expansion(std::span<const Chunk> chunks, std::span<const DecodedChunk> decoded);
 
   const LoadSettings& settings_;
   ThreadPool& pool_;

@@ -130,10 +130,10 @@ bool needs_sample(const SourceFile& file, const WalState& wal, const DecodeRules
 
 Schemas sample_schemas(const Pipeline& pipeline, const DecodeRules& rules, const WalState& wal,
                        std::span<const SourceFile> files, const SourcePositions& positions,
-                       const std::stop_token& stop) {
+                       const std::stop_token& stop, ThreadPool* pool) {
   Schemas schemas;
   for (auto& [name, table] :
-       sample_streams(pipeline, rules, wal, files, positions, /*preview=*/false, stop)) {
+       sample_streams(pipeline, rules, wal, files, positions, /*preview=*/false, stop, pool)) {
     schemas[name] = std::make_shared<const Schema>(std::move(table.schema));
   }
   return schemas;
@@ -143,7 +143,7 @@ std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline,
                                                    const DecodeRules& rules, const WalState& wal,
                                                    std::span<const SourceFile> files,
                                                    const SourcePositions& positions, bool preview,
-                                                   const std::stop_token& stop) {
+                                                   const std::stop_token& stop, ThreadPool* pool) {
   std::map<std::string, std::vector<SourceFile>> streams;
   for (const SourceFile& file : files) {
     if (preview || needs_sample(file, wal, rules)) streams[file.stream].push_back(file);
@@ -153,6 +153,7 @@ std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline,
   for (const auto& [stream, stream_files] : streams) {
     Sampler sampler(stream, rules);
     Feed feed(*pipeline.source, stream_files, positions, rules.limits, stop);
+    if (pool != nullptr) feed.prefetch_on(*pool, pipeline.settings);
     const Schema* stored =
         keeps_schema(wal, stream, rules) ? &wal.tables.at(stream).schema : nullptr;
     fill(sampler, SampleGate(sampler, stored, rules), feed, pipeline.settings.chunk_bytes,

@@ -9,6 +9,8 @@
 
 namespace skippr {
 
+class ThreadPool;
+
 /// The stored schemas with the config applied. Throws kConfig where it contradicts their data.
 Schemas stored_schemas(const WalState& wal, const DecodeRules& rules);
 Schema stored_schema(const std::string& name, const TableState& table, const DecodeRules& rules);
@@ -32,16 +34,17 @@ bool needs_sample(const SourceFile& file, const WalState& wal, const DecodeRules
 
 /// Samples each stream of `files` that may feed a table without a schema, and returns a schema for
 /// each such table. With `preview` it samples every stream, finds examples, and also returns the
-/// other tables as the sample would leave them.
+/// other tables as the sample would leave them. With a `pool`, small files are prefetched.
 std::map<std::string, SampledTable> sample_streams(const Pipeline& pipeline,
                                                    const DecodeRules& rules, const WalState& wal,
                                                    std::span<const SourceFile> files,
                                                    const SourcePositions& positions, bool preview,
-                                                   const std::stop_token& stop);
+                                                   const std::stop_token& stop,
+                                                   ThreadPool* pool = nullptr);
 
 /// The schemas alone, with no preview.
 Schemas sample_schemas(const Pipeline& pipeline, const DecodeRules& rules, const WalState& wal,
                        std::span<const SourceFile> files, const SourcePositions& positions,
-                       const std::stop_token& stop);
+                       const std::stop_token& stop, ThreadPool* pool = nullptr);
 
 }  // namespace skippr

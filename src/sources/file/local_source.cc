@@ -50,7 +50,7 @@ class LocalSource final : public FileSource {
 
  private:
   FoundFiles find_files(const std::stop_token& stop) override {
-    writers_ = {};
+    writers_.forget();
     base_.reset();
     Walk walk = begin_walk();
     walk.stop = stop;

@@ -69,8 +69,14 @@ std::string describe_last_write(const struct stat& status) {
 bool Writers::have_open(const SourceFile& file) {
   const auto status = inspect(local_path(file.uri));
   if (!status || age_of(*status) >= kQuietIfOpen) return false;
+  const std::scoped_lock lock(mutex_);
   if (!open_files_) open_files_ = files_open_for_writing();
   return open_files_->contains({status->st_dev, status->st_ino});
+}
+
+void Writers::forget() {
+  const std::scoped_lock lock(mutex_);
+  open_files_.reset();
 }
 
 bool Writers::may_add_to(const SourceFile& file, const std::stop_token& stop) {
