@@ -67,7 +67,10 @@ def odd_file(rng, n):
             ("json", ""),
             ("json", "\n \n"),
             ("json", f'{{"id": {n} broken\n'),
-            ("json", lines({"id": n, "lost": 1}, {"k" * 5000: 1})),
+            (
+                "json.gz",
+                gzip.compress(lines({"id": n, "lost": 1}, {"k" * 5000: 1}).encode(), mtime=0),
+            ),
             ("json.gz", packed[:-3]),
             ("json.gz", packed[:-8] + bytes(8)),
             ("json.gz", gzip.compress((lines({"id": n}) + " " * 400_000).encode(), mtime=0)),

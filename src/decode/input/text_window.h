@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include <arrow/type_fwd.h>
@@ -39,22 +40,34 @@ class TextWindow {
   /// Keeps what fill() gave last alive, with kTextPadding after it.
   std::shared_ptr<const void> storage() const { return buffer_; }
 
-  std::int64_t offset() const { return offset_; }
-  std::int64_t lines() const { return lines_; }
-  const Checksum& checksum() const { return *checksum_; }
+  std::int64_t offset() const { return consumed_.offset; }
+  std::int64_t lines() const { return consumed_.lines; }
+  const Checksum& checksum() const { return *consumed_.checksum; }
   char last_consumed() const { return last_consumed_; }
   char line_end() const { return line_end_; }
+  /// Call it before fill().
   void set_line_end(char line_end) { line_end_ = line_end; }
 
  private:
+  /// Of the text up to some place.
+  struct Account {
+    std::int64_t offset = 0;
+    std::int64_t lines = 0;
+    std::unique_ptr<Checksum> checksum = std::make_unique<Checksum>();
+
+    void add(std::string_view text, char line_end);
+  };
+
+  std::size_t read_into(char* buffer, std::size_t filled, std::size_t room, std::size_t sure);
+
   std::unique_ptr<ByteStream> stream_;
   Limits limits_;
   std::shared_ptr<arrow::Buffer> buffer_;
   std::string_view unread_;
   bool ended_ = false;
-  std::unique_ptr<Checksum> checksum_ = std::make_unique<Checksum>();
-  std::int64_t offset_;
-  std::int64_t lines_;
+  Account consumed_;
+  /// Goes on from there, over text that is likely to be consumed next.
+  std::optional<Account> ahead_;
   char last_consumed_ = '\n';
   char line_end_ = '\n';
 };

@@ -48,6 +48,7 @@ std::size_t estimate_json_records(const Chunk& chunk) {
   const auto& shape = std::get<JsonShape>(chunk.content);
   if (lines > 0 && !shape.arrays) return lines;
   if (shape.header) return std::max(lines, estimate_count(chunk.text, '['));
+  if (!shape.arrays) return estimate_count(chunk.text, '{');
   // An array of plain values has commas, but next to no keys.
   const std::size_t commas = estimate_count(chunk.text, ',');
   const std::size_t keyless = commas - std::min(commas, estimate_count(chunk.text, ':'));

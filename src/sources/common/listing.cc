@@ -78,7 +78,8 @@ class Lister {
     announce(items);
     for (Item& item : items) add_stored(std::move(item));
     join_namesakes();
-    std::ranges::stable_sort(listing_.files, {}, &SourceFile::uri);
+    // Plain files came in order.
+    if (!items.empty()) std::ranges::stable_sort(listing_.files, {}, &SourceFile::uri);
     return std::move(listing_);
   }
 

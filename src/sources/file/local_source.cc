@@ -115,7 +115,7 @@ class LocalSource final : public FileSource {
     for (fs::directory_iterator entry(walk.root / prefix, error), end; !error && entry != end;
          entry.increment(error)) {
       throw_if_stopped(walk.stop);
-      const std::string relative = prefix + entry->path().filename().string();
+      const std::string relative = prefix + std::string(last_part(entry->path().native()));
       walk.found.table_folders.note(relative);
       if (rules().skips(relative)) {
         if (last_part(relative) == "metadata") note_skipped_folder(walk, relative + '/');
@@ -150,10 +150,9 @@ class LocalSource final : public FileSource {
                 const struct stat& status) const {
     if (walk.holds_our_output && commit_in_name(path.filename().native())) return;
     // Files inside the project keep their keys when the project is moved.
-    const std::string project = (context_.project_folder / "").lexically_normal();
     const std::string& absolute = path.native();
     walk.found.files.emplace_back(
-        SourceFile{.key = absolute.substr(absolute.starts_with(project) ? project.size() : 0),
+        SourceFile{.key = absolute.substr(absolute.starts_with(project_) ? project_.size() : 0),
                    .uri = file_uri(path),
                    .size = status.st_size,
                    .version = version_of(status)},
@@ -162,6 +161,8 @@ class LocalSource final : public FileSource {
 
   Options options_;
   ConnectorContext context_;
+  /// The project's folder, with a slash at its end.
+  std::string project_ = (context_.project_folder / "").lexically_normal();
   Writers writers_;
   /// Walk::root, once it is needed.
   mutable std::optional<fs::path> base_;
