@@ -1,46 +1,43 @@
-"""Draws the speed of each loader on each workload as SVG."""
+"""Draws Skippr's speed over the fastest peer's as SVG, with a bar for each shape of input."""
 
 from collections.abc import Mapping, Sequence
 from html import escape
 
-from turns import Series, fastest_peer
+from turns import Series, fastest_peer, speed
 
 # Middle tones on no background can be read on a light page and on a dark one.
-_INK, _OURS, _THEIRS = "#767e87", "#2f81f7", "#8c959f"
-_WIDTH, _BARS_FROM, _LONGEST_BAR, _LINE = 640, 270, 250, 17
+_INK, _BAR = "#767e87", "#2f81f7"
+_WIDTH, _BARS_FROM, _LONGEST_BAR, _TIMES_FROM, _LINE = 760, 125, 290, 480, 22
+_TITLE = "Speed beside the fastest peer, which is the dashed line; longer is faster"
 
 
 def chart(races: Mapping[str, Sequence[Series]]) -> str:
-    speeds = {
-        name: [(each, best.seconds / each.seconds if each.runs else 0) for each in loaders]
-        for name, race in races.items()
-        if (best := fastest_peer(race))
-        for loaders in [[race[0], *(each for each in race if each.is_peer)]]
-    }
-    top = max((speed for bars in speeds.values() for _, speed in bars), default=1)
-    title = "Speed beside the fastest peer; longer is faster"
-    y = _LINE
-    shapes = [f"<title>{title}</title>", _text(0, y, title)]
-    for name, bars in speeds.items():
-        y += _LINE // 2
-        shapes.append(_text(0, y + _LINE, name, 'font-weight="bold"'))
-        for series, speed in bars:
-            y += _LINE
-            shapes += _bar(series, speed, round(speed / top * _LONGEST_BAR), y)
-    size = f'width="{_WIDTH}" height="{y + 8}" viewBox="0 0 {_WIDTH} {y + 8}"'
+    unit = _LONGEST_BAR / max([1, *filter(None, map(speed, races.values()))])
+    elements = [f"<title>{_TITLE}</title>", _text(0, _LINE - 6, _TITLE)]
+    for line, (shape, race) in enumerate(races.items(), start=2):
+        elements.append(_text(_BARS_FROM - 8, line * _LINE, shape, 'text-anchor="end"'))
+        elements += _bar(race, unit, line * _LINE)
+    par, height = _BARS_FROM + round(unit), (len(races) + 1) * _LINE + 10
+    dashed = f'stroke="{_INK}" stroke-width="1.5" stroke-dasharray="4 3"'
+    elements.append(f'<path d="M{par} {_LINE + 4}V{height}" {dashed}/>')
+    size = f'width="{_WIDTH}" height="{height}" viewBox="0 0 {_WIDTH} {height}"'
     style = f'font-family="sans-serif" font-size="13" fill="{_INK}"'
     head = f'<svg xmlns="http://www.w3.org/2000/svg" role="img" {size} {style}>'
-    return "\n".join([head, *shapes, "</svg>\n"])
+    return "\n".join([head, *elements, "</svg>\n"])
 
 
-def _bar(series: Series, speed: float, length: int, y: int) -> list[str]:
-    colour = _THEIRS if series.is_peer else _OURS
-    figure = f"{speed:.2f}x, {series.seconds:.1f} s" if series.runs else "no right answer"
-    name = series.name if series.scale == 1 else f"{series.name.partition(',')[0]}, scaled up"
+def _bar(race: Sequence[Series], unit: float, y: int) -> list[str]:
+    """`unit` is the length that stands for the peer's speed."""
+    ours, peer = race[0].seconds, fastest_peer(race)
+    if not peer:
+        return [_text(_TIMES_FROM, y, f"{ours:.2f} s; no peer was right")]
+    ratio = peer.seconds / ours
+    length = round(ratio * unit)
+    figure_from = _BARS_FROM + max(length, round(unit)) + 6  # Clear of the dashed line.
     return [
-        _text(_BARS_FROM - 8, y, name, 'text-anchor="end"'),
-        f'<rect x="{_BARS_FROM}" y="{y - 11}" width="{length}" height="12" fill="{colour}"/>',
-        _text(_BARS_FROM + length + 6, y, figure),
+        f'<rect x="{_BARS_FROM}" y="{y - 12}" width="{length}" height="15" fill="{_BAR}"/>',
+        _text(figure_from, y, f"{ratio:.2f}x", 'font-weight="bold"'),
+        _text(_TIMES_FROM, y, f"{ours:.2f} s; {peer.name}: {peer.seconds:.2f} s"),
     ]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import engine
 import servers
-from answers import answers_for
+from answers import answers_for, multiplied
 from arguments import new_parser, positive
 from inputs import DAYS, Input, cached_input, repeated, spread_over_a_year
 from loaders import Skippr, entrant
@@ -60,7 +60,7 @@ def main() -> None:
             ("", rides, None),
             (f", in {DAYS} day partitions", spread_over_a_year(rides), _BY_DAY),
         ):
-            answers = {sql: total * 10 for sql, total in answers_for(data).items()}
+            answers = multiplied(answers_for(data), 10)
             loaders = (
                 OnRay("Ray, two nodes", pipeline, cluster=cluster),
                 Skippr("A local sync", pipeline),

@@ -1,6 +1,6 @@
-"""Measures Skippr beside DuckDB, Polars, pyiceberg and dlt.
+"""Measures Skippr beside DuckDB, Polars and chdb on each shape of input.
 
-Each part replaces its own saved result, so the table and the chart add up over several runs.
+Each part replaces its own saved result, so the tables and the chart add up over several runs.
 """
 
 import json
@@ -9,9 +9,9 @@ from pathlib import Path
 
 from arguments import new_parser, positive
 from chart import chart
-from figures import figures
+from figures import SHAPE_COLUMNS, figures, shape_rows
 from measure import Usage
-from parts import LOADS, PARTS, Bench
+from parts import PARTS, ROWS, Bench
 from printing import print_race, print_table
 from turns import Series
 
@@ -45,10 +45,13 @@ def main() -> None:
         print_race(f"{part}: {title}", race)
 
     races = {file.stem: _restore(file) for file in results.glob("*.json")}
+    loads = {shape: races[shape] for shape in ROWS if shape in races}
+    print()
+    print_table(SHAPE_COLUMNS, list(shape_rows(loads)))
     print()
     print_table(["Work", "Figure"], list(figures(races)))
     picture = args.chart or results / "speed.svg"
-    picture.write_text(chart({name: races[name] for name in LOADS if name in races}))
+    picture.write_text(chart(loads))
     print(f"\nThe results are in {results}, and the chart is {picture}")
 
 

@@ -14,6 +14,13 @@ from measure import Failure, Usage, measure
 from turns import Entrant
 
 _SCRIPTS = Path(__file__).parent / "peers"
+#: What a user who knows the input would tell a peer. Each script heeds what helps it.
+_ADVICE = {
+    # From a sample, a reader would miss the late fields and round the late fractions.
+    "drift": ["--scan-all"],
+    # The default row groups would be so few that a core idles.
+    **{shape: ["--small-groups"] for shape in ("floats", "prose-csv", "sparse")},
+}
 
 
 class Loader(Protocol):
@@ -58,9 +65,8 @@ class Peer:
 
     def prepare(self, data: Input, folder: Path) -> list[str]:
         (folder / "out").mkdir()
-        # From a sample, a reader would miss the late fields and round the late fractions.
-        options = ["--scan-all"] if data.workload == "drift" else []
-        return [self._python, str(self._script), str(data.file), *options]
+        options = _ADVICE.get(data.workload, [])
+        return [self._python, str(self._script), str(data.pattern), *options]
 
     def select(self, columns: str, folder: Path) -> list[float]:
         command = [self._python, str(_SCRIPTS / "read_back.py"), columns]

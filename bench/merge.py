@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 
 from arguments import new_parser, positive
-from inputs import Input, cached_input
+from inputs import Counted, cached_input
 from loaders import Loader, Peer, Skippr, duckdb_command
 from measure import Failure, Usage, measure
 from printing import print_race
@@ -22,7 +22,7 @@ _TOTALS = (
 )
 
 
-def write_changes(data: Input, keys: int, seed: int, path: Path) -> None:
+def write_changes(data: Counted, keys: int, seed: int, path: Path) -> None:
     """Some of the rides again, made longer, in random order."""
     rng = Random(seed)
     chosen = set(rng.sample(range(data.totals.rows), keys))
@@ -34,7 +34,7 @@ def write_changes(data: Input, keys: int, seed: int, path: Path) -> None:
             out.write(json.dumps(ride | {"duration_s": ride["duration_s"] + _ADDED_SECONDS}) + "\n")
 
 
-def load_skippr(loader: Loader, data: Input, changes: Path, folder: Path) -> list[str]:
+def load_skippr(loader: Loader, data: Counted, changes: Path, folder: Path) -> list[str]:
     """Loads the table, and returns the command that applies the changes."""
     inputs = folder / "in"
     inputs.mkdir()
@@ -45,7 +45,7 @@ def load_skippr(loader: Loader, data: Input, changes: Path, folder: Path) -> lis
     return command
 
 
-def load_duckdb(loader: Loader, data: Input, changes: Path, folder: Path) -> list[str]:
+def load_duckdb(loader: Loader, data: Counted, changes: Path, folder: Path) -> list[str]:
     """The same for DuckDB, whose table is one Parquet file."""
     measure(loader.prepare(data, folder), folder)
     (folder / "out/t.parquet").rename(folder / "before.parquet")
@@ -58,7 +58,7 @@ def load_duckdb(loader: Loader, data: Input, changes: Path, folder: Path) -> lis
     return duckdb_command(sys.executable, rewrite)
 
 
-def checked_merge(loader: Loader, data: Input, changes: Path, keys: int, folder: Path) -> Usage:
+def checked_merge(loader: Loader, data: Counted, changes: Path, keys: int, folder: Path) -> Usage:
     load = load_skippr if isinstance(loader, Skippr) else load_duckdb
     usage = measure(load(loader, data, changes, folder), folder)
     totals = data.totals

@@ -11,13 +11,41 @@ from functools import partial
 from pathlib import Path
 
 import engine
-from answers import answers_for
-from inputs import DAYS, Input, cached_input, gzipped, repeated, spread_over_a_year
+from answers import Answers, answers_for, multiplied, row_count
+from inputs import (
+    DAYS,
+    Counted,
+    Input,
+    cached_input,
+    cached_lineitem,
+    cached_shape,
+    gzipped,
+    repeated,
+    spread_over_a_year,
+)
 from loaders import Peer, Skippr, checked_load, duckdb_command, entrant
 from measure import Failure, measure, size_of
+from shapes import SHAPES
 from turns import Entrant, Series, take_turns
 
-ROWS = {"rides": 1_500_000, "events": 800_000, "drift": 1_000_000, "rides-csv": 1_500_000}
+#: Enough to take the fastest peer a second or three on two cores.
+ROWS = {
+    "rides": 1_500_000,
+    "rides-gzip": 1_500_000,
+    "events": 800_000,
+    "drift": 1_000_000,
+    "small-gzip": 1_000_000,
+    "floats": 50_000,
+    "sparse": 250_000,
+    "deep": 200_000,
+    "rides-csv": 1_500_000,
+    "lineitem-csv": 3_000_000,
+    "wide-csv": 30_000,
+    "prose-csv": 450_000,
+    "lineitem-parquet": 3_000_000,
+}
+#: The part that loads each of these ten times over.
+TENFOLD = {shape: f"tenfold-{shape}" for shape in ("rides", "wide-csv", "lineitem-parquet")}
 #: A run of a fraction of a second is noisier, and more of them cost little.
 _SHORT_RUNS = 4
 _AGGREGATE = (
@@ -38,8 +66,23 @@ class Bench:
     #: Every input has this many times fewer rows.
     shrink: int
 
-    def input(self, workload: str, scale: int = 1) -> Input:
-        return cached_input(workload, ROWS[workload] // self.shrink // scale, 1, 1, self.scratch)
+    def rides(self, scale: int = 1) -> Counted:
+        return cached_input("rides", ROWS["rides"] // self.shrink // scale, 1, 1, self.scratch)
+
+    def input(self, shape: str) -> Input:
+        rows = ROWS[shape] // self.shrink
+        if shape == "rides-gzip":
+            return gzipped(self.rides())
+        if shape.startswith("lineitem-"):
+            tpchgen = Path(self.python).with_name("tpchgen-cli")
+            return cached_lineitem(shape.removeprefix("lineitem-"), rows, tpchgen, self.scratch)
+        if shape in SHAPES:
+            return cached_shape(shape, rows, self.scratch)
+        return cached_input(shape, rows, 1, 1, self.scratch)
+
+    def answers(self, shape: str) -> Answers:
+        as_text = {"rides-gzip": "rides", "lineitem-parquet": "lineitem-csv"}
+        return answers_for(self.input(as_text.get(shape, shape)))
 
     def race(self, *entrants: Entrant) -> list[Series]:
         return take_turns(entrants, self.runs, self.scratch)
@@ -47,60 +90,66 @@ class Bench:
 
 def _warmed(data: Input) -> Input:
     """So that the first run does not pay for the disk."""
-    with data.file.open("rb") as file:
-        while file.read(1 << 20):
-            pass
+    for path in data.files:
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
     return data
 
 
-def _describe(data: Input) -> str:
-    return f"{data.totals.rows:,} `{data.workload}` ({size_of(data.folder) / 1e6:,.0f} MB)"
+def _describe(data: Input, answers: Answers) -> str:
+    return f"{row_count(answers):,} rows ({size_of(data.folder) / 1e6:,.0f} MB)"
 
 
 def _command(name: str, command: list[str], folder: Path, *, is_peer: bool = False) -> Entrant:
     return Entrant(name, lambda _: measure(command, folder), is_peer)
 
 
-def _beside_peers(workload: str, bench: Bench, *, gzip: bool = False) -> Result:
-    whole, tenth = bench.input(workload), bench.input(workload, 10)
-    data, dlt_data = (_warmed(gzipped(text) if gzip else text) for text in (whole, tenth))
-    loaders = (
-        Skippr(),
-        Peer("DuckDB", "duckdb", bench.python),
-        Peer("Polars", "polars", bench.python),
-        Peer("pyarrow + pyiceberg", "pyiceberg", bench.python),
+def _for_reference(bench: Bench) -> list[Entrant]:
+    """Beside a load of `rides`: a loader that is far slower than the peers, and parsing alone."""
+    rides, tenth = bench.rides(), _warmed(bench.rides(10))
+    dlt = entrant(Peer("dlt", "dlt", bench.python), tenth, answers_for(tenth))
+    parse = ["simdjson_floor", str(rides.file), str(rides.totals.rows)]
+    return [
+        replace(dlt, name=f"{dlt.name}, on a tenth", scale=10),
+        _command("simdjson alone, one thread", parse, bench.scratch),
+    ]
+
+
+def _beside_peers(shape: str, bench: Bench) -> Result:
+    answers, data = bench.answers(shape), _warmed(bench.input(shape))
+    peers = {"DuckDB": "duckdb", "Polars": "polars", "chdb": "chdb"}
+    # It finds types as it reads, so it is a contender where the others must read twice.
+    if shape in ("rides", "drift"):
+        peers["pyarrow + pyiceberg"] = "pyiceberg"
+    loaders = [Peer(title, package, bench.python) for title, package in peers.items()]
+    return _describe(data, answers), bench.race(
+        entrant(Skippr(), data, answers),
+        *(entrant(loader, data, answers) for loader in loaders),
+        *(_for_reference(bench) if shape == "rides" else ()),
     )
-    entrants = [entrant(loader, data, answers_for(whole)) for loader in loaders]
-    dlt = entrant(Peer("dlt", "dlt", bench.python), dlt_data, answers_for(tenth))
-    entrants.append(replace(dlt, name=f"{dlt.name}, on a tenth", scale=10))
-    if data.file.suffix == ".jsonl":
-        parse = ["simdjson_floor", str(data.file), str(data.totals.rows)]
-        entrants.append(_command("simdjson alone, one thread", parse, bench.scratch))
-    return _describe(data) + (", gzipped" if gzip else ""), bench.race(*entrants)
 
 
-def _tenfold(bench: Bench) -> Result:
-    rides = _warmed(bench.input("rides"))
-    answers = answers_for(rides)
-    ten_times = {sql: total * 10 for sql, total in answers.items()}
+def _tenfold(shape: str, bench: Bench) -> Result:
+    answers, data = bench.answers(shape), _warmed(bench.input(shape))
     race = replace(bench, runs=min(bench.runs, 3)).race(
-        entrant(Skippr("Ten times the rows"), repeated(rides, 10), ten_times),
-        entrant(Skippr("Once"), rides, answers),
+        entrant(Skippr("Ten times the rows"), repeated(data, 10), multiplied(answers, 10)),
+        entrant(Skippr("Once"), data, answers),
     )
-    return f"{_describe(rides)}, and the same file linked ten times", race
+    return f"{_describe(data, answers)}, and the same file linked ten times", race
 
 
 def _threads(bench: Bench) -> Result:
-    rides = _warmed(bench.input("rides"))
+    answers, rides = bench.answers("rides"), _warmed(bench.rides())
     cores = sorted(os.sched_getaffinity(0))
 
     def on(name: str, threads: int, core_count: int) -> Entrant:
         taskset = ("taskset", "--cpu-list", ",".join(map(str, cores[:core_count])))
         loader = Skippr(name, settings={"threads": threads}, wrapper=taskset)
-        return entrant(loader, rides, answers_for(rides))
+        return entrant(loader, rides, answers)
 
     # Beside the workers there is a thread that reads, so only one core makes one thread run.
-    return _describe(rides), bench.race(
+    return _describe(rides, answers), bench.race(
         on("Two workers, two cores", 2, 2),
         on("One worker, one core", 1, 1),
         on("One worker, two cores", 1, 2),
@@ -108,14 +157,15 @@ def _threads(bench: Bench) -> Result:
 
 
 def _partitions(bench: Bench) -> Result:
-    rides = _warmed(spread_over_a_year(bench.input("rides")))
+    rides = _warmed(spread_over_a_year(bench.rides()))
+    answers = answers_for(rides)
     by_day = Skippr("By day", pipeline={"transform": {"batch_time_fields": ["started_at"]}})
-    entrants = (entrant(each, rides, answers_for(rides)) for each in (by_day, Skippr("Whole")))
-    return f"{_describe(rides)} over {DAYS} days in random order", bench.race(*entrants)
+    entrants = (entrant(each, rides, answers) for each in (by_day, Skippr("Whole")))
+    return f"{_describe(rides, answers)} over {DAYS} days in random order", bench.race(*entrants)
 
 
 def _query(bench: Bench) -> Result:
-    landed, waiting = bench.input("rides"), bench.input("rides", 10)
+    landed, waiting = bench.rides(), bench.rides(10)
     with tempfile.TemporaryDirectory(prefix="query-", dir=bench.scratch) as name:
         folder = Path(name)
         checked_load(Skippr(), landed, answers_for(landed), folder)
@@ -147,7 +197,7 @@ def _as_in_the_wheel(python: str, folder: Path) -> list[str]:
 
 
 def _startup(bench: Bench) -> Result:
-    rides = bench.input("rides")
+    rides = bench.rides()
     with tempfile.TemporaryDirectory(prefix="startup-", dir=bench.scratch) as name:
         folder = Path(name)
         checked_load(Skippr(), rides, answers_for(rides), folder)
@@ -163,12 +213,9 @@ def _startup(bench: Bench) -> Result:
     return "Nothing new, beside `select 1`", race
 
 
-LOADS: dict[str, Callable[[Bench], Result]] = {
-    **{workload: partial(_beside_peers, workload) for workload in ROWS},
-    "rides-gzip": partial(_beside_peers, "rides", gzip=True),
-}
-PARTS = LOADS | {
-    "tenfold": _tenfold,
+PARTS: dict[str, Callable[[Bench], Result]] = {
+    **{shape: partial(_beside_peers, shape) for shape in ROWS},
+    **{part: partial(_tenfold, shape) for shape, part in TENFOLD.items()},
     "threads": _threads,
     "partitions": _partitions,
     "query": _query,

@@ -10,7 +10,7 @@ from typing import Any
 
 import engine
 from arguments import new_parser, positive
-from inputs import Input, cached_input, derived
+from inputs import Counted, cached_input, derived
 from measure import Failure, Usage, measure
 from printing import print_race
 from servers import postgres
@@ -23,10 +23,10 @@ _TABLE = """CREATE TABLE t (
     electric boolean, promo text, station jsonb, note text)"""
 _TOTALS = "SELECT count(*), sum(id), sum(duration_s), count(station) FROM t"
 
-Prepare = Callable[[Input, Any, Path], list[str]]
+Prepare = Callable[[Counted, Any, Path], list[str]]
 
 
-def _write_csv(data: Input, folder: Path) -> None:
+def _write_csv(data: Counted, folder: Path) -> None:
     path = folder / "rows.csv"
     with data.file.open(encoding="utf-8") as lines, path.open("w", encoding="utf-8") as out:
         table = csv.writer(out, lineterminator="\n")
@@ -36,20 +36,20 @@ def _write_csv(data: Input, folder: Path) -> None:
             table.writerow(ride.values())
 
 
-def _skippr(data: Input, database: Any, folder: Path) -> list[str]:
+def _skippr(data: Counted, database: Any, folder: Path) -> list[str]:
     sink = {"Postgres": {**database.block, "sslmode": "disable"}}
     engine.configure(folder, engine.files(data.folder), sink)
     return engine.SYNC
 
 
-def _psql(data: Input, database: Any, folder: Path) -> list[str]:
+def _psql(data: Counted, database: Any, folder: Path) -> list[str]:
     database.sql(_TABLE)
     (folder / "rows.csv").symlink_to(derived(data, "csv", partial(_write_csv, data)).file)
     copy = "\\copy t FROM rows.csv (FORMAT csv, FORCE_NOT_NULL (note), ENCODING 'UTF8')"
     return ["psql", "--no-psqlrc", "--command", copy, f"{database.url}?sslmode=disable"]
 
 
-def _checked_load(prepare: Prepare, data: Input, server: Any, folder: Path) -> Usage:
+def _checked_load(prepare: Prepare, data: Counted, server: Any, folder: Path) -> Usage:
     with server.database() as database:
         command = prepare(data, database, folder)
         database.sql("CHECKPOINT")

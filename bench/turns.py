@@ -46,12 +46,18 @@ def fastest_peer(race: Sequence[Series]) -> Series | None:
     return min(right, key=lambda series: series.seconds, default=None)
 
 
+def speed(race: Sequence[Series]) -> float | None:
+    """The first entrant's, over the fastest peer's."""
+    peer = fastest_peer(race)
+    return peer.seconds / race[0].seconds if peer else None
+
+
 def _is_outpaced(series: Series, race: Sequence[Series]) -> bool:
     """Whether it is a peer so slow that more runs could not make it the fastest."""
     best = fastest_peer(race)
     if not best or not series.is_peer or not series.runs:
         return False
-    return series.seconds > best.seconds * (3 if len(series.runs) == 1 else 1.4)
+    return series.seconds > best.seconds * (1.6 if len(series.runs) == 1 else 1.25)
 
 
 def take_turns(entrants: Sequence[Entrant], runs: int, scratch: Path) -> list[Series]:
