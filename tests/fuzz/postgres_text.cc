@@ -71,7 +71,7 @@ void check_bytea(std::string_view text) {
 
 void check_column(const Tuple& cells, source::ColumnType type) {
   source::ColumnBuilder builder(type);
-  for (const Cell& cell : cells) builder.append(cell);
+  builder.append(cells, 1);
   const auto arrays = builder.finish();
   const auto values = arrow::MakeArray(arrays.values);
   const auto misfits = arrays.misfits ? arrow::MakeArray(arrays.misfits) : nullptr;
@@ -87,8 +87,11 @@ void check_column(const Tuple& cells, source::ColumnType type) {
 void check_input(std::string_view input) {
   std::string scratch;
   Tuple cells;
-  source::split_copy_line(input, scratch, cells);
-  require(std::ssize(cells) == std::ranges::count(input, '\t') + 1, "tabs part the cells");
+  std::string line(input);
+  std::ranges::replace(line, '\n', '\t');
+  line += '\n';
+  require(!source::split_copy_lines(line, std::ranges::count(line, '\t') + 1, scratch, cells),
+          "tabs part the cells");
   require_array_to_read_back(cells);
   for (const Cell& cell : cells) check_bytea(cell.text);
   if (!is_utf8(input)) return;  // The decoder checks that later.

@@ -1,7 +1,6 @@
 #include "sources/postgres/catalog.h"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include <fmt/format.h>
@@ -90,14 +89,6 @@ constexpr Oid kMoney = 790;
 constexpr Oid kNumeric = 1700;
 constexpr Oid kUuid = 2950;
 
-template <typename Integer>
-Integer number_at(const Result& result, int row, int column) {
-  const std::string_view text = result.text(row, column);
-  Integer value = 0;
-  std::from_chars(text.begin(), text.end(), value);
-  return value;
-}
-
 char letter_at(const Result& result, int row, int column) {
   const std::string_view text = result.text(row, column);
   return text.empty() ? '\0' : text.front();
@@ -146,10 +137,6 @@ std::optional<Type> built_in_type(Oid type, std::int32_t modifier) {
 
 }  // namespace
 
-Oid oid_at(const Result& result, int row, int column) {
-  return number_at<Oid>(result, row, column);
-}
-
 std::string TableName::label() const { return schema == "public" ? name : schema + '.' + name; }
 
 std::string TableName::sql() const {
@@ -170,6 +157,11 @@ Type type_for_digits(int whole, int scale) {
 
 std::string from_item(const Table& table) {
   return (table.kind == 'p' || table.has_heirs ? "" : "ONLY ") + table.sql();
+}
+
+/// LOCK TABLE would refuse some of the things that can be read.
+std::string lock_statement(std::string_view from) {
+  return fmt::format("SELECT FROM {} LIMIT 0", from);
 }
 
 std::vector<std::string> own_key(const Table& table) {
@@ -246,7 +238,7 @@ std::vector<Table> Catalog::describe(const std::vector<Oid>& tables) {
 }
 
 std::vector<Table> Catalog::describe_now(const std::vector<Oid>& tables) {
-  const Transaction moment(session_, "ISOLATION LEVEL REPEATABLE READ READ ONLY");
+  const Transaction moment(session_, kOneSnapshot);
   return describe(tables);
 }
 

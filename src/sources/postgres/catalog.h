@@ -1,6 +1,7 @@
 // What the server's catalog says of tables and types.
 #pragma once
 
+#include <charconv>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -14,7 +15,19 @@
 
 namespace skippr::postgres::source {
 
-Oid oid_at(const Result& result, int row, int column);
+/// 0 for a null.
+template <typename Integer>
+Integer number_at(const Result& result, int row, int column) {
+  const std::string_view text = result.text(row, column);
+  Integer value = 0;
+  std::from_chars(text.begin(), text.end(), value);
+  return value;
+}
+
+inline Oid oid_at(const Result& result, int row, int column) {
+  return number_at<Oid>(result, row, column);
+}
+
 inline bool flag_at(const Result& result, int row, int column) {
   return result.text(row, column) == "t";
 }
@@ -115,6 +128,9 @@ std::vector<Oid> part_oids(const Table& table);
 /// What follows FROM to read the table's rows. It includes heirs only if the table had some when
 /// it was described.
 std::string from_item(const Table& table);
+
+/// Keeps what follows FROM, and its indexes, from being altered until the transaction ends.
+std::string lock_statement(std::string_view from);
 
 /// Its primary key, unless it has heirs, which a key does not bind.
 std::vector<std::string> own_key(const Table& table);

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
+#include <optional>
+#include <utility>
 
 #include <arrow/array/data.h>
 #include <arrow/compute/cast.h>
@@ -10,6 +13,7 @@
 
 #include "decode/values/dates.h"
 #include "decode/values/numbers.h"
+#include "decode/values/words.h"
 #include "io/arrow_status.h"
 #include "schema/arrow_schema.h"
 #include "schema/uuid_mark.h"
@@ -27,20 +31,78 @@ bool append_number(std::string_view text, ColumnBuffer& buffer) {
   return true;
 }
 
-bool append_decimal(std::string_view text, Type type, ColumnBuffer& buffer) {
-  const auto scaled = read_scaled(text, type.precision, type.scale);
-  if (!scaled || scaled->cut) return false;
-  buffer.append(scaled->value);
+/// Nothing unless it is one to sixteen digits.
+[[gnu::always_inline]] inline std::optional<std::int64_t> read_digits(std::string_view text) {
+  const auto values = [](std::string_view digits) {
+    return (words::load_short(digits) ^ words::all('0')) << 8 * (8 - digits.size());
+  };
+  if (text.empty() || text.size() > 16) return std::nullopt;
+  if (text.size() <= 8) {
+    const std::uint64_t all = values(text);
+    if (words::over_nine(all) != 0) return std::nullopt;
+    return words::number(all);
+  }
+  const std::uint64_t high = values(text.substr(0, text.size() - 8));
+  const std::uint64_t low = values(text.substr(text.size() - 8));
+  if ((words::over_nine(high) | words::over_nine(low)) != 0) return std::nullopt;
+  return (words::number(high) * 100'000'000) + words::number(low);
+}
+
+template <typename Integer>
+bool append_integer(std::string_view text, ColumnBuffer& buffer) {
+  const bool is_negative = text.starts_with('-');
+  const auto magnitude = read_digits(text.substr(is_negative ? 1 : 0));
+  if (!magnitude || !std::in_range<Integer>(*magnitude))
+    return append_number<Integer>(text, buffer);
+  buffer.append(static_cast<Integer>(is_negative ? -*magnitude : *magnitude));
   return true;
 }
 
+/// Reads a `numeric` that has a precision.
+class DecimalReader {
+ public:
+  explicit DecimalReader(Type type) : type_(type) {
+    for (int place = 0; place < type.scale; ++place) unit_ *= 10;
+  }
+
+  bool operator()(std::string_view text, ColumnBuffer& buffer) const {
+    if (append_usual(text, buffer)) return true;
+    const auto scaled = read_scaled(text, type_.precision, type_.scale);
+    if (!scaled || scaled->cut) return false;
+    buffer.append(scaled->value);
+    return true;
+  }
+
+ private:
+  /// The server writes as many places as the scale has, so the point need not be looked for.
+  bool append_usual(std::string_view text, ColumnBuffer& buffer) const {
+    const bool is_negative = text.starts_with('-');
+    if (is_negative) text.remove_prefix(1);
+    std::optional<std::int64_t> fraction = 0;
+    if (const std::size_t places = type_.scale; places > 0) {
+      if (text.size() <= places || text[text.size() - places - 1] != '.') return false;
+      fraction = read_digits(text.substr(text.size() - places));
+      text.remove_suffix(places + 1);
+    }
+    const auto whole = read_digits(text);
+    if (!whole || !fraction || std::ssize(text) > type_.precision - type_.scale) return false;
+    const Int128 value = (*whole * unit_) + *fraction;
+    buffer.append(is_negative ? -value : value);
+    return true;
+  }
+
+  Type type_;
+  Int128 unit_ = 1;
+};
+
 /// Whatever the locale, all of the amount's digits are there, and a loss has a minus or brackets.
-void append_money(std::string_view text, ColumnBuffer& buffer) {
+bool append_money(std::string_view text, ColumnBuffer& buffer) {
   Int128 units = 0;
   for (const char each : text) {
     if (is_digit(each)) units = (units * 10) + (each - '0');
   }
   buffer.append(text.find_first_of("-(") == std::string_view::npos ? units : -units);
+  return true;
 }
 
 /// Free numbers wait as text until their scale is known.
@@ -49,13 +111,28 @@ Kind buffered_kind(ColumnType type) {
 }
 
 /// Only the years 1 to 9999 fit, since many readers of a lake go no further.
-template <typename Count>
-bool append_moment(std::string_view text, Kind kind, ColumnBuffer& buffer) {
+template <typename Count, Kind Wanted>
+bool append_moment(std::string_view text, ColumnBuffer& buffer) {
   Node moment;
-  if (!read_iso_time(text, moment) || moment.kind() != kind) return false;
+  if (!read_iso_time(text, moment) || moment.kind() != Wanted) return false;
   buffer.append(static_cast<Count>(moment.integer));
   return true;
 }
+
+bool append_boolean(std::string_view text, ColumnBuffer& buffer) {
+  buffer.append(static_cast<std::uint8_t>(text.starts_with('t')));
+  return true;
+}
+
+bool append_text(std::string_view text, ColumnBuffer& buffer) {
+  buffer.append_bytes(text);
+  return true;
+}
+
+/// A function as a type of its own, so that a loop over a column calls it directly.
+template <auto Function>
+constexpr auto kDirect =
+    [](std::string_view text, ColumnBuffer& buffer) { return Function(text, buffer); };
 
 }  // namespace
 
@@ -65,59 +142,7 @@ ColumnBuilder::ColumnBuilder(ColumnType type)
       values_(type.is_array ? Kind::kList : buffered_kind(type)),
       elements_(buffered_kind(type)) {}
 
-bool ColumnBuilder::append(const Cell& cell) {
-  const std::int64_t row = values_.length();
-  if (cell.has_text() &&
-      (type_.is_array ? append_array(cell.text) : append_scalar(cell.text, values_))) {
-    return true;
-  }
-  values_.pad_to(row + 1);
-  if (!cell.has_text()) return true;
-  misfits_.pad_to(row);
-  misfits_.append_bytes(cell.text);
-  return false;
-}
-
-bool ColumnBuilder::append_scalar(std::string_view text, ColumnBuffer& buffer) {
-  switch (const Kind kind = type_.scalar.kind) {
-    case Kind::kBoolean:
-      buffer.append(static_cast<std::uint8_t>(text.starts_with('t')));
-      return true;
-    case Kind::kInt: return append_number<std::int32_t>(text, buffer);
-    case Kind::kLong: return append_number<std::int64_t>(text, buffer);
-    case Kind::kFloat: return append_number<float>(text, buffer);
-    case Kind::kDouble: return append_number<double>(text, buffer);
-    case Kind::kDecimal:
-      if (type_.notation == Notation::kPlain) return append_decimal(text, type_.scalar, buffer);
-      if (type_.notation == Notation::kFree) return append_free_number(text, buffer);
-      append_money(text, buffer);
-      return true;
-    case Kind::kDate: return append_moment<std::int32_t>(text, kind, buffer);
-    case Kind::kTimestamp:
-    case Kind::kTimestampTz: return append_moment<std::int64_t>(text, kind, buffer);
-    case Kind::kTime:
-      scratch_.assign("1970-01-01 ").append(text);
-      return append_moment<std::int64_t>(scratch_, Kind::kTimestamp, buffer);
-    case Kind::kBinary:
-      if (!read_bytea(text, scratch_)) return false;
-      buffer.append_bytes(scratch_);
-      return true;
-    default: buffer.append_bytes(text); return true;
-  }
-}
-
-bool ColumnBuilder::append_free_number(std::string_view text, ColumnBuffer& buffer) {
-  const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
-  if (digits.empty() || digits.find_first_not_of(".0123456789") != std::string_view::npos)
-    return false;
-  const std::size_t point = std::min(digits.find('.'), digits.size());
-  whole_ = std::max(whole_, static_cast<int>(point));
-  scale_ = std::max(scale_, static_cast<int>(digits.size() - point) - 1);
-  buffer.append_bytes(text);
-  return true;
-}
-
-bool ColumnBuilder::append_array(std::string_view text) {
+bool ColumnBuilder::append_array(std::string_view text, const auto& append_scalar) {
   if (!split_array(text, element_text_, element_cells_)) return false;
   for (const Cell& element : element_cells_) {
     if (!element.has_text()) {
@@ -128,6 +153,71 @@ bool ColumnBuilder::append_array(std::string_view text) {
     }
   }
   values_.append(static_cast<std::int32_t>(elements_.length()));
+  return true;
+}
+
+Tuple ColumnBuilder::append_with(std::span<const Cell> cells, std::size_t stride,
+                                 const auto& append_scalar) {
+  Tuple misfits;
+  for (std::size_t index = 0; index < cells.size(); index += stride) {
+    const Cell& cell = cells[index];
+    const bool fits = cell.has_text() && (type_.is_array ? append_array(cell.text, append_scalar)
+                                                         : append_scalar(cell.text, values_));
+    if (!fits) append_absent(cell, misfits);
+  }
+  return misfits;
+}
+
+Tuple ColumnBuilder::append(std::span<const Cell> cells, std::size_t stride) {
+  const auto with = [&](const auto& append_scalar) {
+    return append_with(cells, stride, append_scalar);
+  };
+  switch (type_.scalar.kind) {
+    case Kind::kBoolean: return with(kDirect<append_boolean>);
+    case Kind::kInt: return with(kDirect<append_integer<std::int32_t>>);
+    case Kind::kLong: return with(kDirect<append_integer<std::int64_t>>);
+    case Kind::kFloat: return with(kDirect<append_number<float>>);
+    case Kind::kDouble: return with(kDirect<append_number<double>>);
+    case Kind::kDecimal:
+      if (type_.notation == Notation::kPlain) return with(DecimalReader(type_.scalar));
+      if (type_.notation == Notation::kMoney) return with(kDirect<append_money>);
+      return with(std::bind_front(&ColumnBuilder::append_free_number, this));
+    case Kind::kDate: return with(kDirect<append_moment<std::int32_t, Kind::kDate>>);
+    case Kind::kTimestamp: return with(kDirect<append_moment<std::int64_t, Kind::kTimestamp>>);
+    case Kind::kTimestampTz: return with(kDirect<append_moment<std::int64_t, Kind::kTimestampTz>>);
+    case Kind::kTime: return with(std::bind_front(&ColumnBuilder::append_time, this));
+    case Kind::kBinary: return with(std::bind_front(&ColumnBuilder::append_bytea, this));
+    default: return with(kDirect<append_text>);
+  }
+}
+
+/// A null or a misfit.
+void ColumnBuilder::append_absent(const Cell& cell, Tuple& misfits) {
+  const std::int64_t row = values_.length();
+  values_.pad_to(row + 1);
+  if (!cell.has_text()) return;
+  misfits_.pad_to(row);
+  misfits_.append_bytes(cell.text);
+  misfits.push_back(cell);
+}
+
+bool ColumnBuilder::append_time(std::string_view text, ColumnBuffer& buffer) {
+  scratch_.assign("1970-01-01 ").append(text);
+  return append_moment<std::int64_t, Kind::kTimestamp>(scratch_, buffer);
+}
+
+bool ColumnBuilder::append_bytea(std::string_view text, ColumnBuffer& buffer) {
+  return read_bytea(text, scratch_) && append_text(scratch_, buffer);
+}
+
+bool ColumnBuilder::append_free_number(std::string_view text, ColumnBuffer& buffer) {
+  const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
+  if (digits.empty() || digits.find_first_not_of(".0123456789") != std::string_view::npos)
+    return false;
+  const std::size_t point = std::min(digits.find('.'), digits.size());
+  whole_ = std::max(whole_, static_cast<int>(point));
+  scale_ = std::max(scale_, static_cast<int>(digits.size() - point) - 1);
+  buffer.append_bytes(text);
   return true;
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -16,8 +18,8 @@ class ColumnBuilder {
  public:
   explicit ColumnBuilder(ColumnType type);
 
-  /// False for a misfit.
-  bool append(const Cell& cell);
+  /// Appends the first of `cells` and every `stride`th after it. Returns the misfits among them.
+  Tuple append(std::span<const Cell> cells, std::size_t stride);
 
   struct Arrays {
     std::shared_ptr<arrow::ArrayData> values;
@@ -29,9 +31,13 @@ class ColumnBuilder {
   Arrays finish();
 
  private:
-  bool append_scalar(std::string_view text, ColumnBuffer& buffer);
+  /// `append_scalar(text, buffer)` is false for a misfit, and then appends nothing.
+  Tuple append_with(std::span<const Cell> cells, std::size_t stride, const auto& append_scalar);
+  bool append_time(std::string_view text, ColumnBuffer& buffer);
+  bool append_bytea(std::string_view text, ColumnBuffer& buffer);
   bool append_free_number(std::string_view text, ColumnBuffer& buffer);
-  bool append_array(std::string_view text);
+  bool append_array(std::string_view text, const auto& append_scalar);
+  void append_absent(const Cell& cell, Tuple& misfits);
   std::shared_ptr<arrow::ArrayData> finish_scalars(ColumnBuffer& buffer) const;
 
   ColumnType type_;

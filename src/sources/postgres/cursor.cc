@@ -109,7 +109,7 @@ class Cursor {
     blame_table(refusal);
   }
 
-  /// Sets the job's clauses. `ended` are the transactions of `id_space` whose rows are due.
+  /// Sets the job's condition. `ended` are the transactions of `id_space` whose rows are due.
   void narrow(const EndedTransactions& ended, const std::string& id_space) try {
     const Result parts = session_.execute(kListParts, {std::to_string(table_.oid)});
     const bool merges = job_.route.merges();
@@ -144,8 +144,8 @@ class Cursor {
   void merge_table(const EndedTransactions& ended) {
     next_.floor.value = highest("true");
     if (const auto earlier = comparable_with(ended)) {
-      job_.clauses = fmt::format("WHERE NOT ({} AND {})", written_by(*earlier, last_.parts),
-                                 up_to(last_.floor.value));
+      keep(fmt::format("NOT ({} AND {})", written_by(*earlier, last_.parts),
+                       up_to(last_.floor.value)));
     }
   }
 
@@ -165,7 +165,7 @@ class Cursor {
                     "hashtextextended(ROW(r.*)::text, 0)", loaded_by_value(),
                     up_to(next_.floor.value), from_item(table_)));
     next_.hash = hashes.text(0, 1);
-    if (hashes.text(0, 0) == last_.hash) job_.clauses = "WHERE NOT " + loaded_by_value();
+    if (hashes.text(0, 0) == last_.hash) keep("NOT " + loaded_by_value());
   }
 
   void append_view() {
@@ -192,6 +192,11 @@ class Cursor {
   }
 
   bool is_first() const { return last_.begun.empty(); }
+
+  void keep(std::string condition) {
+    job_.condition = std::move(condition);
+    if (!is_first()) job_.extent = Extent::kIncrement;
+  }
 
   /// Null comes before every value.
   std::string up_to(const std::string& value) const {
@@ -230,7 +235,7 @@ class Cursor {
       if (!last_.counts[side].empty()) check(tallies[side], std::stoll(last_.counts[side]));
       next_.counts[side] = std::to_string(tallies[side].next);
     }
-    job_.clauses = fmt::format("WHERE {} AND NOT {}", after, before);
+    keep(fmt::format("{} AND NOT {}", after, before));
   }
 
   std::array<Tally, 2> count_rows(const std::string& before, const std::string& after) {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "sources/postgres/copier.h"
+#include "sources/postgres/copy_job.h"
 
 namespace skippr::postgres::source {
 

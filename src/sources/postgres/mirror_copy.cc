@@ -85,19 +85,22 @@ CopyJob MirrorCopy::job_for(Route route, const Intake& intake) {
   Catalog& catalog = copier_.catalog();
   const Shortfall lacking = survey_.mirrored.shortfall(route, survey_.publication, catalog);
   if (!lacking.is_whole && !lacking.parts.empty()) {
-    return {route, "WHERE " + catalog.condition_for(lacking.parts)};
+    return {.route = std::move(route),
+            .condition = catalog.condition_for(lacking.parts),
+            .parts = lacking.parts};
   }
-  // A partition that was attached after the starting point would show rows of before it.
-  const std::string clauses =
-      route.table.kind == 'p'
-          ? fmt::format("WHERE tableoid = ANY ('{}')", oid_array(part_oids(route.table)))
-          : "";
-  const bool replaces = route.is_log
-                            ? survey_.mirrored.knows(route)
-                            : route.treatment.can_replace ||
-                                  std::ranges::contains(intake.tables(), route.origin.stream);
   copier_.measure_numbers(route);
-  return {route, clauses, replaces, Columns::kRenewed};
+  CopyJob job{.columns = Columns::kRenewed};
+  job.replaces = route.is_log ? survey_.mirrored.knows(route)
+                              : route.treatment.can_replace ||
+                                    std::ranges::contains(intake.tables(), route.origin.stream);
+  // A partition that was attached after the starting point would show rows of before it.
+  if (route.table.kind == 'p') {
+    job.parts = part_oids(route.table);
+    job.condition = fmt::format("tableoid = ANY ('{}')", oid_array(job.parts));
+  }
+  job.route = std::move(route);
+  return job;
 }
 
 }  // namespace skippr::postgres::source

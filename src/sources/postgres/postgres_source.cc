@@ -39,7 +39,8 @@ class PostgresSource final : public StreamSource, public ComparableSource {
   void preview(Intake& intake) override {
     Copier copier(settings_, intake);
     for (Route& route : plan(intake)) {
-      if (route.table.is_readable) copier.queue({std::move(route), kSampleClauses});
+      if (route.table.is_readable)
+        copier.queue({.route = std::move(route), .extent = Extent::kSample});
     }
     while (!copier.copy_some()) {
     }

@@ -54,4 +54,8 @@ std::unique_ptr<Connection> open_session(const Settings& settings, Protocol prot
   return session;
 }
 
+void import_snapshot(Connection& session, const std::string& exported) {
+  session.execute("SET TRANSACTION SNAPSHOT " + quote_literal(exported));
+}
+
 }  // namespace skippr::postgres::source

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <string_view>
 
 #include "sources/postgres/settings.h"
 
@@ -13,5 +15,11 @@ enum class Protocol : std::uint8_t { kSql, kReplication };
 /// timeout of theirs cuts short.
 std::unique_ptr<Connection> open_session(const Settings& settings,
                                          Protocol protocol = Protocol::kSql);
+
+/// The modes of a Transaction that sees the database as it was at one moment.
+inline constexpr std::string_view kOneSnapshot = "ISOLATION LEVEL REPEATABLE READ READ ONLY";
+
+/// Makes that the moment which another session has exported. It comes before any query.
+void import_snapshot(Connection& session, const std::string& exported);
 
 }  // namespace skippr::postgres::source

@@ -38,8 +38,12 @@ Settings read_settings(const Options& options, const ConnectorContext& context) 
   settings.cursor_field = options.optional_text("cursor_field").value_or("");
   settings.slot = options.text("replication_slot_name");
   settings.publication = options.text("publication_name");
+  if (options.has("copy_connections")) {
+    settings.copy_connections = static_cast<int>(options.integer("copy_connections"));
+  }
   settings.pipeline = context.pipeline;
   settings.identity = context.identity;
+  settings.read_ahead_bytes = context.read_ahead_bytes / 2;
   settings.log = context.log;
   settings.stop = context.stop;
   check_names(options, settings);
@@ -71,7 +75,13 @@ std::vector<Option> own_options() {
       {.name = "cursor_field",
        .help = "In `snapshot` mode, a column whose value only increases, such as `updated_at`. "
                "From tables that have this column, each sync loads only the rows that are new "
-               "since the last one."}};
+               "since the last one."},
+      {.name = "copy_connections",
+       .type = OptionType::kInteger,
+       .help = "The most connections that copy large tables at once. With 2 or more, one further "
+               "connection holds their snapshot. Defaults to 4, or to 1 through a pooler.",
+       .min = 1,
+       .max = 32}};
   return with_connection_options(ConnectorRole::kDataSource, std::move(options));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -29,9 +30,12 @@ struct Settings {
   std::string cursor_field;
   std::string slot;
   std::string publication;
+  std::optional<int> copy_connections;
 
   std::string pipeline;
   std::string identity;
+  /// How much of a copy may wait in memory for its turn.
+  std::int64_t read_ahead_bytes = 0;
   Logger log;
   std::stop_token stop;
 };

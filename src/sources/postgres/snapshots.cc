@@ -94,13 +94,16 @@ class SnapshotSubscription final : public Subscription {
     for (Route& route : plan_snapshot(catalog, settings, intake)) {
       // A whole copy of a table that merges must also rid it of the rows that have gone.
       const bool replaces = route.merges() && route.treatment.can_replace;
-      CopyJob& job = jobs.emplace_back(std::move(route), "", replaces);
+      CopyJob& job = jobs.emplace_back(CopyJob{.route = std::move(route), .replaces = replaces});
       if (!is_replaced(job.route)) follow_migration(job);
     }
     positions_ = narrow_to_new_rows(jobs, *session, settings, intake);
     copier_.emplace(settings, intake);
     for (CopyJob& job : jobs) {
-      if (to_read_whole.contains(job.route.origin.stream)) job.clauses.clear();
+      if (to_read_whole.contains(job.route.origin.stream)) {
+        job.condition.clear();
+        job.extent = Extent::kBulk;
+      }
       if (is_replaced(job.route) || job.replaces) copier_->measure_numbers(job.route);
       // Here the types that its numbers need count as a part of its definition.
       if (is_replaced(job.route)) follow_migration(job);

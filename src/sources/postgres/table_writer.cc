@@ -19,6 +19,8 @@ namespace {
 using Action = Change::Action;
 
 constexpr std::size_t kChunkBytes = 1 << 20;
+/// The cells of this much of a copy stay in the processor's cache while each column takes its own.
+constexpr std::size_t kSliceBytes = 16 << 10;
 /// What a cell takes even if it is null.
 constexpr std::size_t kCellBytes = 4;
 /// Past this many, any key is taken to be among them.
@@ -49,11 +51,27 @@ void TableWriter::succeed(TableWriter& earlier) {
   if (arrivals_ && earlier.arrivals_) arrivals_ = std::move(earlier.arrivals_);
 }
 
-void TableWriter::copy(const Tuple& row, Order order) {
-  require_width(row);
-  append(row);
-  changes_.snapshot(token(order));
-  if (bytes_ >= kChunkBytes) flush();
+void TableWriter::copy(std::string_view lines, Order order) {
+  const std::string place = token(order);
+  while (!lines.empty()) {
+    // Each byte may be a cell, and only the last of these lines may fill the chunk.
+    const std::size_t safe = std::min(kSliceBytes, (kChunkBytes - bytes_) / kCellBytes);
+    const std::size_t last = lines.find('\n', std::max<std::size_t>(safe, 1) - 1);
+    const std::string_view slice = lines.substr(0, std::min(last, lines.size() - 1) + 1);
+    for (std::size_t rows = append_lines(slice); rows > 0; --rows) changes_.snapshot(place);
+    if (bytes_ >= kChunkBytes) flush();
+    lines.remove_prefix(slice.size());
+  }
+}
+
+/// Returns how many there are.
+std::size_t TableWriter::append_lines(std::string_view lines) {
+  // A row with no columns looks like one with an empty value.
+  const std::size_t width = std::max<std::size_t>(columns_.size(), 1);
+  if (const auto other = split_copy_lines(lines, width, unescaped_, cells_)) refuse_width(*other);
+  const std::size_t rows = cells_.size() / width;
+  append(cells_, rows);
+  return rows;
 }
 
 void TableWriter::apply(Change& change, Order order) {
@@ -131,26 +149,32 @@ bool TableWriter::leaves_its_key(const Change& change) const {
 }
 
 void TableWriter::require_width(const Tuple& row) const {
-  if (row.size() == columns_.size()) return;
-  throw StreamError(origin_.stream,
-                    {ErrorKind::kSource, fmt::format("{}: a row has {} for {}", origin_.uri,
-                                                     counted(row.size(), "value"),
-                                                     counted(columns_.size(), "column"))});
+  if (row.size() != columns_.size()) refuse_width(row.size());
 }
 
-void TableWriter::append(const Tuple& row) {
-  for (std::size_t index = 0; index < row.size(); ++index) {
-    const Cell& cell = row[index];
-    bytes_ += cell.text.size() + kCellBytes;
-    if (builders_[index].append(cell) || !merges_ || !is_key_[index] || may_be_in_key(cell.text))
-      continue;
+void TableWriter::refuse_width(std::size_t width) const {
+  throw StreamError(origin_.stream,
+                    {ErrorKind::kSource,
+                     fmt::format("{}: a row has {} for {}", origin_.uri, counted(width, "value"),
+                                 counted(columns_.size(), "column"))});
+}
+
+/// `cells` are those of one row after another.
+void TableWriter::append(const Tuple& cells, std::size_t rows) {
+  for (std::size_t index = 0; index < columns_.size(); ++index) {
+    const Tuple misfits = builders_[index].append(std::span(cells).subspan(index), columns_.size());
+    const auto unfit = std::ranges::find_if_not(misfits, may_be_in_key, &Cell::text);
+    if (unfit == misfits.end() || !merges_ || !is_key_[index]) continue;
     throw StreamError(origin_.stream,
                       {ErrorKind::kSource,
                        fmt::format("{}: {} is part of the primary_key, and cannot hold {}",
-                                   origin_.uri, columns_[index].name, abbreviate(cell.text, 60)),
+                                   origin_.uri, columns_[index].name, abbreviate(unfit->text, 60)),
                        "Mend that row, or set another primary_key."});
   }
-  ++rows_;
+  bytes_ += std::ranges::fold_left(
+      cells, cells.size() * kCellBytes,
+      [](std::size_t sum, const Cell& cell) { return sum + cell.text.size(); });
+  rows_ += static_cast<std::int64_t>(rows);
 }
 
 std::string TableWriter::token(Order order) const {

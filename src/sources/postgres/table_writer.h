@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_set>
 #include <vector>
 
@@ -35,7 +36,8 @@ class TableWriter {
   TableWriter(const TableWriter&) = delete;
   TableWriter& operator=(const TableWriter&) = delete;
 
-  void copy(const Tuple& row, Order order);
+  /// Takes whole lines of COPY's text. The batches do not depend on how many come at a time.
+  void copy(std::string_view lines, Order order);
 
   /// It takes up two steps of the order.
   void apply(Change& change, Order order);
@@ -61,8 +63,10 @@ class TableWriter {
 
   void require_unshared_key(const Change& change, bool deletes, Lsn commit);
   std::uint64_t hash_key(const Tuple& row) const;
-  void append(const Tuple& row);
+  std::size_t append_lines(std::string_view lines);
+  void append(const Tuple& cells, std::size_t rows = 1);
   void require_width(const Tuple& row) const;
+  [[noreturn]] void refuse_width(std::size_t width) const;
   std::vector<std::string> unchanged_fields(Change& change) const;
   bool leaves_its_key(const Change& change) const;
   std::string token(Order order) const;
@@ -78,6 +82,9 @@ class TableWriter {
   std::optional<Arrivals> arrivals_;
   ChangeWriter changes_;
   std::vector<ColumnBuilder> builders_;
+  /// For the lines of a copy.
+  Tuple cells_;
+  std::string unescaped_;
   std::int64_t rows_ = 0;
   std::int64_t rows_before_ = 0;
   std::size_t bytes_ = 0;

@@ -1,7 +1,10 @@
 #include "sources/postgres/text_format.h"
 
-#include <algorithm>
-#include <cstddef>
+#include <array>
+#include <bit>
+#include <utility>
+
+#include <emmintrin.h>
 
 namespace skippr::postgres::source {
 namespace {
@@ -32,6 +35,28 @@ Cell unescape(std::string_view field, std::string& scratch) {
   return Cell::of(std::string_view(scratch).substr(start));
 }
 
+constexpr std::size_t kStride = 64;
+
+/// A bit for each tab, line feed and backslash among the first kStride bytes.
+std::uint64_t find_marks(std::string_view text) {
+  std::array<char, kStride> padded;
+  const char* bytes = text.data();
+  if (text.size() < kStride) [[unlikely]] {
+    padded.fill(0);
+    text.copy(padded.data(), text.size());
+    bytes = padded.data();
+  }
+  std::uint64_t marks = 0;
+#pragma GCC unroll 4
+  for (std::size_t at = 0; at < kStride; at += sizeof(__m128i)) {
+    const __m128i some = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes + at));
+    const auto is = [&](char mark) { return _mm_cmpeq_epi8(some, _mm_set1_epi8(mark)); };
+    const unsigned found = _mm_movemask_epi8(is('\t') | is('\n') | is('\\'));
+    marks |= std::uint64_t{found} << at;
+  }
+  return marks;
+}
+
 /// Negative if it is no digit.
 int hex_value(char digit) {
   if (digit >= '0' && digit <= '9') return digit - '0';
@@ -41,43 +66,63 @@ int hex_value(char digit) {
 
 }  // namespace
 
-void split_copy_line(std::string_view line, std::string& scratch, Tuple& cells) {
+std::optional<std::size_t> split_copy_lines(std::string_view lines, std::size_t width,
+                                            std::string& scratch, Tuple& cells) {
   cells.clear();
   scratch.clear();
-  scratch.reserve(line.size());
-  if (line.ends_with('\n')) line.remove_suffix(1);
-  std::size_t slash = line.find('\\');
-  for (std::size_t begin = 0; begin <= line.size();) {
-    const std::size_t end = std::min(line.find('\t', begin), line.size());
-    const std::string_view field = line.substr(begin, end - begin);
-    if (slash < end) {
-      cells.push_back(unescape(field, scratch));
-      slash = line.find('\\', end);
-    } else {
-      cells.push_back(Cell::of(field));
+  scratch.reserve(lines.size());
+  const char* field = lines.data();
+  std::size_t row_start = 0;
+  bool has_escape = false;
+  for (std::size_t at = 0; at < lines.size(); at += kStride) {
+    for (std::uint64_t marks = find_marks(lines.substr(at)); marks != 0; marks &= marks - 1) {
+      const char* const mark = lines.data() + at + std::countr_zero(marks);
+      if (*mark == '\\') {
+        has_escape = true;
+        continue;
+      }
+      const std::string_view text(field, mark);
+      if (std::exchange(has_escape, false)) {
+        cells.push_back(unescape(text, scratch));
+      } else {
+        cells.emplace_back(Cell::State::kText, text);
+      }
+      field = mark + 1;
+      if (*mark != '\n') continue;
+      if (cells.size() - row_start != width) return cells.size() - row_start;
+      row_start = cells.size();
     }
-    begin = end + 1;
   }
+  if (field == lines.data() + lines.size() && row_start == cells.size()) return std::nullopt;
+  return cells.size() - row_start;
 }
 
 bool split_array(std::string_view text, std::string& scratch, Tuple& cells) {
   cells.clear();
   scratch.clear();
-  scratch.reserve(text.size());
   if (!text.starts_with('{') || text.starts_with("{{") || !text.ends_with('}')) return false;
+  scratch.reserve(text.size());
   text = text.substr(1, text.size() - 2);
   for (std::size_t at = 0; at < text.size(); ++at) {
+    // Only an element in quotes has escapes.
+    if (text[at] != '"') {
+      const std::string_view element = text.substr(at, text.find(',', at) - at);
+      if (element == "NULL") {
+        cells.emplace_back();
+      } else {
+        cells.emplace_back(Cell::State::kText, element);
+      }
+      at += element.size();
+      continue;
+    }
     const std::size_t start = scratch.size();
-    const bool is_quoted = text[at] == '"';
-    if (is_quoted) ++at;
-    for (; at < text.size() && text[at] != (is_quoted ? '"' : ','); ++at) {
+    for (++at; at < text.size() && text[at] != '"'; ++at) {
       if (text[at] == '\\') ++at;
       if (at == text.size()) return false;
       scratch += text[at];
     }
-    if (is_quoted) ++at;
-    const std::string_view element = std::string_view(scratch).substr(start);
-    cells.push_back(!is_quoted && element == "NULL" ? Cell() : Cell::of(element));
+    ++at;
+    cells.push_back(Cell::of(std::string_view(scratch).substr(start)));
   }
   return true;
 }

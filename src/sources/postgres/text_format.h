@@ -1,7 +1,9 @@
 // How Postgres spells rows, arrays and bytes as text.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,11 +29,13 @@ struct Cell {
 
 using Tuple = std::vector<Cell>;
 
-/// Splits a line of COPY's text format. The cells point into `line` or `scratch`.
-void split_copy_line(std::string_view line, std::string& scratch, Tuple& cells);
+/// Splits whole lines of COPY's text format into cells that point into `lines` or `scratch`, row
+/// after row. Each should have `width` cells. If one does not, the result is how many it has.
+std::optional<std::size_t> split_copy_lines(std::string_view lines, std::size_t width,
+                                            std::string& scratch, Tuple& cells);
 
-/// Splits an array into cells that point into `scratch`. False unless it has one dimension that
-/// counts from 1.
+/// Splits an array into cells that point into `text` or `scratch`. False unless it has one
+/// dimension that counts from 1.
 bool split_array(std::string_view text, std::string& scratch, Tuple& cells);
 
 /// Reads a bytea in the form `\x00ff`.

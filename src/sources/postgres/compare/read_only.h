@@ -1,6 +1,6 @@
 #pragma once
 
-#include "net/postgres/connection.h"
+#include "sources/postgres/session.h"
 
 namespace skippr::postgres::source {
 
@@ -8,8 +8,7 @@ namespace skippr::postgres::source {
 /// snapshot at its first query. Its settings end with it, so they hold behind a pooler too.
 class ReadOnlyTransaction {
  public:
-  explicit ReadOnlyTransaction(Connection& session)
-      : transaction_(session, "ISOLATION LEVEL REPEATABLE READ READ ONLY") {
+  explicit ReadOnlyTransaction(Connection& session) : transaction_(session, kOneSnapshot) {
     session.execute(R"(
       SET LOCAL row_security = off; SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL TimeZone = 'UTC';
       SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3; SET LOCAL jit = off;
