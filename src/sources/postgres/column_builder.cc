@@ -32,7 +32,7 @@ bool append_number(std::string_view text, ColumnBuffer& buffer) {
 }
 
 /// Nothing unless it is one to sixteen digits.
-[[gnu::always_inline]] inline std::optional<std::int64_t> read_digits(std::string_view text) {
+std::optional<std::int64_t> read_digits(std::string_view text) {
   const auto values = [](std::string_view digits) {
     return (words::load_short(digits) ^ words::all('0')) << 8 * (8 - digits.size());
   };
@@ -49,7 +49,7 @@ bool append_number(std::string_view text, ColumnBuffer& buffer) {
 }
 
 template <typename Integer>
-bool append_integer(std::string_view text, ColumnBuffer& buffer) {
+[[gnu::flatten]] bool append_integer(std::string_view text, ColumnBuffer& buffer) {
   const bool is_negative = text.starts_with('-');
   const auto magnitude = read_digits(text.substr(is_negative ? 1 : 0));
   if (!magnitude || !std::in_range<Integer>(*magnitude))
@@ -75,7 +75,7 @@ class DecimalReader {
 
  private:
   /// The server writes as many places as the scale has, so the point need not be looked for.
-  bool append_usual(std::string_view text, ColumnBuffer& buffer) const {
+  [[gnu::flatten]] bool append_usual(std::string_view text, ColumnBuffer& buffer) const {
     const bool is_negative = text.starts_with('-');
     if (is_negative) text.remove_prefix(1);
     std::optional<std::int64_t> fraction = 0;

@@ -86,8 +86,8 @@ ScanReader::Backlog* ScanReader::claim(const std::stop_token& stop) {
 void ScanReader::fill(Backlog& backlog, Connection& session, const std::stop_token& stop) {
   const Piece piece = backlog.piece;
   session.execute(scans_[piece.scan].copy_statement(piece.index));
-  std::string block;
   for (bool has_more = true; has_more;) {
+    std::string block = spare_block();
     has_more = receive_block(session, piece, block);
     std::unique_lock lock(mutex_);
     has_room_.wait(lock, stop, [&] {
@@ -96,14 +96,18 @@ void ScanReader::fill(Backlog& backlog, Connection& session, const std::stop_tok
     });
     throw_if_stopped(stop);
     backlog_bytes_ += static_cast<std::int64_t>(block.capacity());
-    backlog.blocks.push_back(std::exchange(block, {}));
+    backlog.blocks.push_back(std::move(block));
     backlog.is_complete = !has_more;
     if (&backlog == &backlogs_.front()) has_rows_.notify_one();
-    if (has_more && !spare_blocks_.empty()) {
-      block = std::move(spare_blocks_.back());
-      spare_blocks_.pop_back();
-    }
   }
+}
+
+std::string ScanReader::spare_block() {
+  const std::scoped_lock lock(mutex_);
+  if (spare_blocks_.empty()) return {};
+  std::string block = std::move(spare_blocks_.back());
+  spare_blocks_.pop_back();
+  return block;
 }
 
 /// False if these are the piece's last rows.
@@ -157,9 +161,7 @@ void ScanReader::take_block() {
   throw_if_stopped(settings_.stop);
   if (backlog.failure) std::rethrow_exception(backlog.failure);
 
-  if (block_.capacity() == kBlockRoom && spare_blocks_.size() < 2 * workers_.size()) {
-    spare_blocks_.push_back(std::exchange(block_, {}));
-  }
+  if (block_.capacity() == kBlockRoom) spare_blocks_.push_back(std::exchange(block_, {}));
   block_.swap(backlog.blocks.front());
   backlog.blocks.pop_front();
   backlog_bytes_ -= static_cast<std::int64_t>(block_.capacity());

@@ -56,6 +56,7 @@ class ScanReader {
   void work(const std::string& snapshot, const std::stop_token& stop);
   Backlog* claim(const std::stop_token& stop);
   void fill(Backlog& backlog, Connection& session, const std::stop_token& stop);
+  std::string spare_block();
   bool receive_block(Connection& session, Piece piece, std::string& block) const;
   Piece take_unclaimed();
   void begin_piece();
