@@ -102,7 +102,7 @@ def _bench(arguments: list[str]) -> None:
     if not (ROOT / script).exists():
         raise DevError(f"there is no {script}; docs/performance.md names the benchmarks")
     _build(["skipprd", "_native", "simdjson_floor"])
-    if script in ("bench/load.py", "bench/formats.py"):
+    if script in ("bench/load.py", "bench/formats.py", "bench/cdc.py"):
         peers = pypi_environment("pypi-bench", plain=True) / "bin/python"
         arguments = ["--python", str(peers), *arguments]
     with without_cloud(dev_variables()) as variables:
