@@ -600,6 +600,8 @@ class DataSourcePostgres(DataSource):
         cursor_field: In `snapshot` mode, a column whose value only increases, such as `updated_at`.
             From tables that have this column, each sync loads only the rows that are new since the
             last one.
+        copy_connections: The most connections that copy large tables at once. With 2 or more, one
+            further connection holds their snapshot. Defaults to 4, or to 1 through a pooler.
         namespace: The one table that all records go to.
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.
@@ -621,6 +623,7 @@ class DataSourcePostgres(DataSource):
     replication_slot_name: str | EnvRef | None = None
     publication_name: str | EnvRef | None = None
     cursor_field: str | EnvRef | None = None
+    copy_connections: int | EnvRef | None = None
     namespace: str | EnvRef | None = None
     batch_size_bytes: int | str | EnvRef | None = None
     batch_size_seconds: int | EnvRef | None = None
