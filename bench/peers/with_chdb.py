@@ -1,4 +1,4 @@
-"""FILES [--scan-all] [--small-groups]: embedded ClickHouse streams them to one Parquet file in out/."""
+"""FILES [--scan-all] [--small-groups]: ClickHouse streams them to one Parquet file in out/."""
 
 import sys
 from pathlib import Path
