@@ -6,6 +6,7 @@
 #include <cmath>
 #include <memory>
 #include <optional>
+#include <unordered_map>
 #include <utility>
 
 #include <fmt/format.h>
@@ -161,8 +162,17 @@ void add_metrics(const parquet::FileMetaData& footer, int column, const Field& f
   if (auto bound = upper.bound()) file.upper_bounds[field.id] = *std::move(bound);
 }
 
+using FieldsById = std::unordered_map<std::int32_t, const Field*>;
+
+void index_fields(const std::vector<Field>& fields, FieldsById& by_id) {
+  for (const Field& field : fields) {
+    by_id.emplace(field.id, &field);
+    index_fields(field.children, by_id);
+  }
+}
+
 /// The field that a Parquet column is read as, or null if the schema lacks it.
-const Field* field_for(const parquet::ColumnDescriptor& column, const Schema& schema,
+const Field* field_for(const parquet::ColumnDescriptor& column, const FieldsById& fields,
                        std::string_view uri) {
   const auto mismatch = [&](std::string_view fault) {
     return Error(ErrorKind::kCorruptState,
@@ -171,8 +181,9 @@ const Field* field_for(const parquet::ColumnDescriptor& column, const Schema& sc
   };
   const int id = column.schema_node()->field_id();
   if (id < 0) throw mismatch("has no field id");
-  const Field* field = schema.find(id);
-  if (field == nullptr) return nullptr;
+  const auto found = fields.find(id);
+  if (found == fields.end()) return nullptr;
+  const Field* field = found->second;
   if (const auto stored = stored_type(column); !stored || !can_promote(*stored, field->type)) {
     throw mismatch(
         fmt::format("cannot be read as the table's {} '{}'", to_string(field->type), field->name));
@@ -201,9 +212,11 @@ DataFile describe_parquet_file(std::string uri, std::int64_t size_bytes,
                 .record_count = footer.num_rows(),
                 .size_bytes = size_bytes,
                 .split_offsets = split_offsets(footer)};
+  FieldsById fields;
+  index_fields(schema.fields, fields);
   for (int i = 0; i < footer.num_columns(); ++i) {
     const parquet::ColumnDescriptor& column = *footer.schema()->Column(i);
-    const Field* field = field_for(column, schema, file.path);
+    const Field* field = field_for(column, fields, file.path);
     if (field != nullptr && column.max_repetition_level() == 0)
       add_metrics(footer, i, *field, file);
   }

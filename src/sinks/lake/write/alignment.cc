@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <set>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -16,6 +17,19 @@ namespace {
 
 using Fields = std::vector<iceberg::Field>;
 
+/// The members that a struct has in the table.
+struct Members {
+  explicit Members(const Fields& fields) {
+    for (const iceberg::Field& field : fields) {
+      by_id.emplace(field.id, &field);
+      by_name.emplace(field.name, &field);
+    }
+  }
+
+  std::unordered_map<int, const iceberg::Field*> by_id;
+  std::unordered_map<std::string_view, const iceberg::Field*> by_name;
+};
+
 class Aligner {
  public:
   Aligner(const Schema& wal, int last_column_id, const FieldIds& known)
@@ -28,9 +42,10 @@ class Aligner {
   Fields align_children(const Field& parent, const Fields& existing) {
     Fields aligned;
     std::set<int> used;
+    const Members members(existing);
     for (const Field& field : parent.children) {
       if (!field.is_stored()) continue;
-      const iceberg::Field* counterpart = find_counterpart(field, existing);
+      const iceberg::Field* counterpart = find_counterpart(field, members);
       if (counterpart != nullptr) used.insert(counterpart->id);
       aligned.push_back(align_field(field, counterpart));
     }
@@ -51,17 +66,15 @@ class Aligner {
     }
   }
 
-  const iceberg::Field* find_counterpart(const Field& field, const Fields& existing) const {
-    auto found = existing.end();
-    if (const auto id = known_.find(field.id); id != known_.end()) {
-      found = std::ranges::find(existing, id->second, &iceberg::Field::id);
+  const iceberg::Field* find_counterpart(const Field& field, const Members& members) const {
+    if (const auto id = known_.find(field.id);
+        id != known_.end() && members.by_id.contains(id->second)) {
+      return members.by_id.at(id->second);
     }
-    if (found == existing.end()) {
-      found = std::ranges::find_if(existing, [&](const iceberg::Field& own) {
-        return own.name == field.name && !claimed_.contains(own.id);
-      });
-    }
-    return found == existing.end() ? nullptr : &*found;
+    const auto namesake = members.by_name.find(field.name);
+    const bool is_free =
+        namesake != members.by_name.end() && !claimed_.contains(namesake->second->id);
+    return is_free ? namesake->second : nullptr;
   }
 
   iceberg::Field align_field(const Field& field, const iceberg::Field* counterpart) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <set>
+#include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -34,26 +36,41 @@ bool can_join(const iceberg::Field& column, const Field& field) {
          std::ranges::equal(column.children, field.children, can_join);
 }
 
-/// Takes out of a table's schema the columns that a replacement does away with.
-struct Pruner {
-  void prune(std::vector<iceberg::Field>& columns, const Field& parent) const {
-    if (parent.type.kind == Kind::kStruct) {
-      std::erase_if(columns, [&](const iceberg::Field& column) {
-        return !stays(column, counterpart(column, parent));
-      });
-    }
-    for (iceberg::Field& column : columns) {
-      if (const Field* field = counterpart(column, parent)) prune(column.children, *field);
+/// The stored members of one of the WAL's fields.
+struct StoredMembers {
+  explicit StoredMembers(const Field& parent) {
+    for (const Field& field : parent.children) {
+      if (!field.is_stored()) continue;
+      by_id.emplace(field.id, &field);
+      by_name.emplace(field.name, &field);
     }
   }
 
-  const Field* counterpart(const iceberg::Field& column, const Field& parent) const {
+  std::unordered_map<int, const Field*> by_id;
+  std::unordered_map<std::string_view, const Field*> by_name;
+};
+
+/// Takes out of a table's schema the columns that a replacement does away with.
+struct Pruner {
+  void prune(std::vector<iceberg::Field>& columns, const Field& parent) const {
+    const StoredMembers members(parent);
+    if (parent.type.kind == Kind::kStruct) {
+      std::erase_if(columns, [&](const iceberg::Field& column) {
+        return !stays(column, counterpart(column, members));
+      });
+    }
+    for (iceberg::Field& column : columns) {
+      if (const Field* field = counterpart(column, members)) prune(column.children, *field);
+    }
+  }
+
+  const Field* counterpart(const iceberg::Field& column, const StoredMembers& members) const {
+    const auto find = [](const auto& fields, const auto& key) {
+      return fields.contains(key) ? fields.at(key) : nullptr;
+    };
     const auto fed = feeders.find(column.id);
-    const auto found = std::ranges::find_if(parent.children, [&](const Field& field) {
-      return field.is_stored() &&
-             (fed != feeders.end() ? field.id == fed->second : field.name == column.name);
-    });
-    return found == parent.children.end() ? nullptr : &*found;
+    return fed != feeders.end() ? find(members.by_id, fed->second)
+                                : find(members.by_name, column.name);
   }
 
   bool stays(const iceberg::Field& column, const Field* field) const {
