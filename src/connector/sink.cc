@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "base/stop.h"
 #include "connector/audit.h"
 #include "connector/lineage.h"
 #include "connector/remote/remote_checks.h"
@@ -106,10 +105,9 @@ std::optional<Batch> Delivery::batch_after(std::int64_t commit) const {
     verify_elsewhere(batch.segments, *remote_encoder);
     return batch;
   }
-  for (const Segment& segment : batch.segments) {
-    throw_if_stopped(context.stop);
-    context.folder.verify(segment);
-  }
+  context.workspace().for_each(batch.segments.size(), [&](std::size_t index) {
+    context.folder.verify(batch.segments[index]);
+  });
   return batch;
 }
 

@@ -72,6 +72,7 @@ void WritingRun::commit_from(Schemas schemas, const std::function<void(Committer
     if (is_continuous() || (mode_ == Mode::kWalOnly && has_many_segments(wal.state()))) {
       committer.expect_trickle();
     }
+    if (mode_ == Mode::kOnce && workers == nullptr) committer.split_large_commits();
     committer.deadletter_keys().apply(wal.positions(DeadletterKeys::kPrefix));
     produce(committer);
   }

@@ -193,7 +193,7 @@ class ParquetWriter::File {
 
   WrittenParquet finish() {
     if (rows_ > 0) end_row_group();
-    std::shared_ptr<parquet::FileMetaData> footer = footer_->Finish();
+    std::shared_ptr<parquet::FileMetaData> footer = footer_->Finish(schema_->metadata());
     stream_->append(checksummed_footer(*footer));
     const std::uint64_t checksum = stream_->finish();
     return {footer->num_rows(), stream_->bytes(), checksum, std::move(footer)};

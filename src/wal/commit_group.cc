@@ -1,6 +1,8 @@
 #include "wal/commit_group.h"
 
 #include <algorithm>
+#include <string_view>
+#include <unordered_map>
 #include <utility>
 
 #include <arrow/record_batch.h>
@@ -12,6 +14,7 @@
 #include "parquet/writer.h"
 #include "schema/arrow_schema.h"
 #include "wal/held_rows.h"
+#include "wal/segment_splitter.h"
 #include "wal/segment_store.h"
 
 namespace skippr {
@@ -20,6 +23,8 @@ namespace {
 /// A good size for a lake file, since the lake may adopt the segment as it is.
 constexpr std::int64_t kSegmentBytes = 256 << 20;
 constexpr std::size_t kMaxOpenSegments = 64;
+/// Each may have a spill file open, and with more their shares of memory would make short runs.
+constexpr std::size_t kMaxSplitTables = 16;
 
 /// Parquet's writer pays by the batch and column, so smaller batches are joined first.
 constexpr std::int64_t kMinBatchRows = 2048;
@@ -31,10 +36,30 @@ std::shared_ptr<arrow::RecordBatch> join(const arrow::RecordBatchVector& batches
                              : check(arrow::ConcatenateRecordBatches(batches), "join rows");
 }
 
+/// Gives `take` the rows of `batches` with the `columns` of `schema`, and joins small batches.
+void project_and_join(std::span<const std::shared_ptr<arrow::RecordBatch>> batches,
+                      const Schema& schema, const std::shared_ptr<arrow::Schema>& columns,
+                      const std::function<void(const arrow::RecordBatch&)>& take) {
+  arrow::RecordBatchVector run;
+  std::int64_t run_rows = 0;
+  const auto leaves = static_cast<std::int64_t>(schema.root.leaf_count());
+  const std::int64_t min_rows = std::min(kMinBatchRows, kMaxJoinedValues / (leaves + 1));
+  for (const auto& batch : batches) {
+    run.push_back(project(*batch, columns, {FieldMatch::By::kName}));
+    run_rows += batch->num_rows();
+    if (run_rows < min_rows && &batch != &batches.back()) continue;
+    take(*join(run));
+    run.clear();
+    run_rows = 0;
+  }
+}
+
 /// Whether each stored field below `part` is below `whole` too, with the same id.
 bool has_ids_of(const Field& whole, const Field& part) {
+  std::unordered_map<std::string_view, const Field*> by_name;
+  for (const Field& field : whole.children) by_name.emplace(field.name, &field);
   return std::ranges::all_of(part.children, [&](const Field& field) {
-    const Field* same = whole.child(field.name);
+    const Field* same = by_name[field.name];
     return field.id == 0 || (same != nullptr && same->id == field.id && has_ids_of(*same, field));
   });
 }
@@ -102,7 +127,8 @@ void CommitGroup::adopt(const std::string& table, const Schema& draft,
 
 void CommitGroup::start_over(const std::string& table, bool afresh) {
   if (afresh) staged_schema(table).root = Schema().root;
-  if (const auto open = open_.find(table); open != open_.end()) finish(open);
+  split_.erase(table);
+  finish(table);
   std::erase_if(commit_.segments, [&](const Segment& segment) {
     if (segment.table != table) return false;
     std::erase(files_, segment.file);
@@ -112,94 +138,126 @@ void CommitGroup::start_over(const std::string& table, bool afresh) {
 }
 
 void CommitGroup::replace(const std::string& table, const Replacement& replacement) {
+  finish(table);
   const bool needs_no_rows = replacement.is_whole_table() || !replacement.files.empty();
-  if (needs_no_rows && !open_.contains(table) &&
-      !std::ranges::contains(commit_.segments, table, &Segment::table)) {
-    const OpenSegment& empty = segment_for(table, schemas_.at(table))->second;
-    empty.writer->write(*check(arrow::RecordBatch::MakeEmpty(empty.schema), "allocate"));
+  if (needs_no_rows && !std::ranges::contains(commit_.segments, table, &Segment::table)) {
+    const Schema& schema = schemas_.at(table);
+    const auto columns = arrow_schema(schema);
+    writer_for(table, schema, columns)
+        .write(*check(arrow::RecordBatch::MakeEmpty(columns), "allocate"));
+    finish(table);
   }
-  if (const auto open = open_.find(table); open != open_.end()) finish(open);
   for (Segment& segment : commit_.segments) {
     if (segment.table == table) segment.replaces = replacement;
   }
 }
 
 std::vector<Segment> CommitGroup::finish_segments(const std::string& table) {
-  if (const auto open = open_.find(table); open != open_.end()) finish(open);
+  finish(table);
   std::vector<Segment> segments = commit_.segments;
   std::erase_if(segments, [&](const Segment& segment) { return segment.table != table; });
   return segments;
 }
 
-CommitGroup::OpenSegments::iterator CommitGroup::segment_for(const std::string& table,
-                                                             const Schema& schema) {
-  const auto columns = arrow_schema(schema);
-  if (const auto open = open_.find(table); open != open_.end()) {
-    if (open->second.schema->Equals(*columns) && open->second.writer->bytes() < kSegmentBytes) {
-      return open;
-    }
-    finish(open);
+Segment CommitGroup::begin_segment(const std::string& table, int schema_version) {
+  return {.file = files_.emplace_back(wal_.name_segment(segments_begun_++)),
+          .table = table,
+          .commit = commit_.number,
+          .schema_version = schema_version};
+}
+
+ParquetWriter& CommitGroup::writer_for(const std::string& table, const Schema& schema,
+                                       const std::shared_ptr<arrow::Schema>& columns) {
+  if (const auto found = open_.find(table); found != open_.end()) {
+    const OpenSegment& open = found->second;
+    if (open.schema->Equals(*columns) && open.writer->bytes() < kSegmentBytes) return *open.writer;
   }
-  const Segment segment{.file = wal_.name_segment(segments_begun_++),
-                        .table = table,
-                        .commit = commit_.number,
-                        .schema_version = schema.version};
-  files_.push_back(segment.file);
+  finish(table);
+  const Segment segment = begin_segment(table, schema.version);
   auto writer = std::make_unique<ParquetWriter>(wal_.folder().segments().create(segment.file),
                                                 columns, pool_);
-  return open_.try_emplace(table, segment, columns, std::move(writer)).first;
+  return *open_.try_emplace(table, segment, columns, std::move(writer)).first->second.writer;
+}
+
+/// Null if the rows are not to be split.
+SegmentSplitter* CommitGroup::splitter_for(const std::string& table, const Schema& schema) {
+  if (const auto found = split_.find(table); found != split_.end()) {
+    SplitRows& split = found->second;
+    if (split.splitter->can_take(schema)) {
+      split.schema_version = schema.version;
+      return split.splitter.get();
+    }
+    finish(table);
+  }
+  if (!make_splitter_ || split_.size() >= kMaxSplitTables) return nullptr;
+  auto splitter = make_splitter_(table, schema);
+  if (!splitter) return nullptr;
+  finish(table);
+  SplitRows& split = split_[table] = {std::move(splitter), schema.version};
+  return split.splitter.get();
 }
 
 void CommitGroup::write(const std::string& table, const Schema& draft,
                         std::span<const std::shared_ptr<arrow::RecordBatch>> batches) {
   const Schema& schema = stage_schema(table, draft);
   if (batches.empty()) return;
+  const auto columns = arrow_schema(schema);
   if (holds_) {
-    const auto columns = arrow_schema(schema);
     arrow::RecordBatchVector rows;
     for (const auto& batch : batches)
       rows.push_back(project(*batch, columns, {FieldMatch::By::kName}));
     commit_.held.push_back(hold_rows(table, *join(rows)));
     return;
   }
-  const OpenSegment& open = segment_for(table, schema)->second;
-  arrow::RecordBatchVector run;
-  std::int64_t run_rows = 0;
-  const auto leaves = static_cast<std::int64_t>(schema.root.leaf_count());
-  const std::int64_t min_rows = std::min(kMinBatchRows, kMaxJoinedValues / (leaves + 1));
-  for (const auto& batch : batches) {
-    run.push_back(project(*batch, open.schema, {FieldMatch::By::kName}));
-    run_rows += batch->num_rows();
-    if (run_rows < min_rows && &batch != &batches.back()) continue;
-    open.writer->write(*join(run));
-    run.clear();
-    run_rows = 0;
+  // Batches with no rows only ask that the table get a segment, as it will if it is being split.
+  const bool has_rows = std::ranges::any_of(batches, &arrow::RecordBatch::num_rows);
+  if (!has_rows && split_.contains(table)) return;
+  if (SegmentSplitter* splitter = has_rows ? splitter_for(table, schema) : nullptr) {
+    project_and_join(batches, schema, columns, std::bind_front(&SegmentSplitter::add, splitter));
+  } else {
+    ParquetWriter& writer = writer_for(table, schema, columns);
+    // A writer tells its own columns from others by their address, before it compares them.
+    project_and_join(batches, schema, open_.at(table).schema,
+                     [&](const arrow::RecordBatch& rows) { writer.write(rows); });
   }
   stay_within_budget();
 }
 
 void CommitGroup::stay_within_budget() {
-  const auto buffered = [](const auto& entry) { return entry.second.writer->buffered_bytes(); };
-  // One writer alone bounds itself.
-  while (open_.size() > 1) {
+  // One writer or splitter alone bounds itself.
+  while (open_.size() + split_.size() > 1) {
     std::int64_t total = 0;
-    for (const auto& entry : open_) total += buffered(entry);
-    if (total <= memory_budget_ && open_.size() <= kMaxOpenSegments) return;
-    finish(std::ranges::max_element(open_, {}, buffered));
+    std::pair<std::int64_t, std::string> largest(-1, "");
+    const auto count = [&](const std::string& table, std::int64_t bytes) {
+      total += bytes;
+      if (bytes > largest.first) largest = {bytes, table};
+    };
+    for (const auto& [table, open] : open_) count(table, open.writer->buffered_bytes());
+    if (open_.size() <= kMaxOpenSegments) {
+      for (const auto& [table, split] : split_) count(table, split.splitter->buffered_bytes());
+      if (total <= memory_budget_) return;
+    }
+    const auto split = split_.find(largest.second);
+    split != split_.end() ? split->second.splitter->spill() : finish(largest.second);
   }
 }
 
-void CommitGroup::finish(OpenSegments::iterator open) {
-  const WrittenParquet written = open->second.writer->finish();
-  Segment& segment = commit_.segments.emplace_back(std::move(open->second.segment));
-  segment.rows = written.rows;
-  segment.bytes = written.bytes;
-  segment.checksum = written.checksum;
-  open_.erase(open);
+void CommitGroup::finish(const std::string& table) {
+  if (const auto open = open_.extract(table)) {
+    const WrittenParquet written = open.mapped().writer->finish();
+    Segment& segment = commit_.segments.emplace_back(std::move(open.mapped().segment));
+    segment.rows = written.rows;
+    segment.bytes = written.bytes;
+    segment.checksum = written.checksum;
+  } else if (const auto split = split_.extract(table)) {
+    commit_.segments.append_range(split.mapped().splitter->finish(
+        [&] { return begin_segment(table, split.mapped().schema_version); }));
+  }
 }
 
 void CommitGroup::close(Commit progress) {
-  while (!open_.empty()) finish(open_.begin());
+  while (!open_.empty()) finish(open_.begin()->first);
+  while (!split_.empty()) finish(split_.begin()->first);
   if (!files_.empty()) wal_.folder().segments().sync();
   commit_.committed_at_ms = now_millis();
   commit_.positions = std::move(progress.positions);

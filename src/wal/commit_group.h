@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -14,6 +15,7 @@
 namespace skippr {
 
 class ParquetWriter;
+class SegmentSplitter;
 class ThreadPool;
 
 /// Finished segments of one table, which another process wrote for a group's commit.
@@ -42,6 +44,14 @@ class CommitGroup {
 
   /// Has the journal hold the rows, which must be few. Call it before write(), and never replace.
   void hold_in_journal() { holds_ = true; }
+
+  /// Returns null for a table whose rows are to stay in their order.
+  using MakeSplitter =
+      std::function<std::unique_ptr<SegmentSplitter>(const std::string& table, const Schema&)>;
+
+  /// From here on, a table's rows go to a splitter if `make` gives one, and are encoded only when
+  /// its segments are finished.
+  void split_with(MakeSplitter make) { make_splitter_ = std::move(make); }
 
   /// Makes `draft` the table's schema and adds `batches`, whose columns match it by name.
   void write(const std::string& table, const Schema& draft,
@@ -79,15 +89,22 @@ class CommitGroup {
     std::shared_ptr<arrow::Schema> schema;
     std::unique_ptr<ParquetWriter> writer;
   };
-  using OpenSegments = std::map<std::string, OpenSegment>;
+  struct SplitRows {
+    std::unique_ptr<SegmentSplitter> splitter;
+    /// That of its last rows.
+    int schema_version = 0;
+  };
 
   Schema latest_schema(const std::string& table) const;
   Schema& staged_schema(const std::string& table);
   Schema schema_after(const std::string& table, const Schema& draft,
                       const ForeignSegments& foreign) const;
   const Schema& stage_schema(const std::string& table, const Schema& draft);
-  OpenSegments::iterator segment_for(const std::string& table, const Schema& schema);
-  void finish(OpenSegments::iterator open);
+  Segment begin_segment(const std::string& table, int schema_version);
+  ParquetWriter& writer_for(const std::string& table, const Schema& schema,
+                            const std::shared_ptr<arrow::Schema>& columns);
+  SegmentSplitter* splitter_for(const std::string& table, const Schema& schema);
+  void finish(const std::string& table);
   void stay_within_budget();
 
   CommitTarget& wal_;
@@ -95,7 +112,10 @@ class CommitGroup {
   std::int64_t memory_budget_;
   Commit commit_;
   std::map<std::string, Schema> schemas_;
-  OpenSegments open_;
+  /// No table is in both of these.
+  std::map<std::string, OpenSegment> open_;
+  std::map<std::string, SplitRows> split_;
+  MakeSplitter make_splitter_;
   /// To remove unless the commit may have happened.
   std::vector<std::string> files_;
   int segments_begun_ = 0;

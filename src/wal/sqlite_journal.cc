@@ -21,6 +21,10 @@ using Mode = sqlite::Transaction::Mode;
 
 constexpr std::int64_t kCommitsPerFold = 256;
 
+/// A commit may have a segment for each of thousands of partitions, which share some statements.
+constexpr auto kByTableAndCommit = std::views::chunk_by(
+    [](const Segment& a, const Segment& b) { return a.table == b.table && a.commit == b.commit; });
+
 Error damaged(const std::string& file, std::string_view reason) {
   return {ErrorKind::kCorruptState, fmt::format("{} is damaged: {}", file, reason),
           "Restore the pipeline's state folder from a backup."};
@@ -88,7 +92,8 @@ class SqliteJournal final : public Journal {
                         counts.filtered);
       receipts_.enter(commit, writer_);
       for (const auto& [table, schema] : commit.schemas) insert_schema(table, schema);
-      for (const Segment& segment : commit.segments) {
+      for (const auto some : commit.segments | kByTableAndCommit) {
+        const Segment& segment = some.front();
         if (!segment.replaces || !segment.replaces->is_whole_table()) continue;
         database_.execute(
             "UPDATE tables SET rows = 0, bytes = 0, displaced_rows = 0 WHERE name = ?",
@@ -97,7 +102,7 @@ class SqliteJournal final : public Journal {
         database_.execute("DELETE FROM notes WHERE topic = ?", reset_topic(segment.table));
       }
       update_provenance(commit);
-      for (const Segment& segment : commit.segments) insert_segment(segment);
+      for (const auto some : commit.segments | kByTableAndCommit) insert_segments(some);
       for (const HeldRows& rows : commit.held) insert_held(rows, commit.committed_at_ms);
       if (commit.seals) release_held();
       if (commit.number % kCommitsPerFold == 0) fold_commits_before(commit.number);
@@ -126,9 +131,12 @@ class SqliteJournal final : public Journal {
 
   void forget(std::span<const Segment> segments) override {
     write([&] {
-      for (const Segment& segment : segments) {
-        receipts_.discard_if_owed(segment);
-        database_.execute("DELETE FROM segments WHERE file = ?", segment.file);
+      auto unlist = database_.prepare("DELETE FROM segments WHERE file = ?");
+      for (const auto some : segments | kByTableAndCommit) {
+        const Segment& segment = some.front();
+        receipts_.discard_if_owed(
+            {.table = segment.table, .commit = segment.commit, .rows = count_rows(some)});
+        for (const Segment& each : some) unlist.bind(each.file).next();
         database_.execute(
             "UPDATE tables SET reclaimed_through = max(reclaimed_through, ?) WHERE name = ?",
             segment.commit, segment.table);
@@ -284,12 +292,20 @@ class SqliteJournal final : public Journal {
         table, schema.version);
   }
 
-  void insert_segment(const Segment& segment) {
-    database_.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, '', ?)", segment.file,
-                      segment.table, segment.commit, segment.schema_version, segment.rows,
-                      segment.bytes, segment.checksum, format_replacement(segment.replaces));
+  /// They are of one table.
+  void insert_segments(std::span<const Segment> segments) {
+    auto insert = database_.prepare("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, '', ?)");
+    std::int64_t bytes = 0;
+    for (const Segment& segment : segments) {
+      const std::string replaces = format_replacement(segment.replaces);
+      insert
+          .bind(segment.file, segment.table, segment.commit, segment.schema_version, segment.rows,
+                segment.bytes, segment.checksum, replaces)
+          .next();
+      bytes += segment.bytes;
+    }
     database_.execute("UPDATE tables SET rows = rows + ?, bytes = bytes + ? WHERE name = ?",
-                      segment.rows, segment.bytes, segment.table);
+                      count_rows(segments), bytes, segments.front().table);
   }
 
   void update_provenance(const Commit& commit) {

@@ -52,8 +52,10 @@ void SqliteReceipts::enter(const Commit& commit, const std::string& writer) {
       "filtered = filtered + ?7 WHERE first_commit = ?1",
       receipt, commit.number, commit.committed_at_ms, counts.read, counts.committed,
       counts.deadlettered, counts.filtered);
-  for (const Segment& segment : commit.segments) add_rows(receipt, segment.table, segment.rows);
-  for (const HeldRows& held : commit.held) add_rows(receipt, held.table, held.rows);
+  std::map<std::string, std::int64_t> added;
+  for (const Segment& segment : commit.segments) added[segment.table] += segment.rows;
+  for (const HeldRows& held : commit.held) added[held.table] += held.rows;
+  for (const auto& [table, rows] : added) add_rows(receipt, table, rows);
   if (!commit.seals) return;
   // No receipt begins while rows are held, so those are of this one too.
   for (auto row = database_.query("SELECT table_name, sum(rows) FROM held GROUP BY 1");

@@ -1,5 +1,6 @@
 #include "wal/wal.h"
 
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -81,10 +82,11 @@ void Wal::note(const std::string& topic, const std::string& text) {
 
 void Wal::reclaim(std::span<const Segment> segments) {
   // A query that takes its pin after this test finds these rows in the sink.
-  std::vector<Segment> unpinned(segments.begin(), segments.end());
-  std::erase_if(unpinned, [&](const Segment& segment) {
-    return Pin::is_held(folder_.pins_file(), segment.commit);
-  });
+  std::vector<Segment> unpinned;
+  const auto share_commit = [](const Segment& a, const Segment& b) { return a.commit == b.commit; };
+  for (const auto some : segments | std::views::chunk_by(share_commit)) {
+    if (!Pin::is_held(folder_.pins_file(), some.front().commit)) unpinned.append_range(some);
+  }
   if (!unpinned.empty()) {
     journal().forget(unpinned);
     state_ = journal().state();

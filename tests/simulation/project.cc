@@ -44,7 +44,7 @@ std::string config_text(Target target, const Step& step, const fs::path& disk) {
   constexpr std::array kSinks = {"", "sqlite_lake", "folder_lake", "files"};
   auto settings = step.settings;
   if (target != Target::kNoSink) settings["data_sink"] = kSinks.at(std::to_underlying(target));
-  if (step.action != Step::Action::kServe) settings["buffer_threshold_bytes"] = "1";
+  if (step.action != Step::Action::kServe) settings.try_emplace("buffer_threshold_bytes", "1");
   const auto limit = settings.extract("memory_limit");
   std::string text = fmt::format(
       fmt::runtime(kConfig), fmt::arg("disk", disk.native()),

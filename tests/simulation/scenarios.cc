@@ -90,6 +90,20 @@ Scenario partitioned_files() {
       .sync({{"d.json", {"id=5 part=y"}}});
 }
 
+/// With so little memory each commit is large, and so has a segment for each partition. The lake
+/// adopts those, into old folders and new.
+Scenario split_commit() {
+  return Scenario("split-commit", kFolderLake)
+      .set("transform", "{batch_partition_fields: [part]}")
+      .set("memory_limit", "16")
+      .set("buffer_threshold_bytes", "1GiB")
+      .commit_each_record()
+      .sync({{"a.json.gz", {"id=1 part=x"}}})
+      .start_faults()
+      .sync({{"b.json.gz", {"id=2 part=y", "id=3 part=x note=new", "id=4 part=y"}}})
+      .sync({{"c.json.gz", {"id=5 part=y"}}});
+}
+
 /// One round rewrites a file that has lost rows, expires snapshots and empties the trash. The next
 /// sweeps up whatever the faults left.
 Scenario upkeep() {
@@ -148,6 +162,7 @@ std::vector<Scenario> all_scenarios() {
       replace_files("replace-files-wal", kNoSink),
       replace_files("replace-files-lake", kSqliteLake),
       partitioned_files(),
+      split_commit(),
       upkeep(),
       retype("retype-wal", kNoSink),
       retype("retype-lake", kSqliteLake),

@@ -11,6 +11,7 @@
 
 #include "base/time.h"
 #include "engine/files/feed.h"
+#include "engine/ingest/commit_splitting.h"
 #include "engine/ingest/deadletters.h"
 #include "engine/ingest/row_origins.h"
 #include "engine/settings_check.h"
@@ -28,6 +29,9 @@ namespace {
 /// rest goes to encoded row groups and to the chunks being read and decoded.
 constexpr std::int64_t kPendingShare = 16;
 constexpr std::int64_t kRowGroupShare = 4;
+
+/// A commit with this much in rows is large, even if they have all fitted in memory.
+constexpr std::int64_t kLargeRowBytes = 16 << 20;
 
 /// A commit this small is held in the journal, which is sealed at either of the other two bounds.
 /// Every query decodes all that is held.
@@ -68,6 +72,11 @@ Committer::Committer(const Pipeline& pipeline, const DecodeRules& rules, CommitT
 
 Committer::~Committer() {
   if (spilling_.valid()) spilling_.wait();
+}
+
+void Committer::split_large_commits() {
+  if (CommitSplitting::suits(pipeline_))
+    splitting_ = std::make_unique<CommitSplitting>(pipeline_, pool_);
 }
 
 void Committer::introduce(const std::string& table, Schema schema) {
@@ -334,6 +343,11 @@ void Committer::open_group(bool in_journal) {
   spilled_rows_.clear();
 }
 
+void Committer::mark_group_as_large() {
+  if (!splitting_) return;
+  group().split_with(std::bind_front(&CommitSplitting::make_splitter, splitting_.get()));
+}
+
 std::optional<std::int64_t> Committer::loaded_at() const {
   return rules_.metadata_columns ? std::optional(group_began_) : std::nullopt;
 }
@@ -345,6 +359,7 @@ void Committer::write_settled() {
                settled_.rows.bytes() <= kMaxTrickleBytes &&
                settled_.rows.count_cells(wal_.state().held) <= kMaxHeldCells);
   }
+  if (settled_.rows.bytes() >= kLargeRowBytes) mark_group_as_large();
   std::exchange(settled_.rows, {}).write_to(*group_, loaded_at());
 }
 
@@ -365,6 +380,7 @@ std::vector<std::string> Committer::count_spilled_rows(const PendingRows& rows) 
 void Committer::spill(PendingRows& rows) {
   finish_spill();
   CommitGroup& open = group();
+  mark_group_as_large();
   const std::vector<std::string> full = count_spilled_rows(rows);
   spilling_ = std::async(std::launch::async, [&open, full, time = loaded_at(),
                                               spilled = std::exchange(rows, {})]() mutable {
@@ -379,7 +395,8 @@ void Committer::finish_spill() {
 
 void Committer::commit() {
   if (group_is_tentative_) return;
-  last_commit_ = std::chrono::steady_clock::now();
+  const auto now = std::chrono::steady_clock::now();
+  const auto time = now - std::exchange(last_commit_, now);
   Commit& progress = settled_.progress;
   if (!group_ && settled_.rows.empty() && progress.positions.empty() && progress.replayed.empty() &&
       settled_.tally.counts.read == 0) {
@@ -399,6 +416,7 @@ void Committer::commit() {
   progress.counts = settled_.tally.counts;
   progress.provenance = settled_provenance();
   std::exchange(group_, nullptr)->close(std::move(progress));
+  if (splitting_) splitting_->note_commit(wal_.state(), settled_.source_bytes, time);
 
   on_commit_(std::exchange(settled_, {}).tally, before);
 }

@@ -17,6 +17,7 @@
 
 namespace skippr {
 
+class CommitSplitting;
 class ThreadPool;
 
 /// What another process made of a stretch of the source: segments for the next commit.
@@ -113,6 +114,9 @@ class Committer {
   /// From here on the journal holds the rows of small commits.
   void expect_trickle() { expects_trickle_ = true; }
 
+  /// From here on large commits follow the layout of their tables, where CommitSplitting allows.
+  void split_large_commits();
+
   /// From here on only a call of commit() commits, and after discard() there must be none.
   void make_atomic() { atomic_ = true; }
   bool is_atomic() const { return atomic_; }
@@ -172,6 +176,7 @@ class Committer {
   void make_group_tentative();
   CommitGroup& group();
   void open_group(bool in_journal);
+  void mark_group_as_large();
   std::optional<std::int64_t> loaded_at() const;
   void write_settled();
   void mark_replacements();
@@ -197,6 +202,8 @@ class Committer {
   std::shared_ptr<const Schemas> settled_schemas_;
   std::chrono::steady_clock::time_point last_commit_ = std::chrono::steady_clock::now();
 
+  /// Null if no commit is split.
+  std::unique_ptr<CommitSplitting> splitting_;
   std::unique_ptr<CommitGroup> group_;
   std::int64_t group_began_ = 0;
   /// How many rows have been spilled to the open segment of each table.

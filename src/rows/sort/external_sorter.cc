@@ -1,6 +1,7 @@
 #include "rows/sort/external_sorter.h"
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 #include <ranges>
 #include <string>
@@ -12,6 +13,7 @@
 
 #include "base/stop.h"
 #include "io/arrow_status.h"
+#include "io/projection.h"
 #include "rows/sort/sort_keys.h"
 
 namespace skippr {
@@ -25,6 +27,13 @@ constexpr std::int64_t kMaxBufferBytes = 512 << 20;
 
 /// Runs merged at once. One block of each fills the buffer.
 constexpr std::size_t kFanIn = 32;
+/// A last merge that only splits rows seldom copies them, so it has room for more runs.
+constexpr std::size_t kSplittingFanIn = 2 * kFanIn;
+/// Fewer rows are copied sooner than they could be passed on as a batch of their own.
+constexpr std::int64_t kRowsWorthABatch = 64;
+
+/// The column of encoded keys has an id that Iceberg keeps from every table.
+constexpr int kKeysId = std::numeric_limits<int>::max();
 
 /// What an array costs besides its buffers. It is most of the memory when batches are tiny.
 constexpr std::int64_t kArrayOverheadBytes = 700;
@@ -51,9 +60,18 @@ std::vector<SortedRows> take_ready_rows(std::vector<Cursor>& cursors) {
   return ready;
 }
 
+/// Judges by the first key of each part.
+bool many_rows_share_keys(std::span<const SortedRows> parts) {
+  std::int64_t rows = 0;
+  for (const SortedRows& part : parts) {
+    rows += part.count_while(std::bind_front(std::equal_to(), part.first_key()));
+  }
+  return parts.size() == 1 || rows >= std::ssize(parts) * kRowsWorthABatch;
+}
+
 /// Merges without copying a row, which pays while many rows share each key.
 void interleave(std::vector<SortedRows> parts, const auto& emit) {
-  while (!parts.empty()) {
+  while (parts.size() > 1) {
     const std::string key(std::ranges::min(parts | std::views::transform(&SortedRows::first_key)));
     for (SortedRows& part : parts) {
       if (part.first_key() != key) continue;
@@ -61,6 +79,13 @@ void interleave(std::vector<SortedRows> parts, const auto& emit) {
     }
     std::erase_if(parts, std::mem_fn(&SortedRows::empty));
   }
+  if (!parts.empty()) emit(parts.front());
+}
+
+/// Counts the nulls that columns share once for each, since sorting spells them out.
+std::int64_t count_bytes(const arrow::RecordBatch& batch) {
+  return check(arrow::util::ReferencedBufferSize(batch), "sort rows") +
+         (batch.num_columns() * kArrayOverheadBytes);
 }
 
 SortedRows sort_together(std::vector<SortedRows> parts) {
@@ -83,15 +108,24 @@ ExternalSorter::ExternalSorter(const RowLayout& layout, std::int64_t memory_limi
 
 void ExternalSorter::add(const arrow::RecordBatch& batch) {
   if (batch.num_rows() == 0) return;
-  if (buffered_bytes_ >= buffer_limit_) spill();
-  const auto& keyed = buffer_.emplace_back(
-      check(batch.AddColumn(batch.num_columns(), "", encode_keys(batch, keys_)), "sort rows"));
-  if (!schema_) {
-    schema_ = batch.schema();
-    keyed_schema_ = keyed->schema();
+  if (buffered_bytes_ >= buffer_limit_) begin_spill();
+  if (!schema_ || !schema_->Equals(*batch.schema())) change_schema(batch.schema());
+  arrow::ArrayDataVector columns = batch.column_data();
+  columns.push_back(encode_keys(batch, keys_)->data());
+  buffer_.push_back(arrow::RecordBatch::Make(keyed_schema_, batch.num_rows(), std::move(columns)));
+  buffered_bytes_ += count_bytes(*buffer_.back());
+}
+
+/// Rows that have been spilled are projected when they are read.
+void ExternalSorter::change_schema(std::shared_ptr<arrow::Schema> schema) {
+  schema_ = std::move(schema);
+  const auto keys = with_field_id(*arrow::field("", arrow::large_binary()), kKeysId);
+  keyed_schema_ = check(schema_->AddField(schema_->num_fields(), keys), "sort rows");
+  buffered_bytes_ = 0;
+  for (auto& batch : buffer_) {
+    batch = project(*batch, keyed_schema_, {});
+    buffered_bytes_ += count_bytes(*batch);
   }
-  buffered_bytes_ +=
-      arrow::util::TotalBufferSize(*keyed) + (keyed->num_columns() * kArrayOverheadBytes);
 }
 
 void ExternalSorter::finish(const Consumer& consume) && {
@@ -117,32 +151,37 @@ void ExternalSorter::finish(const Consumer& consume) && {
     return;
   }
   spill();
-  finish_spill();
-  while (runs_.size() > kFanIn) reduce_runs();
-  const bool is_sorted = keys_.size() > partition_keys_;
+  while (runs_.size() > (has_order() ? kFanIn : kSplittingFanIn)) reduce_runs();
   merge(runs_, [&](std::vector<SortedRows> ready) {
-    is_sorted ? split(sort_together(std::move(ready))) : interleave(std::move(ready), split);
+    if (!has_order() && many_rows_share_keys(ready)) return interleave(std::move(ready), split);
+    split(sort_together(std::move(ready)));
   });
   spilled_.reset();  // That takes a while, in which the consumer's threads can finish.
 }
 
 void ExternalSorter::spill() {
+  if (!buffer_.empty()) begin_spill();
   finish_spill();
-  if (!spilled_) spilled_ = std::make_unique<SpillFile>(spill_folder_, keyed_schema_);
+}
+
+void ExternalSorter::begin_spill() {
+  finish_spill();
+  if (!spilled_) spilled_ = std::make_unique<SpillFile>(spill_folder_);
   spilling_ = std::async(std::launch::async, [this, full = std::exchange(buffer_, {})]() mutable {
     Run run;
     extend(run, *spilled_, SortedRows::sort(std::move(full)));
     return run;
   });
-  buffered_bytes_ = 0;
+  spilling_bytes_ = std::exchange(buffered_bytes_, 0);
 }
 
 void ExternalSorter::finish_spill() {
   if (spilling_.valid()) runs_.push_back(spilling_.get());
+  spilling_bytes_ = 0;
 }
 
 void ExternalSorter::reduce_runs() {
-  auto merged = std::make_unique<SpillFile>(spill_folder_, keyed_schema_);
+  auto merged = std::make_unique<SpillFile>(spill_folder_);
   std::vector<Run> longer;
   for (const auto group : runs_ | std::views::chunk(kFanIn)) {
     Run& run = longer.emplace_back();
@@ -162,7 +201,9 @@ void ExternalSorter::merge(std::span<const Run> runs,
     if (cursors.empty()) return;
     for (Cursor& cursor : cursors) {
       if (!cursor.rows.empty()) continue;
-      cursor.rows = SortedRows(spilled_->read(cursor.unread.front()));
+      auto rows = spilled_->read(cursor.unread.front());
+      if (cursor.unread.front().schema != keyed_schema_) rows = project(*rows, keyed_schema_, {});
+      cursor.rows = SortedRows(std::move(rows));
       cursor.unread = cursor.unread.subspan(1);
     }
     take(take_ready_rows(cursors));

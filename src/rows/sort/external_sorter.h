@@ -35,8 +35,15 @@ class ExternalSorter {
   ExternalSorter(const ExternalSorter&) = delete;
   ExternalSorter& operator=(const ExternalSorter&) = delete;
 
-  /// All batches have one schema, with the layout's field ids.
+  /// Batches have the layout's field ids, and always the same types for those. Other columns may
+  /// be added or widened: all rows come out projected onto the schema of the last.
   void add(const arrow::RecordBatch& batch);
+
+  /// About the memory that its rows take now.
+  std::int64_t buffered_bytes() const { return buffered_bytes_ + spilling_bytes_; }
+
+  /// Frees that memory.
+  void spill();
 
   /// Hands over every row, in order. Rows with equal keys stay as they were added.
   void finish(const Consumer& consume) &&;
@@ -45,8 +52,10 @@ class ExternalSorter {
   /// Blocks of `spilled_` whose rows are in order.
   using Run = std::vector<SpillFile::Block>;
 
-  void spill();
+  void change_schema(std::shared_ptr<arrow::Schema> schema);
+  void begin_spill();
   void finish_spill();
+  bool has_order() const { return keys_.size() > partition_keys_; }
   void reduce_runs();
   /// Gives `take` sorted rows from each of some runs, again and again. No later row precedes
   /// any of those.
@@ -66,6 +75,7 @@ class ExternalSorter {
   /// The last column of each holds its rows' encoded keys.
   arrow::RecordBatchVector buffer_;
   std::int64_t buffered_bytes_ = 0;
+  std::int64_t spilling_bytes_ = 0;
   std::unique_ptr<SpillFile> spilled_;
   std::vector<Run> runs_;
   /// Sorts and writes the last full buffer, on a thread of its own, while the next one fills.

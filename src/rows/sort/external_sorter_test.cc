@@ -1,11 +1,15 @@
 #include "rows/sort/external_sorter.h"
 
 #include <algorithm>
+#include <numeric>
 #include <random>
 #include <ranges>
 #include <tuple>
 
 #include <arrow/array/array_primitive.h>
+#include <arrow/array/concatenate.h>
+#include <arrow/array/util.h>
+#include <arrow/buffer.h>
 #include <arrow/json/from_string.h>
 #include <arrow/record_batch.h>
 #include <fmt/format.h>
@@ -14,6 +18,8 @@
 
 #include "io/arrow_status.h"
 #include "io/projection.h"
+#include "rows/sort/permutation.h"
+#include "rows/take_rows.h"
 #include "testing/errors.h"
 #include "testing/temp_folder.h"
 
@@ -76,7 +82,7 @@ TEST(ExternalSorter, IsAStableSortHoweverOftenItSpills) {
   constexpr int kPartitions = 7;
   // With no memory to speak of, these take no run, a few runs, and more than one merge can.
   for (const auto& [batches, has_ranks] :
-       std::views::cartesian_product(std::array{1, 20, 150}, std::array{true, false})) {
+       std::views::cartesian_product(std::array{1, 20, 300}, std::array{true, false})) {
     const testing::TempFolder folder;
     RowLayout layout{.partition = {{.field_id = 2}}};
     if (has_ranks) layout.order = {{.field_id = 3}};
@@ -104,6 +110,46 @@ TEST(ExternalSorter, IsAStableSortHoweverOftenItSpills) {
     std::vector<std::vector<int>> expected(kPartitions);
     for (const auto& [partition, rank, number] : rows) expected[partition].push_back(number);
     EXPECT_EQ(drain(std::move(sorter)), expected) << batches;
+  }
+}
+
+TEST(Permutation, GivesWhatTakingTheJoinedRowsDoes) {
+  const auto point = arrow::struct_(
+      {arrow::field("x", arrow::int64()), arrow::field("tags", arrow::list(arrow::utf8()))});
+  const std::vector<std::pair<std::shared_ptr<arrow::DataType>, std::vector<std::string>>> kinds = {
+      {arrow::boolean(), {"true", "false"}},
+      {arrow::date32(), {"-1", "7"}},
+      {arrow::float64(), {"-0.5", "1e300"}},
+      {arrow::decimal128(38, 0), {R"("-1")", R"("99999999999999999999")"}},
+      {arrow::utf8(), {R"("")", R"("a\u0000 longer text")"}},
+      {arrow::large_binary(), {R"("")", R"("ab")"}},
+      {point, {R"([1, ["a", null]])", "[null, []]"}}};
+  std::mt19937 random(1);
+  for (const auto& [kind, round] : std::views::cartesian_product(kinds, std::views::iota(0, 20))) {
+    const auto& [type, values] = kind;
+    arrow::ArrayVector parts;
+    arrow::ArrayDataVector data;
+    for (int part = 0; part <= round % 4; ++part) {
+      const std::size_t choices = random() % 2 == 0 ? 2 : 3;
+      std::vector<std::string> cells(9 + (random() % 20));
+      for (std::string& cell : cells) {
+        const std::size_t choice = random() % choices;
+        cell = choice < values.size() ? values[choice] : "null";
+      }
+      const std::string json = fmt::format("[{}]", fmt::join(cells, ","));
+      const auto whole = check(arrow::json::ArrayFromJSONString(type, json), "parse");
+      data.push_back(parts.emplace_back(whole->Slice(static_cast<int>(random() % 10)))->data());
+    }
+    const auto joined = check(arrow::Concatenate(parts), "join");
+    std::vector<std::uint32_t> rows(joined->length());
+    std::ranges::iota(rows, 0U);
+    if (round % 5 > 0) std::ranges::shuffle(rows, random);
+    const auto order =
+        std::make_shared<arrow::UInt32Array>(joined->length(), arrow::Buffer::Wrap(rows));
+    const auto permuted = arrow::MakeArray(Permutation(order).apply(data));
+    ASSERT_TRUE(permuted->ValidateFull().ok()) << type->ToString();
+    EXPECT_TRUE(permuted->Equals(take_rows(joined, {rows.begin(), rows.end()})))
+        << type->ToString();
   }
 }
 

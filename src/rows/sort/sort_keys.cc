@@ -95,20 +95,35 @@ struct Entry {
   bool has_tail = false;
 };
 
-/// A radix sort, which passes over the bytes that all heads share.
+/// A radix sort of each head's distance from the least, which passes over the bits that all share.
 void sort_by_head(std::vector<Entry>& entries) {
+  constexpr unsigned kDigits = 2048;
+  if (entries.empty()) return;
+  const std::uint64_t least = std::ranges::min(entries, {}, &Entry::head).head;
   std::uint64_t varying = 0;
-  for (const Entry& entry : entries) varying |= entry.head ^ entries.front().head;
+  for (const Entry& entry : entries) varying |= entry.head - least;
   std::vector<Entry> sorted(entries.size());
-  for (unsigned shift = 0; shift < 64; shift += 8) {
-    const auto byte = [shift](std::uint64_t head) { return head >> shift & 0xffU; };
-    if (byte(varying) == 0) continue;
-    std::array<std::uint32_t, 256> places{};
-    for (const Entry& entry : entries) ++places[byte(entry.head)];
+  while (varying != 0) {
+    const int shift = std::countr_zero(varying);
+    varying &= ~(std::uint64_t{kDigits - 1} << shift);
+    const auto digit = [=](const Entry& entry) {
+      return ((entry.head - least) >> shift) % kDigits;
+    };
+    std::array<std::uint32_t, kDigits> places{};
+    for (const Entry& entry : entries) ++places[digit(entry)];
     std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
-    for (const Entry& entry : entries) sorted[places[byte(entry.head)]++] = entry;
+    for (const Entry& entry : entries) sorted[places[digit(entry)]++] = entry;
     entries.swap(sorted);
   }
+}
+
+/// The first bytes of `key` as a number that compares as they do.
+std::uint64_t head_of(std::string_view key) {
+  std::uint64_t head = 0;
+  for (unsigned shift = 64; const char byte : key.substr(0, sizeof head)) {
+    head |= std::uint64_t{static_cast<unsigned char>(byte)} << (shift -= 8);
+  }
+  return head;
 }
 
 }  // namespace
@@ -145,10 +160,7 @@ std::shared_ptr<arrow::Array> sort_order(const arrow::LargeBinaryArray& keys) {
   std::vector<Entry> entries(keys.length());
   for (std::uint32_t row = 0; row < entries.size(); ++row) {
     const std::string_view key = keys.GetView(row);
-    std::array<char, sizeof(Entry::head)> head{};
-    key.copy(head.data(), head.size());
-    entries[row] = {std::byteswap(std::bit_cast<std::uint64_t>(head)), row,
-                    key.size() > head.size()};
+    entries[row] = {head_of(key), row, key.size() > sizeof(Entry::head)};
   }
   sort_by_head(entries);
   const auto same_head = [](const Entry& a, const Entry& b) { return a.head == b.head; };

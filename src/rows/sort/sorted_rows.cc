@@ -7,12 +7,13 @@
 
 #include <arrow/array/array_binary.h>
 #include <arrow/array/concatenate.h>
-#include <arrow/compute/api_vector.h>
+#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/util/byte_size.h>
 
 #include "io/arrow_status.h"
+#include "rows/sort/permutation.h"
 #include "rows/sort/sort_keys.h"
 
 namespace skippr {
@@ -24,25 +25,20 @@ SortedRows::SortedRows(std::shared_ptr<arrow::RecordBatch> batch)
                  std::max<std::int64_t>(batch_->num_rows(), 1)),
       end_(batch_->num_rows()) {}
 
-/// It goes a column at a time, the keys first. So the random reads stay in the processor's cache,
-/// and the rows take little more memory than they did.
+/// It goes a column at a time, so the rows take little more memory than they did.
 SortedRows SortedRows::sort(arrow::RecordBatchVector batches) {
-  constexpr std::string_view kAction = "sort rows";
   const std::shared_ptr<arrow::Schema> schema = batches.front()->schema();
-  std::vector<arrow::ArrayVector> parts(schema->num_fields());
+  std::vector<arrow::ArrayDataVector> columns(schema->num_fields());
+  arrow::ArrayVector key_parts;
   for (const auto& batch : std::exchange(batches, {})) {
-    for (auto [column, part] : std::views::zip(parts, batch->columns())) column.push_back(part);
+    for (auto [parts, part] : std::views::zip(columns, batch->column_data())) parts.push_back(part);
+    key_parts.push_back(arrow::MakeArray(columns.back().back()));
   }
-  std::shared_ptr<arrow::Array> order;
-  arrow::ArrayVector sorted(parts.size());
-  for (auto [from, to] : std::views::zip(parts, sorted) | std::views::reverse) {
-    const auto column = check(arrow::Concatenate(std::exchange(from, {})), kAction);
-    if (!order) order = sort_order(static_cast<const arrow::LargeBinaryArray&>(*column));
-    to = check(arrow::compute::Take(*column, *order, arrow::compute::TakeOptions::NoBoundsCheck()),
-               kAction);
-  }
-  const std::int64_t rows = sorted.back()->length();
-  return SortedRows(arrow::RecordBatch::Make(schema, rows, std::move(sorted)));
+  const auto keys = check(arrow::Concatenate(key_parts), "sort rows");
+  const Permutation permutation(sort_order(static_cast<const arrow::LargeBinaryArray&>(*keys)));
+  arrow::ArrayDataVector sorted;
+  for (auto& parts : columns) sorted.push_back(permutation.apply(std::exchange(parts, {})));
+  return SortedRows(arrow::RecordBatch::Make(schema, keys->length(), std::move(sorted)));
 }
 
 std::string_view SortedRows::first_key() const { return keys_->GetView(first_); }

@@ -16,16 +16,16 @@ class SpillFile {
   struct Block {
     std::int64_t offset = 0;
     std::int64_t bytes = 0;
+    std::shared_ptr<arrow::Schema> schema;
   };
 
-  SpillFile(const std::filesystem::path& folder, std::shared_ptr<arrow::Schema> schema);
+  explicit SpillFile(const std::filesystem::path& folder);
 
   Block write(const arrow::RecordBatch& batch);
-  std::shared_ptr<arrow::RecordBatch> read(Block block) const;
+  std::shared_ptr<arrow::RecordBatch> read(const Block& block) const;
 
  private:
   std::string action_;
-  std::shared_ptr<arrow::Schema> schema_;
   std::shared_ptr<arrow::io::OutputStream> output_;
   std::shared_ptr<arrow::io::RandomAccessFile> input_;
 };

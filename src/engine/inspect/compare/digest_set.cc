@@ -120,7 +120,7 @@ void DigestSet::add(std::span<const RowDigest> rows) {
 }
 
 void DigestSet::spill() {
-  if (!file_) file_.emplace(folder_.emplace().path(), spill_schema());
+  if (!file_) file_.emplace(folder_.emplace().path());
   for (Partition& partition : partitions_) {
     if (partition.held.empty()) continue;
     const std::int64_t words = std::ssize(partition.held) * kWordsPerRow;
@@ -148,7 +148,7 @@ std::vector<EqualRows> DigestSet::load_sorted(
       next_join = std::max(next_join, 2 * rows.size());
     }
   };
-  for (const SpillFile::Block block : partitions_[partition].spilled) {
+  for (const SpillFile::Block& block : partitions_[partition].spilled) {
     const auto words = file_->read(block)->column_data(0);
     take({words->GetValues<RowDigest>(1), static_cast<std::size_t>(words->length / kWordsPerRow)});
   }

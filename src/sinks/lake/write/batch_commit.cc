@@ -10,6 +10,7 @@
 #include "sinks/lake/write/refresh.h"
 #include "sinks/lake/write/remote_encoding.h"
 #include "sinks/lake/write/segment_files.h"
+#include "sinks/lake/write/split_segments.h"
 
 namespace skippr {
 namespace {
@@ -107,17 +108,20 @@ iceberg::Table commit_batch(const Lake& lake, const std::optional<iceberg::Table
   } else if (earlier) {
     earlier->delete_displaced(folder, pending, change);
   }
+  const FileShape shape{folder, alignment.schema, layout};
   const SegmentRun all{batch.segments, losers};
   std::vector<SegmentRun> to_encode;
   if (delivery.remote_encoder != nullptr) {
     to_encode = adopt_segments(writer, delivery.context.folder, all, alignment);
+  } else if (writer.arranges()) {
+    add_to_layout(writer, shape, pending, delivery.context, all, alignment);
   } else {
     add_segments(writer, delivery.context.folder, all, alignment);
   }
   change.added_files = writer.finish();
   if (!to_encode.empty()) {
-    change.added_files.append_range(encode_remotely(delivery, {folder, alignment.schema, layout},
-                                                    to_encode, match_to_wal(alignment), pending));
+    change.added_files.append_range(
+        encode_remotely(delivery, shape, to_encode, match_to_wal(alignment), pending));
   }
 
   if (!table || alignment.schema != table->schema()) change.schema = alignment.schema;

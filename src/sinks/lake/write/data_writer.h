@@ -3,14 +3,12 @@
 #include <deque>
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "iceberg/data_file.h"
 #include "io/projection.h"
 #include "rows/merge/row_set.h"
-#include "rows/sort/external_sorter.h"
 #include "rows/sort/workspace.h"
 #include "sinks/lake/write/pending_files.h"
 #include "sinks/lake/write/table_layout.h"
@@ -18,6 +16,7 @@
 
 namespace skippr {
 
+class ExternalSorter;
 class ParquetReader;
 class ParquetWriter;
 
@@ -46,8 +45,8 @@ class DataWriter {
   /// The same for all the rows of a file but those that are `left_out`.
   void add(ParquetReader& file, const RowSet& left_out, const FieldMatch& match);
 
-  /// Whether rows must be split or sorted, so that no file can be adopted.
-  bool arranges() const { return sorter_.has_value(); }
+  /// Whether rows must be split or sorted, so that adopt() is of no use.
+  bool arranges() const { return !layout_.empty(); }
 
   /// Whether the next rows would join earlier ones in a file.
   bool has_open_file() const { return writer_ != nullptr; }
@@ -56,24 +55,16 @@ class DataWriter {
   /// name. It is not pending: a retry adopts it again, so a crash leaves no second copy.
   void adopt(const WalFolder& folder, const Segment& segment, const ParquetReader& reader);
 
+  /// Adds a file that was made elsewhere, and follows the layout. Later rows go to others.
+  void add(iceberg::DataFile file);
+
   std::vector<iceberg::DataFile> finish();
 
  private:
-  /// The rows of a partition that has a file to itself, and where to describe that.
-  struct SmallFile {
-    std::string uri;
-    TablePartition partition;
-    arrow::RecordBatchVector rows;
-    iceberg::DataFile* description = nullptr;
-  };
-
-  std::string next_uri();
+  std::string next_uri(const TablePartition& partition);
   void write(const arrow::RecordBatch& rows);
   void finish_file();
-  iceberg::DataFile finish_file(ParquetWriter& writer, const std::string& uri,
-                                const TablePartition& partition) const;
   void write_sorted();
-  void write_series(std::vector<SmallFile> series) const;
 
   PendingFiles& pending_;
   std::string folder_;
@@ -81,9 +72,9 @@ class DataWriter {
   RowLayout layout_;
   Workspace workspace_;
   std::shared_ptr<arrow::Schema> columns_;
-  std::optional<ExternalSorter> sorter_;
+  /// Null while it would have no rows.
+  std::unique_ptr<ExternalSorter> sorter_;
   std::string prefix_ = "0000000000-000000";
-  TablePartition partition_;
   std::string uri_;
   std::unique_ptr<ParquetWriter> writer_;
   /// Tasks fill in their own, so these must stay where they are.

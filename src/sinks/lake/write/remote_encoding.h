@@ -17,13 +17,6 @@
 
 namespace skippr {
 
-/// What a DataWriter is made with.
-struct FileShape {
-  std::string folder;
-  iceberg::Schema schema;
-  RowLayout layout;
-};
-
 /// Has the delivery's remote encoder make data files of `runs`, and puts those into `pending`. No
 /// file has rows of two runs.
 std::vector<iceberg::DataFile> encode_remotely(const Delivery& delivery, const FileShape& shape,

@@ -43,10 +43,15 @@ bool can_adopt(const DataWriter& writer, const SegmentRun& run, std::size_t inde
   };
   const bool has_company = follows_open_file || is_small(index + 1);
   return !writer.arranges() && run.losers[index].empty() && !(is_small(index) && has_company) &&
-         reads_as(reader.schema()->fields(), writer.columns()->fields(), alignment.field_ids);
+         has_columns_of_table(reader, *writer.columns(), alignment);
 }
 
 }  // namespace
+
+bool has_columns_of_table(const ParquetReader& segment, const arrow::Schema& columns,
+                          const Alignment& alignment) {
+  return reads_as(segment.schema()->fields(), columns.fields(), alignment.field_ids);
+}
 
 void add_segments(DataWriter& writer, const WalFolder& folder, const SegmentRun& run,
                   const Alignment& alignment) {

@@ -9,11 +9,22 @@
 
 namespace skippr {
 
+/// What a DataWriter is made with.
+struct FileShape {
+  std::string folder;
+  iceberg::Schema schema;
+  RowLayout layout;
+};
+
 /// Neighbouring segments, and the rows of each to leave out.
 struct SegmentRun {
   std::span<const Segment> segments;
   std::span<const RowSet> losers;
 };
+
+/// Whether a reader of a table with `columns` would take those of `segment` for what they are.
+bool has_columns_of_table(const ParquetReader& segment, const arrow::Schema& columns,
+                          const Alignment& alignment);
 
 /// Adds the rows of `run`. With no layout, a whole segment that already has the table's ids and
 /// types becomes a data file as it is, unless it is small and has neighbours to be joined with.
