@@ -14,6 +14,12 @@ constexpr auto kCurrencies = std::to_array<std::string_view>(
     {"US$", "CA$", "AU$", "NZ$", "HK$", "MX$", "NT$", "A$", "C$", "R$", "S$", "$", "€",  "£",
      "¥",   "￥",  "₹",   "₩",   "₽",   "₺",   "₪",   "₫",  "₴",  "₦",  "₱",  "฿", "zł", "Kč"});
 
+/// Every currency has such a byte, and most text has none.
+constexpr bool may_be_of_currency(char byte) { return byte == '$' || (byte & 0x80) != 0; }
+static_assert(std::ranges::all_of(kCurrencies, [](std::string_view sign) {
+  return std::ranges::any_of(sign, may_be_of_currency);
+}));
+
 bool take_prefix(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
@@ -46,6 +52,7 @@ Numeral::Sign take_sign(std::string_view& text) {
 
 std::string_view take_unit(std::string_view& text) {
   if (take_suffix(text, kPercent)) return kPercent;
+  if (std::ranges::none_of(text, may_be_of_currency)) return {};
   for (const std::string_view sign : kCurrencies) {
     if (take_prefix(text, sign) || take_suffix(text, sign)) return sign;
   }

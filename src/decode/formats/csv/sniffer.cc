@@ -89,9 +89,22 @@ class Sniffer {
   }
 
  private:
+  struct Sample {
+    std::size_t bytes_left;
+    CsvDialect dialect;
+    std::vector<SampleRow> rows;
+  };
+
   CsvShape& shape() { return result_.shape; }
   CsvDialect& dialect() { return result_.shape.dialect; }
-  std::vector<SampleRow> sample() { return sample_rows(text_, dialect(), complete_); }
+
+  /// The next rows. They last until it is called with more taken off, or in another dialect.
+  SampleRows sample() {
+    if (!sample_ || sample_->bytes_left != text_.size() || sample_->dialect != dialect()) {
+      sample_ = {text_.size(), dialect(), sample_rows(text_, dialect(), complete_)};
+    }
+    return sample_->rows;
+  }
 
   void leave_out(std::string_view what, std::string_view raw) {
     if (!trim(raw).empty()) result_.outer_rows.emplace_back(what, std::string(raw));
@@ -137,9 +150,9 @@ class Sniffer {
   }
 
   void find_quoting() {
-    const auto rows = sample();
+    const SampleRows rows = sample();
     if (rows.empty()) return;
-    const SampleRows table = SampleRows(rows).subspan(count_titles(rows));
+    const SampleRows table = rows.subspan(count_titles(rows));
     std::size_t width = table.front().cells.size();
     if (has_row_names(table.front(), table.subspan(1), dialect().delimiter)) ++width;
     if (table.front().malformed)
@@ -154,7 +167,7 @@ class Sniffer {
   }
 
   std::optional<CsvHead> read_table() && {
-    std::vector<SampleRow> rows = sample();
+    SampleRows rows = sample();
     if (!rows.empty()) {
       take_titles(rows);
       rows = sample();
@@ -253,6 +266,7 @@ class Sniffer {
   bool complete_;
   const CsvOptions& options_;
   CsvHead result_;
+  std::optional<Sample> sample_;
 };
 
 }  // namespace
