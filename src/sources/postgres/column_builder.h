@@ -21,6 +21,12 @@ class ColumnBuilder {
   /// Appends the first of `cells` and every `stride`th after it. Returns the misfits among them.
   Tuple append(std::span<const Cell> cells, std::size_t stride);
 
+  /// Makes room for `times` as many rows as it has.
+  void expect(double times) {
+    values_.expect(times);
+    elements_.expect(times);
+  }
+
   struct Arrays {
     std::shared_ptr<arrow::ArrayData> values;
     /// Null if there were none.

@@ -58,10 +58,22 @@ void TableWriter::copy(std::string_view lines, Order order) {
     const std::size_t safe = std::min(kSliceBytes, (kChunkBytes - bytes_) / kCellBytes);
     const std::size_t last = lines.find('\n', std::max<std::size_t>(safe, 1) - 1);
     const std::string_view slice = lines.substr(0, std::min(last, lines.size() - 1) + 1);
+    const bool begins_chunk = rows_ == 0;
     for (std::size_t rows = append_lines(slice); rows > 0; --rows) changes_.snapshot(place);
-    if (bytes_ >= kChunkBytes) flush();
     lines.remove_prefix(slice.size());
+    if (bytes_ >= kChunkBytes) {
+      flush();
+    } else if (begins_chunk && !lines.empty()) {
+      expect_full_chunk();
+    }
   }
+}
+
+/// The columns are then not moved as they grow.
+void TableWriter::expect_full_chunk() {
+  constexpr double kMargin = 1.1;
+  const double times = kMargin * kChunkBytes / static_cast<double>(bytes_);
+  for (ColumnBuilder& builder : builders_) builder.expect(times);
 }
 
 /// Returns how many there are.

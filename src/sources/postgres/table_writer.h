@@ -64,6 +64,7 @@ class TableWriter {
   void require_unshared_key(const Change& change, bool deletes, Lsn commit);
   std::uint64_t hash_key(const Tuple& row) const;
   std::size_t append_lines(std::string_view lines);
+  void expect_full_chunk();
   void append(const Tuple& cells, std::size_t rows = 1);
   void require_width(const Tuple& row) const;
   [[noreturn]] void refuse_width(std::size_t width) const;
