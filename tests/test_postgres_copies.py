@@ -122,10 +122,9 @@ def test_numbers_and_text_of_every_length_are_exact(mirror):
     columns = "".join(f"d{p}_{s} numeric({p},{s}), " for p, s in decimals)
     mirror.sql(f"CREATE TABLE t (id int, i int, b bigint, {columns} s text, l bigint[], w text[])")
     rows = [row(key) for key in range(3000)]
-    with mirror.database.connect() as connection, connection.cursor() as cursor:
-        with cursor.copy("COPY t FROM STDIN") as copy:
-            for values in rows:
-                copy.write_row(values)
+    with mirror.database.connect() as session, session.cursor().copy("COPY t FROM STDIN") as copy:
+        for values in rows:
+            copy.write_row(values)
     mirror.configure("snapshot")
     mirror.sync()
     assert mirror.lake() == rows
@@ -182,7 +181,8 @@ def test_the_first_load_by_a_cursor_is_split_too(mirror):
     [
         "GRANT SELECT ON t TO {role}",
         "GRANT SELECT ON t, part, even, odd TO {role}; ALTER TABLE part ENABLE ROW LEVEL SECURITY",
-        "GRANT SELECT ON t, part, even, odd TO {role}; CREATE SCHEMA s; ALTER TABLE odd SET SCHEMA s",
+        "GRANT SELECT ON t, part, even, odd TO {role}; CREATE SCHEMA s; "
+        "ALTER TABLE odd SET SCHEMA s",
         "GRANT SELECT ON t, part, even, odd TO {role}; REVOKE ALL ON pg_stat_activity FROM PUBLIC",
     ],
     ids=["table", "row_security", "schema", "activity"],
