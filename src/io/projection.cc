@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 
 #include "io/arrow_status.h"
+#include "io/shredded.h"
 
 namespace skippr {
 namespace {
@@ -78,6 +79,9 @@ std::vector<DataPtr> convert_fields(const std::vector<DataPtr>& columns,
 }
 
 DataPtr convert(const DataPtr& data, const TypePtr& target, const FieldMatch& match) {
+  if (is_shredded(*data->type) && !is_shredded(*target)) {
+    return convert(assemble(data), target, match);
+  }
   if (!arrow::is_nested(target->id()) || data->type->id() != target->id()) {
     return data->type->Equals(*target) ? data : cast(data, target);
   }

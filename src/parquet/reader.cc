@@ -11,8 +11,7 @@
 #include <parquet/metadata.h>
 #include <parquet/schema.h>
 
-#include "io/arrow_status.h"
-#include "parquet/bulk.h"
+#include "parquet/opening.h"
 
 namespace skippr {
 namespace {
@@ -40,21 +39,9 @@ std::int64_t rows_per_batch(const parquet::FileMetaData& footer, std::span<const
 
 ParquetReader::ParquetReader(std::shared_ptr<arrow::io::RandomAccessFile> file,
                              const std::string& name, ErrorKind when_damaged)
-    : action_("read " + name), when_damaged_(when_damaged) {
-  parquet::ReaderProperties file_properties;
-  file_properties.enable_buffered_stream();
-  file_properties.set_page_checksum_verification(true);
-  parquet::arrow::FileReaderBuilder builder;
-  check_step(builder.Open(std::move(file), file_properties));
-
-  parquet::ArrowReaderProperties properties(/*use_threads=*/false);
-  properties.set_pre_buffer(false);
-  properties.set_arrow_extensions_enabled(true);
-  // As nanoseconds, INT96 would overflow silently outside the years 1677 to 2262.
-  properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
-  auto built = builder.properties(properties)->Build();
-  check_step(built.status());
-  reader_ = built.MoveValueUnsafe();
+    : action_("read " + name),
+      when_damaged_(when_damaged),
+      reader_(open_parquet(std::move(file), action_, when_damaged)) {
   columns_ = std::ranges::to<std::vector>(std::views::iota(0, footer()->num_columns()));
   row_groups_ = std::ranges::to<std::vector>(std::views::iota(0, footer()->num_row_groups()));
 }
@@ -84,19 +71,6 @@ void ParquetReader::select_fields(std::span<const int> ids) {
 
 void ParquetReader::select_row_groups(std::vector<int> groups) { row_groups_ = std::move(groups); }
 
-bool ParquetReader::admit_rows(std::int64_t max_row_bytes) {
-  // This is the worst case, so it may be far more than a batch is meant to take.
-  constexpr std::int64_t kMaxBatchBytes = 16 << 20;
-  RowBulk bulk;
-  try {
-    bulk = weigh_rows(*reader_->parquet_reader(), max_row_bytes);
-  } catch (const parquet::ParquetException& error) {
-    check_step(arrow::Status::Invalid(error.what()));
-  }
-  max_batch_rows_ = std::clamp<std::int64_t>(kMaxBatchBytes / (bulk.most + 1), 1, max_batch_rows_);
-  return bulk.least <= max_row_bytes;
-}
-
 std::shared_ptr<arrow::RecordBatch> ParquetReader::next() {
   std::shared_ptr<arrow::RecordBatch> batch;
   try {
@@ -115,9 +89,7 @@ std::shared_ptr<arrow::RecordBatch> ParquetReader::next() {
 }
 
 void ParquetReader::check_step(const arrow::Status& status) const {
-  // Parquet reports damage as an I/O error. Real I/O errors carry a detail, such as errno.
-  const bool damaged = status.IsIOError() && !status.detail();
-  check(damaged ? arrow::Status::Invalid(status.message()) : status, action_, when_damaged_);
+  check_read(status, action_, when_damaged_);
 }
 
 }  // namespace skippr

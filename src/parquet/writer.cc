@@ -17,6 +17,7 @@
 
 #include "base/checksum.h"
 #include "io/arrow_status.h"
+#include "io/shredded.h"
 #include "io/task_group.h"
 #include "parquet/footer.h"
 #include "parquet/pages/column_encoder.h"
@@ -27,8 +28,7 @@ namespace {
 
 constexpr std::string_view kAction = "write Parquet";
 
-/// A row group ends at any of these three.
-constexpr std::int64_t kRowGroupBytes = 12 << 20;
+/// A row group ends at these rows, at these bytes of large values, or at row_group_bytes().
 constexpr std::int64_t kRowGroupRows = 512 << 10;
 /// DuckDB decodes 2,048 rows of a group at once, however large they are and well they compress.
 constexpr std::int64_t kRowGroupLargeValueBytes = 32 << 20;
@@ -40,13 +40,19 @@ constexpr std::int64_t kLeastParallelRows = 256;
 constexpr std::int64_t kRoundBytes = 6 << 20;
 constexpr std::size_t kRoundArrays = 4096;
 
+/// Short column chunks compress badly, so a wide table's groups are larger.
+std::int64_t row_group_bytes(std::int64_t leaves) {
+  return std::clamp<std::int64_t>(leaves * (32 << 10), 12 << 20, 32 << 20);
+}
+
 /// The bytes of the columns whose texts or binaries are large on average.
 std::int64_t count_large_value_bytes(const arrow::RecordBatch& batch) {
   std::int64_t total = 0;
   for (const auto& column : batch.column_data()) {
-    if (column->length == 0 || !arrow::is_binary_like(column->type->storage_id())) continue;
-    const auto* offsets = column->GetValues<std::int32_t>(1);
-    const std::int64_t bytes = offsets[column->length] - offsets[0];
+    const auto values = is_shredded(*column->type) ? leaf_of(*column, 0).values : column;
+    if (values->length == 0 || !arrow::is_binary_like(values->type->storage_id())) continue;
+    const auto* offsets = values->GetValues<std::int32_t>(1);
+    const std::int64_t bytes = offsets[values->length] - offsets[0];
     if (bytes >= column->length * kLargeValueBytes) total += bytes;
   }
   return total;
@@ -170,10 +176,10 @@ class ParquetWriter::File {
 
   void write(const arrow::RecordBatch& batch) {
     // The encoders trust the buffers to be of their types.
-    if (!batch.schema()->Equals(*schema_)) {
+    if (!batch.schema()->Equals(*keeping_shredded(*batch.schema(), schema_))) {
       throw Error(ErrorKind::kCorruptState, "rows do not have the columns of their Parquet file");
     }
-    if (rows_ >= kRowGroupRows || encoded_bytes_ >= kRowGroupBytes ||
+    if (rows_ >= kRowGroupRows || encoded_bytes_ >= row_group_bytes(std::ssize(encoders_)) ||
         large_value_bytes_ >= kRowGroupLargeValueBytes) {
       end_row_group();
     }
@@ -184,7 +190,8 @@ class ParquetWriter::File {
       count_encoded_bytes();
       return;
     }
-    gathered_.push_back(arrow::RecordBatch::Make(schema_, batch.num_rows(), batch.column_data()));
+    gathered_.push_back(
+        arrow::RecordBatch::Make(batch.schema(), batch.num_rows(), batch.column_data()));
     gathered_bytes_ += arrow::util::TotalBufferSize(batch);
     if (gathered_bytes_ >= kRoundBytes || gathered_.size() * encoders_.size() >= kRoundArrays) {
       encode_gathered([](int /*column*/) {});

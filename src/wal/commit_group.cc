@@ -11,6 +11,7 @@
 #include "base/time.h"
 #include "io/arrow_status.h"
 #include "io/projection.h"
+#include "io/shredded.h"
 #include "parquet/writer.h"
 #include "schema/arrow_schema.h"
 #include "wal/held_rows.h"
@@ -37,17 +38,21 @@ std::shared_ptr<arrow::RecordBatch> join(const arrow::RecordBatchVector& batches
 }
 
 /// Gives `take` the rows of `batches` with the `columns` of `schema`, and joins small batches.
+/// If it `takes_shredded` columns, a batch that has some goes by itself.
 void project_and_join(std::span<const std::shared_ptr<arrow::RecordBatch>> batches,
                       const Schema& schema, const std::shared_ptr<arrow::Schema>& columns,
+                      bool takes_shredded,
                       const std::function<void(const arrow::RecordBatch&)>& take) {
   arrow::RecordBatchVector run;
   std::int64_t run_rows = 0;
   const auto leaves = static_cast<std::int64_t>(schema.root.leaf_count());
   const std::int64_t min_rows = std::min(kMinBatchRows, kMaxJoinedValues / (leaves + 1));
   for (const auto& batch : batches) {
-    run.push_back(project(*batch, columns, {FieldMatch::By::kName}));
+    const auto kept =
+        takes_shredded && run.empty() ? keeping_shredded(*batch->schema(), columns) : columns;
+    run.push_back(project(*batch, kept, {FieldMatch::By::kName}));
     run_rows += batch->num_rows();
-    if (run_rows < min_rows && &batch != &batches.back()) continue;
+    if (kept == columns && run_rows < min_rows && &batch != &batches.back()) continue;
     take(*join(run));
     run.clear();
     run_rows = 0;
@@ -213,11 +218,12 @@ void CommitGroup::write(const std::string& table, const Schema& draft,
   const bool has_rows = std::ranges::any_of(batches, &arrow::RecordBatch::num_rows);
   if (!has_rows && split_.contains(table)) return;
   if (SegmentSplitter* splitter = has_rows ? splitter_for(table, schema) : nullptr) {
-    project_and_join(batches, schema, columns, std::bind_front(&SegmentSplitter::add, splitter));
+    project_and_join(batches, schema, columns, /*takes_shredded=*/false,
+                     std::bind_front(&SegmentSplitter::add, splitter));
   } else {
     ParquetWriter& writer = writer_for(table, schema, columns);
     // A writer tells its own columns from others by their address, before it compares them.
-    project_and_join(batches, schema, open_.at(table).schema,
+    project_and_join(batches, schema, open_.at(table).schema, /*takes_shredded=*/true,
                      [&](const arrow::RecordBatch& rows) { writer.write(rows); });
   }
   stay_within_budget();

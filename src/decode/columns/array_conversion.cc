@@ -16,6 +16,7 @@
 
 #include "decode/formats/arrow_layout.h"
 #include "io/arrow_status.h"
+#include "io/shredded.h"
 #include "schema/arrow_schema.h"
 #include "schema/evolution.h"
 #include "schema/retyped_mark.h"
@@ -195,10 +196,72 @@ class ArrayConverter {
   ValueNotes& notes_;
 };
 
+/// Converts the leaves of a shredded column, whose levels stay as they are.
+class LeafConverter {
+ public:
+  explicit LeafConverter(const arrow::ArrayData& column) : column_(column) {}
+
+  /// Takes the next leaves, and returns the type that they now make. Null unless `target` has just
+  /// the parts of `type`, in the same order.
+  std::shared_ptr<arrow::DataType> convert(const arrow::DataType& type, const arrow::Field& source,
+                                           Field& target) {
+    if (type.num_fields() == 0) return convert_leaf(source, target);
+    const bool is_map = type.id() == arrow::Type::MAP;
+    const bool is_struct = type.id() == arrow::Type::STRUCT;
+    const Kind kind = is_struct ? Kind::kStruct : (is_map ? Kind::kMap : Kind::kList);
+    const arrow::FieldVector& parts = is_map ? type.field(0)->type()->fields() : type.fields();
+    if (target.type.kind != kind || target.children.size() != parts.size()) return nullptr;
+    arrow::FieldVector fields;
+    for (auto&& [part, member] : std::views::zip(parts, target.children)) {
+      if (is_struct && !std::ranges::contains(member.keys, part->name())) return nullptr;
+      const auto converted = convert(*part->type(), *part, member);
+      if (!converted) return nullptr;
+      fields.push_back(arrow::field(member.name, converted));
+    }
+    return arrow_type(target.type, fields);
+  }
+
+  std::vector<ShreddedLeaf> leaves;
+  ValueNotes notes;
+
+ private:
+  std::shared_ptr<arrow::DataType> convert_leaf(const arrow::Field& source, Field& target) {
+    if (is_nested(target.type.kind)) return nullptr;
+    DataPtr& values = leaves.emplace_back(leaf_of(column_, leaves.size())).values;
+    if (!try_to_convert_entries(values, source, target)) {
+      values = ArrayConverter(notes).convert(arrow::MakeArray(values), source, target, {});
+    }
+    return values ? arrow_type(target.type) : nullptr;
+  }
+
+  /// No row need have an entry of a dictionary, so there must be nothing to note of them.
+  static bool try_to_convert_entries(DataPtr& values, const arrow::Field& source, Field& target) {
+    if (!values->dictionary) return false;
+    ValueNotes noted;
+    const DataPtr entries =
+        ArrayConverter(noted).convert(arrow::MakeArray(values->dictionary), source, target, {});
+    if (!entries || noted.cut_times > 0 || !noted.beyond_double.empty()) return false;
+    values = values->Copy();
+    values->type = arrow::dictionary(arrow::int32(), entries->type);
+    values->dictionary = entries;
+    return true;
+  }
+
+  const arrow::ArrayData& column_;
+};
+
 }  // namespace
 
 DataPtr convert_array(ArrayPtr array, const arrow::Field& source, Field& target,
                       ValueNotes& notes) {
+  if (is_shredded(*array->type())) {
+    LeafConverter converter(*array->data());
+    if (const auto type = converter.convert(*assembled_type(array->type()), source, target)) {
+      notes = std::move(converter.notes);
+      return make_shredded(type, array->length(), converter.leaves);
+    }
+    array = arrow::MakeArray(assemble(array->data()));
+  }
   return ArrayConverter(notes).convert(std::move(array), source, target, {});
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <span>
 #include <unordered_set>
 #include <utility>
 
@@ -15,6 +16,7 @@
 #include "decode/path_fields.h"
 #include "decode/router.h"
 #include "io/arrow_status.h"
+#include "io/shredded.h"
 
 namespace skippr {
 namespace {
@@ -47,6 +49,20 @@ bool has_repeated_name(const arrow::Schema& columns) {
   std::unordered_set<std::string_view> names;
   return !std::ranges::all_of(
       columns.fields(), [&](const auto& field) { return names.insert(field->name()).second; });
+}
+
+/// PathFieldAdder compares a folder's value with those of the column that has its name.
+Rows with_path_fields(Rows rows, std::span<const PathField> folders, std::string_view table,
+                      const DecodeRules& rules) {
+  const auto names = folders | std::views::transform(&PathField::key) |
+                     std::views::transform(column_name) | std::ranges::to<std::vector>();
+  for (int index = 0; index < rows->num_columns(); ++index) {
+    if (!std::ranges::contains(names, column_name(rows->column_name(index)))) continue;
+    const auto values = arrow::MakeArray(assemble(rows->column_data(index)));
+    const auto field = rows->schema()->field(index)->WithType(values->type());
+    rows = check(rows->SetColumn(index, field, values), "replace a column");
+  }
+  return PathFieldAdder(folders, rules, table).add_to(std::move(rows));
 }
 
 class ColumnTaker {
@@ -172,7 +188,7 @@ std::optional<WholeColumns> take_whole_columns(const Chunk& chunk, std::string_v
   const Rows& own = std::get<Rows>(chunk.content);
   if (own->num_rows() == 0) return std::nullopt;
   const Rows all =
-      chunk.path_fields ? PathFieldAdder(*chunk.path_fields, rules, table).add_to(own) : own;
+      chunk.path_fields ? with_path_fields(own, *chunk.path_fields, table, rules) : own;
   if (!all || has_repeated_name(*all->schema())) return std::nullopt;
   return ColumnTaker(table, schema, rules).take(*all, own->num_columns());
 }

@@ -72,8 +72,8 @@ Decoded decode(const Rows& batch, const std::shared_ptr<const Schema>& schema,
 
 /// Decodes `batch`, and holds the outcome against that of going row by row. Returns whether its
 /// columns could be taken whole.
-bool is_taken_whole(const Rows& batch, const std::shared_ptr<const Schema>& before,
-                    const DecodeRules& rules) {
+bool is_taken_whole_under(const Rows& batch, const std::shared_ptr<const Schema>& before,
+                          const DecodeRules& rules) {
   DecodeRules by_row = rules;
   by_row.transform.namespace_fields = {{"no_such_column"}};
   const Decoded found = decode(batch, before, rules);
@@ -89,8 +89,8 @@ bool is_taken_whole(const Rows& batch, const std::shared_ptr<const Schema>& befo
 
 bool is_taken_whole(const Rows& batch, const Rows& earlier = nullptr,
                     const DecodeRules& rules = {}) {
-  return is_taken_whole(batch, decode(earlier ? earlier : batch->Slice(0, 0), {}, rules).schema,
-                        rules);
+  return is_taken_whole_under(
+      batch, decode(earlier ? earlier : batch->Slice(0, 0), {}, rules).schema, rules);
 }
 
 /// Values at the edges of every scalar type. Only the last of each may be at fault.
@@ -278,7 +278,7 @@ TEST(WholeColumns, AnyColumnsComeOutAsRowByRow) {
       SCOPED_TRACE(fmt::format("shape {}, batch {}", shape, batch));
       // The last batch repeats the one before, whose siblings are there by then.
       const Rows rows = ColumnMaker(shape, shape + (kTables * std::min(batch, 1U))).make_rows(5);
-      taken_whole += is_taken_whole(rows, schema, rules) ? 1 : 0;
+      taken_whole += is_taken_whole_under(rows, schema, rules) ? 1 : 0;
       schema = decode(rows, schema, rules).schema;
     }
   }

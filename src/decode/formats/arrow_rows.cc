@@ -22,6 +22,7 @@
 #include "decode/formats/uuid_text.h"
 #include "decode/input/encoding.h"
 #include "decode/values/render.h"
+#include "io/shredded.h"
 #include "schema/retyped_mark.h"
 #include "schema/uuid_mark.h"
 
@@ -178,6 +179,7 @@ class ColumnReader {
  private:
   /// Moves `array_` to the values under any encodings. Returns the name of any extension.
   std::string unwrap() {
+    if (is_shredded(*array_->type())) array_ = arrow::MakeArray(assemble(array_->data()));
     std::string extension;
     while (true) {
       if (array_->type_id() == Id::EXTENSION) {

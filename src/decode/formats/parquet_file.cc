@@ -1,12 +1,17 @@
 #include "decode/formats/parquet_file.h"
 
+#include <limits>
+#include <utility>
+
 #include <arrow/record_batch.h>
+#include <parquet/metadata.h>
 
 #include "decode/formats/parquet_types.h"
 #include "decode/formats/row_limits.h"
 #include "decode/input/whole_file_reader.h"
+#include "decode/sampler.h"
 #include "io/arrow_status.h"
-#include "parquet/reader.h"
+#include "parquet/source/source_reader.h"
 
 namespace skippr {
 namespace {
@@ -14,25 +19,28 @@ namespace {
 class ParquetFile final : public WholeFileReader {
  public:
   explicit ParquetFile(const InputFile& input)
-      : WholeFileReader(input.file),
-        reader_(input.file, "it as Parquet", ErrorKind::kSource),
-        types_(*reader_.footer()) {
+      : WholeFileReader(input.file), reader_(input.file), types_(*reader_.footer()) {
     if (!reader_.admit_rows(max_row_weight(input.limits))) throw_row_too_large(input.limits);
   }
 
  private:
-  Rows next_rows() override { return types_.restore(reader_.next()); }
+  Rows next_rows() override {
+    const std::int64_t most = std::exchange(most_rows_, std::numeric_limits<std::int64_t>::max());
+    return types_.restore(reader_.next(most, pool()));
+  }
 
   Rows no_rows() override {
     return types_.restore(check(arrow::RecordBatch::MakeEmpty(reader_.schema()), "allocate"));
   }
 
   double share_of(std::int64_t rows) const override {
-    return static_cast<double>(rows) / static_cast<double>(reader_.rows() + 1);
+    return static_cast<double>(rows) / (static_cast<double>(reader_.footer()->num_rows()) + 1);
   }
 
-  ParquetReader reader_;
+  ParquetSourceReader reader_;
   ParquetTypes types_;
+  /// A sample reads the first batch by itself, and row by row.
+  std::int64_t most_rows_ = Sampler::kMaxRecords;
 };
 
 }  // namespace

@@ -17,6 +17,7 @@
 
 #include "base/error.h"
 #include "base/time.h"
+#include "io/shredded.h"
 #include "schema/retyped_mark.h"
 
 namespace skippr {
@@ -112,7 +113,7 @@ void restore_fields(arrow::FieldVector& fields, arrow::ArrayDataVector& arrays,
       data->type = with_fields(*data->type, children);
     } else {
       arrow::DataTypeVector own;
-      collect_leaves(data->type, own);
+      collect_leaves(assembled_type(data->type), own);
       if (restore_leaf(*data, leaves.front())) field = marked_as_retyped(*field);
       leaves = leaves.subspan(std::min(own.size(), leaves.size()));
     }

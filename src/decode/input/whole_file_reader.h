@@ -9,6 +9,8 @@
 
 namespace skippr {
 
+class ThreadPool;
+
 /// The base for a format of typed rows whose files cannot grow, and so are consumed whole or not at
 /// all. It keeps the position, and hashes the file in step with the rows.
 class WholeFileReader : public FileReader {
@@ -21,10 +23,16 @@ class WholeFileReader : public FileReader {
   bool is_atomic() const final { return true; }
   std::int64_t file_bytes_read() const final { return hashed_; }
 
+  /// Lets next() use `pool`, if any, on whose threads it may then not be called.
+  void work_on(ThreadPool* pool) { pool_ = pool; }
+
  protected:
   explicit WholeFileReader(std::shared_ptr<arrow::io::RandomAccessFile> file);
 
   std::int64_t size() const { return size_; }
+
+  /// May be null.
+  ThreadPool* pool() const { return pool_; }
 
  private:
   /// A few megabytes of rows, or null at the end.
@@ -40,6 +48,7 @@ class WholeFileReader : public FileReader {
 
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
   std::int64_t size_;
+  ThreadPool* pool_ = nullptr;
   Checksum checksum_;
   std::uint64_t head_ = 0;
   std::int64_t hashed_ = 0;

@@ -8,6 +8,7 @@
 
 #include "base/stop.h"
 #include "base/text.h"
+#include "decode/input/whole_file_reader.h"
 #include "engine/ingest/chunk_parts.h"
 #include "io/arrow_status.h"
 #include "io/read_only_file.h"
@@ -100,6 +101,7 @@ void PieceReader::open() {
   }
   reader_ =
       open_reader(copy_ ? copy_ : source.open(file_), file_, *options_, context_.limits, stop);
+  if (auto* typed = dynamic_cast<WholeFileReader*>(reader_.get())) typed->work_on(pool_);
   reader_->wait_for_record_end(
       [this] { return context_.source.is_being_written(file_, context_.stop); });
   record_ = {.id = file_.id, .stream = file_.stream};

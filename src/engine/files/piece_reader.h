@@ -28,6 +28,9 @@ class PieceReader {
   /// take. It must follow a fetch() that succeeded, and any thread may call it.
   std::size_t read_ahead(std::size_t chunk_bytes, std::size_t memory);
 
+  /// Lets next() use `pool`, on whose threads it may then not be called.
+  void work_on(ThreadPool& pool) { pool_ = &pool; }
+
   /// It may not be called after the last piece.
   Piece next(std::size_t chunk_bytes);
 
@@ -43,6 +46,7 @@ class PieceReader {
   const FeedContext& context_;
   const SourceFile& file_;
   const FilePart* part_;
+  ThreadPool* pool_ = nullptr;
   std::optional<Checksum> part_checksum_;
   std::shared_ptr<const Error> fault_;
 

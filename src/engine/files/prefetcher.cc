@@ -47,6 +47,7 @@ std::unique_ptr<PieceReader> Prefetcher::take(const SourceFile& file, std::size_
     std::unique_ptr<PieceReader> reader = std::move(batch.readers.front());
     batch.readers.pop_front();
     if (batch.readers.empty()) batches_.pop_front();
+    reader->work_on(pool_);
     if (&reader->file() == &file) return reader;
   }
 }

@@ -6,8 +6,10 @@
 #include <numeric>
 #include <ranges>
 #include <span>
+#include <utility>
 
 #include <arrow/array/data.h>
+#include <arrow/buffer.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/util/bit_util.h>
@@ -15,9 +17,25 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "io/shredded.h"
 
 namespace skippr::pages {
 namespace {
+
+std::int64_t count_level(std::span<const std::uint8_t> levels, int wanted) {
+  // A byte-wide counter is what compilers turn into the quickest vector code.
+  constexpr std::size_t kBlock = 240;
+  std::int64_t count = 0;
+  for (std::size_t start = 0; start < levels.size(); start += kBlock) {
+    std::uint8_t in_block = 0;
+    for (const std::uint8_t level :
+         levels.subspan(start, std::min(kBlock, levels.size() - start))) {
+      in_block += level == static_cast<std::uint8_t>(wanted) ? 1 : 0;
+    }
+    count += in_block;
+  }
+  return count;
+}
 
 /// Takes some rows from the top of a column down to a leaf, one array at a time. An entry is *live*
 /// while it leads to a value: it has the highest definition level, and a place in `picks`.
@@ -158,7 +176,9 @@ class Descent {
 std::vector<Shredder> Shredder::for_leaves(const arrow::Schema& schema) {
   std::vector<Shredder> leaves;
   for (int column = 0; column < schema.num_fields(); ++column) {
+    const std::size_t first = leaves.size();
     Shredder().descend(*schema.field(column), column, leaves);
+    for (std::size_t leaf = first; leaf < leaves.size(); ++leaf) leaves[leaf].leaf_ = leaf - first;
   }
   return leaves;
 }
@@ -184,7 +204,16 @@ void Shredder::descend(const arrow::Field& field, int child, std::vector<Shredde
 }
 
 void Shredder::shred(const arrow::RecordBatch& batch, std::int64_t first, std::int32_t count,
-                     Levels& levels, Picks& picks) const {
+                     Levels& levels, Picks& picks) {
+  if (const auto& column = *batch.column_data()[path_[0].child]; is_shredded(*column.type)) {
+    const ShreddedLeaf leaf = leaf_of(column, leaf_);
+    if (first == 0) {
+      cursor_ = {};
+      advance(leaf, column.offset);
+    }
+    return replay(leaf, count, levels, picks);
+  }
+  picks.are_entries = false;
   Descent descent(levels, picks, max_definition_);
   descent.begin(count, max_repetition_ > 0);
   picks.base = first;
@@ -205,6 +234,41 @@ void Shredder::shred(const arrow::RecordBatch& batch, std::int64_t first, std::i
     if (step.repeats) descent.enter_lists(reached++, ++depth);
     arrays = &picks.leaf->child_data;
   }
+}
+
+void Shredder::replay(const ShreddedLeaf& leaf, std::int32_t rows, Levels& levels, Picks& picks) {
+  const Cursor start = cursor_;
+  advance(leaf, rows);
+  const auto copy = [&](const arrow::Buffer& all, std::vector<std::uint8_t>& to) {
+    to.insert(to.end(), all.data() + start.entry, all.data() + cursor_.entry);
+  };
+  copy(*leaf.definition, levels.definition);
+  if (max_repetition_ > 0) copy(*leaf.repetition, levels.repetition);
+  const arrow::ArrayData& values = *leaf.values;
+  picks.are_entries = values.dictionary != nullptr;
+  picks.leaf = picks.are_entries ? values.dictionary.get() : &values;
+  picks.base = 0;
+  if (picks.are_entries) {
+    const auto* indices = values.GetValues<std::int32_t>(1);
+    picks.places.assign(indices + start.value, indices + cursor_.value);
+  } else {
+    picks.places.resize(cursor_.value - start.value);
+    std::ranges::iota(picks.places, static_cast<std::int32_t>(start.value));
+  }
+}
+
+void Shredder::advance(const ShreddedLeaf& leaf, std::int64_t rows) {
+  const auto definition = leaf.definition->span_as<std::uint8_t>();
+  const auto repetition = leaf.repetition->span_as<std::uint8_t>();
+  std::size_t end = cursor_.entry;
+  // Each row has an entry, so as many entries as there are rows left never go too far.
+  while (rows > 0) {
+    const std::size_t from = std::exchange(end, end + rows);
+    rows -= max_repetition_ > 0 ? count_level(repetition.subspan(from, rows), 0) : rows;
+  }
+  while (end < repetition.size() && repetition[end] != 0) ++end;
+  cursor_.value += count_level(definition.first(end).subspan(cursor_.entry), max_definition_);
+  cursor_.entry = end;
 }
 
 }  // namespace skippr::pages

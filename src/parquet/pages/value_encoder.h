@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
+#include <memory>
 #include <optional>
 #include <ranges>
 #include <span>
@@ -28,11 +30,11 @@ class ValueEncoder {
     if (picks.places.empty()) return;
     const Reader values(picks, width_);
     std::span<const std::int32_t> places = picks.places;
-    if (uses_dictionary_) places = places.subspan(add_indices(values, places));
+    if (uses_dictionary_) places = places.subspan(add_indices(values, picks));
     if (uses_dictionary_ && (!places.empty() || !dictionary_may_pay())) leave_dictionary();
     if (places.empty()) return;
-    // They rise, so this tells that none is missing. Then the loops become vector code.
-    if (std::cmp_equal(places.back() - places.front() + 1, places.size())) {
+    // Places of rows rise, so this tells that none is missing. Then the loops become vector code.
+    if (!picks.are_entries && std::cmp_equal(places.back() - places.front() + 1, places.size())) {
       add_plain(values, std::views::iota(places.front(), places.back() + 1));
     } else {
       add_plain(values, places);
@@ -88,12 +90,32 @@ class ValueEncoder {
   static constexpr std::size_t kMostUnseenValues = 40'000;
 
   /// Returns how many of them the dictionary had room for.
-  std::size_t add_indices(const Reader& values, std::span<const std::int32_t> places) {
+  std::size_t add_indices(const Reader& values, const Picks& picks) {
     const std::size_t start = indices_.size();
-    indices_.resize(start + places.size());
-    const std::size_t found = dictionary_.look_up(values, places, &indices_[start]);
+    indices_.resize(start + picks.places.size());
+    const std::size_t found = picks.are_entries
+                                  ? look_up_entries(values, picks, &indices_[start])
+                                  : dictionary_.look_up(values, picks.places, &indices_[start]);
     indices_.resize(start + found);
     return found;
+  }
+
+  /// As Dictionary::look_up(), but each entry of the source's dictionary is sought only once.
+  std::size_t look_up_entries(const Reader& values, const Picks& picks, Index* indices) {
+    constexpr Index kUnknown = std::numeric_limits<Index>::max();
+    if (source_entries_ != picks.leaf->buffers[1]) {
+      source_entries_ = picks.leaf->buffers[1];
+      index_of_entry_.assign(picks.leaf->length, kUnknown);
+    }
+    const std::span places = picks.places;
+    Index* const known = index_of_entry_.data();
+    for (std::size_t at = 0; at < places.size(); ++at) {
+      if ((indices[at] = known[places[at]]) != kUnknown) [[likely]]
+        continue;
+      if (dictionary_.look_up(values, places.subspan(at, 1), &indices[at]) == 0) return at;
+      known[places[at]] = indices[at];
+    }
+    return places.size();
   }
 
   /// Filling a dictionary that the column then outgrows is the costliest thing that can happen.
@@ -169,6 +191,8 @@ class ValueEncoder {
   /// A page that has ended uses it.
   bool needs_dictionary_ = false;
   Dictionary<Value> dictionary_;
+  std::shared_ptr<arrow::Buffer> source_entries_;
+  std::vector<Index> index_of_entry_;
   /// The open page is in one of these two.
   std::vector<Index> indices_;
   std::string plain_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "decode/decoder.h"
+#include "io/shredded.h"
 #include "io/thread_pool.h"
 
 namespace skippr {
@@ -19,8 +20,8 @@ HashedChunk hash_chunk(const std::string& stream, const Chunk& chunk, std::uint3
   for (const auto& [name, table] : decoded.tables) {
     const auto hasher = rules.hashers.find(name);
     for (const Rows& batch : table.batches) {
-      HashedRows& rows = hashed.tables[name].emplace_back(batch);
-      if (hasher != rules.hashers.end()) rows.digests = hasher->second.digest(*batch);
+      HashedRows& rows = hashed.tables[name].emplace_back(assemble(*batch));
+      if (hasher != rules.hashers.end()) rows.digests = hasher->second.digest(*rows.rows);
       for (RowDigest& digest : rows.digests) digest.origin = origin;
     }
   }

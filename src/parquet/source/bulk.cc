@@ -1,4 +1,4 @@
-#include "parquet/bulk.h"
+#include "parquet/source/bulk.h"
 
 #include <algorithm>
 #include <cstring>
