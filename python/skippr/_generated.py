@@ -601,7 +601,8 @@ class DataSourcePostgres(DataSource):
             From tables that have this column, each sync loads only the rows that are new since the
             last one.
         copy_connections: The most connections that copy large tables at once. With 2 or more, one
-            further connection holds their snapshot. Defaults to 4, or to 1 through a pooler.
+            further connection holds their snapshot. Defaults to the number of cores, from 2 to 4,
+            or to 1 through a pooler.
         namespace: The one table that all records go to.
         batch_size_bytes: Commit after this much data, unless the pipeline sets
             `buffer_threshold_bytes`.

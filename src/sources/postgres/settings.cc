@@ -79,7 +79,8 @@ std::vector<Option> own_options() {
       {.name = "copy_connections",
        .type = OptionType::kInteger,
        .help = "The most connections that copy large tables at once. With 2 or more, one further "
-               "connection holds their snapshot. Defaults to 4, or to 1 through a pooler.",
+               "connection holds their snapshot. Defaults to the number of cores, from 2 to 4, "
+               "or to 1 through a pooler.",
        .min = 1,
        .max = 32}};
   return with_connection_options(ConnectorRole::kDataSource, std::move(options));

@@ -3,10 +3,16 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "io/thread_pool.h"
+
 namespace skippr::postgres::source {
 namespace {
 
-constexpr int kUsualConnections = 4;
+/// One core converts and encodes about as many rows as one of the server's sessions sends. A pooler
+/// does not say how many connections it has to spare.
+int usual_connections(Connection& session) {
+  return session.is_pooled() ? 1 : std::clamp(ThreadPool(0).size(), 2, 4);
+}
 
 /// A limit of -1 is none, and least() ignores nulls.
 constexpr const char* kReadRoom = R"(
@@ -54,9 +60,7 @@ int count_workers(const Settings& settings, Connection& session, std::span<const
     locks += scan.locks;
   }
   if (bytes <= kPieceBytes) return 0;
-  // A pooler does not say how many connections it has to spare.
-  const int wanted =
-      settings.copy_connections.value_or(session.is_pooled() ? 1 : kUsualConnections);
+  const int wanted = settings.copy_connections.value_or(usual_connections(session));
   if (wanted == 1) return 0;
   return static_cast<int>(
       std::min({std::int64_t{wanted}, pieces, room_for_workers(session, locks)}));
