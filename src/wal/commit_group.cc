@@ -31,6 +31,10 @@ constexpr std::size_t kMaxSplitTables = 16;
 constexpr std::int64_t kMinBatchRows = 2048;
 /// Joining spells out every null, so a wide table joins fewer rows.
 constexpr std::int64_t kMaxJoinedValues = 1 << 20;
+/// Joining pays by the batch and column too, and copies each value. A batch with both so many rows
+/// and so many values is better left as it is.
+constexpr std::int64_t kLongBatchRows = 128;
+constexpr std::int64_t kLongBatchValues = 128 << 10;
 
 std::shared_ptr<arrow::RecordBatch> join(const arrow::RecordBatchVector& batches) {
   return batches.size() == 1 ? batches[0]
@@ -47,12 +51,14 @@ void project_and_join(std::span<const std::shared_ptr<arrow::RecordBatch>> batch
   std::int64_t run_rows = 0;
   const auto leaves = static_cast<std::int64_t>(schema.root.leaf_count());
   const std::int64_t min_rows = std::min(kMinBatchRows, kMaxJoinedValues / (leaves + 1));
+  const std::int64_t long_rows = std::max(kLongBatchRows, kLongBatchValues / (leaves + 1));
   for (const auto& batch : batches) {
     const auto kept =
         takes_shredded && run.empty() ? keeping_shredded(*batch->schema(), columns) : columns;
     run.push_back(project(*batch, kept, {FieldMatch::By::kName}));
     run_rows += batch->num_rows();
-    if (kept == columns && run_rows < min_rows && &batch != &batches.back()) continue;
+    const bool is_short = run_rows < min_rows && batch->num_rows() < long_rows;
+    if (kept == columns && is_short && &batch != &batches.back()) continue;
     take(*join(run));
     run.clear();
     run_rows = 0;
