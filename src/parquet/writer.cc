@@ -200,6 +200,7 @@ class ParquetWriter::File {
 
   WrittenParquet finish() {
     if (rows_ > 0) end_row_group();
+    write_ended_group();
     std::shared_ptr<parquet::FileMetaData> footer = footer_->Finish(schema_->metadata());
     stream_->append(checksummed_footer(*footer));
     const std::uint64_t checksum = stream_->finish();
@@ -208,12 +209,18 @@ class ParquetWriter::File {
 
   std::int64_t buffered_bytes() {
     if (!gathered_.empty()) encode_gathered([](int /*column*/) {});
+    write_ended_group();
     return encoded_bytes_;
   }
 
   std::int64_t bytes() const { return stream_->bytes(); }
 
  private:
+  struct RowGroup {
+    std::vector<pages::ColumnChunk> chunks;
+    std::int64_t rows = 0;
+  };
+
   void count_encoded_bytes() {
     encoded_bytes_ = 0;
     for (const auto& encoder : encoders_) encoded_bytes_ += encoder->buffered_bytes();
@@ -236,6 +243,7 @@ class ParquetWriter::File {
           then(column);
         });
       }
+      write_ended_group();
     });
     gathered_.clear();
     gathered_bytes_ = 0;
@@ -245,14 +253,22 @@ class ParquetWriter::File {
   void end_row_group() {
     std::vector<pages::ColumnChunk> chunks(encoders_.size());
     encode_gathered([&](int column) { chunks[column] = encoders_[column]->finish(); });
+    ended_ = {std::move(chunks), std::exchange(rows_, 0)};
+    large_value_bytes_ = 0;
+    // With a pool it is written during the next round, so that the threads do not wait for that.
+    if (pool_ == nullptr) write_ended_group();
+  }
+
+  void write_ended_group() {
+    const auto [chunks, rows] = std::exchange(ended_, {});
+    if (rows == 0) return;
     parquet::RowGroupMetaDataBuilder& group = *footer_->AppendRowGroup();
     std::int64_t size = 0;
     for (const auto& chunk : chunks) {
       size += write_chunk(chunk, compressor_, *stream_, *group.NextColumnChunk());
     }
-    group.set_num_rows(std::exchange(rows_, 0));
+    group.set_num_rows(rows);
     group.Finish(size);
-    large_value_bytes_ = 0;
   }
 
   std::unique_ptr<Stream> stream_;
@@ -263,6 +279,8 @@ class ParquetWriter::File {
   std::unique_ptr<parquet::FileMetaDataBuilder> footer_;
   pages::Compressor compressor_;
   std::vector<std::unique_ptr<pages::ColumnEncoder>> encoders_;
+  /// It has no rows once it is written.
+  RowGroup ended_;
   /// Of the current row group.
   std::int64_t rows_ = 0;
   std::int64_t encoded_bytes_ = 0;
