@@ -35,8 +35,7 @@ std::shared_ptr<parquet::WriterProperties> any_properties(RandomArrays& random) 
   return properties.build();
 }
 
-/// Arrow's writer refuses nulls that hide elements, so the rows first go through ours.
-std::string any_file(RandomArrays& random, std::int64_t rows) {
+std::string any_rows(RandomArrays& random, std::int64_t rows) {
   const auto schema = arrow::schema({random.any_field("a", 3), random.any_field("b", 1)});
   std::string ours;
   ParquetWriter writer(std::make_unique<testing::StringOutput>(ours), schema);
@@ -44,8 +43,14 @@ std::string any_file(RandomArrays& random, std::int64_t rows) {
       schema, rows,
       {random.any_data(*schema->field(0), rows), random.any_data(*schema->field(1), rows)}));
   writer.finish();
+  return ours;
+}
+
+/// The rows of a file, as Arrow's writer lays them out under any options.
+std::string any_layout(const std::string& ours, RandomArrays& random) {
   const auto reader =
       check(parquet::arrow::OpenFile(file_of(ours), arrow::default_memory_pool()), "open");
+  const std::int64_t rows = reader->parquet_reader()->metadata()->num_rows();
   const auto output = check(arrow::io::BufferOutputStream::Create(), "allocate");
   check(parquet::arrow::WriteTable(*check(reader->ReadTable(), "read"),
                                    arrow::default_memory_pool(), output,
@@ -101,10 +106,11 @@ TEST(ParquetSourceReader, ShreddedColumnsHaveArrowsValuesAndAreWrittenAsPlainOne
     SCOPED_TRACE(seed);
     RandomArrays random(seed);
     const std::int64_t rows = seed % 20 == 0 ? 40'000 : 1 + random.below(1 << random.below(12));
-    const std::string file = any_file(random, rows);
+    const std::string original = any_rows(random, rows);
+    const std::string file = any_layout(original, random);
     const Batches batches = read_all(file, 1 + (rows / 10) + random.below(rows), &pool);
     const Batches plain = expect_same_output(batches);
-    expect_values(file, plain);
+    expect_values(original, plain);
     expect_same_output({batches[0]->Slice(batches[0]->num_rows() / 2)});
   }
 }
@@ -114,7 +120,7 @@ TEST(ParquetSourceReader, DamagedPagesAreRefusedOrGiveWhatArrowReads) {
   int read = 0;
   for (unsigned seed = 0; seed < 60 && !HasFailure(); ++seed) {
     RandomArrays random(seed);
-    const std::string whole = any_file(random, 30);
+    const std::string whole = any_layout(any_rows(random, 30), random);
     const std::int64_t pages_end =
         std::ssize(whole) - ParquetSourceReader(file_of(whole)).footer()->size() - 8;
     for (int trial = 0; trial < 40; ++trial) {
