@@ -18,6 +18,7 @@ namespace {
 
 std::int64_t rows_per_batch(const parquet::FileMetaData& footer, std::span<const int> columns) {
   constexpr std::int64_t kBatchBytes = 2 << 20;
+  constexpr std::int64_t kBatchRows = 16'384;
   std::int64_t row_bytes = 1;
   for (int index = 0; index < footer.num_row_groups(); ++index) {
     const auto group = footer.RowGroup(index);
@@ -32,7 +33,7 @@ std::int64_t rows_per_batch(const parquet::FileMetaData& footer, std::span<const
   }
   // Encoded sizes hide what dictionaries and nulls expand to, hence the allowance per column.
   row_bytes += 8 * std::ssize(columns);
-  return kBatchBytes / row_bytes;
+  return std::clamp<std::int64_t>(kBatchBytes / row_bytes, 1, kBatchRows);
 }
 
 }  // namespace
@@ -75,8 +76,7 @@ std::shared_ptr<arrow::RecordBatch> ParquetReader::next() {
   std::shared_ptr<arrow::RecordBatch> batch;
   try {
     if (!batches_) {
-      reader_->set_batch_size(
-          std::clamp<std::int64_t>(rows_per_batch(*footer(), columns_), 1, max_batch_rows_));
+      reader_->set_batch_size(rows_per_batch(*footer(), columns_));
       auto opened = reader_->GetRecordBatchReader(row_groups_, columns_);
       check_step(opened.status());
       batches_ = opened.MoveValueUnsafe();

@@ -43,10 +43,6 @@ class ParquetReader {
   /// Before next(): leaves out all but these row groups.
   void select_row_groups(std::vector<int> groups);
 
-  /// Before next(), for a file that we did not write: allows for what its encodings expand to.
-  /// False if it has a row larger than `max_row_bytes`, as far as that shows without reading rows.
-  bool admit_rows(std::int64_t max_row_bytes);
-
   /// The next rows, or null at the end.
   std::shared_ptr<arrow::RecordBatch> next();
 
@@ -58,7 +54,6 @@ class ParquetReader {
   std::unique_ptr<parquet::arrow::FileReader> reader_;
   std::vector<int> columns_;
   std::vector<int> row_groups_;
-  std::int64_t max_batch_rows_ = 16'384;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
 };
 
