@@ -271,6 +271,7 @@ class ColumnMaker {
 
 DecodeRules rules_number(unsigned number) {
   DecodeRules rules;
+  rules.limits.max_columns = 200;  // A decimal beyond its precision may add siblings up to this.
   TableRules& table = rules.every_table;
   switch (number % 12) {
     case 0: rules.transform.dropped = {{"a"}, {"b", "b"}}; break;
