@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "decode/formats/text_block.h"
-#include "decode/values/words.h"
+#include "decode/vectors/blocks.h"
 
 namespace skippr {
 namespace {
@@ -162,14 +161,20 @@ JsonFramer::Scan JsonFramer::scan_value() const {
 }
 
 JsonFramer::Scan JsonFramer::scan_container() const {
+  return blocks::run_with(widest_vectors(), [this](auto cpu) { return scan_container(cpu); });
+}
+
+JsonFramer::Scan JsonFramer::scan_container(auto cpu) const {
   int depth = 0;
   bool in_string = false;
+  blocks::Block last;
   for (std::size_t start = at_; start < text_.size();) {
-    const TextBlock block(text_.substr(start));
-    const std::uint64_t quoted = words::toggled(block.find('"'), in_string);
-    std::uint64_t marks = (block.find('{', '[', '}', ']') & ~quoted) | block.find('\n', '\r') |
-                          (block.find('\\') & quoted);
-    std::size_t next = start + TextBlock::kSize;
+    const char* const block = blocks::first_of(text_.substr(start), last);
+    const auto find = [&](auto... wanted) { return (cpu.find(block, wanted) | ...); };
+    const std::uint64_t quoted = cpu.toggled(find('"')) ^ (in_string ? ~std::uint64_t{0} : 0);
+    std::uint64_t marks =
+        (find('{', '[', '}', ']') & ~quoted) | find('\n', '\r') | (find('\\') & quoted);
+    std::size_t next = start + blocks::kSize;
     in_string = quoted >> 63U != 0;
     for (; marks != 0; marks &= marks - 1) {
       const std::size_t at = start + std::countr_zero(marks);
@@ -194,7 +199,7 @@ JsonFramer::Scan JsonFramer::scan_container() const {
 }
 
 /// Whether a record begins after `line_break` that cannot belong to the unfinished record.
-bool JsonFramer::opens_next_record(std::size_t line_break) const {
+[[gnu::noinline]] bool JsonFramer::opens_next_record(std::size_t line_break) const {
   const std::size_t next = skip_while(text_, line_break, is_space);
   if (next == text_.size()) return false;
   const bool is_row = text_[next] == '[' && is_at_row();

@@ -54,6 +54,7 @@ class JsonFramer {
 
   Scan scan_value() const;
   Scan scan_container() const;
+  Scan scan_container(auto cpu) const;
   Scan check_follower(std::size_t end) const;
   Scan end_of_broken_record() const;
   Scan ran_out() const;

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include <immintrin.h>
 
@@ -15,6 +16,18 @@
 namespace skippr::blocks {
 
 inline constexpr std::size_t kSize = 64;
+
+using Block = std::array<char, kSize>;
+
+/// The block that `text` starts with. A short one is copied to `spare`, with zeros after it.
+inline const char* first_of(std::string_view text, Block& spare) {
+  if (text.size() >= kSize) [[likely]] {
+    return text.data();
+  }
+  spare.fill(0);
+  text.copy(spare.data(), text.size());
+  return spare.data();
+}
 
 // NOLINTBEGIN(portability-simd-intrinsics)
 

@@ -9,7 +9,7 @@
 
 #include "decode/formats/csv/scanner.h"
 #include "decode/formats/json_framer.h"
-#include "decode/formats/text_block.h"
+#include "decode/vectors/blocks.h"
 #include "engine/ingest/pending.h"
 
 namespace skippr {
@@ -26,24 +26,26 @@ struct Cut {
 /// About how many bytes `find` has a bit for, going by blocks that are spread over the text.
 std::size_t estimate(std::string_view text, auto find) {
   constexpr std::size_t kBlocks = 64;
-  const std::size_t stride = std::max(text.size() / kBlocks, TextBlock::kSize);
+  const std::size_t stride = std::max(text.size() / kBlocks, blocks::kSize);
   text.remove_suffix(text.empty() ? 0 : 1);  // No record begins after the last byte.
   std::size_t count = 0;
+  blocks::Block last;
   for (std::size_t start = 0; start < text.size(); start += stride) {
-    count += std::popcount(find(TextBlock(text.substr(start))));
+    count += std::popcount(find(blocks::first_of(text.substr(start), last)));
   }
-  return count * stride / TextBlock::kSize;
+  return count * stride / blocks::kSize;
 }
 
 std::size_t estimate_count(std::string_view text, char mark) {
-  return estimate(text, [&](const TextBlock& block) { return block.find(mark); });
+  return estimate(text, [&](const char* block) { return blocks::Sse2::find(block, mark); });
 }
 
 /// It may be far too high, but not too low.
 std::size_t estimate_json_records(const Chunk& chunk) {
-  const std::size_t lines = estimate(chunk.text, [&](const TextBlock& block) {
+  const std::size_t lines = estimate(chunk.text, [&](const char* block) {
     // A line that is indented starts no record. One that begins after the block does not count.
-    return block.find(chunk.line_end) & (~block.find(' ', '\t') >> 1);
+    const auto find = [&](char mark) { return blocks::Sse2::find(block, mark); };
+    return find(chunk.line_end) & (~(find(' ') | find('\t')) >> 1);
   });
   const auto& shape = std::get<JsonShape>(chunk.content);
   if (lines > 0 && !shape.arrays) return lines;

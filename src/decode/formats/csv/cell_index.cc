@@ -1,7 +1,6 @@
 #include "decode/formats/csv/cell_index.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
 #include "decode/vectors/blocks.h"
@@ -20,15 +19,11 @@ bool visit_blocks(std::string_view text, const CsvDialect& dialect, auto visit) 
   std::uint64_t may_open = 1;
   std::uint64_t has_closed = 0;
   std::uint64_t had_return = 0;
-  std::array<char, blocks::kSize> last{};
+  blocks::Block last;
   for (std::size_t base = 0; base < text.size(); base += blocks::kSize) {
-    const char* block = &text[base];
-    std::uint64_t in_text = ~std::uint64_t{0};
-    if (const std::size_t left = text.size() - base; left < blocks::kSize) [[unlikely]] {
-      text.copy(last.data(), left, base);
-      block = last.data();
-      in_text = (std::uint64_t{1} << left) - 1;
-    }
+    const std::string_view rest(text.begin() + base, text.end());
+    const char* const block = blocks::first_of(rest, last);
+    const std::uint64_t in_text = rest.size() < blocks::kSize ? (1ULL << rest.size()) - 1 : ~0ULL;
     const std::uint64_t quotes = quote != '\0' ? Cpu::find(block, quote) : 0;
     const std::uint64_t inside = Cpu::toggled(quotes) ^ was_inside;
     const std::uint64_t opening = quotes & inside;

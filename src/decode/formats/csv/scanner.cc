@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "decode/formats/csv/cell_index.h"
-#include "decode/formats/text_block.h"
+#include "decode/vectors/blocks.h"
 
 namespace skippr {
 
@@ -49,17 +49,17 @@ std::size_t CsvScanner::skip_padding(std::size_t at) const {
 }
 
 [[gnu::always_inline]] inline std::size_t CsvScanner::cell_end(std::size_t at) {
-  if (const std::size_t skipped = at - block_;
-      skipped < TextBlock::kSize && stops_ >> skipped != 0) {
+  if (const std::size_t skipped = at - block_; skipped < blocks::kSize && stops_ >> skipped != 0) {
     return at + std::countr_zero(stops_ >> skipped);
   }
   return cell_end_in_later_block(at);
 }
 
 std::size_t CsvScanner::cell_end_in_later_block(std::size_t at) {
-  for (; at + TextBlock::kSize <= text_.size(); at += TextBlock::kSize) {
+  for (; at + blocks::kSize <= text_.size(); at += blocks::kSize) {
+    const auto find = [&](char wanted) { return blocks::Sse2::find(&text_[at], wanted); };
     block_ = at;
-    stops_ = TextBlock({&text_[at], TextBlock::kSize}).find(delimiter_, '\n', '\r');
+    stops_ = find(delimiter_) | find('\n') | find('\r');
     if (stops_ != 0) return at + std::countr_zero(stops_);
   }
   const std::array stops = {delimiter_, '\n', '\r'};
