@@ -59,7 +59,7 @@ struct SinkContext {
   const WalFolder& folder;
   ThreadPool* pool = nullptr;
   std::stop_token stop;
-  /// Segments are neither split nor sorted; an ExternalSorter does that within `memory_limit`.
+  /// Segments need not follow it. An ExternalSorter makes rows do so, within `memory_limit`.
   RowLayout layout;
   std::int64_t memory_limit = 0;
   Fence fence = [] {};
@@ -130,6 +130,8 @@ struct SinkTraits {
   std::set<WritePolicy> policies = {WritePolicy::kAppend};
   /// It can apply Batch::files.
   bool replaces_files = false;
+  /// It takes segments that follow the table's layout as they are. See rows/layout_mark.h.
+  bool adopts_split_segments = false;
   /// A long column can become a double or a decimal only by rewriting its table.
   bool rewrites_to_widen = false;
   /// Its readers can follow no change of a column's type but int to long and float to double.

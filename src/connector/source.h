@@ -97,7 +97,8 @@ class Source {
   /// Whether a process is known to have the file open for writing.
   virtual bool has_writer(const SourceFile& /*file*/) { return false; }
 
-  /// Whether a writer is likely to add to the file. It may take a second to tell.
+  /// Whether a writer is likely to add to the file. It may take a second to tell. Any thread may
+  /// call it, beside the other calls.
   virtual bool is_being_written(const SourceFile& /*file*/, const std::stop_token& /*stop*/) {
     return false;
   }

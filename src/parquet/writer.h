@@ -31,6 +31,8 @@ struct WrittenParquet {
 /// headers and the footer are Arrow's work.
 class ParquetWriter {
  public:
+  /// The metadata of `schema` goes into the footer.
+  ///
   /// With a `pool`, columns are encoded in parallel; the caller must not be one of its threads.
   ParquetWriter(std::unique_ptr<FileWriter> output, std::shared_ptr<arrow::Schema> schema,
                 ThreadPool* pool = nullptr);

@@ -106,7 +106,7 @@ class LayoutSplitter final : public SegmentSplitter {
 bool CommitSplitting::suits(const Pipeline& pipeline) {
   // Where state is shared, each segment costs requests of its own.
   const bool is_local = !pipeline.folder.is_shared() && !pipeline.folder.segments().bucket();
-  return pipeline.sink && pipeline.sink->traits().rewrites_to_widen && is_local &&
+  return pipeline.sink && pipeline.sink->traits().adopts_split_segments && is_local &&
          pipeline.settings.commit_bytes >= kLargeCommitBytes;
 }
 
