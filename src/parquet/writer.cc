@@ -40,9 +40,12 @@ constexpr std::int64_t kLeastParallelRows = 256;
 constexpr std::int64_t kRoundBytes = 6 << 20;
 constexpr std::size_t kRoundArrays = 4096;
 
-/// Short column chunks compress badly, so a wide table's groups are larger.
-std::int64_t row_group_bytes(std::int64_t leaves) {
-  return std::clamp<std::int64_t>(leaves * (32 << 10), 12 << 20, 32 << 20);
+/// Short column chunks compress badly, and each group repeats the dictionaries. So groups are
+/// larger in a table that is wide or has large ones.
+std::int64_t row_group_bytes(std::int64_t leaves, std::int64_t dictionary_bytes) {
+  const std::int64_t wanted =
+      std::max(leaves * (40 << 10), std::min<std::int64_t>(2 * dictionary_bytes, 24 << 20));
+  return std::clamp<std::int64_t>(wanted, 12 << 20, 40 << 20);
 }
 
 /// The bytes of the columns whose texts or binaries are large on average.
@@ -163,7 +166,7 @@ class ParquetWriter::File {
       : schema_(std::move(schema)), pool_(pool), columns_(to_parquet(*schema_, *properties_)) {
     for (pages::Shredder& leaf : pages::Shredder::for_leaves(*schema_)) {
       const parquet::ColumnDescriptor& column = *columns_->Column(std::ssize(encoders_));
-      encoders_.push_back(make_column_encoder(std::move(leaf), column, compressor_));
+      encoders_.push_back(make_column_encoder(std::move(leaf), column, compressor_, budget_));
     }
     begin(std::move(output));
   }
@@ -179,7 +182,8 @@ class ParquetWriter::File {
     if (!batch.schema()->Equals(*keeping_shredded(*batch.schema(), schema_))) {
       throw Error(ErrorKind::kCorruptState, "rows do not have the columns of their Parquet file");
     }
-    if (rows_ >= kRowGroupRows || encoded_bytes_ >= row_group_bytes(std::ssize(encoders_)) ||
+    if (rows_ >= kRowGroupRows ||
+        encoded_bytes_ >= row_group_bytes(std::ssize(encoders_), dictionary_bytes_) ||
         large_value_bytes_ >= kRowGroupLargeValueBytes) {
       end_row_group();
     }
@@ -222,8 +226,11 @@ class ParquetWriter::File {
   };
 
   void count_encoded_bytes() {
-    encoded_bytes_ = 0;
-    for (const auto& encoder : encoders_) encoded_bytes_ += encoder->buffered_bytes();
+    encoded_bytes_ = dictionary_bytes_ = 0;
+    for (const auto& encoder : encoders_) {
+      encoded_bytes_ += encoder->buffered_bytes();
+      dictionary_bytes_ += encoder->dictionary_bytes();
+    }
   }
 
   /// Each column's task ends with a call of `then`.
@@ -253,6 +260,11 @@ class ParquetWriter::File {
   void end_row_group() {
     std::vector<pages::ColumnChunk> chunks(encoders_.size());
     encode_gathered([&](int column) { chunks[column] = encoders_[column]->finish(); });
+    std::int64_t bytes = 0;
+    for (const pages::ColumnChunk& chunk : chunks) {
+      for (const pages::DataPage& page : chunk.pages) bytes += std::ssize(page.compressed);
+    }
+    budget_.earn(bytes);
     ended_ = {std::move(chunks), std::exchange(rows_, 0)};
     large_value_bytes_ = 0;
     // With a pool it is written during the next round, so that the threads do not wait for that.
@@ -278,12 +290,14 @@ class ParquetWriter::File {
   std::shared_ptr<parquet::SchemaDescriptor> columns_;
   std::unique_ptr<parquet::FileMetaDataBuilder> footer_;
   pages::Compressor compressor_;
+  pages::WasteBudget budget_;
   std::vector<std::unique_ptr<pages::ColumnEncoder>> encoders_;
   /// It has no rows once it is written.
   RowGroup ended_;
   /// Of the current row group.
   std::int64_t rows_ = 0;
   std::int64_t encoded_bytes_ = 0;
+  std::int64_t dictionary_bytes_ = 0;
   std::int64_t large_value_bytes_ = 0;
   arrow::RecordBatchVector gathered_;
   std::int64_t gathered_bytes_ = 0;

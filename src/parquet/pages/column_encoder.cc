@@ -36,8 +36,11 @@ void append_levels(std::string& page, std::span<const std::uint8_t> levels, unsi
 template <typename Reader>
 class Encoder final : public ColumnEncoder {
  public:
-  Encoder(Shredder shredder, int width, Compressor& compressor)
-      : shredder_(std::move(shredder)), width_(width), compressor_(compressor) {}
+  Encoder(Shredder shredder, int width, Compressor& compressor, WasteBudget& budget)
+      : shredder_(std::move(shredder)),
+        width_(width),
+        compressor_(compressor),
+        effort_(compressor, budget) {}
 
   void add(const arrow::RecordBatch& batch, const Spawn& spawn) override {
     Picks picks;
@@ -62,6 +65,10 @@ class Encoder final : public ColumnEncoder {
         values_.buffered_bytes() + levels_.definition.size() + levels_.repetition.size();
     for (const DataPage& page : chunk_.pages) bytes += page.compressed.size();
     return static_cast<std::int64_t>(bytes);
+  }
+
+  std::int64_t dictionary_bytes() const override {
+    return static_cast<std::int64_t>(values_.dictionary_bytes());
   }
 
   ColumnChunk finish() override {
@@ -90,9 +97,9 @@ class Encoder final : public ColumnEncoder {
     levels_.definition.clear();
     levels_.repetition.clear();
     DataPage& page = chunk_.pages.emplace_back("", std::ssize(body), entries, uses_dictionary);
-    std::optional<std::string> tried = effort_.try_out(compressor_, body);
-    return [this, &page, effort = effort_.effort(), tried = std::move(tried),
-            body = std::move(body)] mutable {
+    std::optional<std::string> tried = effort_.try_out(body);
+    const Effort effort = tried ? Effort::kUsual : effort_.choose(body);
+    return [this, &page, effort, tried = std::move(tried), body = std::move(body)] mutable {
       page.compressed = tried ? *std::move(tried) : compressor_.compress(body, effort);
     };
   }
@@ -112,9 +119,10 @@ class Encoder final : public ColumnEncoder {
 
 std::unique_ptr<ColumnEncoder> make_column_encoder(Shredder shredder,
                                                    const parquet::ColumnDescriptor& column,
-                                                   Compressor& compressor) {
+                                                   Compressor& compressor, WasteBudget& budget) {
   const auto make = [&]<typename Reader>(std::type_identity<Reader>) {
-    return std::make_unique<Encoder<Reader>>(std::move(shredder), column.type_length(), compressor);
+    return std::make_unique<Encoder<Reader>>(std::move(shredder), column.type_length(), compressor,
+                                             budget);
   };
   using Id = arrow::Type;
   const arrow::DataType& type = shredder.type();

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "parquet/pages/compressor.h"
+#include "parquet/pages/effort.h"
 #include "parquet/pages/shredder.h"
 
 namespace parquet {
@@ -52,13 +52,16 @@ class ColumnEncoder {
   /// About the memory that the rows since the last finish() take.
   virtual std::int64_t buffered_bytes() const = 0;
 
+  /// How much of that is its dictionary.
+  virtual std::int64_t dictionary_bytes() const = 0;
+
   /// Hands over those rows.
   virtual ColumnChunk finish() = 0;
 };
 
-/// `compressor` must outlive it. Throws kConfig for a type that no Iceberg table has.
+/// `compressor` and `budget` must outlive it. Throws kConfig for a type that no Iceberg table has.
 std::unique_ptr<ColumnEncoder> make_column_encoder(Shredder shredder,
                                                    const parquet::ColumnDescriptor& column,
-                                                   Compressor& compressor);
+                                                   Compressor& compressor, WasteBudget& budget);
 
 }  // namespace skippr::pages

@@ -12,11 +12,6 @@ namespace {
 /// How far a hasty search steps between two tries, and the size of its table.
 constexpr int kHastyStep = 1024;
 constexpr int kHastyTableBits = 8;
-/// Haste may cost this much more room.
-constexpr double kHastyGrowth = 1.125;
-constexpr int kPagesPerTrial = 32;
-/// A smaller page says little of those to come.
-constexpr std::size_t kLeastTrialBytes = 16 << 10;
 
 }  // namespace
 
@@ -51,16 +46,6 @@ std::string Compressor::compress(std::string_view bytes, Effort effort) {
   const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(context));
   return {buffer.get(), size};
-}
-
-std::optional<std::string> EffortChooser::try_out(Compressor& compressor, std::string_view page) {
-  if (page.size() < kLeastTrialBytes || pages_until_trial_-- > 0) return std::nullopt;
-  pages_until_trial_ = kPagesPerTrial;
-  std::string usual = compressor.compress(page, Effort::kUsual);
-  const auto hasty_size = static_cast<double>(compressor.compress(page, Effort::kHasty).size());
-  const bool pays = hasty_size <= static_cast<double>(usual.size()) * kHastyGrowth;
-  effort_ = pays ? Effort::kHasty : Effort::kUsual;
-  return usual;
 }
 
 }  // namespace skippr::pages

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,21 +31,6 @@ class Compressor {
 
   std::mutex mutex_;
   std::vector<Context> idle_;
-};
-
-/// Finds how much effort pays for the pages of one column. Hashes, random numbers and
-/// packed indices have few repeats to find.
-class EffortChooser {
- public:
-  /// Now and then it compresses a page both ways, and returns that page.
-  std::optional<std::string> try_out(Compressor& compressor, std::string_view page);
-
-  /// For the other pages.
-  Effort effort() const { return effort_; }
-
- private:
-  Effort effort_ = Effort::kUsual;
-  int pages_until_trial_ = 0;
 };
 
 }  // namespace skippr::pages

@@ -45,7 +45,7 @@ class Dictionary {
 
  private:
   /// Readers hold a whole dictionary in memory.
-  static constexpr std::size_t kMostBytes = 1 << 20;
+  static constexpr std::size_t kMostBytes = 4 << 20;
   static constexpr Index kNone = std::numeric_limits<Index>::max();
   static constexpr std::size_t kLeastSlotsPerEntry = 8;
 

@@ -42,6 +42,7 @@ class ValueEncoder {
   }
 
   std::size_t page_bytes() const { return plain_.size() + (indices_.size() * sizeof(Index)); }
+  std::size_t dictionary_bytes() const { return dictionary_.bytes(); }
   std::size_t buffered_bytes() const { return page_bytes() + dictionary_.bytes(); }
 
   /// Moves the values so far to the end of `page`, and returns whether they are indices.
@@ -121,6 +122,9 @@ class ValueEncoder {
   /// Filling a dictionary that the column then outgrows is the costliest thing that can happen.
   bool dictionary_may_pay() {
     if (indices_.size() < kProbeValues || std::exchange(is_probed_, true)) return true;
+    // Whole numbers that never come back, such as sorted keys, compress better as they are.
+    const bool are_many = dictionary_.entries().size() * 16 > indices_.size();
+    if (std::is_integral_v<Value> && are_many && std::ranges::is_sorted(indices_)) return false;
     // Chao's estimate of the values yet to come, which a few very common ones do not mislead.
     std::vector<std::size_t> times_seen(dictionary_.entries().size());
     for (const Index index : indices_) ++times_seen[index];
