@@ -1,10 +1,9 @@
 #include "sources/postgres/text_format.h"
 
-#include <array>
 #include <bit>
 #include <utility>
 
-#include <emmintrin.h>
+#include "decode/vectors/blocks.h"
 
 namespace skippr::postgres::source {
 namespace {
@@ -35,26 +34,12 @@ Cell unescape(std::string_view field, std::string& scratch) {
   return Cell::of(std::string_view(scratch).substr(start));
 }
 
-constexpr std::size_t kStride = 64;
-
-/// A bit for each tab, line feed and backslash among the first kStride bytes.
-std::uint64_t find_marks(std::string_view text) {
-  std::array<char, kStride> padded;
-  const char* bytes = text.data();
-  if (text.size() < kStride) [[unlikely]] {
-    padded.fill(0);
-    text.copy(padded.data(), text.size());
-    bytes = padded.data();
-  }
-  std::uint64_t marks = 0;
-#pragma GCC unroll 4
-  for (std::size_t at = 0; at < kStride; at += sizeof(__m128i)) {
-    const __m128i some = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes + at));
-    const auto is = [&](char mark) { return _mm_cmpeq_epi8(some, _mm_set1_epi8(mark)); };
-    const unsigned found = _mm_movemask_epi8(is('\t') | is('\n') | is('\\'));
-    marks |= std::uint64_t{found} << at;
-  }
-  return marks;
+/// A bit for each tab, line feed and backslash in the block that `text` starts with.
+[[gnu::flatten]] std::uint64_t find_marks(std::string_view text) {
+  blocks::Block last;
+  const char* const block = blocks::first_of(text, last);
+  const auto find = [&](char mark) { return blocks::Sse2::find(block, mark); };
+  return find('\t') | find('\n') | find('\\');
 }
 
 /// Negative if it is no digit.
@@ -74,7 +59,7 @@ std::optional<std::size_t> split_copy_lines(std::string_view lines, std::size_t 
   const char* field = lines.data();
   std::size_t row_start = 0;
   bool has_escape = false;
-  for (std::size_t at = 0; at < lines.size(); at += kStride) {
+  for (std::size_t at = 0; at < lines.size(); at += blocks::kSize) {
     for (std::uint64_t marks = find_marks(lines.substr(at)); marks != 0; marks &= marks - 1) {
       const char* const mark = lines.data() + at + std::countr_zero(marks);
       if (*mark == '\\') {
