@@ -17,6 +17,7 @@ from project import lines, numbered
 
 V = "select v from p.t order by id"
 TEXT = "select v::varchar from p.t order by id"
+FINITE = "select v from p.t where isfinite(v) order by id"
 NAMES = "select column_name from (describe p.t)"
 YEAR = datetime.datetime.now(datetime.UTC).year
 LAST, FAR = f"{(YEAR - 1) % 100:02}", f"{(YEAR - 40) % 100:02}"
@@ -106,6 +107,8 @@ CASES = [
     Case("point-beside-german", [{"a.csv": GERMAN, "b.csv": column("1.250", first=3)}], V, each(4.5, 7.25, 1.25)),
     Case("german-after-german", [{"a.csv": GERMAN}, {"b.csv": column("1.250", delimiter=";", first=3)}], V, each(4.5, 7.25, 1250.0)),
     Case("comma-after-german", [{"a.csv": GERMAN}, {"b.csv": column("1,250", first=3)}], V, each(4.5, 7.25), failing_runs=(1,), mentions="decimal_separator"),
+    Case("marks-that-disagree-behind-nan", [{"a.csv": column("1.5", delimiter=";")}, {"b.csv": column("NaN", "2,5", delimiter=";", first=2)}, {"c.csv": column("1.250", delimiter=";", first=4)}], FINITE, each(1.5, 2.5), failing_runs=(2,), mentions="decimal_separator"),
+    Case("point-behind-nan", [{"a.csv": column("NaN", "2.5", delimiter=";")}, {"b.csv": column("1,250", delimiter=";", first=3)}], FINITE, each(2.5, 1250.0)),
     Case("orders-in-one-sample", [{"a.csv": DAY_FIRST, "b.csv": MONTH_FIRST}], TEXT, each("2031-03-25", "2031-03-26")),
     Case("order-of-a-like-file", [{"a.csv": DAY_FIRST}, {"c.csv": EITHER}], TEXT, each("2031-03-25", "2031-05-04")),
     Case("order-of-a-later-sampled-file", [{"a.csv": EITHER, "b.csv": DAY_FIRST}], TEXT, each("2031-03-25", "2031-05-04")),

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "decode/values/convert.h"
+#include "decode/values/numbers.h"
 #include "decode/values/numerals.h"
 
 namespace skippr {
@@ -71,9 +72,10 @@ void CellTally::observe(const Node& cell) {
     set_aside(cell);
   } else {
     count(cell, reading);
+    // `NaN` and `Inf` show nothing of their file.
     const bool is_plain = reading.value && is_number(reading.value->kind()) &&
-                          cell.notation != nullptr && cell.notation->date_format.empty() &&
-                          given_->date_format.empty();
+                          std::ranges::any_of(cell.text, is_digit) && cell.notation != nullptr &&
+                          cell.notation->date_format.empty() && given_->date_format.empty();
     if (is_plain) known_notation_ = *cell.notation;
   }
 }

@@ -13,6 +13,7 @@
 #include "decode/values/convert.h"
 #include "decode/values/dates.h"
 #include "decode/values/notation.h"
+#include "decode/values/numbers.h"
 #include "decode/values/numerals.h"
 #include "decode/values/render.h"
 #include "schema/evolution.h"
@@ -253,6 +254,8 @@ void RowWriter::learn(Column& column, const Node& value, const Lesson& lesson) {
   }
   if (!lesson.unit.empty() && spelling.unit.empty()) spelling.unit = lesson.unit;
   if (value.form != Form::kCell || value.notation == nullptr) return;
+  // `NaN` and `Inf` set no precedent, so that is left to a later cell.
+  if (column.type.kind == Kind::kDouble && std::ranges::none_of(value.text, is_digit)) return;
   // Plain cells have nothing more to teach of this file.
   column.notation = value.notation;
   column.takes_plain_cells =

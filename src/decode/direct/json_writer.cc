@@ -11,8 +11,8 @@
 #include "decode/values/dates.h"
 #include "decode/values/numbers.h"
 
-// Each loop and each value first checks that it starts inside the text. No step reads more than
-// kTextPadding beyond such a check.
+// Each loop, value and closing bracket first checks that it starts inside the text. No step reads
+// more than kTextPadding beyond such a check.
 
 namespace skippr {
 namespace {
@@ -259,7 +259,7 @@ inline const char* DirectJsonWriter::write_value(Column& column, const char* at,
     if (at == nullptr) return nullptr;
     has_more = take_comma(at);
   }
-  if (*at != '}') return nullptr;
+  if (at >= text_.end() || *at != '}') return nullptr;
   column.buffer.append_present();
   return at + 1;
 }
@@ -274,7 +274,7 @@ inline const char* DirectJsonWriter::write_value(Column& column, const char* at,
     if (at == nullptr) return nullptr;
     has_more = take_comma(at);
   }
-  if (*at != ']') return nullptr;
+  if (at >= text_.end() || *at != ']') return nullptr;
   column.buffer.append(static_cast<std::int32_t>(element.buffer.length()));
   return at + 1;
 }
@@ -302,7 +302,7 @@ DirectRuns::Run DirectJsonWriter::write(JsonFramer& framer, RowWriter& writer) {
     const char* const begin = &text_[framer.position()];
     cut_times_ = 0;
     const char* const end = write_object(writer.root(), begin, 1);
-    const std::string_view record(begin, end != nullptr && end <= text_.end() ? end : begin);
+    const std::string_view record(begin, end != nullptr ? end : begin);
     run.is_blocked = record.empty() || record.size() > max_record_bytes_ || !is_utf8(record) ||
                      !framer.try_to_skip(record);
     if (run.is_blocked) {
