@@ -15,6 +15,7 @@ import pytest
 
 from compressors import squeeze
 from project import Project, lines, numbered, unordered
+from test_decode_costs import peak_mb
 
 #: No file is small beside such a chunk, so each is read where it lies, and in its turn.
 ONE_BY_ONE = {"skippr": {"threads": 1}, "chunk_bytes": 2}
@@ -174,3 +175,14 @@ def test_rows_keep_the_order_of_their_files_whatever_those_unpack_to(project):
     assert project.sync()["total_rows"] == total
     assert project.iceberg().scan().to_arrow()["n"].to_pylist() == list(range(total))
     project.run("verify")
+
+
+def test_long_records_in_small_files_are_not_read_ahead(project):
+    project.configure(
+        lake=True, skippr={"threads": 32}, chunk_bytes="128KiB", transform={"drop_fields": ["s"]}
+    )
+    for n in range(32):
+        text = lines({"n": n, "s": "x" * (6 << 20)})
+        project.write(f"{n:02}.json.gz", gzip.compress(text.encode(), 1))
+    assert peak_mb(project) <= 300
+    assert project.query("select n from p.t order by n") == [[n] for n in range(32)]

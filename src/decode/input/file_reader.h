@@ -93,6 +93,10 @@ class FileReader {
   /// if the file is not divisible.
   virtual bool confine(const TextRange& /*range*/) { return false; }
 
+  /// False if `bytes` or more of text are left, so that next() might have to read a far longer
+  /// record. It reads no further to tell.
+  virtual bool ends_within(std::size_t /*bytes*/) { return true; }
+
   /// The next records, about `bytes` of them, or nothing at the end. A file with a header alone
   /// gives one chunk with no text.
   virtual std::optional<Chunk> next(std::size_t bytes) = 0;

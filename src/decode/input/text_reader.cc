@@ -81,6 +81,8 @@ class TextReader final : public FileReader {
     return text_.checksum().digest();
   }
 
+  bool ends_within(std::size_t bytes) override { return text_.fill(bytes).size() < bytes; }
+
   std::optional<Chunk> next(std::size_t bytes) override {
     if (!std::exchange(has_begun_, true)) begin();
     Chunk chunk{.content = json_,

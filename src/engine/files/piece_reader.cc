@@ -8,6 +8,7 @@
 
 #include "base/stop.h"
 #include "base/text.h"
+#include "decode/input/text_window.h"
 #include "decode/input/whole_file_reader.h"
 #include "engine/ingest/chunk_parts.h"
 #include "io/arrow_status.h"
@@ -16,6 +17,9 @@
 
 namespace skippr {
 namespace {
+
+/// About what an open reader takes beside its text, mostly for a decompressor.
+constexpr std::size_t kOpenReaderBytes = 512 << 10;
 
 void require_unchanged(bool is_unchanged) {
   if (!is_unchanged) throw_changed_while_read();
@@ -42,6 +46,9 @@ bool PieceReader::fetch() try {
 }
 
 std::size_t PieceReader::read_ahead(std::size_t chunk_bytes, std::size_t memory) {
+  throw_if_stopped(context_.stop);
+  const std::size_t text_bytes = std::max(chunk_bytes, kTextHeadBytes);
+  if (!proves_short(text_bytes)) return text_bytes + kOpenReaderBytes;
   std::size_t taken = 0;
   ready_.reserve(2);
   while (taken < memory) {
@@ -58,6 +65,16 @@ std::size_t PieceReader::read_ahead(std::size_t chunk_bytes, std::size_t memory)
   }
   std::ranges::reverse(ready_);
   return taken;
+}
+
+/// Opens the file, and tells whether it ends within `bytes`. One with a fault does.
+bool PieceReader::proves_short(std::size_t bytes) try {
+  if (fault_) return true;
+  open();
+  return reader_->ends_within(bytes);
+} catch (const Error& error) {
+  fail(error);
+  return true;
 }
 
 Piece PieceReader::next(std::size_t chunk_bytes) {

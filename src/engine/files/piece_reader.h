@@ -25,7 +25,8 @@ class PieceReader {
   bool fetch();
 
   /// Makes pieces for next(), until the file ends or they take `memory` bytes. Returns what they do
-  /// take. It must follow a fetch() that succeeded, and any thread may call it.
+  /// take. Text that outgrows a chunk is only decompressed that far, since it may have a record of
+  /// any length. It must follow a fetch() that succeeded, and any thread may call it.
   std::size_t read_ahead(std::size_t chunk_bytes, std::size_t memory);
 
   /// Lets next() use `pool`, on whose threads it may then not be called.
@@ -37,6 +38,7 @@ class PieceReader {
  private:
   void look_up_rules();
   void open();
+  bool proves_short(std::size_t bytes);
   Piece read(std::size_t chunk_bytes);
   void read_on(Piece& piece, std::size_t chunk_bytes);
   void read_part(Piece& piece, std::size_t chunk_bytes);
