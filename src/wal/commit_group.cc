@@ -249,8 +249,11 @@ void CommitGroup::stay_within_budget() {
       for (const auto& [table, split] : split_) count(table, split.splitter->buffered_bytes());
       if (total <= memory_budget_) return;
     }
-    const auto split = split_.find(largest.second);
-    split != split_.end() ? split->second.splitter->spill() : finish(largest.second);
+    if (const auto split = split_.find(largest.second); split != split_.end()) {
+      split->second.splitter->spill();
+    } else {
+      finish(largest.second);
+    }
   }
 }
 

@@ -30,7 +30,7 @@ bool FileBundle::suits(const std::string& stream, const Committer& committer) {
 bool FileBundle::admit(const Piece& first) {
   if (first.file->stream != stream || members.size() == kMaxBundleFiles) return false;
   const Chunk& chunk = *first.chunk;
-  const std::size_t bytes = memory_of_small(chunk);
+  const std::size_t bytes = memory_with_overhead(chunk);
   if (bytes > room_.bytes) return false;
   const std::size_t records = estimate_records(chunk);
   if (records > room_.records) return false;

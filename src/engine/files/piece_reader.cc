@@ -55,7 +55,7 @@ std::size_t PieceReader::read_ahead(std::size_t chunk_bytes, std::size_t memory)
     throw_if_stopped(context_.stop);
     const Piece& piece = ready_.emplace_back(read(chunk_bytes));
     if (piece.chunk) {
-      taken += memory_of_small(*piece.chunk);
+      taken += memory_with_overhead(*piece.chunk);
       continue;
     }
     ready_.front().is_whole_file = ready_.size() == 2 && !piece.error && !piece.is_waiting;
@@ -88,7 +88,11 @@ Piece PieceReader::read(std::size_t chunk_bytes) {
   if (fault_) return {.file = &file_, .error = *fault_};
   try {
     Piece piece{.file = &file_};
-    part_ != nullptr ? read_part(piece, chunk_bytes) : read_on(piece, chunk_bytes);
+    if (part_ != nullptr) {
+      read_part(piece, chunk_bytes);
+    } else {
+      read_on(piece, chunk_bytes);
+    }
     if (piece.chunk) piece.chunk->path_fields = path_fields_;
     return piece;
   } catch (const Error& error) {

@@ -40,10 +40,11 @@ std::size_t estimate_count(std::string_view text, char mark) {
   return estimate(text, [&](const char* block) { return blocks::Sse2::find(block, mark); });
 }
 
-/// It may be far too high, but not too low.
+/// It may be far too high, but hardly too low.
 std::size_t estimate_json_records(const Chunk& chunk) {
   const std::size_t lines = estimate(chunk.text, [&](const char* block) {
-    // A line that is indented starts no record. One that begins after the block does not count.
+    // A line that is indented starts no record. One that begins after the block may be, so it does
+    // not count: text that is all indented must have no lines.
     const auto find = [&](char mark) { return blocks::Sse2::find(block, mark); };
     return find(chunk.line_end) & (~(find(' ') | find('\t')) >> 1);
   });
@@ -101,9 +102,9 @@ std::size_t estimate_records(const Chunk& chunk) {
              : estimate_count(chunk.text, chunk.line_end);
 }
 
-std::size_t memory_of_small(const Chunk& chunk) {
-  constexpr std::size_t kFileBytes = 2 << 10;
-  constexpr std::size_t kColumnBytes = 256;
+std::size_t memory_with_overhead(const Chunk& chunk) {
+  constexpr std::size_t kFileOverheadBytes = 2 << 10;
+  constexpr std::size_t kColumnOverheadBytes = 256;
   std::size_t columns = 0;
   if (const auto* rows = std::get_if<Rows>(&chunk.content)) {
     columns = (*rows)->num_columns();
@@ -112,7 +113,7 @@ std::size_t memory_of_small(const Chunk& chunk) {
   } else {
     columns = std::get<std::shared_ptr<const CsvShape>>(chunk.content)->columns.size();
   }
-  return size_of(chunk) + kFileBytes + (columns * kColumnBytes);
+  return size_of(chunk) + kFileOverheadBytes + (columns * kColumnOverheadBytes);
 }
 
 std::optional<Chunk> cut_front(Chunk& chunk, std::size_t records, const Limits& limits) {

@@ -16,11 +16,11 @@ inline constexpr std::size_t kMaxPartBytes = 16 << 20;
 /// How many records such a part can have in a table with that many leaf columns.
 std::size_t max_part_records(std::size_t columns);
 
-/// About how many records `chunk` has. It may be far too high, but not too low.
+/// About how many records `chunk` has. It may be far too high, but hardly too low.
 std::size_t estimate_records(const Chunk& chunk);
 
 /// About how much memory the chunk of a small file takes, where what describes it counts too.
-std::size_t memory_of_small(const Chunk& chunk);
+std::size_t memory_with_overhead(const Chunk& chunk);
 
 /// Takes about `records` whole records off the front of `chunk`, if it has many more. That is
 /// judged from a sample of its text, so an ordinary chunk costs next to nothing. Typed rows are

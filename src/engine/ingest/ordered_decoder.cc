@@ -112,7 +112,7 @@ OrderedDecoder::Step OrderedDecoder::step_for(SourceFile file, Chunk chunk, OnTu
 void OrderedDecoder::add_together(std::string stream, std::vector<Chunk> chunks,
                                   std::function<void(const JointTurn&)> on_turn) {
   std::size_t bytes = 0;
-  for (const Chunk& chunk : chunks) bytes += memory_of_small(chunk);
+  for (const Chunk& chunk : chunks) bytes += memory_with_overhead(chunk);
   auto give_turn = [this, on_turn = std::move(on_turn)](Step& step) {
     const auto decode = [&] -> std::optional<std::vector<DecodedChunk>> {
       try {

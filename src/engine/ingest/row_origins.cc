@@ -1,7 +1,11 @@
 #include "engine/ingest/row_origins.h"
 
+#include <algorithm>
+#include <utility>
+
 #include <arrow/array/array_binary.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <fmt/format.h>
 
 #include "base/checksum.h"
@@ -10,6 +14,20 @@
 #include "schema/arrow_schema.h"
 
 namespace skippr {
+namespace {
+
+/// Those of `table` that may hold one of `keys`. To project the others could assemble them.
+std::shared_ptr<arrow::Schema> columns_for(std::span<const LayoutKey> keys,
+                                           const arrow::Schema& table) {
+  arrow::FieldVector fields = table.fields();
+  std::erase_if(fields, [&](const auto& field) {
+    return field->type()->id() != arrow::Type::STRUCT &&
+           !std::ranges::contains(keys, field_id(*field), &LayoutKey::field_id);
+  });
+  return arrow::schema(std::move(fields));
+}
+
+}  // namespace
 
 std::map<RowOrigin, std::int64_t> count_by_origin(const std::string& table, const Schema& schema,
                                                   std::span<const Rows> batches, std::int64_t file,
@@ -23,8 +41,8 @@ std::map<RowOrigin, std::int64_t> count_by_origin(const std::string& table, cons
   }
   // Layouts go by field id, and these rows have none yet.
   const Schema numbered = next_version({}, schema);
-  const auto columns = arrow_schema(numbered);
   const RowLayout layout = resolve_layout(numbered, table, rules);
+  const auto columns = columns_for(layout.partition, *arrow_schema(numbered));
   for (const Rows& batch : batches) {
     const auto keys =
         encode_keys(*project(*batch, columns, {FieldMatch::By::kName}), layout.partition);
