@@ -103,7 +103,7 @@ std::size_t estimate_records(const Chunk& chunk) {
 }
 
 std::size_t memory_with_overhead(const Chunk& chunk) {
-  constexpr std::size_t kFileOverheadBytes = 2 << 10;
+  constexpr std::size_t kChunkOverheadBytes = 2 << 10;
   constexpr std::size_t kColumnOverheadBytes = 256;
   std::size_t columns = 0;
   if (const auto* rows = std::get_if<Rows>(&chunk.content)) {
@@ -113,7 +113,7 @@ std::size_t memory_with_overhead(const Chunk& chunk) {
   } else {
     columns = std::get<std::shared_ptr<const CsvShape>>(chunk.content)->columns.size();
   }
-  return size_of(chunk) + kFileOverheadBytes + (columns * kColumnOverheadBytes);
+  return size_of(chunk) + kChunkOverheadBytes + (columns * kColumnOverheadBytes);
 }
 
 std::optional<Chunk> cut_front(Chunk& chunk, std::size_t records, const Limits& limits) {

@@ -17,8 +17,8 @@ namespace skippr {
 namespace {
 
 /// Those of `table` that may hold one of `keys`. To project the others could assemble them.
-std::shared_ptr<arrow::Schema> columns_for(std::span<const LayoutKey> keys,
-                                           const arrow::Schema& table) {
+std::shared_ptr<arrow::Schema> columns_with_keys(std::span<const LayoutKey> keys,
+                                                 const arrow::Schema& table) {
   arrow::FieldVector fields = table.fields();
   std::erase_if(fields, [&](const auto& field) {
     return field->type()->id() != arrow::Type::STRUCT &&
@@ -42,7 +42,7 @@ std::map<RowOrigin, std::int64_t> count_by_origin(const std::string& table, cons
   // Layouts go by field id, and these rows have none yet.
   const Schema numbered = next_version({}, schema);
   const RowLayout layout = resolve_layout(numbered, table, rules);
-  const auto columns = columns_for(layout.partition, *arrow_schema(numbered));
+  const auto columns = columns_with_keys(layout.partition, *arrow_schema(numbered));
   for (const Rows& batch : batches) {
     const auto keys =
         encode_keys(*project(*batch, columns, {FieldMatch::By::kName}), layout.partition);
