@@ -2,6 +2,7 @@
 
 import io
 import random
+import uuid
 from datetime import date
 from decimal import Decimal
 
@@ -153,3 +154,64 @@ def test_a_column_that_repeats_its_folder_is_kept_once(project):
     project.write("town=Ely/a.parquet", as_parquet(table))
     project.sync()
     assert project.query("select * from p.t where id = 7") == [[7, "Ely"]]
+
+
+@pytest.mark.parametrize("rows", [0, 3000])
+def test_uuids_and_json_may_lie_in_nested_columns(project, rows):
+    key = uuid.UUID(int=7)
+    keys = pa.array([key.bytes, None] * 1500, pa.binary(16)).cast(pa.uuid())
+    notes = pa.array(["[1]", None] * 1500).cast(pa.json_())
+    table = pa.table(
+        {
+            "tags": pa.ListArray.from_arrays(list(range(3001)), keys),
+            "item": pa.StructArray.from_arrays([keys, notes], ["code", "note"]),
+        }
+    )
+    project.write("a.parquet", as_parquet(table[:rows]))
+    project.write("b.parquet", as_parquet(table[:1]))
+    project.sync()
+    totals = "select count(tags[1]), count(item.note), max(item.code)::text, count(*) from p.t"
+    assert project.query(totals) == [[rows // 2 + 1, rows // 2 + 1, str(key), rows + 1]]
+
+
+def with_footer_changed(file, *changes):
+    """Each change replaces the last place where the footer has some bytes of compact Thrift."""
+    start = len(file) - 8 - int.from_bytes(file[-8:-4], "little")
+    footer = file[start:-8]
+    for old, new in changes:
+        before, found, after = footer.rpartition(old)
+        assert found
+        footer = before + new + after
+    return file[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1"
+
+
+@pytest.mark.parametrize(
+    ("column", "claimed"),
+    [
+        (pa.array(range(50)), 0),
+        (pa.array([[1, 2]] * 50), 0),
+        (pa.array([[1, 2]] * 50), 20),
+        (pa.array(range(50), pa.timestamp("us")), 20),
+    ],
+)
+def test_a_row_group_that_claims_too_few_rows_is_refused(project, column, claimed):
+    options = {"row_group_size": 27, "use_deprecated_int96_timestamps": True}
+    file = as_parquet(pa.table({"n": column}), store_schema=False, **options)
+    file = with_footer_changed(
+        file, (bytes([0x16, 2 * 23, 0x26]), bytes([0x16, 2 * claimed, 0x26]))
+    )
+    assert pq.read_metadata(io.BytesIO(file)).row_group(1).num_rows == claimed
+    project.write("a.parquet", file)
+    assert "a column has more rows than its group" in project.sync(status=1)["stderr"]
+
+
+def test_a_struct_with_no_members_is_left_out(project):
+    file = with_footer_changed(
+        as_parquet(pa.table({"n": [1, 2]}), store_schema=False),
+        (b"\x19\x2c\x35", b"\x19\x3c\x35"),  # The schema has three elements.
+        (b"schema\x15\x02\x00", b"schema\x15\x04\x00" + b"\x35\x02\x18\x04bare\x15\x00\x00"),
+    )
+    assert pq.read_schema(io.BytesIO(file)).names == ["bare", "n"]
+    project.write("a.parquet", file)
+    project.sync()
+    assert project.query("select * from p.t order by n") == [[1], [2]]

@@ -153,7 +153,8 @@ ShreddedLeaf leaf_of(const arrow::ArrayData& shredded, std::size_t index) {
 std::shared_ptr<arrow::ArrayData> assemble(const std::shared_ptr<arrow::ArrayData>& column) {
   if (!is_shredded(*column->type)) return column;
   const auto& type = assembled_type(column->type);
-  if (column->length == 0) return check(arrow::MakeEmptyArray(type), kAssemble)->data();
+  // MakeEmptyArray() refuses an extension type, such as a UUID, inside a nested one.
+  if (column->length == 0) return check(arrow::MakeArrayOfNull(type, 0), kAssemble)->data();
   return Assembler(*column)
       .assemble(type, /*is_nullable=*/true, {})
       ->Slice(column->offset, column->length);

@@ -3,7 +3,9 @@
 #include <limits>
 #include <utility>
 
+#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <parquet/metadata.h>
 
 #include "decode/formats/parquet_types.h"
@@ -30,7 +32,12 @@ class ParquetFile final : public WholeFileReader {
   }
 
   Rows no_rows() override {
-    return types_.restore(check(arrow::RecordBatch::MakeEmpty(reader_.schema()), "allocate"));
+    // RecordBatch::MakeEmpty() refuses an extension type inside a nested one.
+    arrow::ArrayVector columns;
+    for (const auto& field : reader_.schema()->fields()) {
+      columns.push_back(check(arrow::MakeArrayOfNull(field->type(), 0), "allocate"));
+    }
+    return types_.restore(arrow::RecordBatch::Make(reader_.schema(), 0, std::move(columns)));
   }
 
   double share_of(std::int64_t rows) const override {

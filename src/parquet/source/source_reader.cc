@@ -8,10 +8,13 @@
 
 #include <arrow/array/data.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
 #include <parquet/exception.h>
 #include <parquet/file_reader.h>
 #include <parquet/metadata.h>
+#include <parquet/schema.h>
 
 #include "io/arrow_status.h"
 #include "io/read_only_file.h"
@@ -58,12 +61,31 @@ class SharedFile final : public ReadOnlyFile {
   throw;
 }
 
+/// A struct with no members has no pages, and so nothing to read.
+bool has_leaf(const parquet::arrow::SchemaField& field) {
+  return field.is_leaf() || std::ranges::any_of(field.children, has_leaf);
+}
+
+/// Only as many rows are read as a group claims, so any others would be lost.
+void require_no_spare_values(const parquet::RowGroupMetaData& group) {
+  for (int index = 0; index < group.schema()->num_columns(); ++index) {
+    if (group.num_rows() > 0 && group.schema()->Column(index)->max_repetition_level() > 0) continue;
+    if (group.ColumnChunk(index)->num_values() > group.num_rows()) {
+      throw parquet::ParquetException("a column has more rows than its group");
+    }
+  }
+}
+
 }  // namespace
 
 ParquetSourceReader::ParquetSourceReader(std::shared_ptr<arrow::io::RandomAccessFile> file)
     : file_(open_parquet(std::make_shared<SharedFile>(std::move(file)), kReadSource,
                          ErrorKind::kSource)) {
-  check_read(file_->GetSchema(&schema_), kReadSource, ErrorKind::kSource);
+  arrow::FieldVector fields;
+  for (const auto& stored : file_->manifest().schema_fields) {
+    if (has_leaf(stored)) fields.push_back(stored.field);
+  }
+  schema_ = arrow::schema(std::move(fields));
 }
 
 ParquetSourceReader::~ParquetSourceReader() = default;
@@ -89,9 +111,7 @@ std::shared_ptr<arrow::RecordBatch> ParquetSourceReader::next(std::int64_t most,
                                                               ThreadPool* pool) try {
   const std::int64_t rows = plan_batch(std::min(most, batch_rows_));
   if (rows == 0) return nullptr;
-  while (std::ssize(columns_) < schema_->num_fields()) {
-    columns_.push_back(open_column(*file_, static_cast<int>(columns_.size())));
-  }
+  if (columns_.empty()) open_columns();
   read_parts(rows, pool);
   arrow::FieldVector fields = schema_->fields();
   arrow::ArrayDataVector arrays(fields.size());
@@ -104,14 +124,25 @@ std::shared_ptr<arrow::RecordBatch> ParquetSourceReader::next(std::int64_t most,
   throw_as_error();
 }
 
+void ParquetSourceReader::open_columns() {
+  const auto& fields = file_->manifest().schema_fields;
+  std::vector<std::unique_ptr<ColumnSource>> columns;
+  for (int index = 0; index < std::ssize(fields); ++index) {
+    if (has_leaf(fields[index])) columns.push_back(open_column(*file_, index));
+  }
+  columns_ = std::move(columns);
+}
+
 /// A batch within one row group has one dictionary for each column, so only small groups are
 /// joined.
 std::int64_t ParquetSourceReader::plan_batch(std::int64_t most) {
   while (rows_left_ <= most / 4 && next_group_ < footer()->num_row_groups()) {
-    const std::int64_t rows = footer()->RowGroup(next_group_++)->num_rows();
+    const auto group = footer()->RowGroup(next_group_++);
+    const std::int64_t rows = group->num_rows();
     if (rows < 0 || __builtin_add_overflow(rows_left_, rows, &rows_left_)) {
       throw parquet::ParquetException("a row group has an impossible count of rows");
     }
+    require_no_spare_values(*group);
   }
   if (rows_left_ == 0) return 0;
   // The last two of a group share their rows, so that neither is short.

@@ -42,6 +42,7 @@ class ParquetSourceReader {
   std::shared_ptr<arrow::RecordBatch> next(std::int64_t most, ThreadPool* pool);
 
  private:
+  void open_columns();
   std::int64_t plan_batch(std::int64_t most);
   void read_parts(std::int64_t rows, ThreadPool* pool);
 
