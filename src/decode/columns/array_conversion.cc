@@ -196,6 +196,15 @@ class ArrayConverter {
   ValueNotes& notes_;
 };
 
+/// The leaves of a slice have more rows than it has.
+bool is_sliced(const arrow::ArrayData& shredded) {
+  const ShreddedLeaf leaf = leaf_of(shredded, 0);
+  const auto repetition = leaf.repetition->span_as<std::uint8_t>();
+  const std::int64_t rows =
+      repetition.empty() ? leaf.definition->size() : std::ranges::count(repetition, 0);
+  return rows != shredded.length;
+}
+
 /// Converts the leaves of a shredded column, whose levels stay as they are.
 class LeafConverter {
  public:
@@ -254,14 +263,14 @@ class LeafConverter {
 
 DataPtr convert_array(ArrayPtr array, const arrow::Field& source, Field& target,
                       ValueNotes& notes) {
-  if (is_shredded(*array->type())) {
+  if (is_shredded(*array->type()) && !is_sliced(*array->data())) {
     LeafConverter converter(*array->data());
     if (const auto type = converter.convert(*assembled_type(array->type()), source, target)) {
       notes = std::move(converter.notes);
       return make_shredded(type, array->length(), converter.leaves);
     }
-    array = arrow::MakeArray(assemble(array->data()));
   }
+  if (is_shredded(*array->type())) array = arrow::MakeArray(assemble(array->data()));
   return ArrayConverter(notes).convert(std::move(array), source, target, {});
 }
 

@@ -10,7 +10,7 @@ namespace skippr {
 
 /// The column that RowWriter would make for `target` of a typed source's `array`, whose field is
 /// `source`. It leaves `target` as it is, and shares no buffer that the source may reuse. A
-/// shredded column, which may not be a slice, stays so if its shape is the target's.
+/// shredded column stays so if its shape is the target's, unless it is a slice.
 ///
 /// Null if a value needs the rules, or the array is of a kind that only they know. `notes` then
 /// means nothing.

@@ -29,7 +29,7 @@ class ArrowColumn final : public ColumnSource {
     PARQUET_THROW_NOT_OK(file.GetColumn(field, &reader_));
   }
 
-  std::size_t size() const override { return 1; }
+  std::size_t part_count() const override { return 1; }
 
   void read_part(std::size_t /*part*/, std::int64_t rows) override {
     PARQUET_THROW_NOT_OK(reader_->NextBatch(rows, &chunks_));
@@ -108,7 +108,7 @@ class ShreddedColumn final : public ColumnSource {
 
   bool is_readable() const { return field_ != nullptr; }
 
-  std::size_t size() const override { return leaves_.size(); }
+  std::size_t part_count() const override { return leaves_.size(); }
 
   void read_part(std::size_t part, std::int64_t rows) override {
     Leaf& leaf = leaves_[part];

@@ -16,8 +16,8 @@ class ColumnSource {
  public:
   virtual ~ColumnSource() = default;
 
-  /// Of its parts, which may be read at the same time.
-  virtual std::size_t size() const = 0;
+  /// Its parts may be read at the same time.
+  virtual std::size_t part_count() const = 0;
 
   virtual void read_part(std::size_t part, std::int64_t rows) = 0;
 

@@ -58,7 +58,7 @@ class SharedFile final : public ReadOnlyFile {
     status = arrow::Status::Invalid(error.what());
   }
   check_read(status, kReadSource, ErrorKind::kSource);
-  throw;
+  std::unreachable();
 }
 
 /// A struct with no members has no pages, and so nothing to read.
@@ -98,6 +98,7 @@ bool ParquetSourceReader::admit_rows(std::int64_t max_row_bytes) try {
   constexpr std::int64_t kMostRows = 32 << 10;
   // Much is paid by the batch and column, so a wide table's batches are larger.
   const std::int64_t usual_bytes = std::clamp(footer()->num_columns(), 64, 192) * (64 << 10);
+  // This is the worst case, so it may be far more than a batch is meant to take.
   constexpr std::int64_t kWorstBytes = 16 << 20;
   const RowBulk bulk = weigh_rows(*file_->parquet_reader(), max_row_bytes);
   batch_rows_ = std::clamp<std::int64_t>(
@@ -162,7 +163,7 @@ void ParquetSourceReader::read_parts(std::int64_t rows, ThreadPool* pool) {
   };
   std::vector<Part> parts;
   for (const auto& column : columns_) {
-    for (std::size_t index = 0; index < column->size(); ++index) {
+    for (std::size_t index = 0; index < column->part_count(); ++index) {
       parts.push_back({column.get(), index});
     }
   }
