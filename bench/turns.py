@@ -57,7 +57,7 @@ def _is_outpaced(series: Series, race: Sequence[Series]) -> bool:
     best = fastest_peer(race)
     if not best or not series.is_peer or not series.runs:
         return False
-    return series.seconds > best.seconds * (1.6 if len(series.runs) == 1 else 1.25)
+    return series.seconds > best.seconds * (2 if len(series.runs) == 1 else 1.3)
 
 
 def take_turns(entrants: Sequence[Entrant], runs: int, scratch: Path) -> list[Series]:

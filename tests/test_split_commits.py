@@ -191,6 +191,16 @@ def test_replacements_are_split_too(project, policy):
     project.run("verify")
 
 
+def test_a_replacement_of_many_files_is_not_split(project):
+    configure(project, source={"on_file_change": "replace"})
+    for start in (0, 5000):
+        for file in range(120):
+            project.write(f"{file}.jsonl", lines(*rides(25, start=start + 25 * file)))
+        project.sync()
+    assert numbers(project) == list(range(5000, 8000))
+    assert not any(map(is_adopted, files(project.iceberg())))
+
+
 def test_sql_reads_split_segments_and_a_later_layout_applies_to_them(project):
     configure(project)
     records = rides()

@@ -163,13 +163,13 @@ class Sampler::Observer final : public TableSink {
           inference_.emplace_back(rules_.spelling_for(table), rules_.limits.max_columns);
       profile = profiles.try_emplace(std::string(table), inference, /*is_table=*/true).first;
     }
-    profile->second.observe(has_last_keys(record) ? record : without_repeats(record));
+    profile->second.observe(has_known_keys(record) ? record : without_repeats(record));
   }
 
   /// Whether it is flat, and has just the keys of an earlier record that repeated none.
-  bool has_last_keys(const Node& record) const {
+  bool has_known_keys(const Node& record) const {
     return std::ranges::equal(
-        std::span(&record + 1, record.size - 1), last_keys_,
+        std::span(&record + 1, record.size - 1), known_keys_,
         [](const Node& node, const std::string& key) { return node.size == 1 && node.key == key; });
   }
 
@@ -177,8 +177,8 @@ class Sampler::Observer final : public TableSink {
     const Node& unique = without_repeated_keys(record, tape_);
     const std::span members(&unique + 1, unique.size - 1);
     if (std::ranges::all_of(members, [](const Node& node) { return node.size == 1; })) {
-      last_keys_.resize(members.size());
-      for (auto&& [key, member] : std::views::zip(last_keys_, members)) key = member.key;
+      known_keys_.resize(members.size());
+      for (auto&& [key, member] : std::views::zip(known_keys_, members)) key = member.key;
     }
     return unique;
   }
@@ -188,7 +188,7 @@ class Sampler::Observer final : public TableSink {
   std::deque<InferenceRules> inference_;
   std::optional<Audition> audition_;
   Tape tape_;
-  std::vector<std::string> last_keys_;
+  std::vector<std::string> known_keys_;
 };
 
 Sampler::Sampler(std::string stream, const DecodeRules& rules, std::set<std::string> existing)

@@ -43,9 +43,8 @@ constexpr std::size_t kRoundArrays = 4096;
 /// Short column chunks compress badly, and each group repeats the dictionaries. So groups are
 /// larger in a table that is wide or has large ones.
 std::int64_t row_group_bytes(std::int64_t leaves, std::int64_t dictionary_bytes) {
-  const std::int64_t wanted =
-      std::max(leaves * (40 << 10), std::min<std::int64_t>(2 * dictionary_bytes, 24 << 20));
-  return std::clamp<std::int64_t>(wanted, 12 << 20, 40 << 20);
+  return std::clamp<std::int64_t>(std::max(leaves * (32 << 10), 2 * dictionary_bytes), 12 << 20,
+                                  32 << 20);
 }
 
 /// The bytes of the columns whose texts or binaries are large on average.

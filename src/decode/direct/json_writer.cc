@@ -76,7 +76,7 @@ bool take_code_unit(const char*& at, char16_t& unit) {
 DirectJsonWriter::DirectJsonWriter(std::string_view text, const Limits& limits)
     : text_(text),
       max_nesting_(limits.max_nesting),
-      max_record_bytes_(limits.max_record_values() * 2),  // A shorter one cannot have too many.
+      longest_record_(limits.max_record_values() * 2),  // A shorter one cannot have too many.
       checked_(text.data()) {}
 
 inline const char* DirectJsonWriter::skip_space(const char* at) const {
@@ -303,7 +303,7 @@ DirectRuns::Run DirectJsonWriter::write(JsonFramer& framer, RowWriter& writer) {
     cut_times_ = 0;
     const char* const end = write_object(writer.root(), begin, 1);
     const std::string_view record(begin, end != nullptr ? end : begin);
-    run.is_blocked = record.empty() || record.size() > max_record_bytes_ || !is_utf8(record) ||
+    run.is_blocked = record.empty() || record.size() > longest_record_ || !is_utf8(record) ||
                      !framer.try_to_skip(record);
     if (run.is_blocked) {
       writer.roll_back();

@@ -41,7 +41,7 @@ class DirectJsonWriter {
 
   std::string_view text_;
   int max_nesting_;
-  std::size_t max_record_bytes_;
+  std::size_t longest_record_;
   RowWriter* writer_ = nullptr;
   /// In the current record.
   std::int64_t cut_times_ = 0;

@@ -105,6 +105,9 @@ Faults try_to_replace(WritingRun& run, const FilePlan& plan, const Inventory& in
   }
   Faults faults;
   const auto load = [&](Committer& committer) {
+    // Each segment lists the files that it replaces, and a split commit may have thousands.
+    constexpr std::size_t kMaxFilesToSplit = 100;
+    if (ids.size() > kMaxFilesToSplit) committer.keep_commits_whole();
     expect_deadletters_again(plan, run, committer);
     Replacements replacements(run, committer, refresh);
     replacements.replace(tables, ids, rows);

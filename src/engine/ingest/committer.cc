@@ -79,6 +79,8 @@ void Committer::split_large_commits() {
     splitting_ = std::make_unique<CommitSplitting>(pipeline_, pool_);
 }
 
+void Committer::keep_commits_whole() { splitting_.reset(); }
+
 void Committer::introduce(const std::string& table, Schema schema) {
   const auto shared = std::make_shared<const Schema>(std::move(schema));
   for (auto* schemas : {&tentative_schemas_, &settled_schemas_}) {

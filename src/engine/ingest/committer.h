@@ -116,6 +116,8 @@ class Committer {
 
   /// From here on large commits follow the layout of their tables, where CommitSplitting allows.
   void split_large_commits();
+  /// Takes that back. No group may be open.
+  void keep_commits_whole();
 
   /// From here on only a call of commit() commits, and after discard() there must be none.
   void make_atomic() { atomic_ = true; }

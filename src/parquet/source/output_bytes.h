@@ -13,7 +13,7 @@
 
 namespace skippr {
 
-/// Fills one buffer after another. Each starts with room for as much as the last one had.
+/// Fills one buffer after another. Each starts with room for as much as the last few had.
 class OutputBytes {
  public:
   /// So many bytes past the end may be read and spoilt, also after finish(). A copy of a fixed size
@@ -48,7 +48,7 @@ class OutputBytes {
     const bool is_loose = buffer_->size() > (size_ * 3 / 2) + kSlack;
     check(buffer_->Resize(size_ + kSlack, /*shrink_to_fit=*/is_loose), kAction);
     check(buffer_->Resize(size_, /*shrink_to_fit=*/false), kAction);
-    last_ = std::exchange(size_, 0);
+    last_ = std::max(std::exchange(size_, 0), last_ - (last_ / 8));
     return std::move(buffer_);
   }
 
