@@ -43,8 +43,14 @@ class Dictionary {
   const std::vector<Kept<Value>>& entries() const { return entries_; }
   std::size_t bytes() const { return bytes_; }
 
+  /// Lets it grow larger than usual, if so many more entries are likely to be all.
+  void expect(std::size_t more) {
+    if (bytes_ / entries_.size() * (entries_.size() + more) <= kMostBytes) max_bytes_ = kMostBytes;
+  }
+
  private:
   /// Readers hold a whole dictionary in memory.
+  static constexpr std::size_t kUsualBytes = 1 << 20;
   static constexpr std::size_t kMostBytes = 4 << 20;
   static constexpr Index kNone = std::numeric_limits<Index>::max();
   static constexpr std::size_t kLeastSlotsPerEntry = 8;
@@ -86,7 +92,7 @@ class Dictionary {
   [[gnu::noinline]] Index find_or_add(Value value) {
     Index& slot = slot_for(value);
     const std::size_t bytes = bytes_ + bits_of(value).size();
-    if (slot != kNone || entries_.size() == kNone || bytes > kMostBytes) return slot;
+    if (slot != kNone || entries_.size() == kNone || bytes > max_bytes_) return slot;
     bytes_ = bytes;
     const Index added = slot = static_cast<Index>(entries_.size());
     entries_.emplace_back(value);
@@ -103,6 +109,7 @@ class Dictionary {
   std::vector<Index> slots_ = std::vector<Index>(256, kNone);
   std::vector<Kept<Value>> entries_;
   std::size_t bytes_ = 0;
+  std::size_t max_bytes_ = kUsualBytes;
 };
 
 }  // namespace skippr::pages

@@ -130,7 +130,9 @@ class ValueEncoder {
     for (const Index index : indices_) ++times_seen[index];
     const std::size_t once = std::ranges::count(times_seen, 1U);
     const std::size_t twice = std::ranges::count(times_seen, 2U);
-    return once * once / (2 * (twice + 1)) < kMostUnseenValues;
+    const std::size_t unseen = once * once / (2 * (twice + 1));
+    dictionary_.expect(unseen);
+    return unseen < kMostUnseenValues;
   }
 
   /// The open page turns plain. Earlier ones stay as they are.
