@@ -7,6 +7,7 @@
 
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/util/byte_size.h>
 
 #include "base/time.h"
 #include "io/arrow_status.h"
@@ -31,6 +32,7 @@ constexpr std::size_t kMaxSplitTables = 16;
 constexpr std::int64_t kMinBatchRows = 2048;
 /// Joining spells out every null, so a wide table joins fewer rows.
 constexpr std::int64_t kMaxJoinedValues = 1 << 20;
+constexpr std::int64_t kMaxJoinedBytes = 8 << 20;
 /// Joining pays by the batch and column too, and copies each value. A batch with both so many rows
 /// and so many values is better left as it is.
 constexpr std::int64_t kLongBatchRows = 128;
@@ -49,6 +51,7 @@ void project_and_join(std::span<const std::shared_ptr<arrow::RecordBatch>> batch
                       const std::function<void(const arrow::RecordBatch&)>& take) {
   arrow::RecordBatchVector run;
   std::int64_t run_rows = 0;
+  std::int64_t run_bytes = 0;
   const auto leaves = static_cast<std::int64_t>(schema.root.leaf_count());
   const std::int64_t min_rows = std::min(kMinBatchRows, kMaxJoinedValues / (leaves + 1));
   const std::int64_t long_rows = std::max(kLongBatchRows, kLongBatchValues / (leaves + 1));
@@ -57,11 +60,13 @@ void project_and_join(std::span<const std::shared_ptr<arrow::RecordBatch>> batch
         takes_shredded && run.empty() ? keeping_shredded(*batch->schema(), columns) : columns;
     run.push_back(project(*batch, kept, {FieldMatch::By::kName}));
     run_rows += batch->num_rows();
-    const bool is_short = run_rows < min_rows && batch->num_rows() < long_rows;
+    run_bytes += arrow::util::TotalBufferSize(*run.back());
+    const bool is_short =
+        run_rows < min_rows && batch->num_rows() < long_rows && run_bytes < kMaxJoinedBytes;
     if (kept == columns && is_short && &batch != &batches.back()) continue;
     take(*join(run));
     run.clear();
-    run_rows = 0;
+    run_rows = run_bytes = 0;
   }
 }
 

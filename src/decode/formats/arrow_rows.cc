@@ -243,14 +243,14 @@ class ColumnReader {
         node.text = text_at(*array_, row, tape);
         if (is_uuid_) node.text = tape.keep(uuid_text(node.text));
         if (!is_utf8(node.text)) {
-          fault = {failure::kInvalidText, fmt::format("'{}' is not valid UTF-8", key_)};
+          fault = {failure::kInvalidText, label() + " is not valid UTF-8"};
         }
         break;
       case Kind::kTime:
       case Kind::kTimestamp:
       case Kind::kTimestampTz:
         if (!set_ticks(node, integer_at(*array_, row), time_unit())) {
-          fault = {failure::kTypeMismatch, fmt::format("'{}' is too far from 1970", key_)};
+          fault = {failure::kTypeMismatch, label() + " is too far from 1970"};
         }
         break;
       default: node.integer = integer_at(*array_, row);
@@ -267,6 +267,10 @@ class ColumnReader {
     const arrow::DataType& type = *array_->type();
     return type_.kind == Kind::kTime ? static_cast<const arrow::TimeType&>(type).unit()
                                      : static_cast<const arrow::TimestampType&>(type).unit();
+  }
+
+  std::string label() const {
+    return key_.empty() ? "a value in a list or a map" : fmt::format("'{}'", key_);
   }
 
   std::string key_;
