@@ -186,3 +186,16 @@ def test_long_records_in_small_files_are_not_read_ahead(project):
         project.write(f"{n:02}.json.gz", gzip.compress(text.encode(), 1))
     assert peak_mb(project) <= 300
     assert project.query("select n from p.t order by n") == [[n] for n in range(32)]
+
+
+def test_small_parquet_files_that_expand_are_not_joined_whole(project):
+    project.configure(lake=True, skippr={"memory_limit": "32MiB"})
+    for n in range(80):
+        texts = ["ab"[row % 2] * 100_000 for row in range(50)]
+        out = io.BytesIO()
+        pa.parquet.write_table(pa.table({"n": [n] * 50, "s": texts}), out, compression="zstd")
+        project.write(f"{n:02}.parquet", out.getvalue())
+    assert peak_mb(project) <= 232
+    assert project.query("select count(*), sum(length(s))::bigint from p.t") == [
+        [4000, 400_000_000]
+    ]

@@ -1,4 +1,4 @@
-"""Large commits are split and sorted before they are encoded, and the lake adopts their segments."""
+"""Large commits are split and sorted before they are encoded, and the lake adopts the result."""
 
 import gzip
 import random

@@ -30,7 +30,7 @@ def test_the_ratio_is_to_the_fastest_peer_that_is_right(tmp_path):
         Entrant("<wrong>", wrong, is_peer=True),
         Entrant("fastest", taking(1.9), is_peer=True),
         Entrant("slower", taking(3), is_peer=True),
-        Entrant("much slower", taking(3.5), is_peer=True),
+        Entrant("much slower", taking(4), is_peer=True),
         Entrant("given a tenth", taking(1), is_peer=True, scale=10),
         Entrant("floor", taking(0.1)),
     ]

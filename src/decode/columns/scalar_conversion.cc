@@ -81,8 +81,10 @@ class FixedValues {
     const BufferPtr buffer = new_buffer(length * std::int64_t{sizeof(To)});
     To* const out = buffer->mutable_data_as<To>();
     const FixedValues values = *this;  // No store can change a local.
-    for (std::int64_t row = 0; row < length; ++row)
+    for (std::int64_t row = 0; row < length; ++row) {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number.
       out[row] = static_cast<To>(convert(values[row]));
+    }
     return {buffer};
   }
 

@@ -21,9 +21,9 @@ constexpr std::size_t kMostStripBytes = 1 << 20;
 void append_unescaped(std::string_view text, char quote, GrowingBytes& out) {
   constexpr std::size_t kHalf = blocks::kSize / 2;
   while (!text.empty()) {
-    const std::size_t before = std::countr_zero(blocks::Avx2::find_in_half(text.data(), quote));
+    const std::size_t before = std::countr_zero(blocks::Avx2::find_in_half(text.begin(), quote));
     const std::size_t taken = std::min({before + 1, text.size(), kHalf});
-    blocks::Avx2::copy_half(text.data(), out.spare(kHalf));
+    blocks::Avx2::copy_half(text.begin(), out.spare(kHalf));
     out.resize(out.size() + static_cast<std::int64_t>(taken));
     text.remove_prefix(taken + (before < taken ? 1 : 0));
   }
@@ -33,7 +33,8 @@ bool append_boolean(std::string_view cell, ColumnBuffer& buffer) {
   // One bit tells a capital from its small letter. The two words take the same branches.
   const std::size_t is_false = cell.size() - 4;
   if (is_false > 1) return false;
-  const std::uint64_t word = (words::load(cell.data()) | words::all(0x20)) << (32 - (8 * is_false));
+  const std::uint64_t word = (words::load(cell.begin()) | words::all(0x20))
+                             << (32 - (8 * is_false));
   if (word != words::load(&"\0\0\0\0true\0\0\0false"[8 * is_false])) return false;
   buffer.append(static_cast<std::uint8_t>(1 - is_false));
   return true;
@@ -162,7 +163,7 @@ std::size_t DirectCsvWriter::write_column(std::size_t index, std::size_t rows, R
     case Kind::kLong:
       return write([](Column& column, std::string_view text) {
         PlainNumber number;
-        return number.scan_whole(text.data()) == text.end() && number.append_to_longs(column);
+        return number.scan_whole(text.begin()) == text.end() && number.append_to_longs(column);
       });
     case Kind::kDouble: {
       const Notation* notation = notation_of(index);
@@ -170,7 +171,7 @@ std::size_t DirectCsvWriter::write_column(std::size_t index, std::size_t rows, R
       const bool is_settled = mark == '.' || mark == ',';
       return write([=](Column& column, std::string_view text) {
         PlainNumber number;
-        return number.scan(text.data(), mark) == text.end() && (is_settled || number.is_whole()) &&
+        return number.scan(text.begin(), mark) == text.end() && (is_settled || number.is_whole()) &&
                number.append_to_doubles(column);
       });
     }

@@ -113,7 +113,8 @@ inline const char* DirectJsonWriter::copy_string(const char* at, GrowingBytes& o
     if (*at == '"') [[likely]] {
       return at + 1;
     }
-    if (*at != '\\' || (at = copy_escape(at, out)) == nullptr) break;
+    at = *at == '\\' ? copy_escape(at, out) : nullptr;
+    if (at == nullptr) break;
   }
   return nullptr;
 }
@@ -221,7 +222,8 @@ inline const char* DirectJsonWriter::write_value(Column& column, const char* at,
 [[gnu::noinline, gnu::flatten, SKIPPR_AVX2]] std::uint32_t DirectJsonWriter::find_member(
     Column& column, const char*& at, std::uint32_t& previous) {
   std::string_view key;
-  if (*at != '"' || (at = read_string(at, key)) == nullptr) return MemberIndex::kUnknown;
+  at = *at == '"' ? read_string(at, key) : nullptr;
+  if (at == nullptr) return MemberIndex::kUnknown;
   at = skip_space(at);
   return *at++ == ':' ? column.keys.find(key, previous) : MemberIndex::kUnknown;
 }
@@ -285,7 +287,7 @@ bool DirectJsonWriter::is_utf8(std::string_view record) {
   if (record.end() <= checked_) return true;
   const std::size_t size =
       std::min<std::size_t>(record.size() + kAheadBytes, text_.end() - record.begin());
-  checked_ = record.begin() + simdutf::validate_utf8_with_errors(record.data(), size).count;
+  checked_ = record.begin() + simdutf::validate_utf8_with_errors(record.begin(), size).count;
   return record.end() <= checked_;
 }
 

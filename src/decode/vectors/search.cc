@@ -31,7 +31,7 @@ std::size_t count_character(std::string_view text, char wanted, Vectors vectors)
     std::size_t count = 0;
     std::string_view rest = text;
     for (; rest.size() >= blocks::kSize; rest.remove_prefix(blocks::kSize)) {
-      count += std::popcount(cpu.find(rest.data(), wanted));
+      count += std::popcount(cpu.find(rest.begin(), wanted));
     }
     return count + std::ranges::count(rest, wanted);
   });

@@ -50,13 +50,12 @@ Loader::Loader(const Pipeline& pipeline, std::span<const SourceFile> files,
 bool Loader::step(SyncReport& report) {
   // Until the first turn, nothing that has been counted is this loader's.
   if (current_ == nullptr) progress_.records = report.counts.read;
-  if (decoder_.is_full()) {
-    decoder_.take_turn();
-  } else if (auto piece = feed_.next(decoder_.chunk_bytes())) {
+  const bool has_room = !decoder_.is_full();
+  if (auto piece = has_room ? feed_.next(decoder_.chunk_bytes()) : std::nullopt) {
     if (try_to_bundle(*piece, report)) return true;
     enqueue_bundle(report);
     enqueue(*std::move(piece), report);
-  } else if (bundle_) {
+  } else if (has_room && bundle_) {
     enqueue_bundle(report);
   } else if (!decoder_.is_empty()) {
     decoder_.take_turn();

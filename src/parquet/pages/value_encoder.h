@@ -111,7 +111,8 @@ class ValueEncoder {
     const std::span places = picks.places;
     Index* const known = index_of_entry_.data();
     for (std::size_t at = 0; at < places.size(); ++at) {
-      if ((indices[at] = known[places[at]]) != kUnknown) [[likely]]
+      indices[at] = known[places[at]];
+      if (indices[at] != kUnknown) [[likely]]
         continue;
       if (dictionary_.look_up(values, places.subspan(at, 1), &indices[at]) == 0) return at;
       known[places[at]] = indices[at];

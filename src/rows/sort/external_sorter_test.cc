@@ -124,7 +124,7 @@ TEST(Permutation, GivesWhatTakingTheJoinedRowsDoes) {
       {arrow::utf8(), {R"("")", R"("a\u0000 longer text")"}},
       {arrow::large_binary(), {R"("")", R"("ab")"}},
       {point, {R"([1, ["a", null]])", "[null, []]"}}};
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable
   for (const auto& [kind, round] : std::views::cartesian_product(kinds, std::views::iota(0, 20))) {
     const auto& [type, values] = kind;
     arrow::ArrayVector parts;
