@@ -13,6 +13,7 @@
 #include "io/arrow_status.h"
 #include "io/projection.h"
 #include "io/shredded.h"
+#include "io/spare_memory.h"
 #include "parquet/writer.h"
 #include "schema/arrow_schema.h"
 #include "wal/held_rows.h"
@@ -184,11 +185,15 @@ Segment CommitGroup::begin_segment(const std::string& table, int schema_version)
 
 ParquetWriter& CommitGroup::writer_for(const std::string& table, const Schema& schema,
                                        const std::shared_ptr<arrow::Schema>& columns) {
+  bool is_full = false;
   if (const auto found = open_.find(table); found != open_.end()) {
     const OpenSegment& open = found->second;
-    if (open.schema->Equals(*columns) && open.writer->bytes() < kSegmentBytes) return *open.writer;
+    is_full = open.writer->bytes() >= kSegmentBytes;
+    if (!is_full && open.schema->Equals(*columns)) return *open.writer;
   }
   finish(table);
+  // Otherwise a long load would keep the highest use of every thread's heap.
+  if (is_full) release_spare_memory();
   const Segment segment = begin_segment(table, schema.version);
   auto writer = std::make_unique<ParquetWriter>(wal_.folder().segments().create(segment.file),
                                                 columns, pool_);
