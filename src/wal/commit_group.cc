@@ -295,6 +295,9 @@ void CommitGroup::close(Commit progress) {
   // Even a failure below may have committed. Only recovery can tell whether the files are orphans.
   files_.clear();
   wal_.append(commit_);
+  // Delivery comes next, and reads the large footers on another thread's heap.
+  const auto is_full = [](const Segment& segment) { return segment.bytes >= kSegmentBytes; };
+  if (std::ranges::any_of(commit_.segments, is_full)) release_spare_memory();
 }
 
 }  // namespace skippr
