@@ -83,9 +83,10 @@ void expect_values(const std::string& file, const Batches& plain) {
   EXPECT_TRUE(ours->Equals(*project(*theirs, ours->schema(), {FieldMatch::By::kName}),
                            arrow::EqualOptions().nans_equal(true).signed_zeros_equal(false)))
       << theirs->schema()->ToString();
-  // Random times and damaged text are invalid for both.
+  // Random times and damaged text are invalid for both. A slice also has elements of other rows.
   for (const auto& batch : plain) {
-    const arrow::Status validity = batch->ValidateFull();
+    const bool is_slice = batch->column_data(0)->offset > 0;
+    const arrow::Status validity = is_slice ? batch->Validate() : batch->ValidateFull();
     EXPECT_TRUE(validity.ok() || !theirs->ValidateFull().ok()) << validity.ToString();
   }
 }
